@@ -1,0 +1,6 @@
+"""Gatewright: learn a cytometry gate tree from a few gated samples, and gate the rest."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi, and imported on first use to keep start-up short.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

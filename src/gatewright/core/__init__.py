@@ -1,0 +1,1 @@
+"""The types everything else stands on, and applying gates to events."""

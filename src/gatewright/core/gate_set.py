@@ -1,0 +1,178 @@
+"""Gates as a file holds them, before they meet the events."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
+
+from gatewright.core.axis import Axis
+from gatewright.core.channels import as_named_in
+from gatewright.core.cohort import Cohort
+from gatewright.core.compensation import Spillover
+from gatewright.core.errors import InputError
+from gatewright.core.gating import GatedSample, Gating, PlacedGate
+from gatewright.core.membership import Membership
+from gatewright.core.progress import Progress, silent
+from gatewright.core.sample import Sample
+from gatewright.core.strategy import Strategy
+
+
+@dataclass(frozen=True, eq=False)
+class GateTree:
+    """A tree with one gate per population. `skipped` says why a branch could not be read."""
+
+    strategy: Strategy
+    gates: Mapping[str, PlacedGate]
+    skipped: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def without_broken_branches(
+        cls, strategy: Strategy, gates: Mapping[str, PlacedGate], skipped: Mapping[str, str]
+    ) -> "GateTree":
+        """The tree less the `skipped` populations and all that depend on them."""
+        lost = dict(skipped)
+        for population in map(strategy.__getitem__, strategy.gating_order):
+            if needed := lost.keys() & {population.parent, *population.operands}:
+                lost.setdefault(population.path, f"It depends on '{min(needed)}'.")
+        kept = Strategy(each for each in strategy if each.path not in lost) if lost else strategy
+        return cls(kept, {population.path: gates[population.path] for population in kept}, lost)
+
+    def membership(self, sample: Sample, other_axes: Iterable[Axis] = ()) -> Membership:
+        gates = {path: placed.gate for path, placed in self.gates.items()}
+        return Membership.under(gates, self.strategy, sample, other_axes)
+
+    def named_as_in(self, sample: Sample) -> "GateTree":
+        """The tree with the sample's marker names on axes that have none."""
+
+        def named(axes: tuple[Axis, ...]) -> tuple[Axis, ...]:
+            return tuple(as_named_in(sample, axis) for axis in axes)
+
+        strategy = Strategy(replace(each, axes=named(each.axes)) for each in self.strategy)
+        gates = {
+            path: replace(placed, gate=replace(placed.gate, axes=named(placed.gate.axes)))
+            for path, placed in self.gates.items()
+        }
+        return GateTree(strategy, gates, self.skipped)
+
+
+@dataclass(frozen=True, eq=False)
+class ListedSample:
+    """A sample as a gate file describes it.
+
+    Attributes
+    ----------
+    location
+        Its path where the file was saved, which is often stale.
+    names
+        What else it is called there.
+    events
+        Its number of events, if stated, to confirm a match.
+    keywords
+        FCS keywords, if stated, to tell apart samples of one name.
+    """
+
+    location: str
+    tree: GateTree
+    names: tuple[str, ...] = ()
+    events: int | None = None
+    keywords: Mapping[str, str] = field(default_factory=dict)
+    spillover: Spillover | None = None
+
+    @property
+    def file_name(self) -> str:
+        return PureWindowsPath(self.location).name
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GateSet:
+    """Gates tailored to listed samples, and perhaps a `template` for any other sample."""
+
+    source: Path
+    listed: tuple[ListedSample, ...] = ()
+    template: GateTree | None = None
+
+    def __repr__(self) -> str:
+        return f"<GateSet from {self.source.name}: {len(self.listed)} samples>"
+
+    @staticmethod
+    def shared_tree(listed: Iterable[ListedSample]) -> GateTree | None:
+        """The gates that all gated samples have in common, if none was tailored."""
+        trees = [each.tree for each in listed if each.tree.gates]
+        shapes = {frozenset((path, p.gate) for path, p in tree.gates.items()) for tree in trees}
+        if len(shapes) != 1:
+            return None
+        gates = {path: PlacedGate(p.gate, p.origin) for path, p in trees[0].gates.items()}
+        return replace(trees[0], gates=gates)
+
+    def listing(self, sample: Sample) -> ListedSample | None:
+        """The entry for this sample: by file name, else by its other names, and by its size."""
+        own_names = (sample.title, sample.name, sample.keywords.get("$FIL", ""))
+        named = [self._by_file_name.get(sample.title.casefold(), [])]
+        named += [self._by_other_name.get(name.casefold(), []) for name in own_names]
+        for candidates in named:
+            if same_size := [each for each in candidates if each.events in (None, len(sample))]:
+                return self._likeliest(same_size, sample)
+        if named[0]:
+            raise InputError(
+                f"{sample.title} has {len(sample):,} events, but the file of that name in "
+                f"{self.source.name} has {named[0][0].events:,}. Give the file that was gated, "
+                "or rename this one."
+            )
+        return None
+
+    def tree_for(self, sample: Sample) -> GateTree:
+        """The sample's own gates, or else the template."""
+        listed = self.listing(sample)
+        tree = listed.tree if listed else self.template
+        if tree is None or not (tree.gates or tree.skipped):
+            raise InputError(
+                f"{self.source.name} has no gates for {sample.title}. Gate it there, leave it "
+                "out, or use `train` and `predict` to gate new samples."
+            )
+        return tree.named_as_in(sample)
+
+    def apply(self, cohort: Cohort, progress: Progress = silent) -> Gating:
+        """Gate each sample with the gates that the file has for it."""
+
+        def gate(sample: Sample) -> tuple[Strategy, GatedSample]:
+            tree = self.tree_for(sample)
+            gated = GatedSample.counted(tree.gates, tree.membership(sample), tree.skipped)
+            return tree.strategy, gated
+
+        results, failures = cohort.process(gate, "Gating", progress)
+        strategy = Strategy.union(strategy for strategy, _ in results.values())
+        samples = {name: gated for name, (_, gated) in results.items()}
+        return Gating(strategy, cohort, samples, failures, {"gates": str(self.source.resolve())})
+
+    def _likeliest(self, candidates: list[ListedSample], sample: Sample) -> ListedSample:
+        def likeness(listed: ListedSample) -> tuple[int, int]:
+            theirs = PureWindowsPath(listed.location).parts[::-1]
+            ours = sample.path.resolve().parts[::-1] if sample.path else ()
+            folders = sum(a.casefold() == b.casefold() for a, b in zip(theirs, ours, strict=False))
+            keywords = sum(sample.keywords.get(k) == v for k, v in listed.keywords.items())
+            return keywords, folders
+
+        best = max(candidates, key=likeness)
+        rivals = [each for each in candidates if likeness(each) == likeness(best)]
+        if any(each.tree.gates != best.tree.gates for each in rivals):
+            raise InputError(
+                f"{self.source.name} has {len(rivals)} differently gated samples that could be "
+                f"{sample.title}. Remove the ones that are not meant."
+            )
+        return best
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[ListedSample]]:
+        return _index((listed.file_name, listed) for listed in self.listed)
+
+    @cached_property
+    def _by_other_name(self) -> dict[str, list[ListedSample]]:
+        return _index((name, listed) for listed in self.listed for name in set(listed.names))
+
+
+def _index(entries: Iterable[tuple[str, ListedSample]]) -> dict[str, list[ListedSample]]:
+    index: dict[str, list[ListedSample]] = {}
+    for name, listed in entries:
+        if name:
+            index.setdefault(name.casefold(), []).append(listed)
+    return index

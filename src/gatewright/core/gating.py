@@ -1,0 +1,168 @@
+"""A tree's gates on each sample of a cohort: what import, prediction and search all yield."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from gatewright.core.arrays import Mask
+from gatewright.core.axis import Axis
+from gatewright.core.cohort import Cohort
+from gatewright.core.errors import InputError, suggestion
+from gatewright.core.gate import Gate
+from gatewright.core.membership import Membership
+from gatewright.core.sample import Sample
+from gatewright.core.strategy import ROOT, Strategy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Origin = Literal["drawn", "traced", "predicted", "found", "edited"]
+
+EMPTY_PARENT = "empty parent"
+NO_EVENTS = "no events"
+
+
+@dataclass(frozen=True)
+class PlacedGate:
+    """A gate on one sample.
+
+    Attributes
+    ----------
+    origin
+        Drawn in another program, traced around labelled events, predicted, found by the gate
+        search, or edited.
+    confidence
+        From 0 to 1, where the method gives one.
+    flags
+        Plain reasons to look at the gate.
+    stored_count
+        The count that the program it was drawn in saved with it.
+    """
+
+    gate: Gate
+    origin: Origin = "drawn"
+    confidence: float | None = None
+    flags: tuple[str, ...] = ()
+    stored_count: int | None = None
+
+
+@dataclass(frozen=True)
+class GatedSample:
+    """One sample's gates and counts, by population path. `counts[ROOT]` is all of its events.
+
+    `skipped` says why a population, and so its branch, has no gate.
+    """
+
+    gates: Mapping[str, PlacedGate]
+    counts: Mapping[str, int]
+    skipped: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def counted(
+        cls,
+        gates: Mapping[str, PlacedGate],
+        membership: Membership,
+        skipped: Mapping[str, str] | None = None,
+    ) -> "GatedSample":
+        counts = {path: membership.count(path) for path in (ROOT, *gates)}
+        return cls(gates, counts, skipped or {})
+
+
+class Frequency(NamedTuple):
+    """A row of `populations.csv`."""
+
+    sample: str
+    population: str
+    count: int  # type: ignore[assignment]
+    parent_count: int
+    percent_of_parent: float | None
+    percent_of_total: float | None
+    flags: str
+    origin: Origin
+    confidence: float | None
+    stored_count: int | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Gating:
+    """A strategy's gates per sample. Counts and labels always come from those shapes.
+
+    Attributes
+    ----------
+    samples
+        The samples that were gated. One may lack populations that others have.
+    failures
+        Why each other sample was not.
+    provenance
+        How the gates were made.
+    """
+
+    strategy: Strategy
+    cohort: Cohort
+    samples: Mapping[str, GatedSample]
+    failures: Mapping[str, str] = field(default_factory=dict)
+    provenance: Mapping[str, str] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        failed = f", {len(self.failures)} failed" if self.failures else ""
+        return f"<Gating: {len(self.strategy)} populations, {len(self.samples)} samples{failed}>"
+
+    def gate(self, sample: str, population: str) -> Gate:
+        """A sample's gate for a population, given by name or path."""
+        gates, path = self._gated(sample).gates, self.strategy[population].path
+        if path not in gates:
+            raise InputError(f"Sample '{sample}' has no gate for '{path}'.")
+        return gates[path].gate
+
+    def mask(self, sample: str, population: str) -> Mask:
+        """For each of the sample's events, in file order, whether it is in the population."""
+        self.gate(sample, population)
+        branch = replace(self, strategy=self.strategy.leading_to([population]))
+        return branch.membership(self.cohort[sample]).mask(self.strategy[population].path)
+
+    def membership(self, sample: Sample, other_axes: Iterable[Axis] = ()) -> Membership:
+        """Apply a sample's gates to it. `other_axes` are read in the same pass."""
+        gated = self._gated(sample.name)
+        gates = {path: placed.gate for path, placed in gated.gates.items()}
+        membership = Membership.under(gates, self.strategy, sample, other_axes)
+        if any(len(events) != gated.counts[path] for path, events in membership.events.items()):
+            raise InputError(f"{sample.title} has changed since it was gated. Gate it again.")
+        return membership
+
+    def rows(self) -> Iterator[Frequency]:
+        """A row per sample and population. An empty parent has no percentage."""
+        for name, gated in self.samples.items():
+            for population in self.strategy:
+                if placed := gated.gates.get(population.path):
+                    count, parent = gated.counts[population.path], gated.counts[population.parent]
+                    emptiness = () if count else (NO_EVENTS if parent else EMPTY_PARENT,)
+                    yield Frequency(
+                        name,
+                        population.path,
+                        count,
+                        parent,
+                        _percent(count, parent),
+                        _percent(count, gated.counts[ROOT]),
+                        "; ".join((*emptiness, *placed.flags)),
+                        placed.origin,
+                        placed.confidence,
+                        placed.stored_count,
+                    )
+
+    def frequencies(self) -> "pd.DataFrame":
+        """`rows()` as a table."""
+        import pandas as pd
+
+        fractional = dict.fromkeys(["percent_of_parent", "percent_of_total", "confidence"], "float")
+        table = pd.DataFrame(self.rows(), columns=list(Frequency._fields))
+        return table.astype(fractional | {"stored_count": "Int64"})
+
+    def _gated(self, name: str) -> GatedSample:
+        if name not in self.samples:
+            unknown = f"There is no sample '{name}'.{suggestion(name, self.samples)}"
+            raise InputError(self.failures.get(name, unknown))
+        return self.samples[name]
+
+
+def _percent(part: int, whole: int) -> float | None:
+    return 100 * part / whole if whole else None

@@ -1,0 +1,151 @@
+"""The population tree."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+
+from gatewright.core.axis import Axis
+from gatewright.core.errors import InputError, suggestion
+from gatewright.core.gate import Gate
+
+ROOT = ""
+MAX_POPULATIONS = 10_000
+MAX_DEPTH = 100
+
+
+def child_path(parent: str, name: str) -> str:
+    """Names from the top joined by `/`, with a slash inside a name written `\\/`."""
+    escaped = name.replace("/", "\\/")
+    return f"{parent}/{escaped}" if parent else escaped
+
+
+@dataclass(frozen=True)
+class Population:
+    """A node of the tree: where it hangs, and the axes or other populations that define it."""
+
+    name: str
+    parent: str = ROOT
+    axes: tuple[Axis, ...] = ()
+    operands: tuple[str, ...] = ()
+
+    @classmethod
+    def gated_by(cls, gate: Gate, name: str, parent: str = ROOT) -> "Population":
+        return cls(name, parent, gate.axes, gate.operands)
+
+    @cached_property
+    def path(self) -> str:
+        return child_path(self.parent, self.name)
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Siblings on the same channels. A Boolean population is alone on a plot without axes."""
+
+    parent: str
+    axes: tuple[Axis, ...]
+    populations: tuple[str, ...]
+
+
+class Strategy:
+    """A tree of populations, iterated from the top, each followed by its descendants."""
+
+    def __init__(self, populations: Iterable[Population]) -> None:
+        given: dict[str, Population] = {}
+        children: dict[str, list[Population]] = {}
+        for population in populations:
+            if not population.name:
+                raise InputError(f"A population under '{population.parent}' has no name.")
+            if given.setdefault(population.path, population) is not population:
+                raise InputError(f"Two populations are called '{population.path}'. Rename one.")
+            if len(given) > MAX_POPULATIONS:
+                raise InputError(f"The tree has more than {MAX_POPULATIONS:,} populations.")
+            children.setdefault(population.parent, []).append(population)
+        needs = {path: {each.parent, *each.operands} - {ROOT} for path, each in given.items()}
+        for path, needed in needs.items():
+            if unknown := needed - given.keys():
+                raise InputError(f"'{path}' needs '{min(unknown)}', which is not in the tree.")
+        self._populations = {each.path: each for each in _descend(children, ROOT, 0)}
+        try:
+            self.gating_order = tuple(TopologicalSorter(needs).static_order())
+        except CycleError as error:
+            cycle = " -> ".join(error.args[1])
+            raise InputError(f"Boolean gates depend on each other in a cycle: {cycle}.") from None
+
+    @classmethod
+    def union(cls, strategies: Iterable["Strategy"]) -> "Strategy":
+        """Every population of any of the trees, as the first to have it defines it."""
+        merged: dict[str, Population] = {}
+        for strategy in strategies:
+            for population in strategy:
+                merged.setdefault(population.path, population)
+        return cls(merged.values())
+
+    def __iter__(self) -> Iterator[Population]:
+        return iter(self._populations.values())
+
+    def __len__(self) -> int:
+        return len(self._populations)
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._populations
+
+    def __getitem__(self, name: str) -> Population:
+        """A population by its path, or by its name where that is unique."""
+        if name in self._populations:
+            return self._populations[name]
+        named = [population for population in self if population.name == name]
+        if len(named) == 1:
+            return named[0]
+        if named:
+            paths = ", ".join(f"'{population.path}'" for population in named)
+            raise InputError(f"Several populations are called '{name}'. Give a path: {paths}.")
+        hint = suggestion(name, self.short_names.values())
+        raise InputError(f"There is no population '{name}'.{hint}")
+
+    def __repr__(self) -> str:
+        return "\n".join("  " * self.depth(each.path) + each.name for each in self)
+
+    def depth(self, path: str) -> int:
+        parent = self._populations[path].parent
+        return self.depth(parent) + 1 if parent else 0
+
+    @cached_property
+    def short_names(self) -> dict[str, str]:
+        """For each path, the population's name, or the path where the name is not unique."""
+        uses = Counter(population.name for population in self)
+        return {each.path: each.name if uses[each.name] == 1 else each.path for each in self}
+
+    @cached_property
+    def plots(self) -> tuple[Plot, ...]:
+        """The plots, each after those that it depends on."""
+        groups: dict[object, list[Population]] = {}
+        for population in map(self._populations.__getitem__, self.gating_order):
+            channels = frozenset(
+                (axis.channel, bool(axis.compensation)) for axis in population.axes
+            )
+            key = (population.parent, channels) if channels else population.path
+            groups.setdefault(key, []).append(population)
+        return tuple(
+            Plot(group[0].parent, group[0].axes, tuple(each.path for each in group))
+            for group in groups.values()
+        )
+
+    def leading_to(self, names: Iterable[str]) -> "Strategy":
+        """The part of the tree that these populations need, themselves included."""
+        kept = {self[name].path for name in names}
+        for path in reversed(self.gating_order):
+            if path in kept:
+                kept.update((self[path].parent, *self[path].operands))
+        return Strategy(population for population in self if population.path in kept)
+
+
+def _descend(
+    children: dict[str, list[Population]], parent: str, depth: int
+) -> Iterator[Population]:
+    for population in children.get(parent, ()):
+        if depth >= MAX_DEPTH:
+            raise InputError(f"The tree is nested more than {MAX_DEPTH} deep.")
+        yield population
+        yield from _descend(children, population.path, depth + 1)

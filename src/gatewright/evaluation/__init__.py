@@ -1,0 +1,1 @@
+"""Scoring gates against a truth."""

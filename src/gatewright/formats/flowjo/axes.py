@@ -1,0 +1,104 @@
+"""A FlowJo sample's axes: their channels, compensation and scales."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+from gatewright.core.axis import Axis
+from gatewright.core.channels import is_time
+from gatewright.core.compensation import Spillover
+from gatewright.core.errors import InputError
+from gatewright.core.transforms import MAX_DECADES, Arcsinh, Biex, Linear, Log, Logicle, Transform
+from gatewright.formats.xml import Element, attributes, child, children, number, tag
+
+# Off-scale events pile up just inside the axis, so that a gate touching its end takes them.
+AXIS_LIMITS = (1e-4, 1 - 1e-4)
+
+
+def flowjo_name(channel: str) -> str:
+    return channel.replace("/", "_")
+
+
+class SampleAxes:
+    """The axes of one `Sample` element, by the names that its gates use."""
+
+    def __init__(self, sample: Element, keywords: Mapping[str, str]) -> None:
+        names = (
+            v for k, v in keywords.items() if k.startswith("$P") and k[2:].rstrip("N").isdigit()
+        )
+        self._channels = {flowjo_name(name): name for name in names}
+        self._scales = {
+            attributes(child(scale, "parameter")).get("name"): scale
+            for scale in children(child(sample, "Transformations"))
+        }
+        self._matrix = child(sample, "spilloverMatrix")
+        self._axes: dict[str, Axis] = {}
+        self.spillover: Spillover | None = None
+        self._compensated: dict[str, str] = {}
+        if self._matrix is not None:
+            self._read_matrix(self._matrix)
+
+    def __getitem__(self, name: str) -> Axis:
+        if name not in self._axes:
+            self._axes[name] = self._axis(name)
+        return self._axes[name]
+
+    def _axis(self, name: str) -> Axis:
+        if name not in self._scales:
+            raise InputError(f"The workspace has no scale for '{name}'.")
+        if name in self._compensated:
+            channel, compensation = self._compensated[name], self.spillover
+        elif name in self._channels or not self._channels:
+            channel, compensation = self._channels.get(name, name), None
+        else:
+            raise InputError(f"'{name}' is not a channel of the file; a plug-in may have made it.")
+        scale = self._scales[name]
+        settings = attributes(scale)
+        # FlowJo ignores $PnG, and times events by a gain of its own in place of $TIMESTEP.
+        gain = number(settings, "gain", 1) if "gain" in settings or not is_time(channel) else None
+        transform = _transform(tag(scale), tuple(settings.items()))
+        return Axis(channel, "", transform, compensation, AXIS_LIMITS, gain)
+
+    def _read_matrix(self, matrix: Element) -> None:
+        settings = attributes(matrix)
+        rows = list(children(matrix, "spillover"))
+        if not rows:
+            return
+        sources = [attributes(row).get("parameter", "") for row in rows]
+        cells = [[attributes(each) for each in children(row, "coefficient")] for row in rows]
+        detectors = [cell.get("parameter", "") for cell in cells[0]]
+        by_name = [{cell.get("parameter"): cell for cell in row} for row in cells]
+        self.spillover = Spillover(
+            tuple(self._channels.get(flowjo_name(name), name) for name in sources),
+            tuple(self._channels.get(flowjo_name(name), name) for name in detectors),
+            tuple(tuple(number(row.get(d, {}), "value") for d in detectors) for row in by_name),
+        )
+        prefix, suffix = settings.get("prefix", "Comp-"), settings.get("suffix", "")
+        for row, name, source in zip(rows, sources, self.spillover.sources, strict=True):
+            self._compensated[prefix + flowjo_name(name) + suffix] = source
+            if infix := row.get("userProvidedCompInfix"):
+                self._compensated[prefix + infix.removeprefix(prefix) + suffix] = source
+
+
+@lru_cache(maxsize=1024)
+def _transform(kind: str, pairs: tuple[tuple[str, str], ...]) -> Transform:
+    settings = dict(pairs)
+
+    def numbers(*names: str) -> tuple[float, ...]:
+        return tuple(number(settings, name) for name in names)
+
+    match kind:
+        case "linear":
+            return Linear(number(settings, "minRange"), number(settings, "maxRange"))
+        case "log":
+            offset, decades = numbers("offset", "decades")
+            return Log(offset * 10 ** min(decades, MAX_DECADES), decades)
+        case "fasinh":
+            top, decades, negative = numbers("T", "M", "A")
+            return Arcsinh(top, decades, negative)
+        case "logicle":
+            top, width, decades, negative = numbers("T", "W", "M", "A")
+            return Logicle(top, width, decades, negative)
+        case "biex":
+            top, width, decades, negative = numbers("maxRange", "width", "pos", "neg")
+            return Biex(top, width, decades, negative)
+    raise InputError(f"The {kind} scale is not supported. Show the axis as biex in FlowJo.")

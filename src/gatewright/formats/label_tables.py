@@ -1,0 +1,34 @@
+"""Exporting each sample's populations as 0/1 columns."""
+
+import csv
+import io
+from pathlib import Path
+
+import numpy as np
+
+from gatewright.core.gating import Gating
+from gatewright.core.progress import Progress
+from gatewright.core.sample import Sample
+from gatewright.formats.output import as_text_cell, atomic_path, sample_files
+
+
+def export_labels(gating: Gating, folder: Path, progress: Progress) -> dict[str, str]:
+    """Write `folder/<sample>.csv`, a row per event in file order. Returns the failures."""
+    files = sample_files(gating, folder, ".csv")
+
+    def write(sample: Sample) -> None:
+        membership = gating.membership(sample)
+        paths = [each.path for each in gating.strategy if each.path in membership.events]
+        header = io.StringIO()
+        names = (as_text_cell(gating.strategy.short_names[path]) for path in paths)
+        csv.writer(header, lineterminator="\n").writerow(names)
+        # Every cell is one digit, so the rows can be laid out as bytes.
+        blank_row = np.frombuffer(f"{','.join('0' * len(paths))}\n".encode(), dtype=np.uint8)
+        rows = np.tile(blank_row, (len(sample), 1))
+        for column, path in enumerate(paths):
+            rows[membership.events[path], 2 * column] = ord("1")
+        with atomic_path(files[sample.name]) as draft, draft.open("wb") as file:
+            file.write(header.getvalue().encode())
+            rows.tofile(file)
+
+    return gating.cohort.select(gating.samples).process(write, "Exporting", progress)[1]

@@ -1,0 +1,165 @@
+"""A gating on disk: `run.json`, and `populations.csv` derived from it."""
+
+import csv
+import os
+from pathlib import Path
+
+from pydantic import NonNegativeInt
+
+from gatewright.core.cohort import Cohort
+from gatewright.core.errors import InputError
+from gatewright.core.gate_set import GateSet, GateTree, ListedSample
+from gatewright.core.gating import Frequency, GatedSample, Gating, Origin, PlacedGate
+from gatewright.core.sample import SampleFile
+from gatewright.core.strategy import ROOT, Population, Strategy
+from gatewright.formats.output import as_text_cell, atomic_path, claim_folder, protect_inputs
+from gatewright.formats.samples import FilePath, open_sample
+from gatewright.formats.stored import (
+    Document,
+    Packer,
+    Record,
+    StoredGate,
+    Unpacker,
+    damaged,
+    read_document,
+    write_document,
+)
+
+RUN_FILE = "run.json"
+TABLE_FILE = "populations.csv"
+
+
+class _StoredPlacement(Record):
+    gate: StoredGate
+    count: NonNegativeInt
+    origin: Origin
+    confidence: float | None
+    flags: tuple[str, ...]
+    stored_count: int | None
+
+
+class _StoredFile(Record):
+    path: str
+    path_from_run: str
+    dataset: int
+    rename: dict[str, str]
+
+
+class _StoredSample(Record):
+    file: _StoredFile | None
+    events: NonNegativeInt
+    gates: dict[str, _StoredPlacement]
+    skipped: dict[str, str]
+
+
+class _StoredRun(Document):
+    format_version: int = 1
+    provenance: dict[str, str]
+    failures: dict[str, str]
+    sheet: dict[str, dict[str, str]]
+    samples: dict[str, _StoredSample] = {}  # noqa: RUF012
+
+
+def check_run_folder(folder: FilePath) -> None:
+    """Refuse a folder that a run cannot be saved in. Call this before the work, not after."""
+    claim_folder(Path(folder), RUN_FILE, [TABLE_FILE])
+
+
+def save_run(gating: Gating, folder: FilePath) -> None:
+    """Write a gating's gates and counts to a folder, in place of any run that is there."""
+    folder = Path(folder)
+    check_run_folder(folder)
+    protect_inputs(gating, [folder, folder / RUN_FILE, folder / TABLE_FILE])
+    run = _StoredRun(
+        provenance=dict(gating.provenance),
+        failures=dict(gating.failures),
+        sheet={name: dict(row) for name, row in gating.cohort.sheet.items()},
+    )
+    packer = Packer(run, gating.strategy)
+    for name, gated in gating.samples.items():
+        gates = {
+            path: _StoredPlacement(
+                **vars(placed) | {"gate": packer.gate(placed.gate), "count": gated.counts[path]}
+            )
+            for path, placed in gated.gates.items()
+        }
+        file = gating.cohort.file(name)
+        run.samples[name] = _StoredSample(
+            file=_stored_file(file, folder) if file else None,
+            events=gated.counts[ROOT],
+            gates=gates,
+            skipped=dict(gated.skipped),
+        )
+    write_document(run, folder / RUN_FILE)
+    with atomic_path(folder / TABLE_FILE) as draft:
+        _write_table(gating, draft)
+
+
+def load_run(folder: FilePath) -> Gating:
+    """Open a saved run. Its sample files are read only when events are asked for."""
+    folder = Path(folder)
+    run = read_document(_StoredRun, folder / RUN_FILE)
+    try:
+        unpacker = Unpacker(run)
+        samples = {name: _gated_sample(stored, unpacker) for name, stored in run.samples.items()}
+    except (InputError, LookupError) as error:
+        raise damaged(folder / RUN_FILE, error) from None
+    files = {name: _sample_file(s.file, folder) for name, s in run.samples.items() if s.file}
+    cohort = Cohort(files, open_sample, run.sheet)
+    return Gating(unpacker.strategy, cohort, samples, run.failures, run.provenance)
+
+
+def as_gate_set(gating: Gating, source: Path) -> GateSet:
+    """A gating's gates, to be matched to samples again."""
+    listed = []
+    for name, gated in gating.samples.items():
+        strategy = Strategy(
+            Population.gated_by(gated.gates[each.path].gate, each.name, each.parent)
+            for each in gating.strategy
+            if each.path in gated.gates
+        )
+        file = gating.cohort.file(name)
+        location = str(file.path) if file else ""
+        tree = GateTree(strategy, gated.gates, gated.skipped)
+        listed.append(ListedSample(location, tree, (name,), gated.counts[ROOT]))
+    return GateSet(source, tuple(listed), GateSet.shared_tree(listed))
+
+
+def _write_table(gating: Gating, path: Path) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(Frequency._fields)
+        for row in gating.rows():
+            writer.writerow(as_text_cell(cell) if isinstance(cell, str) else cell for cell in row)
+
+
+def _stored_file(file: SampleFile, folder: Path) -> _StoredFile:
+    path = file.path.absolute()
+    same_drive = path.anchor == folder.resolve().anchor
+    return _StoredFile(
+        path=str(path),
+        path_from_run=Path(
+            os.path.relpath(path, folder.resolve()) if same_drive else path
+        ).as_posix(),
+        dataset=file.dataset,
+        rename=dict(file.rename),
+    )
+
+
+def _sample_file(stored: _StoredFile, folder: Path) -> SampleFile:
+    """A run that was moved together with its samples finds them beside it."""
+    beside = Path(os.path.normpath(folder.resolve() / stored.path_from_run))
+    path = Path(stored.path) if Path(stored.path).exists() or not beside.exists() else beside
+    return SampleFile(path, stored.dataset, stored.rename)
+
+
+def _gated_sample(stored: _StoredSample, unpacker: Unpacker) -> GatedSample:
+    counts = {ROOT: stored.events} | {path: each.count for path, each in stored.gates.items()}
+    gates = {
+        path: PlacedGate(unpacker.gate(p.gate), p.origin, p.confidence, p.flags, p.stored_count)
+        for path, p in stored.gates.items()
+    }
+    for path, placed in gates.items():
+        if not counts.keys() >= {unpacker.strategy[path].parent, *placed.gate.operands}:
+            raise InputError(f"'{path}' depends on a gate that is missing")
+    return GatedSample(gates, counts, stored.skipped)

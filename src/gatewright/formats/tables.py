@@ -1,0 +1,149 @@
+"""Events from CSV, Parquet and DataFrames: a row per event, a column per channel or label."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from gatewright.core.errors import InputError
+from gatewright.core.sample import ArrayStore, Channel, Sample, SampleFile
+from gatewright.formats.delimited import read_text_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_HEAD_BYTES = 1 << 17
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d[.,]?([eE][-+]?\d+)?")
+# FlowJo heads the columns of its CSV exports "detector :: marker".
+_MARKER_SEPARATOR = " :: "
+
+
+def read_table(path: Path, name: str) -> Sample:
+    """Read a CSV, TSV or Parquet file, gzipped or not."""
+    try:
+        parquet = any(suffix.lower() in (".parquet", ".pq") for suffix in path.suffixes[-2:])
+        table = _read_parquet(path) if parquet else _read_csv(path)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        cause = str(error)[:200]
+        raise InputError(
+            f"{path.name} is truncated or not a table ({cause}). Copy or save it again."
+        ) from None
+    columns = zip(table.column_names, map(_to_numpy, table.columns), strict=True)
+    return sample_from_columns(columns, name, path)
+
+
+def sample_from_frame(frame: "pd.DataFrame", name: str) -> Sample:
+    """A sample that shares the DataFrame's memory where it can."""
+    return sample_from_columns(((str(key), each.to_numpy()) for key, each in frame.items()), name)
+
+
+def sample_from_columns(
+    columns: Iterable[tuple[str, NDArray[Any]]], name: str, path: Path | None = None
+) -> Sample:
+    """Numeric columns become channels and the rest annotations. An unnamed index is dropped."""
+    channels, arrays, annotations = [], [], {}
+    for heading, values in columns:
+        if not heading or heading.startswith(("Unnamed: ", "__index_level_")):
+            continue
+        if (numbers := _as_numbers(values)) is None:
+            annotations[heading] = values
+        else:
+            detector, _, marker = heading.partition(_MARKER_SEPARATOR)
+            channels.append(Channel(detector, marker))
+            arrays.append(numbers)
+    if not channels:
+        raise InputError(
+            f"{path.name if path else name} has no columns of numbers. A table of events needs a "
+            "header row, then a row per event."
+        )
+    file = SampleFile(path) if path else None
+    return Sample(name, tuple(channels), ArrayStore(arrays), file=file, annotations=annotations)
+
+
+def _as_numbers(values: NDArray[Any]) -> NDArray[Any] | None:
+    """A column of numbers with a few stray cells stays a channel, to be refused cell by cell."""
+    if values.dtype.kind in "biuf":
+        return values
+    import pandas as pd
+
+    def parse(cells: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(pd.to_numeric(cells.astype(object), errors="coerce"), dtype=float)
+
+    probe = values[:: max(len(values) // 200, 1)]
+    return parse(values) if 2 * np.isfinite(parse(probe)).sum() >= len(probe) else None
+
+
+def _to_numpy(column: pa.ChunkedArray) -> NDArray[Any]:
+    if pa.types.is_boolean(column.type) or pa.types.is_null(column.type):
+        column = column.cast(pa.float32())
+    # Arrow's own to_numpy imports pandas, which takes longer than reading a small table.
+    if not column.null_count and (pa.types.is_floating(column.type) or column.type == pa.int64()):
+        return np.from_dlpack(column.combine_chunks())
+    return column.to_numpy()
+
+
+def _open(path: Path) -> pa.NativeFile:
+    return pa.input_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None)
+
+
+def _read_parquet(path: Path) -> pa.Table:
+    from pyarrow import parquet
+
+    with _open(path) as stream:
+        return parquet.ParquetFile(pa.BufferReader(stream.read_buffer())).read()
+
+
+def _read_csv(path: Path) -> pa.Table:
+    head = read_text_table(path, _HEAD_BYTES)
+    line, header = _header(head.rows, path)
+    cells = [cell for number, row in head.rows.items() if number > line for cell in row]
+    commas = sum("," in cell for cell in cells if _NUMBER.fullmatch(cell))
+    points = sum("." in cell for cell in cells if _NUMBER.fullmatch(cell))
+    if commas > points and not any(re.fullmatch(r".*,(\d{1,2}|\d{4,})", cell) for cell in cells):
+        if not any(cell.lstrip("-").startswith("0,") for cell in cells) and head.separator != ";":
+            example = next(cell for cell in cells if "," in cell and _NUMBER.fullmatch(cell))
+            raise InputError(
+                f"{path.name} has numbers such as '{example}', whose comma may mark decimals or "
+                "thousands. Save it with decimal points and no thousands separators."
+            )
+    with _open(path) as stream:
+        table = csv.read_csv(
+            stream,
+            csv.ReadOptions(skip_rows=line, column_names=header, encoding=head.encoding),
+            csv.ParseOptions(
+                delimiter=head.separator,
+                invalid_row_handler=lambda row: "error" if row.text.strip(" \t,;|") else "skip",
+            ),
+            csv.ConvertOptions(
+                decimal_point="," if commas > points else ".", strings_can_be_null=True
+            ),
+        )
+    return _without_blank_rows(table)
+
+
+def _header(rows: dict[int, list[str]], path: Path) -> tuple[int, list[str]]:
+    """The fullest row above the first row of numbers. Anything above it is a title."""
+    widest = max((sum(map(bool, row)) for row in rows.values()), default=0)
+    above: list[tuple[int, list[str]]] = []
+    for line, row in rows.items():
+        numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in row)
+        if 2 * numbers >= sum(map(bool, row)) >= 0.75 * widest or (numbers and len(above) > 50):
+            break
+        above.append((line, row))
+    if not above:
+        raise InputError(f"{path.name} has no header row. Add one that names each column.")
+    line, header = max(above, key=lambda entry: sum(map(bool, entry[1])))
+    below = next((row for number, row in rows.items() if number > line), header)
+    # R leaves its row names without a heading.
+    return line, [""] * (len(below) == len(header) + 1 and bool(below[-1])) + header
+
+
+def _without_blank_rows(table: pa.Table) -> pa.Table:
+    if not all(column.null_count for column in table.columns):
+        return table
+    return table.filter(np.any([column.is_valid().to_numpy() for column in table.columns], axis=0))

@@ -1,0 +1,76 @@
+"""UNITO's `gating_structure.csv`: a row per gate, with its parent and two axes."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from gatewright.core.axis import Axis
+from gatewright.core.channels import name_key
+from gatewright.core.errors import InputError, suggestion
+from gatewright.core.labels import LabelTree, label_key
+from gatewright.core.strategy import MAX_DEPTH, ROOT, Population, Strategy, child_path
+from gatewright.formats.sheets import read_sheet
+
+_COLUMNS = ("Parent_Gate", "Gate", "X_axis", "Y_axis")
+_BLANKS = {"", "none", "na", "n/a", "#n/a", "nan", "null", "-"}
+_TOP_NAMES = {"root", "all", "all events", "ungated"}
+
+
+class _Row(NamedTuple):
+    line: int
+    parent: str
+    name: str
+    axes: tuple[Axis, ...]
+
+
+def read_tree_file(path: Path) -> LabelTree:
+    """Read a gate tree whose populations are label columns. One axis makes a range gate."""
+    keys = [name_key(column) for column in _COLUMNS]
+    header, lines = read_sheet(
+        path, lambda row: set(keys) <= set(map(name_key, row)), ", ".join(_COLUMNS)
+    )
+    places = [list(map(name_key, header)).index(key) for key in keys]
+    rows: dict[str, _Row] = {}
+    for line, cells in lines.items():
+        parent, name, *channels = (cells[place] for place in places)
+        axes = tuple(Axis(channel) for channel in channels if channel.casefold() not in _BLANKS)
+        if sum(map(bool, cells)) == 1 and not name:
+            continue  # A heading or a note.
+        if not name or not axes or len({name_key(axis.channel) for axis in axes}) < len(axes):
+            raise InputError(
+                f"{path.name}, line {line}: a gate needs a name, and one axis or two different "
+                "ones. Fill in the row, or delete it."
+            )
+        earlier = rows.setdefault(label_key(name), _Row(line, parent, name, axes))
+        if (earlier.parent, earlier.axes) != (parent, axes):
+            raise InputError(
+                f"{path.name}, lines {earlier.line} and {line}: two gates are called '{name}'. "
+                "Each needs its own name and label column."
+            )
+    if not rows:
+        raise InputError(f"{path.name} has no gates under its header. Add a row per gate.")
+    populations = (Population(r.name, _parent_path(r, rows, path), r.axes) for r in rows.values())
+    return LabelTree(path, Strategy(populations))
+
+
+def _parent_path(row: _Row, rows: dict[str, _Row], file: Path) -> str:
+    line = [row]
+    while parent := rows.get(label_key(line[-1].parent)):
+        if parent in line:
+            cycle = " -> ".join(each.name for each in [*line[line.index(parent) :], parent])
+            raise InputError(
+                f"{file.name} has a cycle of parents: {cycle}. Leave the top gate's parent empty."
+            )
+        if len(line) >= MAX_DEPTH:
+            raise InputError(f"{file.name} nests gates more than {MAX_DEPTH} deep.")
+        line.append(parent)
+    top = line[-1]
+    if top.parent.casefold() not in _BLANKS | _TOP_NAMES:
+        raise InputError(
+            f"{file.name}, line {top.line}: the parent '{top.parent}' is not a gate."
+            f"{suggestion(top.parent, (each.name for each in rows.values()))} "
+            "Add a row for it, or leave the parent empty."
+        )
+    path = ROOT
+    for ancestor in reversed(line[1:]):
+        path = child_path(path, ancestor.name)
+    return path

@@ -1,0 +1,69 @@
+"""Reading XML safely, without regard to namespace prefixes."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+from lxml import etree
+
+from gatewright.core.errors import InputError
+
+MAX_XML_BYTES = 2 << 30
+
+Element = etree._Element
+
+
+def parse_xml(path: Path, *, keep_layout: bool = False) -> Element:
+    """The root element. Entities are refused and nothing is fetched."""
+    if path.stat().st_size > MAX_XML_BYTES:
+        raise InputError(f"{path.name} is over {MAX_XML_BYTES >> 30} GB. Split it.")
+    parser = etree.XMLParser(
+        resolve_entities=False, no_network=True, remove_blank_text=not keep_layout
+    )
+    try:
+        with path.open("rb") as file:
+            document = etree.parse(file, parser)
+    except etree.XMLSyntaxError as error:
+        raise InputError(
+            f"{path.name} is truncated or not XML ({error.msg}). Save or copy it again."
+        ) from None
+    if document.docinfo.internalDTD is not None:  # type: ignore[attr-defined]
+        raise InputError(f"{path.name} has a DOCTYPE, which no gate file needs. Remove it.")
+    return document.getroot()
+
+
+def tag(element: Element) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def children(element: Element | None, *names: str) -> Iterator[Element]:
+    """The children with any of these names, or all of them."""
+    if element is None:
+        return iter(())
+    return element.iterchildren(*(f"{{*}}{name}" for name in names or "*"))
+
+
+def child(element: Element | None, *names: str) -> Element | None:
+    return next(children(element, *names), None)
+
+
+def attributes(element: Element | None) -> dict[str, str]:
+    pairs = () if element is None else element.items()
+    return {str(name).rpartition("}")[2]: str(value) for name, value in pairs}
+
+
+def number(values: dict[str, str], name: str, default: float | None = None) -> float:
+    """An attribute as a number. It is required unless there is a default."""
+    if not values.get(name) and default is not None:
+        return default
+    try:
+        if not math.isnan(value := float(values.get(name, ""))):
+            return value
+    except ValueError:
+        pass
+    raise InputError(f"The attribute '{name}' is missing or not a number.")
+
+
+def coordinates(element: Element | None) -> list[float]:
+    """The values of an element's `coordinate` children."""
+    return [number(attributes(each), "value") for each in children(element, "coordinate")]

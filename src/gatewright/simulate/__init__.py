@@ -1,0 +1,1 @@
+"""Synthetic cohorts with known gates."""
