@@ -8,6 +8,7 @@ from gatewright.core.compensation import Spillover
 from gatewright.core.transforms import Linear, Transform
 
 Compensation = Spillover | Literal["file"] | None
+_UNCHANGED = Linear()
 UNLIMITED = (-math.inf, math.inf)
 
 
@@ -33,7 +34,7 @@ class Axis:
 
     channel: str
     marker: str = ""
-    transform: Transform = Linear()
+    transform: Transform = _UNCHANGED
     compensation: Compensation = None
     limits: tuple[float, float] = UNLIMITED
     gain: float | None = None

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from gatewright.core.axis import Axis
+from gatewright.core.compensation import Spillover
 from gatewright.core.errors import InputError, closest
 from gatewright.core.sample import Sample
 
@@ -67,6 +68,15 @@ def as_named_in(sample: Sample, axis: Axis) -> Axis:
     """The axis with the marker name that this sample gives it, if it had none."""
     found = (channel.marker for channel in sample.channels if channel.name == axis.channel)
     return axis if axis.marker else replace(axis, marker=next(found, ""))
+
+
+def as_found_in(sample: Sample, axis: Axis) -> Axis:
+    """The axis on the detector that has its marker in this sample."""
+    matrix = axis.compensation
+    if isinstance(matrix, Spillover) and axis.channel in {*matrix.sources} - {*matrix.detectors}:
+        return axis
+    channel = sample.channels[find_channel(sample, axis)]
+    return replace(axis, channel=channel.name, marker=channel.marker or axis.marker)
 
 
 def renamed(sample: Sample, names: Mapping[str, str]) -> Sample:

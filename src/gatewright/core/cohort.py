@@ -1,20 +1,14 @@
 """Many samples, opened on demand."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
-
-from threadpoolctl import threadpool_limits
 
 from gatewright.core.errors import InputError, suggestion
 from gatewright.core.progress import Progress, silent
 from gatewright.core.sample import Sample, SampleFile
+from gatewright.core.threads import worker_pool
 
 Result = TypeVar("Result")
-
-# Each thread holds a sample, and beyond this many they only wait for the disk or the GIL.
-MAX_THREADS = 8
 
 
 class Cohort(Mapping[str, Sample]):
@@ -74,21 +68,12 @@ class Cohort(Mapping[str, Sample]):
         results: dict[str, Result] = {}
         failures: dict[str, str] = {}
         progress(task, 0, len(self))
-        pool = ThreadPoolExecutor(min(available_cores(), MAX_THREADS))
-        try:
-            with threadpool_limits(1, user_api="blas"):
-                jobs = {name: pool.submit(lambda name: work(self[name]), name) for name in self}
-                for done, name in enumerate(self, 1):
-                    try:
-                        results[name] = jobs.pop(name).result()
-                    except (InputError, OSError) as error:
-                        failures[name] = str(error)
-                    progress(task, done, len(self))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        with worker_pool() as pool:
+            jobs = {name: pool.submit(lambda name: work(self[name]), name) for name in self}
+            for done, name in enumerate(self, 1):
+                try:
+                    results[name] = jobs.pop(name).result()
+                except (InputError, OSError) as error:
+                    failures[name] = str(error)
+                progress(task, done, len(self))
         return results, failures
-
-
-def available_cores() -> int:
-    """The cores that this process may use, which a cluster's scheduler often limits."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -38,5 +38,10 @@ class Spillover:
             )
         return np.linalg.pinv(matrix).T
 
+    def is_close_to(self, other: "Spillover") -> bool:
+        """Whether the two differ only as a program that saved one would round it."""
+        same_names = (self.sources, self.detectors) == (other.sources, other.detectors)
+        return same_names and np.allclose(self.rows, other.rows, rtol=0, atol=1e-5)
+
     def __repr__(self) -> str:
         return f"<Spillover: {len(self.sources)} sources, {len(self.detectors)} detectors>"

@@ -44,6 +44,13 @@ class Gate:
             )
 
     @property
+    def geometry(self) -> Shape:
+        """The shape of a gate that is not Boolean."""
+        if isinstance(self.shape, Boolean):
+            raise InputError("A Boolean gate has no geometry.")
+        return self.shape
+
+    @property
     def operands(self) -> tuple[str, ...]:
         """The populations, beside the parent, that must be gated first."""
         shape = self.shape

@@ -41,6 +41,11 @@ class GateTree:
         gates = {path: placed.gate for path, placed in self.gates.items()}
         return Membership.under(gates, self.strategy, sample, other_axes)
 
+    def within(self, strategy: Strategy) -> "GateTree":
+        """Only the populations that `strategy` has too."""
+        dropped = {path: "" for path in self.gates if path not in strategy}
+        return replace(self.without_broken_branches(self.strategy, self.gates, dropped), skipped={})
+
     def named_as_in(self, sample: Sample) -> "GateTree":
         """The tree with the sample's marker names on axes that have none."""
 

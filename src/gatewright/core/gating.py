@@ -82,6 +82,12 @@ class Frequency(NamedTuple):
     confidence: float | None
     stored_count: int | None
 
+    @property
+    def matches_stored(self) -> bool:
+        """Whether there is a stored count, and ours is within 2 events or 1% of it."""
+        stored = self.stored_count
+        return stored is not None and abs(self.count - stored) <= max(2, stored / 100)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Gating:

@@ -1,7 +1,7 @@
 """Populations known only event by event, without shapes: the one exception to `Gating`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,10 @@ class LabelTree:
 
     def tree_for(self, sample: Sample) -> "LabelTree":
         return self
+
+    def within(self, strategy: Strategy) -> "LabelTree":
+        """Only the populations that `strategy` has too."""
+        return replace(self, strategy=Strategy(p for p in self.strategy if p.path in strategy))
 
     def membership(self, sample: Sample, other_axes: Iterable[Axis] = ()) -> Membership:
         """The sample's labels, each population kept within its parent."""

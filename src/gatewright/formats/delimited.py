@@ -38,10 +38,10 @@ def read_text_table(path: Path, limit: int = MAX_SHEET_BYTES) -> TextTable:
         lines = io.StringIO(str(text), newline="").readlines()[: None if complete else -1]
         separator = _separator(lines)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        rows = {reader.line_num: [cell.strip() for cell in row] for row in reader}
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except (EOFError, zlib.error, gzip.BadGzipFile, csv.Error) as error:
         raise InputError(f"{path.name} is damaged ({error}). Copy or save it again.") from None
-    filled = {line: row for line, row in rows.items() if any(row)}
+    filled = {line: row for line, row in rows if any(row)}
     return TextTable(filled, separator, text.encoding, complete)
 
 

@@ -59,7 +59,6 @@ def write_fcs(
 
 def _text_segment(text: Mapping[str, str], start: int, end: int) -> bytes:
     pairs = {**text, "$BEGINDATA": f"{start:015d}", "$ENDDATA": f"{end:015d}"}
-    # The standard forbids empty values, and a leading delimiter could not be told from one.
-    fields = (field for pair in pairs.items() if all(pair) for field in pair)
-    escaped = (re.sub(r"^\|", " |", field).replace("|", "||") for field in fields)
-    return f"|{'|'.join(escaped)}|".encode(errors="replace")
+    # Readers disagree about escaped delimiters, so ours is one that no name needs: a form feed.
+    fields = (field.replace("\f", " ") for pair in pairs.items() if all(pair) for field in pair)
+    return "\f".join(["", *fields, ""]).encode(errors="replace")

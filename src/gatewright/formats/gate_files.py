@@ -35,6 +35,14 @@ def read_gates(gates: Gates) -> GateSet | LabelTree:
     return read_tree_file(path)
 
 
+def is_gate_file(path: FilePath) -> bool:
+    """Whether a file holds gates or a gate tree, and not events."""
+    from gatewright.formats.tree_file import has_tree_header
+
+    path = Path(path)
+    return path.is_file() and (path.suffix.lower() in XML_SUFFIXES or has_tree_header(path))
+
+
 def _read_xml(path: Path) -> GateSet:
     from gatewright.formats.flowjo.reader import read_workspace
     from gatewright.formats.xml import parse_xml, tag

@@ -1,9 +1,11 @@
 """Writing files whole or not at all, and never over an input."""
 
+import csv
+import itertools
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -57,6 +59,24 @@ def sample_files(gating: Gating, folder: Path, suffix: str) -> dict[str, Path]:
 def as_text_cell(text: str) -> str:
     """Text for a CSV cell, with an apostrophe where a spreadsheet would see a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a table atomically. `None` and NaN leave their cells empty."""
+    with atomic_path(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        for row in itertools.chain([header], rows):
+            writer.writerow(
+                as_text_cell(c) if isinstance(c, str) else c if c == c else "" for c in row
+            )
+
+
+def replace_only_own_table(path: Path, header: Sequence[str]) -> None:
+    """Refuse a path that holds anything but an earlier table with this header."""
+    if path.exists():
+        with path.open("rb") as file:
+            if file.readline(1 << 16).rstrip() != ",".join(header).encode():
+                raise InputError(f"{path} holds something else and would be lost. Write elsewhere.")
 
 
 def _identity(path: Path) -> tuple[int, int]:

@@ -1,10 +1,9 @@
 """A gating on disk: `run.json`, and `populations.csv` derived from it."""
 
-import csv
 import os
 from pathlib import Path
 
-from pydantic import NonNegativeInt
+from pydantic import Field, NonNegativeInt
 
 from gatewright.core.cohort import Cohort
 from gatewright.core.errors import InputError
@@ -12,7 +11,7 @@ from gatewright.core.gate_set import GateSet, GateTree, ListedSample
 from gatewright.core.gating import Frequency, GatedSample, Gating, Origin, PlacedGate
 from gatewright.core.sample import SampleFile
 from gatewright.core.strategy import ROOT, Population, Strategy
-from gatewright.formats.output import as_text_cell, atomic_path, claim_folder, protect_inputs
+from gatewright.formats.output import claim_folder, protect_inputs, write_csv
 from gatewright.formats.samples import FilePath, open_sample
 from gatewright.formats.stored import (
     Document,
@@ -57,7 +56,7 @@ class _StoredRun(Document):
     provenance: dict[str, str]
     failures: dict[str, str]
     sheet: dict[str, dict[str, str]]
-    samples: dict[str, _StoredSample] = {}  # noqa: RUF012
+    samples: dict[str, _StoredSample] = Field(default_factory=dict)
 
 
 def check_run_folder(folder: FilePath) -> None:
@@ -78,8 +77,8 @@ def save_run(gating: Gating, folder: FilePath) -> None:
     packer = Packer(run, gating.strategy)
     for name, gated in gating.samples.items():
         gates = {
-            path: _StoredPlacement(
-                **vars(placed) | {"gate": packer.gate(placed.gate), "count": gated.counts[path]}
+            path: _StoredPlacement.model_validate(
+                vars(placed) | {"gate": packer.gate(placed.gate), "count": gated.counts[path]}
             )
             for path, placed in gated.gates.items()
         }
@@ -91,8 +90,7 @@ def save_run(gating: Gating, folder: FilePath) -> None:
             skipped=dict(gated.skipped),
         )
     write_document(run, folder / RUN_FILE)
-    with atomic_path(folder / TABLE_FILE) as draft:
-        _write_table(gating, draft)
+    write_csv(folder / TABLE_FILE, Frequency._fields, gating.rows())
 
 
 def load_run(folder: FilePath) -> Gating:
@@ -123,14 +121,6 @@ def as_gate_set(gating: Gating, source: Path) -> GateSet:
         tree = GateTree(strategy, gated.gates, gated.skipped)
         listed.append(ListedSample(location, tree, (name,), gated.counts[ROOT]))
     return GateSet(source, tuple(listed), GateSet.shared_tree(listed))
-
-
-def _write_table(gating: Gating, path: Path) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(Frequency._fields)
-        for row in gating.rows():
-            writer.writerow(as_text_cell(cell) if isinstance(cell, str) else cell for cell in row)
 
 
 def _stored_file(file: SampleFile, folder: Path) -> _StoredFile:

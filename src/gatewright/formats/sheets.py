@@ -8,6 +8,7 @@ from gatewright.core.errors import InputError
 from gatewright.formats.delimited import MAX_SHEET_BYTES, read_text_table
 
 Rows = dict[int, list[str]]
+EXCEL_SUFFIXES = (".xlsx", ".xlsm")
 _MAX_CELLS = 5_000_000
 
 
@@ -33,7 +34,7 @@ def _pages(path: Path) -> Iterator[Rows]:
     too_large = InputError(
         f"{path.name} is too large for a sheet. Check that it is the right file."
     )
-    if path.suffix.lower() not in (".xlsx", ".xlsm"):
+    if path.suffix.lower() not in EXCEL_SUFFIXES:
         table = read_text_table(path)
         if not table.complete:
             raise too_large

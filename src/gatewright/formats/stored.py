@@ -49,9 +49,9 @@ class Document(Record):
     """What a run and a model both hold. A subclass sets the version that it reads and writes."""
 
     format_version: int
-    spillovers: list[Spillover] = []
-    axes: list[StoredAxis] = []
-    populations: list[StoredPopulation] = []
+    spillovers: list[Spillover] = Field(default_factory=list)
+    axes: list[StoredAxis] = Field(default_factory=list)
+    populations: list[StoredPopulation] = Field(default_factory=list)
 
 
 class Packer:
@@ -69,12 +69,13 @@ class Packer:
         ]
 
     def compensation(self, compensation: Compensation) -> StoredCompensation:
-        if not isinstance(compensation, Spillover):
-            return compensation
-        if compensation not in self._matrices:
-            self._matrices[compensation] = len(self._matrices)
-            self._document.spillovers.append(compensation)
-        return self._matrices[compensation]
+        return self.matrix(compensation) if isinstance(compensation, Spillover) else compensation
+
+    def matrix(self, matrix: Spillover) -> int:
+        if matrix not in self._matrices:
+            self._matrices[matrix] = len(self._matrices)
+            self._document.spillovers.append(matrix)
+        return self._matrices[matrix]
 
     def axes(self, axes: Iterable[Axis]) -> list[int]:
         numbers = []
@@ -82,7 +83,7 @@ class Packer:
             numbers.append(self._axes.setdefault(axis, len(self._axes)))
             if len(self._axes) > len(self._document.axes):
                 fields = vars(axis) | {"compensation": self.compensation(axis.compensation)}
-                self._document.axes.append(StoredAxis(**fields))
+                self._document.axes.append(StoredAxis.model_validate(fields))
         return numbers
 
     def gate(self, gate: Gate) -> StoredGate:
@@ -95,8 +96,15 @@ class Unpacker:
     def __init__(self, document: Document) -> None:
         self._matrices = document.spillovers
         self._axes = [
-            Axis(**dict(axis) | {"compensation": self.compensation(axis.compensation)})
-            for axis in document.axes
+            Axis(
+                a.channel,
+                a.marker,
+                a.transform,
+                self.compensation(a.compensation),
+                a.limits,
+                a.gain,
+            )
+            for a in document.axes
         ]
         self.strategy = Strategy(
             Population(each.name, each.parent, self.axes(each.axes), each.operands)

@@ -102,15 +102,7 @@ def _read_csv(path: Path) -> pa.Table:
     head = read_text_table(path, _HEAD_BYTES)
     line, header = _header(head.rows, path)
     cells = [cell for number, row in head.rows.items() if number > line for cell in row]
-    commas = sum("," in cell for cell in cells if _NUMBER.fullmatch(cell))
-    points = sum("." in cell for cell in cells if _NUMBER.fullmatch(cell))
-    if commas > points and not any(re.fullmatch(r".*,(\d{1,2}|\d{4,})", cell) for cell in cells):
-        if not any(cell.lstrip("-").startswith("0,") for cell in cells) and head.separator != ";":
-            example = next(cell for cell in cells if "," in cell and _NUMBER.fullmatch(cell))
-            raise InputError(
-                f"{path.name} has numbers such as '{example}', whose comma may mark decimals or "
-                "thousands. Save it with decimal points and no thousands separators."
-            )
+    mark = _decimal_mark([cell for cell in cells if _NUMBER.fullmatch(cell)], head.separator, path)
     with _open(path) as stream:
         table = csv.read_csv(
             stream,
@@ -119,11 +111,21 @@ def _read_csv(path: Path) -> pa.Table:
                 delimiter=head.separator,
                 invalid_row_handler=lambda row: "error" if row.text.strip(" \t,;|") else "skip",
             ),
-            csv.ConvertOptions(
-                decimal_point="," if commas > points else ".", strings_can_be_null=True
-            ),
+            csv.ConvertOptions(decimal_point=mark, strings_can_be_null=True),
         )
     return _without_blank_rows(table)
+
+
+def _decimal_mark(numbers: list[str], separator: str, path: Path) -> str:
+    commas = [number for number in numbers if "," in number]
+    if len(commas) <= sum("." in number for number in numbers):
+        return "."
+    if separator != ";" and all(re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+", each) for each in commas):
+        raise InputError(
+            f"{path.name} has numbers such as '{commas[0]}', whose comma may mark decimals or "
+            "thousands. Save it with decimal points and no thousands separators."
+        )
+    return ","
 
 
 def _header(rows: dict[int, list[str]], path: Path) -> tuple[int, list[str]]:

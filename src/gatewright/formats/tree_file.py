@@ -8,7 +8,8 @@ from gatewright.core.channels import name_key
 from gatewright.core.errors import InputError, suggestion
 from gatewright.core.labels import LabelTree, label_key
 from gatewright.core.strategy import MAX_DEPTH, ROOT, Population, Strategy, child_path
-from gatewright.formats.sheets import read_sheet
+from gatewright.formats.delimited import read_text_table
+from gatewright.formats.sheets import EXCEL_SUFFIXES, read_sheet
 
 _COLUMNS = ("Parent_Gate", "Gate", "X_axis", "Y_axis")
 _BLANKS = {"", "none", "na", "n/a", "#n/a", "nan", "null", "-"}
@@ -22,13 +23,22 @@ class _Row(NamedTuple):
     axes: tuple[Axis, ...]
 
 
+def _is_header(row: list[str]) -> bool:
+    return set(map(name_key, _COLUMNS)) <= set(map(name_key, row))
+
+
+def has_tree_header(path: Path) -> bool:
+    """Whether a file is meant as a tree, judging by its start."""
+    if path.suffix.lower() in EXCEL_SUFFIXES:
+        return True
+    is_text = path.suffix.lower() in (".csv", ".tsv", ".txt")
+    return is_text and any(map(_is_header, read_text_table(path, 1 << 14).rows.values()))
+
+
 def read_tree_file(path: Path) -> LabelTree:
     """Read a gate tree whose populations are label columns. One axis makes a range gate."""
-    keys = [name_key(column) for column in _COLUMNS]
-    header, lines = read_sheet(
-        path, lambda row: set(keys) <= set(map(name_key, row)), ", ".join(_COLUMNS)
-    )
-    places = [list(map(name_key, header)).index(key) for key in keys]
+    header, lines = read_sheet(path, _is_header, ", ".join(_COLUMNS))
+    places = [list(map(name_key, header)).index(name_key(column)) for column in _COLUMNS]
     rows: dict[str, _Row] = {}
     for line, cells in lines.items():
         parent, name, *channels = (cells[place] for place in places)

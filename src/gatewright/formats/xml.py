@@ -27,7 +27,7 @@ def parse_xml(path: Path, *, keep_layout: bool = False) -> Element:
         raise InputError(
             f"{path.name} is truncated or not XML ({error.msg}). Save or copy it again."
         ) from None
-    if document.docinfo.internalDTD is not None:  # type: ignore[attr-defined]
+    if document.docinfo.internalDTD is not None:
         raise InputError(f"{path.name} has a DOCTYPE, which no gate file needs. Remove it.")
     return document.getroot()
 

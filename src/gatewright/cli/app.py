@@ -1,0 +1,53 @@
+"""The `gatewright` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from gatewright.cli import demo, gating, inspection, results
+from gatewright.cli.console import say
+from gatewright.core.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    demo.demo,
+    inspection.inspect,
+    gating.apply,
+    gating.train,
+    gating.predict,
+    results.evaluate,
+    results.export,
+):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"gatewright {version('gatewright')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Learn a cytometry gate tree from a few gated samples, and gate the rest."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="gatewright")
+    except (InputError, OSError) as error:
+        say(f"Error: {error}", error=True)
+        sys.exit(1)

@@ -1,0 +1,42 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import gatewright as gw
+
+GATES_HELP = "A FlowJo workspace, a run, or a gating_structure.csv for tables with label columns."
+
+SampleArguments = Annotated[
+    list[str], Argument(metavar="SAMPLE...", help="FCS files or tables, folders or patterns.")
+]
+RunArgument = Annotated[Path, Argument(metavar="RUN", help="A folder that holds a run.")]
+RunOutput = Annotated[Path, Option("--output", "-o", metavar="RUN", help="The folder to write.")]
+Rename = Annotated[
+    list[str] | None,
+    Option(metavar="OLD=NEW", help="Call the samples' marker or channel OLD by the name NEW."),
+]
+Populations = Annotated[
+    list[str] | None,
+    Option("--population", metavar="NAME", help="Only this population and those above it."),
+]
+Pictures = Annotated[
+    bool, Option("--pictures", help="Also draw each sample's gates, in RUN/pictures.")
+]
+
+
+def pairs(given: list[str] | None, option: str) -> dict[str, str]:
+    """Repeated `NAME=VALUE` options as a mapping."""
+    parsed = {}
+    for each in given or ():
+        name, _, value = (part.strip() for part in each.partition("="))
+        if not name or not value:
+            raise gw.InputError(f"{option} needs two parts joined by '=', not '{each}'.")
+        parsed[name] = value
+    return parsed
+
+
+def open_cohort(samples: list[str], rename: list[str] | None) -> "gw.Cohort":
+    return gw.read_cohort(samples, rename=pairs(rename, "--rename"))

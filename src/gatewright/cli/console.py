@@ -1,0 +1,66 @@
+"""Messages, tables and progress bars. Users' names are always printed as plain text."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import typer
+
+from gatewright.core.progress import Progress, silent
+
+Cell = str | int | float | None
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str, *, error: bool = False) -> None:
+    print(_CONTROL.sub(" ", text), file=sys.stderr if error else sys.stdout)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    """Aligned columns that never cut a name short, so that the output can be searched."""
+    rows = list(rows)
+    numeric = [any(isinstance(row[i], int | float) for row in rows) for i in range(len(header))]
+    lines = [list(header), *([_text(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    for line in lines:
+        cells = zip(line, widths, numeric, strict=True)
+        say("  ".join(c.rjust(w) if right else c.ljust(w) for c, w, right in cells).rstrip())
+
+
+def _text(cell: Cell) -> str:
+    if isinstance(cell, float):
+        return "" if cell != cell else f"{cell:.3f}"
+    return f"{cell:,}" if isinstance(cell, int) else (cell or "").replace("\n", " ")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """A bar a task, where there is a terminal to show them on."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    from rich import console, progress
+
+    with progress.Progress(console=console.Console(stderr=True), transient=True) as bars:
+        tasks: dict[str, progress.TaskID] = {}
+
+        def report(task: str, done: int, total: int) -> None:
+            if task not in tasks:
+                tasks[task] = bars.add_task(task)
+            bars.update(tasks[task], completed=done, total=total)
+
+        yield report
+
+
+def finish(failures: Mapping[str, str]) -> None:
+    """Name what failed, and end with status 1 if anything did."""
+    for reason in failures.values():
+        say(f"Error: {reason}", error=True)
+    if failures:
+        raise typer.Exit(1)

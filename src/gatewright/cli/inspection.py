@@ -1,0 +1,85 @@
+"""The `inspect` command: what is in a file."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+import gatewright as gw
+from gatewright.cli.console import counted, finish, say, show_table
+from gatewright.cli.summaries import indented, show_gating, show_some
+
+
+def inspect(
+    files: Annotated[
+        list[str], Argument(metavar="FILE...", help="Samples, gate files, models or runs.")
+    ],
+) -> None:
+    """Describe samples, gate files, models and runs."""
+    failures: dict[str, str] = {}
+    for file in files:
+        try:
+            failures |= _describe(Path(file))
+        except (gw.InputError, OSError) as error:
+            failures[file] = str(error)
+    finish(failures)
+
+
+def _describe(path: Path) -> dict[str, str]:
+    if (path / "model.json").exists():
+        model = gw.load_model(path)
+        say(f"{path}: a model by the {model.method} method, from {', '.join(model.examples)}")
+        _show_tree(model.strategy)
+        show_some(model.notes)
+    elif (path / "run.json").exists():
+        gating = gw.load_run(path)
+        say(f"{path}: a run of {counted(len(gating.samples), 'sample')}")
+        show_gating(gating)
+        show_some(f"Not gated: {reason}" for reason in gating.failures.values())
+    elif gw.is_gate_file(path):
+        _show_gates(path)
+    else:
+        cohort, failures = gw.read_cohort(path), {}
+        for name in cohort:
+            try:
+                _show_sample(cohort[name])
+            except gw.InputError as error:
+                failures[name] = str(error)
+        return failures
+    say("")
+    return {}
+
+
+def _show_sample(sample: "gw.Sample") -> None:
+    facts = [counted(len(sample), "event"), counted(len(sample.channels), "channel")]
+    facts += filter(None, [sample.keywords.get("$CYT"), sample.keywords.get("$DATE")])
+    if sample.spillover:
+        facts.append(f"spillover on {counted(len(sample.spillover.detectors), 'detector')}")
+    say(f"{sample.title}: {', '.join(facts)}")
+    rows = [(channel.name, channel.marker) for channel in sample.channels]
+    show_table(["channel", "marker"], rows + [(name, "(text)") for name in sample.annotations])
+    say("")
+
+
+def _show_tree(strategy: "gw.Strategy") -> None:
+    rows = [
+        (indented(strategy, each.path), " x ".join(axis.label for axis in each.axes) or "Boolean")
+        for each in strategy
+    ]
+    show_table(["population", "gated on"], rows)
+
+
+def _show_gates(path: Path) -> None:
+    gates = gw.read_gates(path)
+    if not isinstance(gates, gw.GateSet):
+        say(f"{path.name}: a tree of {counted(len(gates.strategy), 'label column')}")
+        _show_tree(gates.strategy)
+        return
+    trees = [each.tree for each in gates.listed] + ([gates.template] if gates.template else [])
+    say(f"{path.name}: gates for {counted(len(gates.listed), 'sample')}")
+    _show_tree(gw.Strategy.union(tree.strategy for tree in trees))
+    say("")
+    rows = [(each.file_name, each.events, len(each.tree.gates)) for each in gates.listed]
+    show_table(["sample", "events", "gates"], rows)
+    skipped = {(p, why): None for tree in trees for p, why in tree.skipped.items()}
+    show_some(f"Skipped '{population}'. {why}" for population, why in skipped)

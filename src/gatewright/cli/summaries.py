@@ -1,0 +1,62 @@
+"""What the commands print about trees and gatings."""
+
+from collections.abc import Iterable
+from statistics import median
+
+import gatewright as gw
+from gatewright.cli.console import Cell, counted, say, show_table
+
+_MOST_LISTED = 10
+
+
+def indented(strategy: "gw.Strategy", path: str) -> str:
+    return "  " * strategy.depth(path) + strategy[path].name
+
+
+def show_gating(gating: "gw.Gating") -> None:
+    """Each population over all samples, then how the counts compare with any stored ones."""
+    rows = list(gating.rows())
+    by_population: dict[str, list[gw.Frequency]] = {each.path: [] for each in gating.strategy}
+    for row in rows:
+        by_population[row.population].append(row)
+    stored = any(row.stored_count is not None for row in rows)
+    table: list[list[Cell]] = []
+    for path, own in by_population.items():
+        shares = [row.percent_of_parent for row in own if row.percent_of_parent is not None]
+        table.append([indented(gating.strategy, path), sum(row.count for row in own)])
+        if stored:
+            counts = [row.stored_count for row in own]
+            table[-1].append(None if None in counts else sum(filter(None, counts)))
+        table[-1] += [
+            median(shares) if shares else None,
+            sum(bool(row.flags) for row in own) or None,
+        ]
+    show_table(
+        ["population", "events", *["stored"] * stored, "median % of parent", "flagged"], table
+    )
+    if stored:
+        _show_agreement([row for row in rows if row.stored_count is not None])
+    skipped = {
+        (p, why): None for each in gating.samples.values() for p, why in each.skipped.items()
+    }
+    show_some(f"Skipped '{path}'. {why}" for path, why in skipped)
+
+
+def show_some(lines: Iterable[str]) -> None:
+    lines = list(lines)
+    for line in lines[:_MOST_LISTED]:
+        say(line)
+    if len(lines) > _MOST_LISTED:
+        say(f"... and {len(lines) - _MOST_LISTED:,} more.")
+
+
+def _show_agreement(rows: list["gw.Frequency"]) -> None:
+    apart = [row for row in rows if not row.matches_stored]
+    exact = sum(row.count == row.stored_count for row in rows)
+    say(
+        f"Of {counted(len(rows), 'stored count')}, {exact:,} are matched exactly and "
+        f"{len(rows) - len(apart):,} to within 2 events or 1%."
+    )
+    show_some(
+        f"  {r.sample}, {r.population}: {r.count:,}, stored {r.stored_count:,}" for r in apart
+    )

@@ -1,0 +1,27 @@
+"""Working on all cores."""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from threadpoolctl import threadpool_limits
+
+# Each thread holds a sample, and beyond this many they only wait for the disk or the GIL.
+MAX_THREADS = 8
+
+
+def available_cores() -> int:
+    """The cores that this process may use, which a cluster's scheduler often limits."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def worker_pool() -> Iterator[ThreadPoolExecutor]:
+    """A thread a core, with BLAS kept from starting more. Leaving drops work not yet begun."""
+    pool = ThreadPoolExecutor(min(available_cores(), MAX_THREADS))
+    with threadpool_limits(1, user_api="blas"):
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -1,0 +1,75 @@
+"""What one gated sample shows of one plot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gatewright.core.arrays import Floats, Indices, Mask
+from gatewright.core.shapes import Shape
+from gatewright.learn.frame import Frame
+from gatewright.learn.images import histogram
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A bounded, shuffled draw of a parent's events, with their populations.
+
+    Attributes
+    ----------
+    points
+        Axes by events, in display units.
+    weights
+        How many of the parent's events each stands for. Rare populations are kept whole.
+    labels
+        Populations by events.
+    drawn
+        Each population's shape on the plot's axes, where the sample came with shapes.
+    known
+        Whether the sample has each population at all.
+    """
+
+    sample: str
+    points: Floats
+    weights: Floats
+    labels: Mask
+    drawn: tuple[Shape | None, ...]
+    known: tuple[bool, ...]
+
+    @classmethod
+    def draw(
+        cls,
+        sample: str,
+        points: Floats,
+        labels: Mask,
+        drawn: Sequence[Shape | None],
+        known: Sequence[bool],
+        most: int,
+        rng: np.random.Generator,
+    ) -> "Example":
+        """About `most` of the events."""
+        chances = np.full(points.shape[1], 0.8 * most / max(points.shape[1], 1))
+        for members in (*labels, ~labels.any(axis=0)):
+            share = 0.2 * most / (len(labels) + 1) / (np.count_nonzero(members) or 1)
+            chances[members] = np.maximum(chances[members], share)
+        kept = rng.permutation(np.flatnonzero(rng.random(len(chances)) < chances))
+        weights = (1 / np.minimum(chances[kept], 1)).astype(np.float32)
+        return cls(sample, points[:, kept], weights, labels[:, kept], tuple(drawn), tuple(known))
+
+    @cached_property
+    def events(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def members(self) -> Floats:
+        """Each population's number of events."""
+        return self.weights.astype(np.float64) @ self.labels.T
+
+    @cached_property
+    def groups(self) -> Indices:
+        """For each event, a number that it shares with those in the same populations."""
+        return np.unique(np.packbits(self.labels, axis=0), axis=1, return_inverse=True)[1].ravel()
+
+    def histogram(self, frame: Frame) -> Floats:
+        return histogram(frame.to_unit(self.points), self.weights)

@@ -1,0 +1,50 @@
+"""The window through which a plot is seen: display units to the unit square, and back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gatewright.core.arrays import Floats
+
+_TAIL = 0.001
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A plot's window. A plot on one axis is given a second, with every event at its middle."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+    @classmethod
+    def around(cls, clouds: Sequence[Floats], margin: float = 0.18) -> "Frame":
+        """Room for nearly all of each cloud, and for drift. One outlier cannot move it."""
+        bounds = [np.quantile(c, [_TAIL, 1 - _TAIL], axis=1, method="nearest") for c in clouds]
+        low, high = np.min(bounds, axis=(0, 1)), np.max(bounds, axis=(0, 1))
+        return cls._between(low - margin * (high - low), high + margin * (high - low))
+
+    @classmethod
+    def spanning(cls, points: Floats) -> "Frame":
+        """From the least to the greatest value, as in UNITO."""
+        return cls._between(points.min(axis=1), points.max(axis=1))
+
+    @classmethod
+    def _between(cls, low: Floats, high: Floats) -> "Frame":
+        padding = np.where(high > low, 0, 0.5)
+        return cls(tuple((low - padding).tolist()), tuple((high + padding).tolist()))
+
+    @property
+    def origin(self) -> Floats:
+        return np.array((*self.low, -0.5)[:2])
+
+    @property
+    def size(self) -> Floats:
+        return np.array((*self.high, 0.5)[:2]) - self.origin
+
+    def to_unit(self, points: Floats) -> Floats:
+        """Events, as two axes by events. Those beyond the window lie on its edge."""
+        unit = np.full((2, points.shape[1]), 0.5, dtype=np.float32)
+        for row, values, origin, size in zip(unit, points, self.origin, self.size, strict=False):
+            np.clip((values - origin) / size, 0, 1, out=row, casting="same_kind")
+        return unit

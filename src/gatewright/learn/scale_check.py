@@ -1,0 +1,61 @@
+"""Refusing a sample whose values are plainly not on the examples' scale."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gatewright.core.arrays import Floats
+from gatewright.core.axis import Axis
+from gatewright.core.errors import InputError
+from gatewright.core.sample import Sample
+
+_LOOKED_AT = 5000
+_TOO_FEW_TO_JUDGE = 50
+# An unstained control or a lost population changes a spread a few times over; a transform that
+# was left out or applied twice changes it by far more.
+_WIDER, _NARROWER, _FURTHER = 10, 40, 3
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Where nearly all events lie on one axis."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, positions: Floats) -> "Spread | None":
+        """The spread of these events, unless they are too few to judge by."""
+        if len(positions) < _TOO_FEW_TO_JUDGE:
+            return None
+        looked_at = np.sort(positions[:: len(positions) // _LOOKED_AT + 1])
+        tail = len(looked_at) // 500
+        return cls(float(looked_at[tail]), float(looked_at[-1 - tail]))
+
+    @classmethod
+    def typical(cls, spreads: Sequence["Spread"]) -> "Spread":
+        return cls(*np.median([(each.low, each.high) for each in spreads], axis=0).tolist())
+
+
+def refuse_constant(sample: Sample, axis: Axis, positions: Floats) -> None:
+    enough = len(positions) >= _TOO_FEW_TO_JUDGE
+    if enough and positions[0] == positions[-1] and positions.min() == positions.max():
+        raise InputError(
+            f"{sample.title} has the same value, or one off the axis, for every event in "
+            f"'{axis.label}'. Check that the channel was recorded, and on the examples' scale."
+        )
+
+
+def refuse_other_scale(sample: str, axis: Axis, found: Spread, expected: Spread) -> None:
+    width, usual = found.high - found.low, expected.high - expected.low
+    gap = max(found.low - expected.high, expected.low - found.high)
+    if not usual:
+        return
+    if width > _WIDER * usual or 0 < width < usual / _NARROWER or gap > _FURTHER * usual:
+        a, b, c, d = axis.transform.inverse([found.low, found.high, expected.low, expected.high])
+        raise InputError(
+            f"{sample} is on a different scale from the examples: '{axis.label}' runs from "
+            f"{a:.4g} to {b:.4g} here, and from {c:.4g} to {d:.4g} in them. One is probably "
+            "transformed and the other raw. Export the sample as the examples were."
+        )

@@ -1,0 +1,89 @@
+"""The small U-Net: one a plot, trained on augmented events to correct the static gates."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from gatewright.core.arrays import Floats
+from gatewright.learn.augmentation import Augmenter
+from gatewright.learn.images import BINS, IMAGE_CHANNELS, resize
+from gatewright.learn.lesson import Lesson
+from gatewright.learn.networks import Weights, infer, initialised, restored, tensor, weights_of
+from gatewright.learn.unet import UNet
+
+_WIDTHS = (16, 24, 32, 48)
+_FOLD = 2
+_BATCH = 8
+_LEARNING_RATE = 0.006
+# The network's output is a signed distance in these units.
+_OUTPUT_UNIT = 0.03
+# Labels are softened over this distance, so that events near a boundary say how near.
+_SOFTNESS = 0.015
+_F1_WEIGHT = 0.3
+
+
+def _build(populations: int) -> UNet:
+    network = UNet(IMAGE_CHANNELS, populations, _WIDTHS, _FOLD)
+    torch.nn.init.zeros_(network.head.weight)  # Start from the static gates.
+    torch.nn.init.zeros_(network.head.bias)  # type: ignore[arg-type]
+    return network
+
+
+def train_small_unet(lesson: Lesson, steps: int, seed: int, tick: Callable[[], None]) -> Weights:
+    augmenter = Augmenter(lesson, np.random.default_rng(seed))
+    network = initialised(partial(_build, len(lesson.mean_field)), seed)
+    optimiser = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, _LEARNING_RATE, total_steps=steps + 20, pct_start=0.15
+    )
+    static = tensor(lesson.mean_field).expand(_BATCH, -1, -1, -1)
+    for _ in range(steps):
+        images, probes, distances, weights, shown = map(tensor, augmenter.batch(_BATCH))
+        fields = _read(static, probes) + _OUTPUT_UNIT * _read(network(images), probes)
+        optimiser.zero_grad()
+        (_loss(fields, distances, weights[:, None]) * shown).mean().backward()
+        optimiser.step()
+        schedule.step()
+        tick()
+    return weights_of(network)
+
+
+def _read(maps: Tensor, probes: Tensor) -> Tensor:
+    """Bilinear reading by `gather`, whose gradient every device has."""
+    bins = maps.shape[-1]
+    places = (probes * bins - 0.5).clamp(0, bins - 1.001)
+    corner = places.long()
+    right, upper = (places - corner).unbind(-1)
+    first = corner[..., 1] * bins + corner[..., 0]
+    cells = torch.cat([first, first + 1, first + bins, first + bins + 1], dim=1)
+    values = maps.flatten(2).gather(2, cells[:, None].expand(-1, maps.shape[1], -1))
+    a, b, c, d = values.chunk(4, dim=2)
+    return a.lerp(b, right[:, None]).lerp(c.lerp(d, right[:, None]), upper[:, None])
+
+
+def _loss(fields: Tensor, distances: Tensor, weights: Tensor) -> Tensor:
+    """Cross-entropy plus soft F1, per image and population."""
+    logits = fields / _SOFTNESS
+    entropy = functional.binary_cross_entropy_with_logits(
+        logits, torch.sigmoid(distances / _SOFTNESS), reduction="none"
+    )
+    claimed, members = torch.sigmoid(2 * logits) * weights, (distances > 0) * weights
+    found = (claimed * (distances > 0)).sum(-1)
+    f1 = (2 * found + 0.1) / (claimed.sum(-1) + members.sum(-1) + 0.1)
+    return entropy.mean(-1) + _F1_WEIGHT * (1 - f1)
+
+
+class SmallUNet:
+    """A trained network, and the static field that it corrects."""
+
+    def __init__(self, weights: Weights, static_field: Floats) -> None:
+        self._network = restored(partial(_build, len(static_field)), weights)
+        self._static_field = static_field
+
+    def fields(self, image: Floats) -> Floats:
+        correction = resize(infer(self._network, image[None])[0], BINS)
+        return self._static_field + _OUTPUT_UNIT * correction

@@ -1,0 +1,70 @@
+"""Recovering the gates that were drawn from the labels that they gave."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gatewright.core.arrays import Floats, Mask
+from gatewright.learn.boxes import Box, agreed_outlines, tight_box
+from gatewright.learn.contours import trace_field
+from gatewright.learn.examples import Example
+from gatewright.learn.fitting import FINE_BINS
+from gatewright.learn.frame import Frame
+from gatewright.learn.images import blur, histogram, resize
+from gatewright.learn.outlines import Outline
+
+# A box is preferred unless it mislabels this much more of a population than a polygon does.
+_BOX_ALLOWANCE = 0.004
+_NEIGHBOUR_BINS = 128
+
+
+def example_outlines(examples: Sequence[Example], frame: Frame) -> list[list[Outline | None]]:
+    """Each example's outline of each population: as drawn, or else traced around its labels."""
+    outlines = [
+        [Outline.of(s, frame) if s else None for s in example.drawn] for example in examples
+    ]
+    if any(any(example.drawn) for example in examples):
+        return outlines
+    clouds = [frame.to_unit(example.points) for example in examples]
+    boxes: dict[int, list[Box | None]] = {}
+    for k in range(len(examples[0].labels)):
+        cases = [(c, e.labels[k], e.weights) for c, e in zip(clouds, examples, strict=True)]
+        candidates = [tight_box(*case) if case[1].any() else None for case in cases]
+        sizes = [min(example.members[k], 500) for example in examples]
+        if not any(sizes):
+            continue
+        box_error = np.average([box.error if box else 0 for box in candidates], weights=sizes)
+        if box_error > _BOX_ALLOWANCE and len(frame.low) == 2:
+            polygons = [_trace_polygon(*case) if case[1].any() else None for case in cases]
+            errors = [_error(polygon, *case) for polygon, case in zip(polygons, cases, strict=True)]
+            if np.average(errors, weights=sizes) + _BOX_ALLOWANCE < box_error:
+                for row, polygon in zip(outlines, polygons, strict=True):
+                    row[k] = polygon
+                continue
+        boxes[k] = candidates
+    for k, column in agreed_outlines(boxes, len(frame.low)).items():
+        for row, outline in zip(outlines, column, strict=True):
+            row[k] = outline
+    return outlines
+
+
+def _error(outline: Outline | None, points: Floats, labels: Mask, weights: Floats) -> float:
+    if outline is None:
+        return 1.0
+    return float(weights[(outline.distances(points) > 0) != labels].sum() / weights[labels].sum())
+
+
+def _trace_polygon(points: Floats, labels: Mask, weights: Floats) -> Outline | None:
+    """Through the gap between members and their nearest outsiders, ignoring stray labels."""
+    from scipy.ndimage import distance_transform_edt
+
+    votes = np.where(labels, weights, -weights) / weights[labels].sum()
+    tally = histogram(points, votes, _NEIGHBOUR_BINS)
+    inside = (tally > 0) & (blur(tally, 1) > 0)
+    outside = (tally < 0) & (blur(tally, 1) < 0)
+    if not inside.any():
+        return None
+    to_outside = distance_transform_edt(~outside) if outside.any() else _NEIGHBOUR_BINS * 2
+    field = blur((to_outside - distance_transform_edt(~inside)).astype(np.float32), 0.7)
+    margins = np.clip(resize(field, FINE_BINS) / 4, -1, 1) * 0.01 / FINE_BINS**2
+    return trace_field(field, histogram(points, votes, FINE_BINS) + margins)

@@ -1,0 +1,162 @@
+"""Learning a model from gated samples."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatewright.core.channels import is_time
+from gatewright.core.errors import InputError
+from gatewright.core.gate import Gate
+from gatewright.core.progress import Progress, silent
+from gatewright.core.strategy import Plot
+from gatewright.core.threads import worker_pool
+from gatewright.formats.gate_files import Gates, read_gates
+from gatewright.formats.samples import Samples, read_cohort
+from gatewright.learn.collection import collect
+from gatewright.learn.lesson import Lesson
+from gatewright.learn.model import Model, network_settings
+from gatewright.learn.plot_model import Method, PlotModel
+
+DEFAULT_EPOCHS = 200
+Arrays = dict[str, NDArray[Any]]
+Job = Callable[[Callable[[], None]], Arrays]
+
+
+def train(
+    samples: Samples,
+    *,
+    gates: Gates,
+    method: Method = "unet",
+    populations: Sequence[str] = (),
+    epochs: int | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Model:
+    """Learn a gate tree from gated samples.
+
+    A sample that cannot be used is named in the model's `failures`.
+
+    Parameters
+    ----------
+    gates
+        The samples' gates: a workspace, a run or gating, or a `gating_structure.csv`.
+    method
+        `"unet"`, the paper's recipe `"unito"`, or the examples' average gate, `"static"`.
+    populations
+        Learn only these and what leads to them.
+    epochs
+        The most passes over the examples for `"unito"`, and batches for the small U-Net.
+    """
+    if method not in get_args(Method):
+        raise InputError(f"There is no method '{method}'. Choose {', '.join(get_args(Method))}.")
+    if (epochs is not None and epochs < 1) or seed < 0:
+        raise InputError("The epochs must be at least 1, and the seed at least 0.")
+    found = collect(read_cohort(samples), read_gates(gates), populations, seed, progress)
+    with worker_pool() as pool:
+        lessons = dict(zip(found.examples, pool.map(Lesson, found.examples.values()), strict=True))
+    plots = {plot: _static_model(plot, lesson, method) for plot, lesson in lessons.items()}
+    notes = [f"Skipped '{path}'. {reason}" for path, reason in found.skipped.items()]
+    unseen = (p.populations[k] for p in plots.values() for k in p.unseen)
+    notes += [f"No example has any events in '{path}', so it will be empty." for path in unseen]
+    jobs = [
+        (model.arrays, *job)
+        for plot, model in plots.items()
+        for job in _jobs(model, lessons[plot], epochs, seed, notes)
+    ]
+    with network_settings(method):
+        _run(jobs, progress)
+    static = {
+        path: Gate(shape, plot.axes, path in found.gates and found.gates[path].inverted)
+        for plot, model in plots.items()
+        for path, shape in zip(plot.populations, model.shapes, strict=True)
+    }
+    for population in found.strategy:
+        if population.path not in static:
+            static[population.path] = replace(found.gates[population.path], axes=population.axes)
+    return Model(
+        found.strategy,
+        method,
+        static,
+        tuple(plots.values()),
+        found.spreads,
+        found.matrices,
+        found.samples,
+        found.failures,
+        tuple(sorted(notes)),
+        seed,
+    )
+
+
+def _static_model(plot: Plot, lesson: Lesson, method: Method) -> PlotModel:
+    shapes = tuple(outline.shape(lesson.frame) for outline in lesson.average_outlines)
+    # A gate on time cuts out a fault of one acquisition, which its picture does not predict.
+    timed = any(is_time(axis.channel) for axis in plot.axes)
+    empty = not any(example.events for example in lesson.examples)
+    if timed or empty or not lesson.shown.any() or (method == "unito" and len(plot.axes) == 1):
+        method = "static"
+    unseen = tuple(np.flatnonzero(~lesson.shown.any(axis=0)).tolist())
+    return PlotModel(plot.populations, method, lesson.frame, shapes, tuple(lesson.disjoint), unseen)
+
+
+def _jobs(
+    model: PlotModel, lesson: Lesson, epochs: int | None, seed: int, notes: list[str]
+) -> list[tuple[int, Job]]:
+    """The networks that a plot needs, each with the steps that it is expected to take."""
+    if model.method == "unet":
+        from gatewright.learn.small_unet import train_small_unet
+
+        steps = epochs or int(np.clip(150 + 25 * len(lesson.examples), 250, 900))
+
+        def small(tick: Callable[[], None]) -> Arrays:
+            weights = train_small_unet(lesson, steps, seed, tick)
+            return {"static_field": lesson.mean_field} | {
+                f"unet.{n}": v for n, v in weights.items()
+            }
+
+        return [(steps, small)]
+    if model.method == "unito":
+        from gatewright.learn.unito import train_unito
+
+        def job(k: int) -> Job:
+            def large(tick: Callable[[], None]) -> Arrays:
+                weights, outcome = train_unito(
+                    lesson.examples, k, epochs or DEFAULT_EPOCHS, seed, tick
+                )
+                notes.append(f"'{model.populations[k]}': {outcome}.")
+                return {f"unito{k}.{name}": values for name, values in weights.items()}
+
+            return large
+
+        return [
+            ((epochs or DEFAULT_EPOCHS) * 11 // 10, job(k)) for k in range(len(model.populations))
+        ]
+    return []
+
+
+def _run(jobs: Sequence[tuple[Arrays, int, Job]], progress: Progress) -> None:
+    """Train networks side by side, adding each one's arrays to its plot's."""
+    total, done = sum(steps for _, steps, _ in jobs), 0
+    stopped, counting = threading.Event(), threading.Lock()
+
+    def tick() -> None:
+        nonlocal done
+        if stopped.is_set():
+            raise CancelledError
+        with counting:
+            done += 1
+            progress("Training", min(done, total - 1), total)
+
+    with worker_pool() as pool:
+        try:
+            results = pool.map(lambda job: job(tick), (job for _, _, job in jobs))
+            for (arrays, _, _), result in zip(jobs, results, strict=True):
+                arrays.update(result)
+        finally:
+            stopped.set()  # Ctrl-C must not wait for the networks in training.
+    if total:
+        progress("Training", total, total)

@@ -1,0 +1,84 @@
+"""Simulated cohorts, in memory or as FCS files."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from gatewright.core.errors import InputError
+from gatewright.core.gate_set import GateTree
+from gatewright.core.gating import GatedSample, Gating, PlacedGate
+from gatewright.core.progress import Progress, silent
+from gatewright.core.sample import ArrayStore, Sample, SampleFile
+from gatewright.core.strategy import ROOT, Population, Strategy
+from gatewright.core.threads import worker_pool
+from gatewright.formats.fcs_writer import write_fcs
+from gatewright.formats.samples import FilePath, open_sample, read_cohort
+from gatewright.simulate.flow import FLOW
+from gatewright.simulate.mass import MASS
+
+Kind = Literal["flow", "mass"]
+_ASSAYS = {"flow": FLOW, "mass": MASS}
+SIMULATED = {"$SRC": "Simulated by Gatewright"}
+
+
+def simulate_cohort(
+    kind: Kind = "flow",
+    *,
+    samples: int = 10,
+    events: int = 50_000,
+    seed: int = 0,
+    folder: FilePath | None = None,
+    progress: Progress = silent,
+) -> Gating:
+    """Raw samples that differ as donors and runs do, each with gates placed to suit it.
+
+    The samples are the result's `cohort`, and it serves as `gates` and `truth` elsewhere.
+
+    Parameters
+    ----------
+    folder
+        Where to write the samples as FCS files. Without one they stay in memory.
+    """
+    if kind not in _ASSAYS or samples < 1 or events < 1 or seed < 0:
+        raise InputError("Simulate 'flow' or 'mass', with at least one sample and one event.")
+    assay = _ASSAYS[kind]
+
+    def acquire(number: int) -> tuple[Sample, GatedSample, Strategy]:
+        name = f"{kind}{number + 1:0{max(len(str(samples)), 2)}d}"
+        acquired = assay.acquire(np.random.default_rng([seed, number]), events)
+        values = acquired.events.astype(np.float32)
+        sample = Sample(name, assay.channels, ArrayStore(list(values.T)), SIMULATED)
+        sample = replace(sample, spillover=acquired.spillover)
+        if folder is not None:
+            sample = _written(sample, Path(folder) / f"{name}.fcs")
+        populations: dict[str, Population] = {}
+        for each, parent in assay.parents.items():
+            above = populations[parent].path if parent else ROOT
+            populations[each] = Population.gated_by(acquired.gates[each], each, above)
+        gates = {p.path: PlacedGate(acquired.gates[p.name]) for p in populations.values()}
+        tree = GateTree(Strategy(populations.values()), gates)
+        return sample, GatedSample.counted(gates, tree.membership(sample)), tree.strategy
+
+    sources: dict[str, Sample | Path] = {}
+    gated = {}
+    with worker_pool() as pool:
+        for sample, result, strategy in pool.map(acquire, range(samples)):  # noqa: B007
+            sources[sample.name], gated[sample.name] = sample.path or sample, result
+            progress("Simulating", len(gated), samples)
+    return Gating(strategy, read_cohort(sources), gated, provenance={"simulated": kind})
+
+
+def _written(sample: Sample, path: Path) -> Sample:
+    if (
+        path.exists()
+        and open_sample("", SampleFile(path)).keywords.get("$SRC") != SIMULATED["$SRC"]
+    ):
+        raise InputError(
+            f"{path} is not simulated and would be overwritten. Choose another folder."
+        )
+    write_fcs(
+        path, sample.channels, sample.to_numpy(), keywords=SIMULATED, spillover=sample.spillover
+    )
+    return open_sample(sample.name, SampleFile(path))

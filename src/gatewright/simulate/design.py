@@ -1,0 +1,55 @@
+"""What a simulated assay consists of, and the parts that its two kinds share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gatewright.core.arrays import Floats, Indices
+from gatewright.core.axis import Axis
+from gatewright.core.compensation import Spillover
+from gatewright.core.gate import Gate
+from gatewright.core.sample import Channel
+from gatewright.core.shapes import Polygon
+
+Random = np.random.Generator
+
+
+@dataclass(frozen=True)
+class Acquisition:
+    """One simulated sample: events by channels, and each population's gate by name."""
+
+    events: Floats
+    gates: Mapping[str, Gate]
+    spillover: Spillover | None = None
+
+
+@dataclass(frozen=True)
+class Assay:
+    """A panel, its tree as each population's parent by name, and how to acquire a sample."""
+
+    channels: tuple[Channel, ...]
+    parents: Mapping[str, str]
+    acquire: Callable[[Random, int], Acquisition]
+
+
+def draw_types(rng: Random, events: int, shares: Sequence[tuple[float, float]]) -> Indices:
+    """Each event's type. A share is its usual size, and the log spread of that among samples."""
+    sizes = np.array([usual * rng.lognormal(0, spread) for usual, spread in shares])
+    return rng.choice(len(sizes), events, p=sizes / sizes.sum())
+
+
+def heavy_noise(rng: Random, size: int | tuple[int, ...]) -> Floats:
+    """Noise of about unit spread, with the long tails that real populations have."""
+    return np.clip(rng.standard_t(7, size), -7, 7) * 0.85
+
+
+def drawn_by_hand(
+    rng: Random, axes: tuple[Axis, Axis], vertices: Sequence[tuple[float, float]], slip: float
+) -> Gate:
+    """A polygon through instrument values, each vertex off by about `slip` display units."""
+    values = np.array(vertices).T
+    places = [axis.transform.forward(row) for axis, row in zip(axes, values, strict=True)]
+    return Gate(
+        Polygon.through(np.transpose(places) + rng.normal(0, slip, (len(vertices), 2))), axes
+    )

@@ -1,0 +1,75 @@
+"""Small inputs for tests."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import gatewright as gw
+from gatewright.core.gate_set import GateTree, ListedSample
+from gatewright.core.gating import PlacedGate
+from gatewright.core.labels import LabelTree
+
+XY = (gw.Axis("x"), gw.Axis("y"))
+
+
+def sample_of(name="s", **columns):
+    return gw.read_sample(pd.DataFrame(columns), name=name)
+
+
+def tree_of(gates):
+    """A tree from gates by path, where names hold no slash."""
+    populations = [
+        gw.Population.gated_by(gate, path.rpartition("/")[2], path.rpartition("/")[0])
+        for path, gate in gates.items()
+    ]
+    return GateTree(gw.Strategy(populations), {p: PlacedGate(g) for p, g in gates.items()})
+
+
+def template_of(gates):
+    return gw.GateSet(Path("template.xml"), template=tree_of(gates))
+
+
+def tailored(gates_by_sample):
+    listed = (ListedSample("", tree_of(gates), (name,)) for name, gates in gates_by_sample.items())
+    return gw.GateSet(Path("tailored.wsp"), tuple(listed))
+
+
+def label_tree(*names, axes=XY):
+    return LabelTree(Path("tree.csv"), gw.Strategy(gw.Population(n, "", axes) for n in names))
+
+
+def blobs(seed, centres, events=4000, spread=0.5, shares=None):
+    """A table of round clusters on x and y."""
+    rng = np.random.default_rng(seed)
+    chosen = rng.choice(len(centres), events, p=shares)
+    points = np.array(centres, dtype=float)[chosen] + rng.normal(0, spread, (events, 2))
+    return pd.DataFrame(points, columns=["x", "y"])
+
+
+def mean_f1(gating, truth):
+    assert not gating.failures
+    return gw.evaluate(gating, truth=truth).by_population(min_events=20)["f1"].mean()
+
+
+def fcs_bytes(keywords, data, *, delimiter="/", version="3.1", header_span=None, text_span=None):
+    """An FCS file with exactly these keywords. Spans shift the true data offsets."""
+
+    def text(start, end):
+        pairs = {"$BEGINDATA": f"{start:08d}", "$ENDDATA": f"{end:08d}", **keywords}
+        fields = (str(f).replace(delimiter, delimiter * 2) for pair in pairs.items() for f in pair)
+        return (delimiter + delimiter.join(fields) + delimiter).encode()
+
+    start = 58 + len(text(0, 0))
+    span = np.array([start, start + len(data) - 1])
+    in_header = span + header_span if header_span is not None else span
+    offsets = "".join(f"{n:8d}" for n in (58, start - 1, *in_header, 0, 0))
+    in_text = span + text_span if text_span is not None else span
+    return f"FCS{version}    {offsets}".encode() + text(*in_text) + data
+
+
+def fcs_keywords(names, events, kind="F", bits=32, order="1,2,3,4", top=262144, **extra):
+    keywords = {"$PAR": len(names), "$TOT": events, "$DATATYPE": kind, "$BYTEORD": order}
+    for number, name in enumerate(names, 1):
+        keywords |= {f"$P{number}N": name, f"$P{number}B": bits, f"$P{number}R": top}
+    return keywords | {f"${key}": value for key, value in extra.items()}

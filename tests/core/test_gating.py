@@ -1,0 +1,75 @@
+from dataclasses import replace
+
+import flowkit
+import numpy as np
+import pandas as pd
+import pytest
+from builders import XY, sample_of, template_of
+
+import gatewright as gw
+from gatewright.core.positions import read_positions
+
+X = gw.Gate(gw.Rectangle((2,), (np.inf,)), XY[:1])
+Y = gw.Gate(gw.Rectangle((1,), (np.inf,)), XY[1:])
+SAMPLE = sample_of(x=[0, 1, 2, 3.0], y=[0, 1, 0, 1.0])
+
+
+def test_children_booleans_and_inverted_gates_select_the_right_events():
+    gates = {
+        "or": gw.Gate(gw.Boolean("or", ("x", "y"))),
+        "x": X,
+        "y": Y,
+        "x/y": Y,
+        "not x": replace(X, inverted=True),
+        "y only": gw.Gate(gw.Boolean("and", ("y",), ("x",))),
+        "or/x": X,
+    }
+    gating = gw.apply(template_of(gates), SAMPLE)
+    found = {path: np.flatnonzero(gating.mask("s", path)).tolist() for path in gates}
+    assert found == {
+        "or": [1, 2, 3],
+        "x": [2, 3],
+        "y": [1, 3],
+        "x/y": [3],
+        "not x": [0, 1],
+        "y only": [1],
+        "or/x": [2, 3],
+    }
+
+
+def test_an_empty_parent_is_flagged_and_has_no_percentage():
+    nothing = gw.Gate(gw.Rectangle((9,), (10,)), XY[:1])
+    table = gw.apply(template_of({"a": nothing, "a/b": Y}), SAMPLE).frequencies()
+    assert table["flags"].tolist() == ["no events", "empty parent"]
+    assert table["percent_of_parent"][0] == 0
+    assert pd.isna(table["percent_of_parent"][1])
+
+
+def test_compensated_positions_agree_with_flowkit(flow):
+    sample = flow.cohort["flow01"]
+    oracle = flowkit.Sample(str(sample.path))
+    oracle.apply_compensation(oracle.metadata["spillover"])
+    axes = [gw.Axis(channel.name, compensation="file") for channel in sample.channels]
+    found = np.transpose(list(read_positions(sample, axes).values()))
+    assert found == pytest.approx(oracle.get_events(source="comp"), rel=1e-9, abs=1e-6)
+
+
+def test_a_spectral_matrix_is_undone_by_least_squares():
+    rows = ((1.0, 0.5, 0.1), (0.2, 1.0, 0.7))
+    abundances = np.random.default_rng(0).uniform(0, 100, (50, 2))
+    sample = sample_of(**dict(zip("abc", (abundances @ rows).T, strict=True)))
+    axis = gw.Axis("PE", compensation=gw.Spillover(("FITC", "PE"), ("a", "b", "c"), rows))
+    assert read_positions(sample, [axis])[axis] == pytest.approx(abundances[:, 1])
+
+
+def test_events_beyond_an_axis_pile_up_on_it():
+    axis = gw.Axis("x", limits=(0.5, 2.5))
+    assert read_positions(SAMPLE, [axis])[axis].tolist() == [0.5, 1, 2, 2.5]
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_non_finite_value_fails_its_sample_only_and_only_where_gated(bad):
+    samples = [sample_of("bad", x=[1, bad], y=[0, 0]), sample_of("good", x=[1, 5], y=[bad, 0])]
+    gating = gw.apply(template_of({"x": X}), samples)
+    assert "bad has a missing or non-finite value in 'x' at event 2" in gating.failures["bad"]
+    assert gating.mask("good", "x").tolist() == [False, True]

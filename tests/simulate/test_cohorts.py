@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from builders import mean_f1
+
+import gatewright as gw
+
+
+@pytest.fixture(scope="module")
+def mass():
+    return gw.simulate_cohort("mass", samples=12, events=10_000)
+
+
+def test_mass_samples_have_the_instruments_marks(mass):
+    events = mass.cohort["mass01"].to_pandas()
+    assert len(mass.strategy) == 9
+    assert (events["Event_length"] % 1 == 0).all()
+    assert (events["Nd144Di"] == 0).mean() > 0.2
+    shares = mass.frequencies().groupby("population")["percent_of_total"].median()
+    assert 0.1 < shares[mass.strategy["Eosinophils"].path] < 3
+
+
+def test_flow_samples_need_their_own_compensation(flow):
+    assert len(flow.strategy) == 7
+    assert len({sample.spillover for sample in flow.cohort.values()}) == 6
+
+
+def test_one_static_gate_does_not_suit_every_sample(mass):
+    static = gw.train(mass.cohort, gates=mass, method="static")
+    assert 0.65 < mean_f1(static.predict(mass.cohort), mass) < 0.93
+
+
+def test_the_seed_decides_the_events():
+    def events(seed):
+        return gw.simulate_cohort(samples=1, events=50, seed=seed).cohort["flow01"].to_numpy()
+
+    assert np.array_equal(events(3), events(3))
+    assert not np.array_equal(events(3), events(4))
