@@ -1,12 +1,14 @@
 """Small inputs for tests."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import gatewright as gw
-from gatewright.core.gate_set import GateTree, ListedSample
+from gatewright.core.gate_set import ListedSample
+from gatewright.core.gate_tree import GateTree
 from gatewright.core.gating import PlacedGate
 from gatewright.core.labels import LabelTree
 
@@ -31,7 +33,10 @@ def template_of(gates):
 
 
 def tailored(gates_by_sample):
-    listed = (ListedSample("", tree_of(gates), (name,)) for name, gates in gates_by_sample.items())
+    listed = (
+        ListedSample("", partial(tree_of, gates), (name,))
+        for name, gates in gates_by_sample.items()
+    )
     return gw.GateSet(Path("tailored.wsp"), tuple(listed))
 
 

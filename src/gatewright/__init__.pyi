@@ -1,5 +1,6 @@
 from .batch.applying import apply as apply
 from .core.axis import Axis as Axis
+from .core.axis import Ratio as Ratio
 from .core.cohort import Cohort as Cohort
 from .core.compensation import Spillover as Spillover
 from .core.errors import InputError as InputError
@@ -18,12 +19,14 @@ from .core.strategy import Population as Population
 from .core.strategy import Strategy as Strategy
 from .core.transforms import Arcsinh as Arcsinh
 from .core.transforms import Biex as Biex
+from .core.transforms import Hyperlog as Hyperlog
 from .core.transforms import Linear as Linear
 from .core.transforms import Log as Log
 from .core.transforms import Logicle as Logicle
 from .evaluation.scores import Scores as Scores
 from .evaluation.scores import evaluate as evaluate
 from .formats.gate_files import is_gate_file as is_gate_file
+from .formats.gate_files import locate_samples as locate_samples
 from .formats.gate_files import read_gates as read_gates
 from .formats.runs import check_run_folder as check_run_folder
 from .formats.runs import load_run as load_run

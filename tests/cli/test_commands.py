@@ -79,7 +79,7 @@ def test_a_rename_is_kept_with_the_run(cli, study):
         ("apply truth samples -o samples/flow01.fcs", "is a file"),
         ("apply truth samples -o run --rename CD8", "two parts"),
         ("train samples --gates truth -o model --population CD9", "no population 'CD9'"),
-        ("evaluate truth --truth truth -o samples/flow01.fcs", "would be lost"),
+        ("evaluate truth --truth truth -o truth/run.json", "is an input"),
     ],
 )
 def test_mistakes_get_a_message(cli, study, arguments, cause):

@@ -4,7 +4,7 @@ import pytest
 from builders import sample_of
 
 import gatewright as gw
-from gatewright.core.channels import find_channel, renamed
+from gatewright.core.channels import find_channel
 
 
 def panel(*channels):
@@ -12,7 +12,10 @@ def panel(*channels):
     return replace(sample, channels=tuple(gw.Channel(*channel) for channel in channels))
 
 
-@pytest.mark.parametrize("spelling", ["HLA-DR", "HLADR", "hla dr", "174Yb_HLA-DR", "HLA_DR"])
+@pytest.mark.parametrize(
+    "spelling",
+    ["HLA-DR", "HLADR", "hla dr", "174Yb_HLA-DR", "HLA_DR", "HLA-DR (Yb174Di)", "HLA-DR PE-Cy7"],
+)
 def test_a_marker_is_found_on_any_detector_in_any_spelling(spelling):
     assert find_channel(panel(("PE-A", "CD3"), ("APC-A", spelling)), gw.Axis("PE-A", "HLA-DR")) == 1
 
@@ -31,7 +34,7 @@ def test_the_error_gives_the_rename_that_fixes_it():
     sample, axis = panel(("PE-A", "CD3"), ("APC-A", "CD8")), gw.Axis("FITC-A", "CD8a")
     with pytest.raises(gw.InputError, match=r"donor07 has no marker 'CD8a'.*--rename CD8=CD8a"):
         find_channel(sample, axis)
-    assert find_channel(renamed(sample, {"CD8": "CD8a"}), axis) == 1
+    assert find_channel(gw.read_cohort(sample, rename={"CD8": "CD8a"})["donor07"], axis) == 1
 
 
 def test_a_marker_on_two_channels_is_settled_by_detector_or_refused():

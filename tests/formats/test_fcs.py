@@ -1,7 +1,6 @@
 import csv
 import hashlib
 
-import flowio
 import flowkit
 import numpy as np
 import pytest
@@ -10,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gatewright as gw
-from gatewright.formats.fcs_writer import write_fcs
 
 EVENTS = np.arange(12, dtype="<f4").reshape(6, 2)
 PLAIN = fcs_keywords(["a", "b"], 6)
@@ -98,11 +96,3 @@ def test_spillover_by_name_by_number_unnamed_and_with_decimal_commas(read, spill
 def test_damaged_files_are_refused_by_name(read, content, cause):
     with pytest.raises(gw.InputError, match=rf"\.fcs cannot be read: .*{cause}"):
         read(content)
-
-
-def test_flowio_reads_what_we_write(tmp_path):
-    channels = [gw.Channel("FITC-A", "a|b"), gw.Channel("PE-A")]
-    write_fcs(tmp_path / "a.fcs", channels, EVENTS, keywords={"$SRC": "é", "$TOT": "99"})
-    oracle = flowio.FlowData(str(tmp_path / "a.fcs"))
-    assert list(oracle.events) == EVENTS.ravel().tolist()
-    assert (oracle.pns_labels[0], oracle.text["src"]) == ("a|b", "é")

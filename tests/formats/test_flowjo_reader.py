@@ -48,3 +48,37 @@ def test_an_unsupported_gate_costs_only_its_branch(data, tmp_path):
     gating = gw.apply(tmp_path / "a.wsp", folder)
     assert set(pd.unique(gating.frequencies()["population"])) == {"Cells", "Debris"}
     assert "CurlyQuad is not supported" in gating.samples["Donor1"].skipped["Cells/CD4+"]
+
+
+def test_booleans_and_odd_names_are_read_without_events(data):
+    folder = data / "flowjo/8_color_data_set"
+    tree = gw.read_gates(folder / "8_color_ICS_boolean_gate_testing.wsp").listed[0].tree
+    parent = "Time/Singlets/aAmine-/CD3+/CD4+"
+    assert tree.gates[f"{parent}/IL2+-"].gate.shape.complements == (f"{parent}/IL2+",)
+    assert tree.gates["Time"].gate.axes[0].gain == pytest.approx(0.01, rel=0.03)
+    dotted = gw.read_gates(folder / "8_color_ICS_dot_gate_name.wsp").listed[0].tree
+    assert "." in dotted.strategy.short_names.values()
+
+
+def test_a_new_file_gets_its_groups_gates_but_is_no_example(data):
+    path = data / "flowjo/simple_line_example/simple_poly_and_rect.wsp"
+    new = pd.DataFrame({"channel_A": [1e5, 1e4], "channel_B": [1.2e5, 1.2e5]})
+    gating = gw.apply(path, new)
+    assert gating.mask("sample1", "rect1").tolist() == [True, False]
+    assert "group's gate" in next(gating.rows()).flags
+    with pytest.raises(gw.InputError, match="has no gates for sample1"):
+        gw.train(new, gates=path)
+
+
+def test_other_versions_say_how_to_convert(data, tmp_path):
+    (tmp_path / "a.flowjo").write_bytes(b"PK")
+    for path in (data / "flowjo/flowjo_mac_xml/A2004Analysis.xml", tmp_path / "a.flowjo"):
+        with pytest.raises(gw.InputError, match="Open it in FlowJo 10"):
+            gw.read_gates(path)
+
+
+def test_inspect_finds_the_files_and_shows_stored_beside_recomputed_counts(data, cli):
+    status, printed = cli("inspect", data / "cohorts/atlas/workspace.wsp")
+    assert status == 0
+    assert "Recomputed on 9 samples" in printed
+    assert "216 to within 2 events or 1%" in printed

@@ -27,16 +27,16 @@ def apply(gates: Gates, samples: Samples, *, progress: Progress = silent) -> Gat
     return _trace_cohort(source, cohort, progress)
 
 
-def _trace_cohort(tree: LabelTree, cohort: Cohort, progress: Progress) -> Gating:
+def _trace_cohort(labels: LabelTree, cohort: Cohort, progress: Progress) -> Gating:
     from gatewright.learn.collection import read_examples
     from gatewright.learn.lesson import Lesson
     from gatewright.learn.outlines import Outline
     from gatewright.learn.siblings import separated
 
-    strategy = tree.strategy
-
     def trace(sample: Sample) -> GatedSample:
-        examples, _ = read_examples(sample, tree, strategy.plots, _TRACED_EVENTS, seed=0)
+        tree = labels.tree_for(sample)
+        strategy = tree.strategy
+        examples, _ = read_examples(sample, tree, strategy, _TRACED_EVENTS, seed=0)
         labelled = tree.membership(sample)
         placed = {}
         for plot, example in examples.items():
@@ -50,4 +50,4 @@ def _trace_cohort(tree: LabelTree, cohort: Cohort, progress: Progress) -> Gating
         return GatedSample.counted(placed, Membership.under(gates, strategy, sample))
 
     gated, failures = cohort.process(trace, "Tracing gates", progress)
-    return Gating(strategy, cohort, gated, failures, {"gates": str(tree.source.resolve())})
+    return Gating(labels.strategy, cohort, gated, failures, labels.provenance)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import gatewright as gw
 
-GATES_HELP = "A FlowJo workspace, a run, or a gating_structure.csv for tables with label columns."
+GATES_HELP = "A FlowJo workspace, Gating-ML, a run, or a gating_structure.csv for labelled events."
 
 SampleArguments = Annotated[
     list[str], Argument(metavar="SAMPLE...", help="FCS files or tables, folders or patterns.")
@@ -17,6 +17,17 @@ RunOutput = Annotated[Path, Option("--output", "-o", metavar="RUN", help="The fo
 Rename = Annotated[
     list[str] | None,
     Option(metavar="OLD=NEW", help="Call the samples' marker or channel OLD by the name NEW."),
+]
+Scales = Annotated[
+    list[str] | None,
+    Option(
+        "--scale",
+        metavar="MARKER=SCALE",
+        help="Where gates have none: linear, log, arcsinh:5, logicle or biex. '*' is all markers.",
+    ),
+]
+Compensation = Annotated[
+    Path | None, Option(metavar="MATRIX.csv", help="A spillover matrix in place of any other.")
 ]
 Populations = Annotated[
     list[str] | None,
@@ -38,5 +49,8 @@ def pairs(given: list[str] | None, option: str) -> dict[str, str]:
     return parsed
 
 
-def open_cohort(samples: list[str], rename: list[str] | None) -> "gw.Cohort":
-    return gw.read_cohort(samples, rename=pairs(rename, "--rename"))
+def open_cohort(
+    samples: list[str], rename: list[str] | None, scale: list[str] | None, compensation: Path | None
+) -> "gw.Cohort":
+    names, scales = pairs(rename, "--rename"), pairs(scale, "--scale")
+    return gw.read_cohort(samples, rename=names, scales=scales, compensation=compensation)

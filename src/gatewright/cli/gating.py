@@ -8,11 +8,13 @@ from typer import Argument, Option
 import gatewright as gw
 from gatewright.cli.arguments import (
     GATES_HELP,
+    Compensation,
     Pictures,
     Populations,
     Rename,
     RunOutput,
     SampleArguments,
+    Scales,
     open_cohort,
 )
 from gatewright.cli.console import counted, finish, progress_bars, say
@@ -24,12 +26,16 @@ def apply(
     samples: SampleArguments,
     output: RunOutput,
     rename: Rename = None,
+    scale: Scales = None,
+    compensation: Compensation = None,
     pictures: Pictures = False,
 ) -> None:
     """Gate samples with existing gates, exactly as they were drawn."""
     gw.check_run_folder(output)
     with progress_bars() as progress:
-        gating = gw.apply(gates, open_cohort(samples, rename), progress=progress)
+        gating = gw.apply(
+            gates, open_cohort(samples, rename, scale, compensation), progress=progress
+        )
     _save(gating, output, pictures)
 
 
@@ -47,12 +53,14 @@ def train(
     ] = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same model.")] = 0,
     rename: Rename = None,
+    scale: Scales = None,
+    compensation: Compensation = None,
 ) -> None:
     """Learn a gate tree from gated samples."""
     gw.check_model_folder(output)
     with progress_bars() as progress:
         model = gw.train(
-            open_cohort(samples, rename),
+            open_cohort(samples, rename, scale, compensation),
             gates=gates,
             method=method,
             populations=population or (),
@@ -64,9 +72,8 @@ def train(
     for note in model.notes:
         say(note)
     learned = counted(len(model.strategy), "population")
-    say(
-        f"Learned {learned} from {counted(len(model.examples), 'sample')}. The model is in {output}."
-    )
+    examples = counted(len(model.examples), "sample")
+    say(f"Learned {learned} from {examples}. The model is in {output}.")
     finish(model.failures)
 
 
@@ -76,13 +83,16 @@ def predict(
     output: RunOutput,
     population: Populations = None,
     rename: Rename = None,
+    compensation: Compensation = None,
     pictures: Pictures = False,
 ) -> None:
     """Gate new samples with a learned model."""
     gw.check_run_folder(output)
     with progress_bars() as progress:
         gating = gw.load_model(model).predict(
-            open_cohort(samples, rename), populations=population or (), progress=progress
+            open_cohort(samples, rename, None, compensation),
+            populations=population or (),
+            progress=progress,
         )
     _save(gating, output, pictures)
 

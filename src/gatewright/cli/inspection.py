@@ -17,15 +17,16 @@ def inspect(
 ) -> None:
     """Describe samples, gate files, models and runs."""
     failures: dict[str, str] = {}
+    given = [Path(file) for file in files if file.lower().endswith((".fcs", ".lmd"))]
     for file in files:
         try:
-            failures |= _describe(Path(file))
+            failures |= _describe(Path(file), given)
         except (gw.InputError, OSError) as error:
             failures[file] = str(error)
     finish(failures)
 
 
-def _describe(path: Path) -> dict[str, str]:
+def _describe(path: Path, samples: list[Path]) -> dict[str, str]:
     if (path / "model.json").exists():
         model = gw.load_model(path)
         say(f"{path}: a model by the {model.method} method, from {', '.join(model.examples)}")
@@ -37,7 +38,7 @@ def _describe(path: Path) -> dict[str, str]:
         show_gating(gating)
         show_some(f"Not gated: {reason}" for reason in gating.failures.values())
     elif gw.is_gate_file(path):
-        _show_gates(path)
+        _show_gates(path, samples)
     else:
         cohort, failures = gw.read_cohort(path), {}
         for name in cohort:
@@ -56,8 +57,10 @@ def _show_sample(sample: "gw.Sample") -> None:
     if sample.spillover:
         facts.append(f"spillover on {counted(len(sample.spillover.detectors), 'detector')}")
     say(f"{sample.title}: {', '.join(facts)}")
-    rows = [(channel.name, channel.marker) for channel in sample.channels]
-    show_table(["channel", "marker"], rows + [(name, "(text)") for name in sample.annotations])
+    rows = [(channel.name, channel.marker, channel.scale.kind) for channel in sample.channels]
+    show_table(
+        ["channel", "marker", "scale"], rows + [(n, "", "labels") for n in sample.annotations]
+    )
     say("")
 
 
@@ -69,17 +72,24 @@ def _show_tree(strategy: "gw.Strategy") -> None:
     show_table(["population", "gated on"], rows)
 
 
-def _show_gates(path: Path) -> None:
+def _show_gates(path: Path, samples: list[Path]) -> None:
     gates = gw.read_gates(path)
     if not isinstance(gates, gw.GateSet):
         say(f"{path.name}: a tree of {counted(len(gates.strategy), 'label column')}")
         _show_tree(gates.strategy)
         return
     trees = [each.tree for each in gates.listed] + ([gates.template] if gates.template else [])
-    say(f"{path.name}: gates for {counted(len(gates.listed), 'sample')}")
+    whose = counted(len(gates.listed), "sample") if gates.listed else "any sample"
+    say(f"{path.name}: gates for {whose}")
     _show_tree(gw.Strategy.union(tree.strategy for tree in trees))
-    say("")
-    rows = [(each.file_name, each.events, len(each.tree.gates)) for each in gates.listed]
-    show_table(["sample", "events", "gates"], rows)
     skipped = {(p, why): None for tree in trees for p, why in tree.skipped.items()}
     show_some(f"Skipped '{population}'. {why}" for population, why in skipped)
+    if gates.listed:
+        say("")
+        rows = [(each.file_name, each.events, len(each.tree.gates)) for each in gates.listed]
+        show_table(["sample", "events", "gates"], rows)
+    if files := samples or gw.locate_samples(gates):
+        gating = gw.apply(gates, files)
+        say(f"\nRecomputed on {counted(len(gating.samples), 'sample')} whose files are at hand:")
+        show_gating(gating)
+        show_some(gating.failures.values())

@@ -39,14 +39,22 @@ def evaluate(
 def export(
     run: RunArgument,
     to: Annotated[
-        Literal["labels", "png"],
-        Option(help="Per sample: a table of 0/1 columns, or a picture of its gates."),
+        Literal["labels", "wsp", "gatingml", "cytobank", "fcs", "h5ad", "xlsx", "png"],
+        Option(help="One file for wsp, cytobank, h5ad and xlsx; else a folder of one per sample."),
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="PATH", help="Where to write.")],
+    population: Annotated[
+        str | None, Option(metavar="NAME", help="For fcs: only this population's events.")
+    ] = None,
+    workspace: Annotated[
+        Path | None, Option(metavar="FILE.wsp", help="For wsp: the workspace to patch a copy of.")
+    ] = None,
 ) -> None:
     """Write a run's results for other programs."""
     gating = gw.load_run(run)
     with progress_bars() as progress:
-        failures = gw.export(gating, to, output, progress=progress)
-    say(f"Exported {counted(len(gating.samples) - len(failures), 'sample')} to {output}.")
+        failures = gw.export(
+            gating, to, output, population=population, workspace=workspace, progress=progress
+        )
+    say(f"Exported {counted(len(gating.samples.keys() - failures.keys()), 'sample')} to {output}.")
     finish(failures)

@@ -36,10 +36,30 @@ def show_gating(gating: "gw.Gating") -> None:
     )
     if stored:
         _show_agreement([row for row in rows if row.stored_count is not None])
+    show_some(_channel_mapping(gating))
     skipped = {
         (p, why): None for each in gating.samples.values() for p, why in each.skipped.items()
     }
     show_some(f"Skipped '{path}'. {why}" for path, why in skipped)
+
+
+def _channel_mapping(gating: "gw.Gating") -> Iterable[str]:
+    """Where samples have a marker under another name or on another detector than the tree."""
+    found: dict[tuple[str, str], dict[str, None]] = {}
+    for name, gated in gating.samples.items():
+        for path, placed in gated.gates.items():
+            usual, own = gating.strategy[path].axes, placed.gate.axes
+            exchanged = [axis.label for axis in usual] == [axis.label for axis in own[::-1]]
+            for a, b in zip(usual, own[::-1] if exchanged else own, strict=False):
+                if a.channel != b.channel or (a.marker and b.marker and a.marker != b.marker):
+                    found.setdefault((_described(a), _described(b)), {})[name] = None
+    for (usual_name, own_name), names in found.items():
+        others = f" and {counted(len(names) - 1, 'other')}" * (len(names) > 1)
+        yield f"Matched {usual_name} to {own_name} in {next(iter(names))}{others}."
+
+
+def _described(axis: "gw.Axis") -> str:
+    return f"{axis.marker} ({axis.channel})" if axis.marker else axis.channel
 
 
 def show_some(lines: Iterable[str]) -> None:

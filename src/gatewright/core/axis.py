@@ -5,11 +5,20 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gatewright.core.compensation import Spillover
-from gatewright.core.transforms import Linear, Transform
+from gatewright.core.transforms import UNCHANGED, Transform
 
 Compensation = Spillover | Literal["file"] | None
-_UNCHANGED = Linear()
 UNLIMITED = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """Gating-ML's `scale * (channel - numerator_offset) / (denominator - denominator_offset)`."""
+
+    denominator: str
+    scale: float = 1.0
+    numerator_offset: float = 0.0
+    denominator_offset: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -30,14 +39,17 @@ class Axis:
         In display units. Events beyond a limit pile up on it, as they do in FlowJo.
     gain
         Multiplies stored values in place of the file's own `$PnG` or `$TIMESTEP` scaling.
+    ratio
+        Makes the axis show the channel divided by another.
     """
 
     channel: str
     marker: str = ""
-    transform: Transform = _UNCHANGED
+    transform: Transform = UNCHANGED
     compensation: Compensation = None
     limits: tuple[float, float] = UNLIMITED
     gain: float | None = None
+    ratio: Ratio | None = None
 
     @property
     def label(self) -> str:

@@ -1,7 +1,7 @@
 """Finding an axis's channel in a sample whose names may be spelled or ordered differently."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 
@@ -10,14 +10,31 @@ from gatewright.core.compensation import Spillover
 from gatewright.core.errors import InputError, closest
 from gatewright.core.sample import Sample
 
-_METAL_TAG = re.compile(r"^(\d{2,3}[A-Z][a-z]?|[A-Z][a-z]\d{2,3}(Di|Dd)?)_(?=.)")
+_ELEMENTS = "Rh|Pd|Cd|In|Sn|Te|I|Xe|Cs|Ba|La|Ce|Pr|Nd|Sm|Eu|Gd|Tb|Dy|Ho|Er|Tm|Yb|Lu|Os|Ir|Pt|Pb|Bi"
+METAL = rf"(?:[12]\d\d(?:{_ELEMENTS})|(?:{_ELEMENTS})[12]\d\d|89Y|Y89)\)?(?:Di|Dd)?"
+_METAL_TAG = re.compile(rf"^{METAL}[ _:-]+(?=\w)|(?<=\w)[ _:(-]+{METAL}\)?$")
+_DYES = (
+    r"FITC|PE|APC|PerCP|ECD|H7|PC[57](\.5)?|Cy\d(\.?5)?|Pac(ific)? ?(Blue|Orange)|Texas ?Red"
+    r"|(BV|BUV|BB|AF|CF|RB|R|V|Alexa( ?Fluor)?|eFluor|eF|Qdot|Dazzle|Fire|Super ?Bright) ?\d{3}"
+)
+_DYE_TAG = re.compile(rf"(?<![a-z\d])({_DYES})(?![a-z\d])", re.IGNORECASE)
 _TIME_NAMES = {"time", "hdrt"}
 
 
 @lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
-    """A name without its letter case, punctuation or metal tag: `174Yb_HLA-DR` is `hladr`."""
-    return re.sub(r"[\W_]", "", _METAL_TAG.sub("", name)).casefold() or name
+    """A name without its letter case, punctuation or metal tag: `174Yb_HLA-DR` is `hladr`.
+
+    A sign stays, so that the label column `CD4+` is never taken for the marker.
+    """
+    return re.sub(r"[^\w+-]|_|-(?!$)", "", _METAL_TAG.sub("", name.strip())).casefold() or name
+
+
+@lru_cache(maxsize=4096)
+def _undyed_key(name: str) -> str:
+    """`CD4 PE-Cy7` is `cd4`. What is left of a detector's name, such as `PE-A`, is no marker."""
+    key = name_key(_DYE_TAG.sub(" ", name).strip(" -_"))
+    return key if len(key) > 1 else name_key(name)
 
 
 def is_time(name: str) -> bool:
@@ -27,17 +44,14 @@ def is_time(name: str) -> bool:
 def find_channel(sample: Sample, axis: Axis) -> int:
     """The index of the axis's channel: by marker, or by detector where a marker name is absent."""
     channels = sample.channels
-    wanted = name_key(axis.label)
-    found = [
-        index
-        for index, channel in enumerate(channels)
-        if wanted in (name_key(channel.name), name_key(channel.label))
-    ]
-    on_detector = [
-        index
-        for index, channel in enumerate(channels)
-        if name_key(channel.name) == name_key(axis.channel)
-    ]
+
+    def called(key: Callable[[str], str]) -> list[int]:
+        wanted = key(axis.label)
+        return [i for i, each in enumerate(channels) if wanted in (key(each.name), key(each.label))]
+
+    detector = name_key(axis.channel)
+    on_detector = [i for i, each in enumerate(channels) if name_key(each.name) == detector]
+    found = called(name_key) or called(_undyed_key)
     found = found or [index for index in on_detector if not channels[index].marker]
     found = [index for index in found if index in on_detector] or found
     found = [index for index in found if channels[index].name == axis.channel] or found
@@ -49,7 +63,7 @@ def find_channel(sample: Sample, axis: Axis) -> int:
             f"{sample.title} has '{axis.label}' on more than one channel: {names}. "
             "Pass --rename CHANNEL=unused for each that is not meant."
         )
-    if wanted in map(name_key, sample.annotations):
+    if name_key(axis.label) in map(name_key, sample.annotations):
         raise InputError(
             f"{sample.title} has text, not numbers, in the column '{axis.label}'. Save plain "
             "numbers, with one kind of decimal mark and no thousands separators."
@@ -64,27 +78,32 @@ def find_channel(sample: Sample, axis: Axis) -> int:
     raise InputError(f"{sample.title} has no marker '{axis.label}'. {remedy}")
 
 
-def as_named_in(sample: Sample, axis: Axis) -> Axis:
-    """The axis with the marker name that this sample gives it, if it had none."""
-    found = (channel.marker for channel in sample.channels if channel.name == axis.channel)
-    return axis if axis.marker else replace(axis, marker=next(found, ""))
+def same_channel(a: Axis, b: Axis) -> bool:
+    """Whether two samples' axes show the same thing."""
+    names = [
+        (each.marker,) if a.marker and b.marker else (each.channel, each.label) for each in (a, b)
+    ]
+    return bool(set(map(_undyed_key, names[0])) & set(map(_undyed_key, names[1])))
+
+
+def is_unmixed(axis: Axis) -> bool:
+    """Whether the axis is a spectral matrix's fluorochrome, and so no channel of the file."""
+    matrix = axis.compensation
+    return isinstance(matrix, Spillover) and axis.channel in {*matrix.sources} - {*matrix.detectors}
 
 
 def as_found_in(sample: Sample, axis: Axis) -> Axis:
-    """The axis on the detector that has its marker in this sample."""
-    matrix = axis.compensation
-    if isinstance(matrix, Spillover) and axis.channel in {*matrix.sources} - {*matrix.detectors}:
+    """The axis by this sample's names, and with the matrix that the user gave for it, if any."""
+    if axis.compensation and sample.adjustments.spillover:
+        axis = replace(axis, compensation=sample.adjustments.spillover)
+    if is_unmixed(axis):
         return axis
     channel = sample.channels[find_channel(sample, axis)]
     return replace(axis, channel=channel.name, marker=channel.marker or axis.marker)
 
 
-def renamed(sample: Sample, names: Mapping[str, str]) -> Sample:
-    """The sample with new marker names, given by old marker name or by channel name."""
-    by_key = {name_key(old): new for old, new in names.items()}
-    channels = []
-    for channel in sample.channels:
-        new = by_key.get(name_key(channel.name)) or by_key.get(name_key(channel.label))
-        channels.append(replace(channel, marker=new) if new else channel)
-    file = sample.file and replace(sample.file, rename={**sample.file.rename, **names})
-    return replace(sample, channels=tuple(channels), file=file)
+def usual_axis(sample: Sample, index: int) -> Axis:
+    """A channel on its own scale, compensated if the sample's matrix covers it."""
+    channel, matrix = sample.channels[index], sample.spillover
+    covered = matrix is not None and name_key(channel.name) in map(name_key, matrix.sources)
+    return Axis(channel.name, channel.marker, channel.scale, "file" if covered else None)

@@ -9,6 +9,7 @@ from gatewright.core.sample import Sample, SampleFile
 from gatewright.core.threads import worker_pool
 
 Result = TypeVar("Result")
+Sheet = Mapping[str, Mapping[str, str]]
 
 
 class Cohort(Mapping[str, Sample]):
@@ -24,7 +25,7 @@ class Cohort(Mapping[str, Sample]):
         self,
         sources: Mapping[str, Sample | SampleFile],
         open_file: Callable[[str, SampleFile], Sample],
-        sheet: Mapping[str, Mapping[str, str]] | None = None,
+        sheet: Sheet | None = None,
     ) -> None:
         self.sources = dict(sources)
         self.sheet = dict(sheet or {})

@@ -1,63 +1,18 @@
 """Gates as a file holds them, before they meet the events."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
-from gatewright.core.axis import Axis
-from gatewright.core.channels import as_named_in
 from gatewright.core.cohort import Cohort
 from gatewright.core.compensation import Spillover
 from gatewright.core.errors import InputError
+from gatewright.core.gate_tree import GateTree
 from gatewright.core.gating import GatedSample, Gating, PlacedGate
-from gatewright.core.membership import Membership
 from gatewright.core.progress import Progress, silent
 from gatewright.core.sample import Sample
 from gatewright.core.strategy import Strategy
-
-
-@dataclass(frozen=True, eq=False)
-class GateTree:
-    """A tree with one gate per population. `skipped` says why a branch could not be read."""
-
-    strategy: Strategy
-    gates: Mapping[str, PlacedGate]
-    skipped: Mapping[str, str] = field(default_factory=dict)
-
-    @classmethod
-    def without_broken_branches(
-        cls, strategy: Strategy, gates: Mapping[str, PlacedGate], skipped: Mapping[str, str]
-    ) -> "GateTree":
-        """The tree less the `skipped` populations and all that depend on them."""
-        lost = dict(skipped)
-        for population in map(strategy.__getitem__, strategy.gating_order):
-            if needed := lost.keys() & {population.parent, *population.operands}:
-                lost.setdefault(population.path, f"It depends on '{min(needed)}'.")
-        kept = Strategy(each for each in strategy if each.path not in lost) if lost else strategy
-        return cls(kept, {population.path: gates[population.path] for population in kept}, lost)
-
-    def membership(self, sample: Sample, other_axes: Iterable[Axis] = ()) -> Membership:
-        gates = {path: placed.gate for path, placed in self.gates.items()}
-        return Membership.under(gates, self.strategy, sample, other_axes)
-
-    def within(self, strategy: Strategy) -> "GateTree":
-        """Only the populations that `strategy` has too."""
-        dropped = {path: "" for path in self.gates if path not in strategy}
-        return replace(self.without_broken_branches(self.strategy, self.gates, dropped), skipped={})
-
-    def named_as_in(self, sample: Sample) -> "GateTree":
-        """The tree with the sample's marker names on axes that have none."""
-
-        def named(axes: tuple[Axis, ...]) -> tuple[Axis, ...]:
-            return tuple(as_named_in(sample, axis) for axis in axes)
-
-        strategy = Strategy(replace(each, axes=named(each.axes)) for each in self.strategy)
-        gates = {
-            path: replace(placed, gate=replace(placed.gate, axes=named(placed.gate.axes)))
-            for path, placed in self.gates.items()
-        }
-        return GateTree(strategy, gates, self.skipped)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +23,8 @@ class ListedSample:
     ----------
     location
         Its path where the file was saved, which is often stale.
+    read_tree
+        Gives its gates. Most samples of a large workspace are never asked for theirs.
     names
         What else it is called there.
     events
@@ -77,11 +34,15 @@ class ListedSample:
     """
 
     location: str
-    tree: GateTree
+    read_tree: Callable[[], GateTree]
     names: tuple[str, ...] = ()
     events: int | None = None
     keywords: Mapping[str, str] = field(default_factory=dict)
     spillover: Spillover | None = None
+
+    @cached_property
+    def tree(self) -> GateTree:
+        return self.read_tree()
 
     @property
     def file_name(self) -> str:
@@ -90,11 +51,17 @@ class ListedSample:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GateSet:
-    """Gates tailored to listed samples, and perhaps a `template` for any other sample."""
+    """Gates tailored to listed samples, and perhaps a `template` for any other sample.
+
+    The template counts as another sample's own gates, to learn from or score against, only where
+    no sample is listed or `template_is_own`. `workspace` is the FlowJo file that they stem from.
+    """
 
     source: Path
     listed: tuple[ListedSample, ...] = ()
     template: GateTree | None = None
+    template_is_own: bool = False
+    workspace: Path | None = None
 
     def __repr__(self) -> str:
         return f"<GateSet from {self.source.name}: {len(self.listed)} samples>"
@@ -108,6 +75,11 @@ class GateSet:
             return None
         gates = {path: PlacedGate(p.gate, p.origin) for path, p in trees[0].gates.items()}
         return replace(trees[0], gates=gates)
+
+    @property
+    def provenance(self) -> dict[str, str]:
+        sources = {"gates": self.source, "workspace": self.workspace}
+        return {key: str(path.resolve()) for key, path in sources.items() if path}
 
     def listing(self, sample: Sample) -> ListedSample | None:
         """The entry for this sample: by file name, else by its other names, and by its size."""
@@ -125,29 +97,33 @@ class GateSet:
             )
         return None
 
-    def tree_for(self, sample: Sample) -> GateTree:
-        """The sample's own gates, or else the template."""
+    def tree_for(self, sample: Sample, *, or_template: bool = False) -> GateTree:
+        """The sample's own gates."""
         listed = self.listing(sample)
-        tree = listed.tree if listed else self.template
+        usable = or_template or self.template_is_own or not self.listed
+        try:
+            tree = listed.tree if listed else self.template if usable else None
+        except InputError as error:
+            raise InputError(f"{self.source.name}, sample {sample.title}: {error}") from None
         if tree is None or not (tree.gates or tree.skipped):
             raise InputError(
                 f"{self.source.name} has no gates for {sample.title}. Gate it there, leave it "
                 "out, or use `train` and `predict` to gate new samples."
             )
-        return tree.named_as_in(sample)
+        return tree.found_in(sample)
 
     def apply(self, cohort: Cohort, progress: Progress = silent) -> Gating:
         """Gate each sample with the gates that the file has for it."""
 
         def gate(sample: Sample) -> tuple[Strategy, GatedSample]:
-            tree = self.tree_for(sample)
+            tree = self.tree_for(sample, or_template=True)
             gated = GatedSample.counted(tree.gates, tree.membership(sample), tree.skipped)
             return tree.strategy, gated
 
         results, failures = cohort.process(gate, "Gating", progress)
         strategy = Strategy.union(strategy for strategy, _ in results.values())
         samples = {name: gated for name, (_, gated) in results.items()}
-        return Gating(strategy, cohort, samples, failures, {"gates": str(self.source.resolve())})
+        return Gating(strategy, cohort, samples, failures, self.provenance)
 
     def _likeliest(self, candidates: list[ListedSample], sample: Sample) -> ListedSample:
         def likeness(listed: ListedSample) -> tuple[int, int]:

@@ -1,15 +1,16 @@
 """A tree's gates on each sample of a cohort: what import, prediction and search all yield."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from gatewright.core.arrays import Mask
 from gatewright.core.axis import Axis
-from gatewright.core.cohort import Cohort
+from gatewright.core.cohort import Cohort, Result
 from gatewright.core.errors import InputError, suggestion
 from gatewright.core.gate import Gate
 from gatewright.core.membership import Membership
+from gatewright.core.progress import Progress, silent
 from gatewright.core.sample import Sample
 from gatewright.core.strategy import ROOT, Strategy
 
@@ -134,6 +135,12 @@ class Gating:
         if any(len(events) != gated.counts[path] for path, events in membership.events.items()):
             raise InputError(f"{sample.title} has changed since it was gated. Gate it again.")
         return membership
+
+    def process(
+        self, work: Callable[[Sample], Result], task: str, progress: Progress = silent
+    ) -> tuple[dict[str, Result], dict[str, str]]:
+        """`Cohort.process` over the samples that were gated."""
+        return self.cohort.select(self.samples).process(work, task, progress)
 
     def rows(self) -> Iterator[Frequency]:
         """A row per sample and population. An empty parent has no percentage."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from gatewright.core.arrays import Floats
 from gatewright.core.axis import UNLIMITED, Axis
-from gatewright.core.channels import find_channel, name_key
+from gatewright.core.channels import find_channel, is_unmixed, name_key
 from gatewright.core.errors import InputError
 from gatewright.core.sample import Sample
 
@@ -14,41 +14,61 @@ from gatewright.core.sample import Sample
 _BLOCK_EVENTS = 1 << 14
 
 
-def read_positions(sample: Sample, axes: Iterable[Axis]) -> dict[Axis, Floats]:
-    """Every event's position on each axis, in display units. No other channel is read."""
-    recipes = {axis: _channel_weights(sample, axis) for axis in dict.fromkeys(axes)}
-    columns = sorted({column for recipe in recipes.values() for column in recipe})
-    mixed = [axis for axis, recipe in recipes.items() if len(recipe) > 1]
-    mixing = np.array([[recipes[axis].get(column, 0) for column in columns] for axis in mixed])
-    positions: dict[Axis, Floats] = {axis: np.empty(len(sample)) for axis in recipes}
-    plan = [
-        (axis, positions[axis], mixed.index(axis) if axis in mixed else None, recipe)
-        for axis, recipe in recipes.items()
-    ]
+def read_positions(
+    sample: Sample, axes: Iterable[Axis], *, finite: bool = True
+) -> dict[Axis, Floats]:
+    """Every event's position on each axis, in display units. No other channel is read.
+
+    A value that is not a finite number is refused if `finite`.
+    """
+    positions: dict[Axis, Floats] = {axis: np.empty(len(sample)) for axis in dict.fromkeys(axes)}
+    recipes = [_channel_weights(sample, axis) for axis in positions]
+    divisors = {}
+    for axis in positions:
+        if axis.ratio:
+            divisors[axis] = len(recipes)
+            below = Axis(axis.ratio.denominator, compensation=axis.compensation, gain=axis.gain)
+            recipes.append(_channel_weights(sample, below))
+    mixer = _Mixer(recipes)
     for start in range(0, len(sample), _BLOCK_EVENTS):
         events = slice(start, min(start + _BLOCK_EVENTS, len(sample)))
-        block = _read_block(sample, columns, events)
-        unmixed = mixing @ block if mixed else block
-        for axis, target, row, recipe in plan:
-            if row is None:
-                ((column, weight),) = recipe.items()
-                values = block[columns.index(column)] * weight
-            else:
-                values = unmixed[row]
-            target[events] = axis.transform.forward(values)
-            if axis.limits != UNLIMITED:
-                np.clip(target[events], *axis.limits, out=target[events])
+        with np.errstate(all="ignore"):
+            mixed = mixer.mix(_read_block(sample, mixer.columns, events, finite))
+            for (axis, target), values in zip(positions.items(), mixed, strict=False):
+                if ratio := axis.ratio:
+                    divisor = mixed[divisors[axis]] - ratio.denominator_offset
+                    values = ratio.scale * (values - ratio.numerator_offset) / divisor
+                target[events] = axis.transform.forward(values)
+                if axis.limits != UNLIMITED:
+                    np.clip(target[events], *axis.limits, out=target[events])
     return positions
 
 
-def _read_block(sample: Sample, columns: list[int], events: slice) -> Floats:
+class _Mixer:
+    """Weighted sums of channels. Those of several channels share one matrix product."""
+
+    def __init__(self, recipes: list[dict[int, float]]) -> None:
+        sums = [recipe for recipe in recipes if len(recipe) > 1]
+        summed = sorted({column for recipe in sums for column in recipe})
+        self.columns = list(dict.fromkeys([*summed, *(c for recipe in recipes for c in recipe)]))
+        self._weights = np.array([[recipe.get(column, 0) for column in summed] for recipe in sums])
+        self._recipes = [[(self.columns.index(c), w) for c, w in each.items()] for each in recipes]
+
+    def mix(self, block: Floats) -> list[Floats]:
+        sums = iter(self._weights @ block[: self._weights.shape[1]] if self._weights.size else ())
+        return [
+            next(sums) if len(terms) > 1 else block[terms[0][0]] * terms[0][1]
+            for terms in self._recipes
+        ]
+
+
+def _read_block(sample: Sample, columns: list[int], events: slice, finite: bool) -> Floats:
     block = np.empty((len(columns), events.stop - events.start))
     for row, column in enumerate(columns):
-        with np.errstate(invalid="ignore", over="ignore"):
-            block[row] = sample.store.column(column, events)
-            if sample.channels[column].log_step:
-                block[row] = sample.channels[column].linearise(block[row])
-    if not np.isfinite(block).all():
+        block[row] = sample.store.column(column, events)
+        if sample.channels[column].log_step:
+            block[row] = sample.channels[column].linearise(block[row])
+    if finite and not np.isfinite(block).all():
         row, event = np.argwhere(~np.isfinite(block))[0]
         raise InputError(
             f"{sample.title} has a missing or non-finite value in "
@@ -72,8 +92,7 @@ def _unmixing_weights(sample: Sample, axis: Axis) -> dict[int, float]:
         return {find_channel(sample, axis): 1.0}
     sources = [name_key(source) for source in matrix.sources]
     source = name_key(axis.channel)
-    # An unmixed fluorochrome is no channel of the file; any other source is matched like one.
-    if source not in sources or source in map(name_key, matrix.detectors):
+    if not is_unmixed(axis):
         column = find_channel(sample, axis)
         source = name_key(sample.channels[column].name)
         if source not in sources:

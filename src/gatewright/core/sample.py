@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gatewright.core.arrays import Floats
 from gatewright.core.compensation import Spillover
+from gatewright.core.transforms import UNCHANGED, Transform
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +30,8 @@ class Channel:
         Multiplies linear values: one over `$PnG`, or `$TIMESTEP` for time.
     log_step, log_start
         A log amplifier's stored value `v` stands for `log_start * 10 ** (v * log_step)`.
+    scale
+        How the channel is shown where no gate says.
     """
 
     name: str
@@ -36,6 +39,7 @@ class Channel:
     gain: float = 1.0
     log_step: float = 0.0
     log_start: float = 1.0
+    scale: Transform = UNCHANGED
 
     @property
     def label(self) -> str:
@@ -47,12 +51,25 @@ class Channel:
 
 
 @dataclass(frozen=True)
+class Adjustments:
+    """What a user says about samples: new marker names, scales, and a matrix in place of theirs."""
+
+    rename: Mapping[str, str] = field(default_factory=dict)
+    scales: Mapping[str, Transform] = field(default_factory=dict)
+    spillover: Spillover | None = None
+
+    def then(self, later: "Adjustments") -> "Adjustments":
+        rename, scales = {**self.rename, **later.rename}, {**self.scales, **later.scales}
+        return Adjustments(rename, scales, later.spillover or self.spillover)
+
+
+@dataclass(frozen=True)
 class SampleFile:
     """Where a sample is, and how to read it."""
 
     path: Path
     dataset: int = 0
-    rename: Mapping[str, str] = field(default_factory=dict)
+    adjustments: Adjustments = field(default_factory=Adjustments)
 
 
 class EventStore(Protocol):
@@ -87,7 +104,8 @@ class Sample:
     spillover
         The file's own matrix, if it has one.
     annotations
-        A table's columns of text, such as cluster names, with a value per event.
+        Columns that are no channels, with a value per event: a table's text, an AnnData's `obs`,
+        or the table beside an FCS file.
     """
 
     name: str
@@ -95,7 +113,9 @@ class Sample:
     store: EventStore
     keywords: Mapping[str, str] = field(default_factory=dict)
     spillover: Spillover | None = None
-    file: SampleFile | None = None
+    path: Path | None = None
+    dataset: int = 0
+    adjustments: Adjustments = field(default_factory=Adjustments)
     annotations: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -105,21 +125,26 @@ class Sample:
         return f"<Sample '{self.name}': {len(self):,} events, {len(self.channels)} channels>"
 
     @property
-    def path(self) -> Path | None:
-        return self.file.path if self.file else None
+    def file(self) -> SampleFile | None:
+        """How to open the sample again."""
+        return SampleFile(self.path, self.dataset, self.adjustments) if self.path else None
 
     @property
     def title(self) -> str:
         """What messages call this sample."""
         return self.path.name if self.path else self.name
 
+    def values(self, index: int, events: slice = ALL_EVENTS) -> Floats:
+        """One channel, uncompensated, in instrument units."""
+        channel = self.channels[index]
+        with np.errstate(invalid="ignore", over="ignore"):
+            return channel.linearise(self.store.column(index, events).astype(float)) * channel.gain
+
     def to_numpy(self, *, raw: bool = False) -> Floats:
         """Events by channels, uncompensated: in instrument units, or as stored if `raw`."""
         values = np.empty((len(self), len(self.channels)), order="F")
-        for index, channel in enumerate(self.channels):
-            values[:, index] = self.store.column(index, ALL_EVENTS)
-            if not raw:
-                values[:, index] = channel.linearise(values[:, index]) * channel.gain
+        for index in range(len(self.channels)):
+            values[:, index] = self.store.column(index, ALL_EVENTS) if raw else self.values(index)
         return values
 
     def to_pandas(self) -> "pd.DataFrame":

@@ -28,6 +28,12 @@ class Rectangle:
         if not self.low or len(self.low) != len(self.high) or np.isnan([self.low, self.high]).any():
             raise InputError("A rectangle needs a lower and an upper bound on each axis.")
 
+    @classmethod
+    def between(cls, bounds: ArrayLike) -> "Rectangle":
+        """The rectangle from an array of the lower and then the upper bounds."""
+        low, high = np.asarray(bounds, dtype=float).tolist()
+        return cls(tuple(low), tuple(high))
+
     @property
     def dimensions(self) -> int:
         return len(self.low)
@@ -65,6 +71,15 @@ class Quadrant:
     @property
     def dimensions(self) -> int:
         return 2
+
+    @classmethod
+    def like(cls, box: Rectangle) -> "Quadrant | None":
+        """The quadrant that a rectangle is, if it has one open end on each of two axes."""
+        above = [math.isinf(end) for end in box.high]
+        if len(above) != 2 or above != [math.isfinite(end) for end in box.low]:
+            return None
+        x, y = (box.low[axis] if above[axis] else box.high[axis] for axis in (0, 1))
+        return cls((x, y), (above[0], above[1]))
 
     @property
     def rectangle(self) -> Rectangle:
@@ -131,7 +146,9 @@ class Ellipse:
             len(sizes) > 1
             or len(self.centre) < 2
             or not np.isfinite([self.centre, *self.covariance]).all()
-            or np.linalg.eigvals(self.covariance).real.min() <= 0
+            # On more axes, ISAC's own conformance case is not positive-definite.
+            or (len(self.centre) == 2 and np.linalg.eigvalsh(self.covariance).min() <= 0)
+            or np.linalg.det(self.covariance) == 0
         ):
             raise InputError("An ellipse needs a finite centre and a positive-definite covariance.")
 
@@ -146,8 +163,13 @@ class Ellipse:
         return np.less_equal(distances, 1)
 
     def outline(self, low: ArrayLike, high: ArrayLike) -> Floats:
-        angles = np.linspace(0, 2 * math.pi, 64, endpoint=False)
-        stretch = np.linalg.cholesky(np.array(self.covariance)[:2, :2])
+        return self.boundary(64)
+
+    def boundary(self, vertices: int) -> Floats:
+        """Points around the ellipse, on its first two axes."""
+        angles = np.linspace(0, 2 * math.pi, vertices, endpoint=False)
+        variances, directions = np.linalg.eigh(np.array(self.covariance)[:2, :2])
+        stretch = directions * np.sqrt(np.abs(variances))
         return np.column_stack([np.cos(angles), np.sin(angles)]) @ stretch.T + self.centre[:2]
 
 

@@ -1,7 +1,7 @@
 """The population tree."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -108,8 +108,19 @@ class Strategy:
         return "\n".join("  " * self.depth(each.path) + each.name for each in self)
 
     def depth(self, path: str) -> int:
-        parent = self._populations[path].parent
-        return self.depth(parent) + 1 if parent else 0
+        return len(self.lineage(path)) - 1
+
+    def lineage(self, path: str) -> list[str]:
+        """The names from the top of the tree down to a population."""
+        return [*self.lineage(self[path].parent), self[path].name] if path else []
+
+    def with_dependents(self, lost: Mapping[str, str]) -> dict[str, str]:
+        """Reasons why populations are lost, and one for each that depends on them."""
+        reasons = dict(lost)
+        for population in map(self.__getitem__, self.gating_order if lost else ()):
+            if needed := reasons.keys() & {population.parent, *population.operands}:
+                reasons.setdefault(population.path, f"It depends on '{min(needed)}'.")
+        return reasons
 
     @cached_property
     def short_names(self) -> dict[str, str]:
@@ -123,7 +134,7 @@ class Strategy:
         groups: dict[object, list[Population]] = {}
         for population in map(self._populations.__getitem__, self.gating_order):
             channels = frozenset(
-                (axis.channel, bool(axis.compensation)) for axis in population.axes
+                (axis.channel, bool(axis.compensation), axis.ratio) for axis in population.axes
             )
             key = (population.parent, channels) if channels else population.path
             groups.setdefault(key, []).append(population)

@@ -136,14 +136,13 @@ class Arcsinh(Symmetric):
 
 
 @dataclass(frozen=True)
-class Logicle(Symmetric):
-    """The logicle scale of Parks, Roederer and Moore: Gating-ML's T, W, M and A, in that order."""
+class _Widened(Symmetric):
+    """A scale with Gating-ML's T, W, M and A, in that order."""
 
     top: float = 262144.0
     width: float = 0.5
     decades: float = 4.5
     negative_decades: float = 0.0
-    kind: Literal["logicle"] = "logicle"
 
     def __post_init__(self) -> None:
         _require(self, self.top > 0 and 0 <= self.width < self.decades <= MAX_DECADES)
@@ -157,12 +156,38 @@ class Logicle(Symmetric):
     def rate(self) -> float:
         return (self.decades + self.negative_decades) * LN10
 
+    @abstractmethod
+    def _curve(self, offsets: Floats, width: float) -> Floats:
+        """`rise`, up to a factor. The width is in display units."""
+
     def rise(self, offsets: Floats) -> Floats:
         width = self.width / (self.decades + self.negative_decades)
+        return self.top * self._curve(offsets, width) / self._curve(_floats(1 - self.zero), width)
+
+
+@dataclass(frozen=True)
+class Logicle(_Widened):
+    """The logicle scale of Parks, Roederer and Moore."""
+
+    kind: Literal["logicle"] = "logicle"
+
+    def _curve(self, offsets: Floats, width: float) -> Floats:
         fall = _fall_rate(self.rate, width)
-        weight = math.exp(width * (self.rate + fall))
-        at_top = _biexponential(_floats(1 - self.zero), self.rate, fall, weight)
-        return self.top * _biexponential(offsets, self.rate, fall, weight) / at_top
+        return _biexponential(offsets, self.rate, fall, math.exp(width * (self.rate + fall)))
+
+
+@dataclass(frozen=True)
+class Hyperlog(_Widened):
+    """Bagwell's hyperlog scale: an exponential plus a straight line."""
+
+    kind: Literal["hyperlog"] = "hyperlog"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require(self, self.width > 0)
+
+    def _curve(self, offsets: Floats, width: float) -> Floats:
+        return np.expm1(self.rate * offsets) + math.exp(self.rate * width) / width * offsets
 
 
 @dataclass(frozen=True)
@@ -208,8 +233,14 @@ class Biex(Symmetric):
         unit = self.top * math.exp(self.rate * (zero - 1))
         return unit * _biexponential(offsets * shrink, self.rate, fall, weight)
 
+    def nearest_logicle(self) -> Logicle:
+        """The logicle scale with nearly the same curve."""
+        decades = self.rate / LN10 * (1 - self.zero) + self._half_width
+        return Logicle(self.top, min(self._half_width, decades / 2), decades)
 
-Transform = Linear | Log | Arcsinh | Logicle | Biex
+
+Transform = Linear | Log | Arcsinh | Logicle | Hyperlog | Biex
+UNCHANGED = Linear()
 
 
 def _biexponential(offsets: Floats, rate: float, fall: float, weight: float) -> Floats:

@@ -12,7 +12,7 @@ from gatewright.core.progress import Progress, silent
 from gatewright.core.sample import Sample
 from gatewright.core.strategy import Strategy
 from gatewright.formats.gate_files import Gates, read_gates
-from gatewright.formats.output import replace_only_own_table, write_csv
+from gatewright.formats.output import protect, write_csv
 from gatewright.formats.samples import FilePath
 
 if TYPE_CHECKING:
@@ -36,6 +36,8 @@ class Scores:
         The gating's populations that the truth never has.
     """
 
+    gating: Gating
+    truth: Path
     by_sample: "pd.DataFrame"
     failures: dict[str, str]
     unmatched: tuple[str, ...]
@@ -49,7 +51,7 @@ class Scores:
     def save(self, path: FilePath) -> None:
         """Write `by_sample` as CSV."""
         header = list(self.by_sample.columns)
-        replace_only_own_table(Path(path), header)
+        protect(self.gating, [Path(path)], also=[self.truth])
         write_csv(Path(path), header, self.by_sample.itertuples(index=False))
 
     def __repr__(self) -> str:
@@ -67,7 +69,7 @@ def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Sc
         ours = gating.membership(sample)
         pairs = _matched(gating.strategy, tree.strategy)
         pairs = {path: other for path, other in pairs.items() if path in ours.events}
-        theirs = tree.within(tree.strategy.leading_to(pairs.values())).membership(sample)
+        theirs = tree.membership(sample, part=tree.strategy.leading_to(pairs.values()))
         rows = []
         for path, other in pairs.items():
             both = int(np.count_nonzero(theirs.mask(other)[ours.events[path]]))
@@ -76,7 +78,7 @@ def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Sc
             )
         return rows
 
-    results, failures = gating.cohort.select(gating.samples).process(score, "Scoring", progress)
+    results, failures = gating.process(score, "Scoring", progress)
     rows = [row for each in results.values() for row in each]
     if not rows:
         cause = next(iter(failures.values()), "They have no population in common.")
@@ -88,7 +90,13 @@ def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Sc
     table["precision"], table["recall"] = both / found, both / true
     table["f1"] = 2 * both / (true + found)
     scored = set(table["population"])
-    return Scores(table, failures, tuple(p.path for p in gating.strategy if p.path not in scored))
+    return Scores(
+        gating,
+        source.source,
+        table,
+        failures,
+        tuple(p.path for p in gating.strategy if p.path not in scored),
+    )
 
 
 def _matched(ours: Strategy, theirs: Strategy) -> dict[str, str]:

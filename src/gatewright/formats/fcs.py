@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 from gatewright.core.channels import is_time
 from gatewright.core.errors import InputError
-from gatewright.core.sample import Channel, Sample, SampleFile
+from gatewright.core.sample import Channel, Sample
+from gatewright.core.scales import usual_scale
+from gatewright.core.transforms import MAX_DECADES, Log
 from gatewright.formats.spillover import spillover_from_keywords
 
 MAX_CHANNELS = 10_000
@@ -56,7 +58,7 @@ def read_fcs(path: Path, name: str, dataset: int = 0) -> Sample:
     except InputError as error:
         raise InputError(f"{path.name} cannot be read: {error}") from None
     spillover = spillover_from_keywords(keywords, [channel.name for channel in channels])
-    return Sample(name, channels, events, keywords, spillover, SampleFile(path, dataset))
+    return Sample(name, channels, events, keywords, spillover, path)
 
 
 def _dataset_start(content: mmap.mmap, dataset: int) -> int:
@@ -140,16 +142,20 @@ def _channel(keywords: Keywords, number: int) -> Channel:
     name = keywords.get(f"$P{number}N") or f"P{number}"
     marker = keywords.get(f"$P{number}S", "")
     marker = "" if marker == name else marker
-    if is_time(name):
-        step = _number(keywords, "$TIMESTEP", 1)
-        return Channel(name, marker, step if step > 0 else 1)
-    amplifier = dict(zip(("decades", "start"), keywords.get(f"$P{number}E", "").split(",")))  # noqa: B905
+    top = _number(keywords, f"$P{number}R", 1)
+    parts = keywords.get(f"$P{number}E", "").split(",")
+    amplifier = dict(zip(("decades", "start"), parts, strict=False))
     decades = _number(amplifier, "decades", 0)
-    if decades > 0 and _data_type(keywords, number) == "I":
-        step = decades / max(_number(keywords, f"$P{number}R"), 1)
-        return Channel(name, marker, log_step=step, log_start=_number(amplifier, "start", 1) or 1)
-    gain = _number(keywords, f"$P{number}G", 1)
-    return Channel(name, marker, 1 / gain if gain > 0 and not decades else 1)
+    if is_time(name):
+        gain = _number(keywords, "$TIMESTEP", 1)
+    elif decades > 0 and _data_type(keywords, number) == "I":
+        start = abs(_number(amplifier, "start", 1)) or 1
+        scale = Log(start * 10 ** min(decades, MAX_DECADES), decades)
+        return Channel(name, marker, 1, decades / max(top, 1), start, scale)
+    else:
+        gain = 1 if decades else 1 / (_number(keywords, f"$P{number}G", 1) or 1)
+    gain = gain if gain > 0 else 1
+    return Channel(name, marker, gain, scale=usual_scale(name, top * gain))
 
 
 def _storage(keywords: Keywords, number: int, order: str) -> tuple[np.dtype[Any], int | None]:

@@ -1,5 +1,8 @@
 """Opening whatever holds gates."""
 
+import itertools
+import os
+import zipfile
 from pathlib import Path
 from typing import TypeAlias
 
@@ -11,11 +14,12 @@ from gatewright.formats.samples import FilePath
 
 Gates: TypeAlias = FilePath | GateSet | LabelTree | Gating
 
-XML_SUFFIXES = (".wsp", ".wspt", ".xml")
+_GATE_SUFFIXES = (".wsp", ".wspt", ".xml", ".gml", ".jo", ".flowjo", ".acs")
+_MOST_SEARCHED = 100_000
 
 
 def read_gates(gates: Gates) -> GateSet | LabelTree:
-    """Read a FlowJo workspace, a run, or a `gating_structure.csv`."""
+    """Read a FlowJo workspace, Gating-ML, a run, or a `gating_structure.csv`."""
     from gatewright.formats.runs import RUN_FILE, as_gate_set, load_run
 
     if isinstance(gates, GateSet | LabelTree):
@@ -28,7 +32,7 @@ def read_gates(gates: Gates) -> GateSet | LabelTree:
     if path.is_dir() or path.name == RUN_FILE:
         folder = path if path.is_dir() else path.parent
         return as_gate_set(load_run(folder), folder)
-    if path.suffix.lower() in XML_SUFFIXES:
+    if path.suffix.lower() in _GATE_SUFFIXES:
         return _read_xml(path)
     from gatewright.formats.tree_file import read_tree_file
 
@@ -40,17 +44,39 @@ def is_gate_file(path: FilePath) -> bool:
     from gatewright.formats.tree_file import has_tree_header
 
     path = Path(path)
-    return path.is_file() and (path.suffix.lower() in XML_SUFFIXES or has_tree_header(path))
+    return path.is_file() and (path.suffix.lower() in _GATE_SUFFIXES or has_tree_header(path))
+
+
+def locate_samples(gates: GateSet) -> list[Path]:
+    """The listed samples' files: where they were saved, or else in or near the gates' folder."""
+    folder = gates.source.parent
+    nearby: dict[str, list[Path]] = {}
+    for pattern in ("*", "*/*", "*/*/*"):
+        for path in itertools.islice(folder.glob(pattern), _MOST_SEARCHED):
+            nearby.setdefault(path.name.casefold(), []).append(path)
+    found = []
+    for listed in gates.listed:
+        saved = folder / listed.location
+        local = not listed.location.startswith(("//", "\\\\")) and os.path.isfile(saved)  # noqa: PTH113
+        found += [saved] if local else nearby.get(listed.file_name.casefold(), [])
+    return found
 
 
 def _read_xml(path: Path) -> GateSet:
-    from gatewright.formats.flowjo.reader import read_workspace
+    from gatewright.formats.flowjo.reader import OTHER_VERSION, read_workspace
+    from gatewright.formats.gatingml.reader import read_gatingml
     from gatewright.formats.xml import parse_xml, tag
 
+    if path.suffix.lower() == ".acs":
+        raise InputError(f"{path.name} is an archive. Unzip it, and give the .wsp file inside.")
+    if path.suffix.lower() in (".jo", ".flowjo") or zipfile.is_zipfile(path):
+        raise InputError(f"{path.name} cannot be read. {OTHER_VERSION}")
     root = parse_xml(path)
     try:
         if tag(root) == "Workspace":
             return read_workspace(root, path)
-        raise InputError("It is not a FlowJo workspace.")
+        if tag(root) == "Gating-ML":
+            return read_gatingml(root, path)
+        raise InputError("It is neither a FlowJo workspace nor Gating-ML.")
     except InputError as error:
         raise InputError(f"{path.name} cannot be read. {error}") from None

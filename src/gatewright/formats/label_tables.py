@@ -31,4 +31,4 @@ def export_labels(gating: Gating, folder: Path, progress: Progress) -> dict[str,
             file.write(header.getvalue().encode())
             rows.tofile(file)
 
-    return gating.cohort.select(gating.samples).process(write, "Exporting", progress)[1]
+    return gating.process(write, "Exporting", progress)[1]

@@ -1,12 +1,13 @@
-"""Writing files whole or not at all, and never over an input."""
+"""Writing files whole or not at all, and never over an input or a person's work."""
 
 import csv
 import itertools
 import os
 import re
 import secrets
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gatewright.core.errors import InputError
@@ -22,12 +23,37 @@ def atomic_path(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
+        with suppress(OSError):  # Some network drives do not let times be set.
+            os.utime(draft, ns=(draft.stat().st_atime_ns, _signed_time(draft)))
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def claim_folder(folder: Path, index: str, others: Iterable[str]) -> None:
+def _signed_time(path: Path) -> int:
+    """The file's modification time, with its microseconds made a checksum of the rest.
+
+    Any other program that saves the file breaks the checksum, whatever the format. That tells an
+    untouched export, which may be replaced, from one that was edited in FlowJo or Excel since.
+    """
+    status = path.stat()
+    seconds = status.st_mtime_ns // 10**9
+    return seconds * 10**9 + 1000 * (zlib.crc32(b"%d %d" % (seconds, status.st_size)) % 999_999 + 1)
+
+
+def refuse_to_replace(targets: Iterable[Path]) -> None:
+    """Refuse targets that exist and are anything but our own output, untouched."""
+    for target in targets:
+        if target.is_dir():
+            raise InputError(f"{target} is a folder. Give the name of a file to write.")
+        if target.exists() and target.stat().st_mtime_ns != _signed_time(target):
+            raise InputError(
+                f"{target} was saved or copied by another program, and would be lost. Write "
+                "elsewhere, or delete it first."
+            )
+
+
+def claim_folder(folder: Path, index: str = "", others: Iterable[str] = ()) -> None:
     """Refuse a folder where writing would replace files that are not an earlier such output."""
     if folder.is_file():
         raise InputError(f"{folder} is a file. Give a folder to write to.")
@@ -36,23 +62,34 @@ def claim_folder(folder: Path, index: str, others: Iterable[str]) -> None:
             raise InputError(f"{folder / name} would be overwritten. Choose another folder.")
 
 
-def protect_inputs(gating: Gating, targets: Iterable[Path]) -> None:
+def protect_inputs(gating: Gating, targets: Iterable[Path], also: Iterable[Path] = ()) -> None:
     """Refuse targets that are the gating's own samples or gate file."""
     inputs = [source.path for source in gating.cohort.sources.values() if source.path]
-    inputs += [Path(gating.provenance["gates"])] if "gates" in gating.provenance else []
+    inputs += [Path(gating.provenance[k]) for k in ("gates", "workspace") if k in gating.provenance]
+    inputs = [*inputs, *also]
+    inputs += [file for path in inputs if path.is_dir() for file in path.glob("*.json")]
     identities = {_identity(path) for path in inputs if path.exists()}
     for target in targets:
         if target.exists() and _identity(target) in identities:
             raise InputError(f"{target} is an input and would be overwritten. Write elsewhere.")
 
 
-def sample_files(gating: Gating, folder: Path, suffix: str) -> dict[str, Path]:
-    """For each gated sample, a file of its own inside `folder`, named after it."""
-    claim_folder(folder, "", ())
-    files = {name: folder / (re.sub(r"^\.|[/\\\0]", "_", name) + suffix) for name in gating.samples}
+def protect(gating: Gating, targets: Sequence[Path], also: Iterable[Path] = ()) -> None:
+    """Refuse to export over an input, or over anything but an earlier, untouched export."""
+    if existing := [target for target in targets if target.exists()]:
+        protect_inputs(gating, existing, also)
+        refuse_to_replace(existing)
+
+
+def sample_files(
+    gating: Gating, folder: Path, suffix: str, names: Iterable[str] | None = None
+) -> dict[str, Path]:
+    """For each gated sample, a file of its own inside `folder` that is safe to write."""
+    claim_folder(folder)
+    files = {n: folder / (re.sub(r"^\.|[/\\\0]", "_", n) + suffix) for n in names or gating.samples}
     if len({path.name.casefold() for path in files.values()}) < len(files):
         raise InputError("Two samples would be written to one file. Give them distinct names.")
-    protect_inputs(gating, files.values())
+    protect(gating, list(files.values()))
     return files
 
 
@@ -69,14 +106,6 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
             writer.writerow(
                 as_text_cell(c) if isinstance(c, str) else c if c == c else "" for c in row
             )
-
-
-def replace_only_own_table(path: Path, header: Sequence[str]) -> None:
-    """Refuse a path that holds anything but an earlier table with this header."""
-    if path.exists():
-        with path.open("rb") as file:
-            if file.readline(1 << 16).rstrip() != ",".join(header).encode():
-                raise InputError(f"{path} holds something else and would be lost. Write elsewhere.")
 
 
 def _identity(path: Path) -> tuple[int, int]:

@@ -1,16 +1,19 @@
 """A gating on disk: `run.json`, and `populations.csv` derived from it."""
 
 import os
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from pydantic import Field, NonNegativeInt
 
 from gatewright.core.cohort import Cohort
 from gatewright.core.errors import InputError
-from gatewright.core.gate_set import GateSet, GateTree, ListedSample
+from gatewright.core.gate_set import GateSet, ListedSample
+from gatewright.core.gate_tree import GateTree
 from gatewright.core.gating import Frequency, GatedSample, Gating, Origin, PlacedGate
-from gatewright.core.sample import SampleFile
-from gatewright.core.strategy import ROOT, Population, Strategy
+from gatewright.core.sample import Adjustments, SampleFile
+from gatewright.core.strategy import ROOT
 from gatewright.formats.output import claim_folder, protect_inputs, write_csv
 from gatewright.formats.samples import FilePath, open_sample
 from gatewright.formats.stored import (
@@ -42,6 +45,7 @@ class _StoredFile(Record):
     path_from_run: str
     dataset: int
     rename: dict[str, str]
+    spillover: NonNegativeInt | None
 
 
 class _StoredSample(Record):
@@ -84,7 +88,7 @@ def save_run(gating: Gating, folder: FilePath) -> None:
         }
         file = gating.cohort.file(name)
         run.samples[name] = _StoredSample(
-            file=_stored_file(file, folder) if file else None,
+            file=_stored_file(file, folder, packer) if file else None,
             events=gated.counts[ROOT],
             gates=gates,
             skipped=dict(gated.skipped),
@@ -100,30 +104,39 @@ def load_run(folder: FilePath) -> Gating:
     try:
         unpacker = Unpacker(run)
         samples = {name: _gated_sample(stored, unpacker) for name, stored in run.samples.items()}
+        files = {n: _sample_file(s.file, folder, run) for n, s in run.samples.items() if s.file}
     except (InputError, LookupError) as error:
         raise damaged(folder / RUN_FILE, error) from None
-    files = {name: _sample_file(s.file, folder) for name, s in run.samples.items() if s.file}
     cohort = Cohort(files, open_sample, run.sheet)
     return Gating(unpacker.strategy, cohort, samples, run.failures, run.provenance)
 
 
 def as_gate_set(gating: Gating, source: Path) -> GateSet:
     """A gating's gates, to be matched to samples again."""
+
+    def tree(gated: GatedSample) -> GateTree:
+        gates = gated.gates
+        whole = GateTree.of(
+            (each, gates[each.path]) for each in gating.strategy if each.path in gates
+        )
+        return replace(whole, skipped=gated.skipped)
+
     listed = []
     for name, gated in gating.samples.items():
-        strategy = Strategy(
-            Population.gated_by(gated.gates[each.path].gate, each.name, each.parent)
-            for each in gating.strategy
-            if each.path in gated.gates
-        )
         file = gating.cohort.file(name)
         location = str(file.path) if file else ""
-        tree = GateTree(strategy, gated.gates, gated.skipped)
-        listed.append(ListedSample(location, tree, (name,), gated.counts[ROOT]))
-    return GateSet(source, tuple(listed), GateSet.shared_tree(listed))
+        listed.append(ListedSample(location, partial(tree, gated), (name,), gated.counts[ROOT]))
+    workspace = gating.provenance.get("workspace")
+    return GateSet(
+        source,
+        tuple(listed),
+        GateSet.shared_tree(listed),
+        workspace=Path(workspace) if workspace else None,
+    )
 
 
-def _stored_file(file: SampleFile, folder: Path) -> _StoredFile:
+def _stored_file(file: SampleFile, folder: Path, packer: Packer) -> _StoredFile:
+    matrix = file.adjustments.spillover
     path = file.path.absolute()
     same_drive = path.anchor == folder.resolve().anchor
     return _StoredFile(
@@ -132,15 +145,17 @@ def _stored_file(file: SampleFile, folder: Path) -> _StoredFile:
             os.path.relpath(path, folder.resolve()) if same_drive else path
         ).as_posix(),
         dataset=file.dataset,
-        rename=dict(file.rename),
+        rename=dict(file.adjustments.rename),
+        spillover=packer.matrix(matrix) if matrix else None,
     )
 
 
-def _sample_file(stored: _StoredFile, folder: Path) -> SampleFile:
+def _sample_file(stored: _StoredFile, folder: Path, run: Document) -> SampleFile:
     """A run that was moved together with its samples finds them beside it."""
     beside = Path(os.path.normpath(folder.resolve() / stored.path_from_run))
     path = Path(stored.path) if Path(stored.path).exists() or not beside.exists() else beside
-    return SampleFile(path, stored.dataset, stored.rename)
+    matrix = None if stored.spillover is None else run.spillovers[stored.spillover]
+    return SampleFile(path, stored.dataset, Adjustments(stored.rename, spillover=matrix))
 
 
 def _gated_sample(stored: _StoredSample, unpacker: Unpacker) -> GatedSample:

@@ -1,39 +1,43 @@
-"""Finding sample files, naming them and opening them."""
+"""Opening samples and cohorts, from files or from memory."""
 
-import glob
 import os
-import re
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from gatewright.core.channels import renamed
+from numpy.typing import NDArray
+
+from gatewright.core.adjusting import adjusted
 from gatewright.core.cohort import Cohort
+from gatewright.core.compensation import Spillover
 from gatewright.core.errors import InputError
-from gatewright.core.sample import Sample, SampleFile
+from gatewright.core.sample import Adjustments, Sample, SampleFile
+from gatewright.core.scales import named_scale
+from gatewright.core.transforms import Transform
 from gatewright.formats.fcs import read_fcs
+from gatewright.formats.sample_names import TABLE, expand, name_files, sample_name
+from gatewright.formats.sample_sheet import read_sample_sheet
+from gatewright.formats.spillover import read_spillover
 
 if TYPE_CHECKING:
     import pandas as pd
+    from anndata import AnnData
 
 FilePath: TypeAlias = str | os.PathLike[str]
-SampleLike: TypeAlias = "FilePath | Sample | pd.DataFrame"
+SampleLike: TypeAlias = "FilePath | Sample | pd.DataFrame | AnnData"
 Samples: TypeAlias = "Cohort | SampleLike | Iterable[SampleLike] | Mapping[str, SampleLike]"
 
-_FCS = re.compile(r"\.(fcs|lmd)$", re.IGNORECASE)
-_TABLE = re.compile(r"\.(csv|tsv|txt|parquet|pq)(\.gz)?$", re.IGNORECASE)
-_NOT_SAMPLES = {"gating_structure", "samples", "metadata", "populations", "readme"}
-
-
-def sample_name(file_name: str) -> str:
-    """A file's name without the extensions of a sample. Other dots stay: `A1.001.fcs`."""
-    return _FCS.sub("", _TABLE.sub("", file_name))
+_LABEL_TABLE_ENDINGS = [
+    f"{infix}.{suffix}"
+    for infix in ("", "_labels", ".labels")
+    for suffix in ("csv", "csv.gz", "parquet")
+]
 
 
 def read_sample(source: SampleLike, *, dataset: int = 0, name: str | None = None) -> Sample:
-    """Open an FCS file, a CSV or Parquet table, or a DataFrame.
+    """Open an FCS file, a CSV or Parquet table, an h5ad file, a DataFrame or an AnnData.
 
     Parameters
     ----------
@@ -47,24 +51,43 @@ def read_sample(source: SampleLike, *, dataset: int = 0, name: str | None = None
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         return open_sample(name or sample_name(path.name), SampleFile(path, dataset))
+    if hasattr(source, "var_names") and hasattr(source, "obs"):
+        from gatewright.formats.annotated import sample_from_anndata
+
+        return sample_from_anndata(source, name or "sample")
+    if not hasattr(source, "columns"):
+        raise InputError(f"A {type(source).__name__} is not a sample. Give a DataFrame or a path.")
     from gatewright.formats.tables import sample_from_frame
 
     return sample_from_frame(source, name or "sample")
 
 
 def open_sample(name: str, file: SampleFile) -> Sample:
-    if not file.path.is_file():
-        raise InputError(f"There is no file {file.path}. Check the path, or put the file back.")
-    if _TABLE.search(file.path.name):
+    path = file.path
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check the path, or put the file back.")
+    if path.suffix.lower() == ".h5ad":
+        from gatewright.formats.annotated import read_h5ad
+
+        sample = read_h5ad(path, name)
+    elif TABLE.search(path.name):
         from gatewright.formats.tables import read_table
 
-        sample = read_table(file.path, name)
+        sample = read_table(path, name)
     else:
-        sample = read_fcs(file.path, name, file.dataset)
-    return renamed(sample, file.rename)
+        sample = read_fcs(path, name, file.dataset)
+        sample = replace(sample, annotations=_LabelsBeside(path, len(sample)))
+    return adjusted(replace(sample, path=path, dataset=file.dataset), file.adjustments)
 
 
-def read_cohort(samples: Samples, *, rename: Mapping[str, str] | None = None) -> Cohort:
+def read_cohort(
+    samples: Samples,
+    *,
+    rename: Mapping[str, str] | None = None,
+    scales: Mapping[str, Transform | str] | None = None,
+    compensation: Spillover | FilePath | None = None,
+    sheet: FilePath | None = None,
+) -> Cohort:
     """Gather samples without reading their events.
 
     Parameters
@@ -73,20 +96,30 @@ def read_cohort(samples: Samples, *, rename: Mapping[str, str] | None = None) ->
         Files, folders, patterns, samples or DataFrames, or a mapping of names to samples.
     rename
         New marker names, by the marker or channel name that the samples have.
+    scales
+        Scales such as `"arcsinh:5"`, by marker or channel; `"*"` stands for all markers. They
+        serve where the gates bring no scale of their own.
+    compensation
+        A spillover matrix, or a table of one, in place of any other.
+    sheet
+        A sample sheet.
     """
-    if isinstance(samples, Cohort) and not rename:
-        return samples
+    if not (compensation is None or isinstance(compensation, Spillover)):
+        compensation = read_spillover(Path(compensation))
+    parsed = {n: named_scale(s) if isinstance(s, str) else s for n, s in (scales or {}).items()}
+    adjustments = Adjustments(rename or {}, parsed, compensation)
     sources: dict[str, Sample | SampleFile] = {}
     for name, source in _named_sources(samples):
         if name in sources:
             raise InputError(f"Two samples are called '{name}'. Give them distinct names.")
         if isinstance(source, SampleFile):
-            sources[name] = replace(source, rename={**source.rename, **(rename or {})})
+            sources[name] = replace(source, adjustments=source.adjustments.then(adjustments))
         else:
-            sources[name] = renamed(read_sample(source, name=name), rename or {})
+            sources[name] = adjusted(read_sample(source, name=name), adjustments)
     if not sources:
         raise InputError("No samples were given.")
-    return Cohort(sources, open_sample)
+    known = samples.sheet if isinstance(samples, Cohort) else {}
+    return Cohort(sources, open_sample, read_sample_sheet(Path(sheet), sources) if sheet else known)
 
 
 def _named_sources(samples: Samples) -> Iterable[tuple[str, "SampleFile | SampleLike"]]:
@@ -98,53 +131,43 @@ def _named_sources(samples: Samples) -> Iterable[tuple[str, "SampleFile | Sample
             for name, each in samples.items()
         ]
     single = isinstance(samples, str | os.PathLike | Sample) or hasattr(samples, "shape")
-    given: list[SampleLike] = [samples] if single else list(samples)  # type: ignore[list-item, arg-type]
-    paths = [
-        path for each in given if isinstance(each, str | os.PathLike) for path in _expand(each)
-    ]
+    given: list[SampleLike] = [samples] if single else list(samples)  # type: ignore[arg-type]
+    paths = [path for each in given if isinstance(each, str | os.PathLike) for path in expand(each)]
     loaded = [
         (each.name if isinstance(each, Sample) else f"sample{number}", each)
         for number, each in enumerate(given, 1)
         if not isinstance(each, str | os.PathLike)
     ]
-    return [*((name, SampleFile(path)) for path, name in _file_names(paths).items()), *loaded]
+    return [*((name, SampleFile(path)) for path, name in name_files(paths).items()), *loaded]
 
 
-def _expand(entry: FilePath) -> list[Path]:
-    path = Path(entry).expanduser()
-    if path.is_dir():
-        if found := _samples_in(path):
-            return found
-        raise InputError(
-            f"{path} holds no FCS files or tables. For subfolders, give '{path}/**/*.fcs'."
-        )
-    if path.exists() or not re.search(r"[*?[]", str(path)):
-        return [path]
-    matches = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
-    if found := [p for each in matches for p in (_samples_in(each) if each.is_dir() else [each])]:
-        return found
-    raise InputError(f"No file matches {entry}.")
+class _LabelsBeside(Mapping[str, NDArray[Any]]):
+    """The columns of a table beside an FCS file, read only if labels are asked for."""
 
+    def __init__(self, fcs: Path, events: int) -> None:
+        self._fcs, self._events = fcs, events
 
-def _samples_in(folder: Path) -> list[Path]:
-    """The folder's FCS files. Tables beside those are sheets or labels, not samples."""
-    files = sorted(p for p in folder.iterdir() if not p.name.startswith(".") and not p.is_dir())
-    return [path for path in files if _FCS.search(path.name)] or [
-        path
-        for path in files
-        if _TABLE.search(path.name) and sample_name(path.name).casefold() not in _NOT_SAMPLES
-    ]
+    @cached_property
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        stems = (sample_name(self._fcs.name), self._fcs.name)
+        paths = (self._fcs.with_name(s + end) for s in stems for end in _LABEL_TABLE_ENDINGS)
+        if (path := next(filter(Path.is_file, paths), None)) is None:
+            return {}
+        from gatewright.formats.tables import read_columns
 
+        columns = dict(read_columns(path))
+        if rows := {len(values) for values in columns.values()} - {self._events}:
+            raise InputError(
+                f"{path.name} has {rows.pop():,} rows, and {self._fcs.name} {self._events:,} "
+                "events. Labels need a row for every event, in the file's order."
+            )
+        return columns
 
-def _file_names(paths: list[Path]) -> dict[Path, str]:
-    """Names that collide take their folders as a prefix, as many as tell them apart."""
-    unique = {path.resolve(): Path(os.path.abspath(path)) for path in paths}.values()  # noqa: PTH100
-    names = {path: sample_name(path.name) for path in unique}
-    twins = Counter((path.parent, name.casefold()) for path, name in names.items())
-    names = {p: p.name if twins[p.parent, n.casefold()] > 1 else n for p, n in names.items()}
-    for level in range(max((len(path.parents) for path in names), default=0) - 1):
-        uses = Counter(name.casefold() for name in names.values())
-        for path, name in names.items():
-            if uses[name.casefold()] > 1 and level < len(path.parents) - 1:
-                names[path] = f"{path.parents[level].name}_{name}"
-    return names
+    def __getitem__(self, heading: str) -> NDArray[Any]:
+        return self._columns[heading]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)

@@ -19,7 +19,7 @@ def read_sheet(
 
     Rows are padded to the header's width. `expected` describes the header for the error message.
     """
-    for rows in _pages(path):
+    for rows in sheet_pages(path):
         for line, header in rows.items():
             if is_header(header):
                 return header, {
@@ -30,7 +30,10 @@ def read_sheet(
     raise InputError(f"{path.name} has no header row with {expected}. Add one.")
 
 
-def _pages(path: Path) -> Iterator[Rows]:
+def sheet_pages(path: Path) -> Iterator[Rows]:
+    """Each page's rows of trimmed text, by line number. A text file has one page."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. Check the path.")
     too_large = InputError(
         f"{path.name} is too large for a sheet. Check that it is the right file."
     )

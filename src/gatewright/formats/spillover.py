@@ -1,11 +1,15 @@
-"""Spillover matrices as FCS keywords hold them."""
+"""Spillover matrices, as FCS keywords and as tables hold them."""
 
 import contextlib
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
+from gatewright.core.channels import name_key
 from gatewright.core.compensation import Spillover
+from gatewright.core.errors import InputError
+from gatewright.formats.sheets import sheet_pages
 
 _KEYWORDS = ("$SPILLOVER", "SPILL", "SPILLOVER", "$SPILL", "$COMP")
 
@@ -23,6 +27,50 @@ def spillover_keyword(matrix: Spillover) -> str:
     """The value of `$SPILLOVER` for a square matrix."""
     values = (repr(value) for row in matrix.rows for value in row)
     return ",".join([str(len(matrix.detectors)), *matrix.detectors, *values])
+
+
+def read_spillover(path: Path) -> Spillover:
+    """A table with a column per detector and a row per source, in fractions or percent."""
+    rows = list(next(sheet_pages(path)).items())
+    first = next((i for i, (_, row) in enumerate(rows) if _is_numbers(row[1:])), 0)
+    if not first:
+        raise InputError(f"{path.name} needs a header of detector names, then rows of numbers.")
+    body = [(line, _trimmed(row)) for line, row in rows[first:] if sum(map(bool, row)) > 1]
+    header = [_detector(cell) for cell in _trimmed(rows[first - 1][1])]
+    width = len(body[0][1])
+    labelled = not _is_numbers(body[0][1]) or not header[0] or len(header) < width
+    detectors = tuple(header[labelled - width :])
+    for line, row in body:
+        if len(row) != len(detectors) + labelled or not _is_numbers(row[labelled:]):
+            raise InputError(f"{path.name}, line {line}: each detector needs a number.")
+    values = np.array([[_number(cell) for cell in row[labelled:]] for _, row in body])
+    values /= 100 if np.allclose(values.max(axis=1), 100, rtol=0.5) else 1
+    by_key = {name_key(name): name for name in detectors}
+    sources = tuple(by_key.get(name_key(_detector(row[0])), row[0]) for _, row in body)
+    if len(body) == len(detectors) and set(sources) != set(detectors):
+        sources = detectors
+    elif not labelled:
+        raise InputError(f"{path.name} is not square, so each row must start with its name.")
+    return Spillover(sources, detectors, tuple(map(tuple, values.tolist())))
+
+
+def _trimmed(row: list[str]) -> list[str]:
+    return row[: max(index for index, cell in enumerate(row) if cell) + 1]
+
+
+def _detector(heading: str) -> str:
+    return heading.partition(" :: ")[0]
+
+
+def _number(cell: str) -> float:
+    return float(cell.replace(",", ".").removesuffix("%"))
+
+
+def _is_numbers(cells: list[str]) -> bool:
+    try:
+        return bool([_number(cell) for cell in (_trimmed(cells) if any(cells) else [])])
+    except ValueError:
+        return False
 
 
 def _parse(fields: list[str], names: Sequence[str]) -> Spillover:

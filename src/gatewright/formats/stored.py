@@ -7,7 +7,7 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
-from gatewright.core.axis import Axis, Compensation
+from gatewright.core.axis import Axis, Compensation, Ratio
 from gatewright.core.compensation import Spillover
 from gatewright.core.errors import InputError
 from gatewright.core.gate import Boolean, Gate
@@ -30,6 +30,7 @@ class StoredAxis(Record):
     compensation: StoredCompensation
     limits: tuple[float, float]
     gain: float | None
+    ratio: Ratio | None
 
 
 class StoredGate(Record):
@@ -103,6 +104,7 @@ class Unpacker:
                 self.compensation(a.compensation),
                 a.limits,
                 a.gain,
+                a.ratio,
             )
             for a in document.axes
         ]

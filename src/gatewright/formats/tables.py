@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from gatewright.core.errors import InputError
-from gatewright.core.sample import ArrayStore, Channel, Sample, SampleFile
+from gatewright.core.sample import ArrayStore, Channel, Sample
 from gatewright.formats.delimited import read_text_table
 
 if TYPE_CHECKING:
@@ -24,6 +24,10 @@ _MARKER_SEPARATOR = " :: "
 
 
 def read_table(path: Path, name: str) -> Sample:
+    return sample_from_columns(read_columns(path), name, path)
+
+
+def read_columns(path: Path) -> Iterable[tuple[str, NDArray[Any]]]:
     """Read a CSV, TSV or Parquet file, gzipped or not."""
     try:
         parquet = any(suffix.lower() in (".parquet", ".pq") for suffix in path.suffixes[-2:])
@@ -33,8 +37,7 @@ def read_table(path: Path, name: str) -> Sample:
         raise InputError(
             f"{path.name} is truncated or not a table ({cause}). Copy or save it again."
         ) from None
-    columns = zip(table.column_names, map(_to_numpy, table.columns), strict=True)
-    return sample_from_columns(columns, name, path)
+    return zip(table.column_names, map(_to_numpy, table.columns), strict=True)
 
 
 def sample_from_frame(frame: "pd.DataFrame", name: str) -> Sample:
@@ -61,8 +64,7 @@ def sample_from_columns(
             f"{path.name if path else name} has no columns of numbers. A table of events needs a "
             "header row, then a row per event."
         )
-    file = SampleFile(path) if path else None
-    return Sample(name, tuple(channels), ArrayStore(arrays), file=file, annotations=annotations)
+    return Sample(name, tuple(channels), ArrayStore(arrays), path=path, annotations=annotations)
 
 
 def _as_numbers(values: NDArray[Any]) -> NDArray[Any] | None:

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 from lxml import etree
 
+from gatewright.core.arrays import Floats
 from gatewright.core.errors import InputError
 
 MAX_XML_BYTES = 2 << 30
@@ -13,22 +15,20 @@ MAX_XML_BYTES = 2 << 30
 Element = etree._Element
 
 
-def parse_xml(path: Path, *, keep_layout: bool = False) -> Element:
+def parse_xml(path: Path) -> Element:
     """The root element. Entities are refused and nothing is fetched."""
     if path.stat().st_size > MAX_XML_BYTES:
         raise InputError(f"{path.name} is over {MAX_XML_BYTES >> 30} GB. Split it.")
-    parser = etree.XMLParser(
-        resolve_entities=False, no_network=True, remove_blank_text=not keep_layout
-    )
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_blank_text=True)
     try:
         with path.open("rb") as file:
             document = etree.parse(file, parser)
-    except etree.XMLSyntaxError as error:
+    except (etree.XMLSyntaxError, OSError) as error:
         raise InputError(
-            f"{path.name} is truncated or not XML ({error.msg}). Save or copy it again."
+            f"{path.name} is truncated or not XML ({error}). Save or copy it again."
         ) from None
-    if document.docinfo.internalDTD is not None:
-        raise InputError(f"{path.name} has a DOCTYPE, which no gate file needs. Remove it.")
+    if (doctype := document.docinfo.internalDTD) is not None and doctype.entities():  # type: ignore[union-attr]
+        raise InputError(f"{path.name} declares entities, which no gate file needs. Remove them.")
     return document.getroot()
 
 
@@ -67,3 +67,11 @@ def number(values: dict[str, str], name: str, default: float | None = None) -> f
 def coordinates(element: Element | None) -> list[float]:
     """The values of an element's `coordinate` children."""
     return [number(attributes(each), "value") for each in children(element, "coordinate")]
+
+
+def vertices(element: Element | None) -> Floats:
+    """An element's `vertex` children, by their two coordinates."""
+    found = [coordinates(vertex) for vertex in children(element, "vertex")]
+    if {len(vertex) for vertex in found} != {2}:
+        raise InputError("Each of its vertices needs two coordinates.")
+    return np.array(found)

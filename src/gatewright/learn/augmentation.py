@@ -11,7 +11,7 @@ from gatewright.learn.outlines import REACH
 
 _KNOTS = 6
 _SHIFT, _STRETCH, _BEND = 0.03, 0.06, 0.015
-_ABUNDANCE = 0.6
+_ABUNDANCE = 0.35
 _IMAGE_EVENTS = (500, 30_000)
 PROBES, _EMPTY_PROBES = 768, 128
 

@@ -80,7 +80,7 @@ def agreed_outlines(
     for (k, row), corner in zip(boxes.items(), corners, strict=True):
         like = corner if corner and quadrants else Rectangle((0,) * dimensions, (1,) * dimensions)
         result[k] = [
-            Outline(Rectangle(tuple(low), tuple(high)).outline(low, high), like)
+            Outline(Rectangle.between([low, high]).outline(low, high), like)
             if box or quadrants
             else None
             for box, (low, high) in zip(row, edges[k], strict=True)
@@ -120,9 +120,5 @@ def _places(gaps: Floats, open_end: float) -> Floats:
 
 
 def _quadrant(edges: Floats) -> Quadrant | None:
-    """The quadrant that a box is, if it has one open end on each axis."""
-    is_open = np.abs(edges) >= OPEN
-    if not (is_open.sum(axis=0) == 1).all():
-        return None
-    x, y = edges.T[~is_open.T].tolist()
-    return Quadrant((x, y), (bool(is_open[1, 0]), bool(is_open[1, 1])))
+    bounds = np.where(np.abs(edges) >= OPEN, np.copysign(np.inf, edges), edges)
+    return Quadrant.like(Rectangle.between(bounds))

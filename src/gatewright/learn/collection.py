@@ -1,5 +1,6 @@
 """Reading gated samples into each plot's examples, one sample at a time."""
 
+import itertools
 import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,20 +9,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gatewright.core.axis import Axis
-from gatewright.core.channels import is_time, name_key
+from gatewright.core.channels import is_time, same_channel
 from gatewright.core.cohort import Cohort
 from gatewright.core.errors import InputError
 from gatewright.core.gate import Gate
-from gatewright.core.gate_set import GateSet, GateTree
+from gatewright.core.gate_set import GateSet
+from gatewright.core.gate_tree import GateTree
 from gatewright.core.labels import LabelTree
 from gatewright.core.membership import Membership
 from gatewright.core.progress import Progress
+from gatewright.core.reprojection import reprojected
 from gatewright.core.sample import Sample
 from gatewright.core.shapes import Shape
 from gatewright.core.strategy import Plot, Strategy
 from gatewright.learn.examples import Example
 from gatewright.learn.matrices import Matrices, in_general
-from gatewright.learn.outlines import reprojected
 from gatewright.learn.scale_check import Spread, refuse_constant, refuse_other_scale
 
 # Events kept per plot: shared among the examples, within these bounds for each.
@@ -61,25 +63,17 @@ def collect(
     seed: int,
     progress: Progress,
 ) -> Collection:
-    failures: dict[str, str] = {}
-    if isinstance(source, LabelTree):
-        strategy, gates, skipped, matrices = source.strategy, {}, {}, Matrices()
-        trees: Mapping[str, GateTree | LabelTree] = dict.fromkeys(cohort, source)
-    else:
-        drawn, failures = cohort.process(lambda s: _drawn_tree(source, s), "Matching samples")
-        trees = {name: tree for name, (tree, _) in drawn.items()}
-        general = [strategy for _, strategy in drawn.values()]
-        strategy, mixed = _common_strategy(general)
-        matrices = Matrices.listed(source.listed, mixed=mixed)
-        gates = {p: g.gate for tree, _ in drawn.values() for p, g in tree.gates.items()}
-        skipped = {p: why for tree, _ in drawn.values() for p, why in tree.skipped.items()}
-        skipped = {path: why for path, why in skipped.items() if path not in strategy}
+    trees, strategies, failures = _trees(cohort, source)
+    strategy, mixed = _common_strategy(strategies)
+    drawn = [tree for tree in trees.values() if isinstance(tree, GateTree)]
+    gates = {path: placed.gate for tree in drawn for path, placed in tree.gates.items()}
+    skipped = {p: why for tree in drawn for p, why in tree.skipped.items() if p not in strategy}
+    matrices = Matrices.listed(source.listed if isinstance(source, GateSet) else (), mixed=mixed)
     strategy = strategy.leading_to(populations) if populations and trees else strategy
-    plots = [plot for plot in strategy.plots if is_learnable(plot)]
     most = int(np.clip(_EVENT_BUDGET // len(cohort), _FEWEST_KEPT, _MOST_KEPT))
 
     def read(sample: Sample) -> tuple[dict[Plot, Example], dict[Axis, Spread]]:
-        return read_examples(sample, trees[sample.name].within(strategy), plots, most, seed)
+        return read_examples(sample, trees[sample.name], strategy, most, seed)
 
     results, unread = cohort.select(trees).process(read, "Reading examples", progress)
     failures |= unread
@@ -97,7 +91,9 @@ def collect(
             del results[name]
     if not results:
         raise InputError("\n".join(["No sample can be learned from.", *failures.values()]))
-    examples = {p: [found[p] for found, _ in results.values() if p in found] for p in plots}
+    examples = {
+        p: [found[p] for found, _ in results.values() if p in found] for p in strategy.plots
+    }
     examples = {plot: found for plot, found in examples.items() if found}
     return Collection(
         strategy, gates, examples, spreads, matrices, tuple(results), failures, skipped
@@ -105,16 +101,17 @@ def collect(
 
 
 def read_examples(
-    sample: Sample, tree: GateTree | LabelTree, plots: Sequence[Plot], most: int, seed: int
+    sample: Sample, tree: GateTree | LabelTree, strategy: Strategy, most: int, seed: int
 ) -> tuple[dict[Plot, Example], dict[Axis, Spread]]:
     """A sample's example of each plot that it has, and its spread on their axes."""
+    plots = filter(is_learnable, strategy.plots)
     shown = {plot: [p for p in plot.populations if p in tree.strategy] for plot in plots}
     own_axes = {
         plot: _own_axes(plot, tree.strategy[paths[0]].axes, sample)
         for plot, paths in shown.items()
         if paths
     }
-    membership = tree.membership(sample, (axis for axes in own_axes.values() for axis in axes))
+    membership = tree.membership(sample, itertools.chain(*own_axes.values()), strategy)
     rng = np.random.default_rng([seed, zlib.crc32(sample.name.encode(errors="replace"))])
     examples, spreads = {}, {}
     for plot, axes in own_axes.items():
@@ -150,16 +147,10 @@ def _example(
     return Example.draw(membership.sample.name, points, labels, drawn, known, most, rng)
 
 
-def _same_channel(a: Axis, b: Axis) -> bool:
-    if a.marker and b.marker:
-        return name_key(a.marker) == name_key(b.marker)
-    return bool({name_key(a.channel), name_key(a.label)} & {name_key(b.channel), name_key(b.label)})
-
-
 def _in_order(wanted: Sequence[Axis], own: Sequence[Axis], sample: Sample) -> list[Axis]:
     """A sample's own axes, in the order of the plot's."""
     for order in (list(own), list(own)[::-1]):
-        if len(order) == len(wanted) and all(map(_same_channel, wanted, order)):
+        if len(order) == len(wanted) and all(map(same_channel, wanted, order)):
             return order
     here, elsewhere = (" x ".join(axis.label for axis in axes) for axes in (own, wanted))
     raise InputError(
@@ -174,15 +165,31 @@ def _own_axes(plot: Plot, own: Sequence[Axis], sample: Sample) -> tuple[Axis, ..
     return tuple(replace(b, transform=a.transform, limits=a.limits) for a, b in pairs)
 
 
-def _drawn_tree(source: GateSet, sample: Sample) -> tuple[GateTree, Strategy]:
-    """A sample's gates, and its tree with nothing in the axes that is particular to it."""
-    tree = source.tree_for(sample)
+def _trees(
+    cohort: Cohort, source: GateSet | LabelTree
+) -> tuple[Mapping[str, GateTree | LabelTree], list[Strategy], dict[str, str]]:
+    """Each sample's tree, those trees in general terms, and why any sample has none."""
+
+    def read(sample: Sample) -> tuple[GateTree | LabelTree, Strategy]:
+        tree = source.tree_for(sample)
+        return tree, _in_general(tree.strategy, sample)
+
+    if isinstance(source, LabelTree):  # Any one sample gives the scales, and tables open slowly.
+        for name in cohort:
+            for tree, strategy in cohort.select([name]).process(read, "")[0].values():
+                return dict.fromkeys(cohort, tree), [strategy], {}
+    found, failures = cohort.process(read, "")
+    return {n: tree for n, (tree, _) in found.items()}, [s for _, s in found.values()], failures
+
+
+def _in_general(strategy: Strategy, sample: Sample) -> Strategy:
+    """The tree with nothing in its axes that is particular to this acquisition."""
 
     def general(axis: Axis) -> Axis:
         gain = None if is_time(axis.channel) else axis.gain
         return replace(axis, compensation=in_general(axis.compensation, sample), gain=gain)
 
-    return tree, Strategy(replace(p, axes=tuple(map(general, p.axes))) for p in tree.strategy)
+    return Strategy(replace(p, axes=tuple(map(general, p.axes))) for p in strategy)
 
 
 def _common_strategy(strategies: Sequence[Strategy]) -> tuple[Strategy, bool]:
@@ -193,7 +200,7 @@ def _common_strategy(strategies: Sequence[Strategy]) -> tuple[Strategy, bool]:
         seen = [s[p].axes for s in strategies for p in plot.populations if p in s]
         axes = []
         for axis in plot.axes:
-            versions = Counter(a for each in seen for a in each if _same_channel(a, axis))
+            versions = Counter(a for each in seen for a in each if same_channel(a, axis))
             marker = next((a.marker for a in versions if a.marker), "")
             mixed |= len({a.compensation for a in versions} - {None}) > 1
             axes.append(replace(versions.most_common(1)[0][0], marker=marker))

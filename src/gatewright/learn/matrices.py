@@ -35,19 +35,19 @@ class Matrices:
 
     def bind(self, axis: Axis, sample: Sample) -> Axis:
         """The model's axis as it applies to this sample."""
-        if axis.compensation is None:
+        if axis.compensation is None or sample.adjustments.spillover:
             return axis
         if assigned := self.assigned.get(_key(sample.title, len(sample))):
             return replace(axis, compensation=assigned)
         if self.mixed:
             raise InputError(
                 f"{sample.title} is not in the workspace, whose examples have different "
-                "compensation matrices. Add it there, assign its matrix and train again."
+                "compensation matrices. Add it there, or give its matrix with --compensation."
             )
         if axis.compensation == "file" and sample.spillover is None:
             raise InputError(
                 f"{sample.title} has no spillover matrix, and the examples were compensated with "
-                "their own. Export it with its matrix, or assign one in the workspace."
+                "their own. Export it with its matrix, or give one with --compensation."
             )
         return axis
 
@@ -55,6 +55,8 @@ class Matrices:
 def in_general(compensation: Compensation, sample: Sample) -> Compensation:
     """`"file"` for a matrix that is just the sample's own, so that others will use theirs."""
     own = sample.spillover
+    if compensation and sample.adjustments.spillover:
+        return sample.adjustments.spillover
     if compensation == "file":
         return "file" if own else None
     if isinstance(compensation, Spillover) and own and own.is_close_to(compensation):

@@ -41,6 +41,8 @@ class Model:
         Why any other sample was not.
     notes
         Populations that were left out, and how training went.
+    provenance
+        Where its gates came from, and its seed.
     """
 
     strategy: Strategy
@@ -52,7 +54,7 @@ class Model:
     examples: tuple[str, ...]
     failures: Mapping[str, str]
     notes: tuple[str, ...]
-    seed: int
+    provenance: Mapping[str, str]
 
     def __repr__(self) -> str:
         sizes = f"{len(self.strategy)} populations, {len(self.examples)} examples"
@@ -74,7 +76,7 @@ class Model:
         strategy = self.strategy.leading_to(populations) if populations else self.strategy
         with network_settings(self.method):
             gated, failures = cohort.process(lambda s: self._gate(s, strategy), "Gating", progress)
-        provenance = {"method": self.method, "examples": ", ".join(self.examples)}
+        provenance = {"method": self.method, **self.provenance}
         return Gating(strategy, cohort, gated, failures, provenance)
 
     def save(self, folder: FilePath) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import LambdaLR
 
 from gatewright.core.arrays import Floats
 
@@ -45,6 +46,11 @@ def initialised(build: Callable[[], Network], seed: int) -> Network:
     with _SEEDING, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         return build().to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def annealing(optimiser: torch.optim.Optimizer, steps: int) -> LambdaLR:
+    """A learning rate that warms up, then falls to zero."""
+    return LambdaLR(optimiser, lambda step: min((step + 1) / 40, 1, 1.5 * (1 - step / steps)))
 
 
 def restored(build: Callable[[], Network], weights: Weights) -> Network:

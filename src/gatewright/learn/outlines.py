@@ -1,14 +1,13 @@
 """Any shape as vertices in a frame's unit square, so that one piece of code can move them all."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gatewright.core.arrays import Floats, Mask, kernel
-from gatewright.core.axis import Axis
-from gatewright.core.shapes import Ellipse, Polygon, Quadrant, Rectangle, Shape
+from gatewright.core.reprojection import rebuilt
+from gatewright.core.shapes import Polygon, Quadrant, Rectangle, Shape
 from gatewright.learn.frame import Frame
 from gatewright.learn.images import BINS, grid_points
 
@@ -56,7 +55,7 @@ class Outline:
     def shape(self, frame: Frame) -> Shape:
         """The shape in display units."""
         ends = np.where(self.is_open & self.is_box, np.copysign(math.inf, self.vertices), 0)
-        return _rebuilt(self.like, self.vertices * frame.size + frame.origin + ends)
+        return rebuilt(self.like, self.vertices * frame.size + frame.origin + ends)
 
     def distances(self, points: Floats) -> Floats:
         """From each point to the boundary: positive inside, and no further than `REACH`."""
@@ -67,34 +66,6 @@ class Outline:
     def field(self) -> Floats:
         """`distances` as an image."""
         return self.distances(grid_points(BINS)).reshape(BINS, BINS).astype(np.float32)
-
-
-def reprojected(shape: Shape, old: Sequence[Axis], new: Sequence[Axis], *, swap: bool) -> Shape:
-    """The shape on other scales of its channels. With `swap`, its axes are exchanged first."""
-    vertices = shape.outline([-math.inf] * 2, [math.inf] * 2)[:, :: -1 if swap else 1]
-    if swap and isinstance(shape, Quadrant):
-        shape = replace(shape, above=(shape.above[1], shape.above[0]))
-    for column, before, after in zip(vertices.T, old, new, strict=False):
-        if before.transform != after.transform:
-            places = after.transform.forward(before.transform.inverse(column))
-            column[:] = np.where(np.isinf(column), column, np.maximum(places, -OPEN))
-    return _rebuilt(shape, vertices)
-
-
-def _rebuilt(like: Shape, vertices: Floats) -> Shape:
-    low, high = vertices.min(axis=0).tolist(), vertices.max(axis=0).tolist()
-    match like:
-        case Rectangle():
-            return Rectangle(tuple(low[: like.dimensions]), tuple(high[: like.dimensions]))
-        case Quadrant():
-            x, y = (low[axis] if like.above[axis] else high[axis] for axis in (0, 1))
-            return Quadrant((x, y), like.above)
-        case Ellipse():
-            covariance = 2 * np.cov(vertices.T, bias=True)
-            centre = tuple(vertices.mean(axis=0).tolist())
-            return Ellipse(centre, tuple(map(tuple, covariance.tolist())))
-        case Polygon():
-            return Polygon.through(vertices)
 
 
 @kernel

@@ -12,7 +12,15 @@ from gatewright.core.arrays import Floats
 from gatewright.learn.augmentation import Augmenter
 from gatewright.learn.images import BINS, IMAGE_CHANNELS, resize
 from gatewright.learn.lesson import Lesson
-from gatewright.learn.networks import Weights, infer, initialised, restored, tensor, weights_of
+from gatewright.learn.networks import (
+    Weights,
+    annealing,
+    infer,
+    initialised,
+    restored,
+    tensor,
+    weights_of,
+)
 from gatewright.learn.unet import UNet
 
 _WIDTHS = (16, 24, 32, 48)
@@ -22,8 +30,7 @@ _LEARNING_RATE = 0.006
 # The network's output is a signed distance in these units.
 _OUTPUT_UNIT = 0.03
 # Labels are softened over this distance, so that events near a boundary say how near.
-_SOFTNESS = 0.015
-_F1_WEIGHT = 0.3
+_SOFTNESS = 0.01
 
 
 def _build(populations: int) -> UNet:
@@ -37,9 +44,7 @@ def train_small_unet(lesson: Lesson, steps: int, seed: int, tick: Callable[[], N
     augmenter = Augmenter(lesson, np.random.default_rng(seed))
     network = initialised(partial(_build, len(lesson.mean_field)), seed)
     optimiser = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, _LEARNING_RATE, total_steps=steps + 20, pct_start=0.15
-    )
+    schedule = annealing(optimiser, steps)
     static = tensor(lesson.mean_field).expand(_BATCH, -1, -1, -1)
     for _ in range(steps):
         images, probes, distances, weights, shown = map(tensor, augmenter.batch(_BATCH))
@@ -49,6 +54,8 @@ def train_small_unet(lesson: Lesson, steps: int, seed: int, tick: Callable[[], N
         optimiser.step()
         schedule.step()
         tick()
+    # Running statistics lag the weights, most of all in a short run.
+    torch.optim.swa_utils.update_bn((tensor(augmenter.batch(32)[0]) for _ in range(4)), network)
     return weights_of(network)
 
 
@@ -74,7 +81,7 @@ def _loss(fields: Tensor, distances: Tensor, weights: Tensor) -> Tensor:
     claimed, members = torch.sigmoid(2 * logits) * weights, (distances > 0) * weights
     found = (claimed * (distances > 0)).sum(-1)
     f1 = (2 * found + 0.1) / (claimed.sum(-1) + members.sum(-1) + 0.1)
-    return entropy.mean(-1) + _F1_WEIGHT * (1 - f1)
+    return entropy.mean(-1) + 1 - f1
 
 
 class SmallUNet:

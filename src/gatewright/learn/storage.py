@@ -48,7 +48,7 @@ class _StoredModel(Document):
     examples: tuple[str, ...]
     failures: dict[str, str]
     notes: tuple[str, ...]
-    seed: int
+    provenance: dict[str, str]
     gates: dict[str, StoredGate] = Field(default_factory=dict)
     spreads: dict[NonNegativeInt, Spread] = Field(default_factory=dict)
     assigned_matrices: dict[str, NonNegativeInt] = Field(default_factory=dict)
@@ -81,7 +81,7 @@ def save_model(model: Model, folder: FilePath) -> None:
         examples=model.examples,
         failures=dict(model.failures),
         notes=model.notes,
-        seed=model.seed,
+        provenance=dict(model.provenance),
     )
     packer = Packer(stored, model.strategy)
     stored.gates = {path: packer.gate(gate) for path, gate in model.gates.items()}
@@ -135,7 +135,7 @@ def load_model(folder: FilePath) -> Model:
         stored.examples,
         stored.failures,
         stored.notes,
-        stored.seed,
+        stored.provenance,
     )
 
 

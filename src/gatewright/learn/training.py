@@ -56,7 +56,8 @@ def train(
         raise InputError(f"There is no method '{method}'. Choose {', '.join(get_args(Method))}.")
     if (epochs is not None and epochs < 1) or seed < 0:
         raise InputError("The epochs must be at least 1, and the seed at least 0.")
-    found = collect(read_cohort(samples), read_gates(gates), populations, seed, progress)
+    source = read_gates(gates)
+    found = collect(read_cohort(samples), source, populations, seed, progress)
     with worker_pool() as pool:
         lessons = dict(zip(found.examples, pool.map(Lesson, found.examples.values()), strict=True))
     plots = {plot: _static_model(plot, lesson, method) for plot, lesson in lessons.items()}
@@ -88,7 +89,7 @@ def train(
         found.samples,
         found.failures,
         tuple(sorted(notes)),
-        seed,
+        {**source.provenance, "seed": str(seed)},
     )
 
 
@@ -110,7 +111,7 @@ def _jobs(
     if model.method == "unet":
         from gatewright.learn.small_unet import train_small_unet
 
-        steps = epochs or int(np.clip(150 + 25 * len(lesson.examples), 250, 900))
+        steps = epochs or int(np.clip(100 * len(lesson.examples), 200, 1200))
 
         def small(tick: Callable[[], None]) -> Arrays:
             weights = train_small_unet(lesson, steps, seed, tick)

@@ -2,34 +2,54 @@
 
 from importlib import import_module
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 from gatewright.core.errors import InputError
 from gatewright.core.gating import Gating
 from gatewright.core.progress import Progress, silent
 from gatewright.formats.samples import FilePath
 
-Format = Literal["labels", "png"]
+Format = Literal["labels", "wsp", "gatingml", "cytobank", "fcs", "h5ad", "xlsx", "png"]
 
 # Each writer's libraries load only when it is used.
 _WRITERS: dict[Format, tuple[str, str]] = {
-    "labels": ("gatewright.formats.label_tables", "export_labels"),
-    "png": ("gatewright.present.pictures", "export_pictures"),
+    "labels": ("formats.label_tables", "export_labels"),
+    "wsp": ("formats.flowjo.writer", "export_workspace"),
+    "gatingml": ("formats.gatingml.writer", "export_gatingml"),
+    "cytobank": ("formats.gatingml.cytobank", "export_cytobank"),
+    "fcs": ("formats.fcs_export", "export_fcs"),
+    "h5ad": ("formats.annotated", "export_h5ad"),
+    "xlsx": ("formats.excel", "export_excel"),
+    "png": ("present.pictures", "export_pictures"),
 }
 
 
 def export(
-    gating: Gating, to: Format, path: FilePath, *, progress: Progress = silent
+    gating: Gating,
+    to: Format,
+    path: FilePath,
+    *,
+    population: str | None = None,
+    workspace: FilePath | None = None,
+    progress: Progress = silent,
 ) -> dict[str, str]:
-    """Write a gating in another format. Returns why any sample could not be written.
+    """Write a gating in another format. Returns why any sample or population was left out.
 
     Parameters
     ----------
     to
-        `"labels"`: a folder of tables with a row per event and a 0/1 column per population.
-        `"png"`: a folder of pictures of each sample's gates.
+        A file for `"wsp"`, `"cytobank"`, `"h5ad"` and `"xlsx"`. A folder with a file per sample
+        for `"labels"`, `"gatingml"`, `"fcs"` and `"png"`.
+    population
+        For `"fcs"`: write only this population's events, and no label channels.
+    workspace
+        For `"wsp"`: patch a copy of this workspace, and not of the one the gates came from.
     """
     if to not in _WRITERS:
-        raise InputError(f"There is no format '{to}'. Choose {', '.join(get_args(Format))}.")
+        raise InputError(f"There is no format '{to}'. Choose {', '.join(_WRITERS)}.")
+    if (population and to != "fcs") or (workspace and to != "wsp"):
+        raise InputError("A population goes with the format fcs, and a workspace with wsp.")
+    options = {"population": population, "workspace": workspace and Path(workspace)}
     module, function = _WRITERS[to]
-    return getattr(import_module(module), function)(gating, Path(path), progress)
+    writer = getattr(import_module(f"gatewright.{module}"), function)
+    return writer(gating, Path(path), progress, **{k: v for k, v in options.items() if v})

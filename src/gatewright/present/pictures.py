@@ -16,13 +16,13 @@ from gatewright.core.gate import Boolean, Gate
 from gatewright.core.gating import Gating
 from gatewright.core.membership import Membership
 from gatewright.core.progress import Progress
+from gatewright.core.reprojection import reprojected
 from gatewright.core.sample import Sample
 from gatewright.core.shapes import Shape
 from gatewright.core.strategy import Plot, Strategy
 from gatewright.formats.output import atomic_path, sample_files
 from gatewright.learn.frame import Frame
 from gatewright.learn.images import blur, centres
-from gatewright.learn.outlines import reprojected
 from gatewright.present.ticks import set_ticks
 
 _BINS = 200
@@ -47,7 +47,7 @@ def export_pictures(gating: Gating, folder: Path, progress: Progress) -> dict[st
         with _DRAWING, atomic_path(files[sample.name]) as draft:
             _figure(gating, membership).savefig(draft, dpi=100, pil_kwargs={"compress_level": 3})
 
-    return gating.cohort.select(gating.samples).process(write, "Drawing", progress)[1]
+    return gating.process(write, "Drawing", progress)[1]
 
 
 def _figure(gating: Gating, membership: Membership) -> Figure:
@@ -155,7 +155,8 @@ def _label(panel: Axes, vertices: Floats, crowd: Floats, text: str, colour: str)
     place = places[np.argmin([covered(p).mean() + 0.01 * (n // 4) for n, p in enumerate(places)])]
     covered(place)[:] += 1
     panel.text(
-        *place,
+        place[0],
+        place[1],
         text,
         transform=panel.transAxes,
         va="bottom",

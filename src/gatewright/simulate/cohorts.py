@@ -7,13 +7,14 @@ from typing import Literal
 import numpy as np
 
 from gatewright.core.errors import InputError
-from gatewright.core.gate_set import GateTree
+from gatewright.core.gate_tree import GateTree
 from gatewright.core.gating import GatedSample, Gating, PlacedGate
 from gatewright.core.progress import Progress, silent
 from gatewright.core.sample import ArrayStore, Sample, SampleFile
 from gatewright.core.strategy import ROOT, Population, Strategy
 from gatewright.core.threads import worker_pool
-from gatewright.formats.fcs_writer import write_fcs
+from gatewright.formats.fcs_writer import write_sample
+from gatewright.formats.output import refuse_to_replace
 from gatewright.formats.samples import FilePath, open_sample, read_cohort
 from gatewright.simulate.flow import FLOW
 from gatewright.simulate.mass import MASS
@@ -71,14 +72,6 @@ def simulate_cohort(
 
 
 def _written(sample: Sample, path: Path) -> Sample:
-    if (
-        path.exists()
-        and open_sample("", SampleFile(path)).keywords.get("$SRC") != SIMULATED["$SRC"]
-    ):
-        raise InputError(
-            f"{path} is not simulated and would be overwritten. Choose another folder."
-        )
-    write_fcs(
-        path, sample.channels, sample.to_numpy(), keywords=SIMULATED, spillover=sample.spillover
-    )
+    refuse_to_replace([path])
+    write_sample(path, sample)
     return open_sample(sample.name, SampleFile(path))

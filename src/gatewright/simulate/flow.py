@@ -131,8 +131,12 @@ def _gates(
 
 FLOW = Assay(
     (
-        *map(Channel, ("Time", "FSC-A", "FSC-H", "SSC-A")),
-        *(Channel(detector, marker) for marker, detector in _DETECTORS.items()),
+        Channel("Time"),
+        *(Channel(name, scale=Linear(0, _TOP)) for name in ("FSC-A", "FSC-H", "SSC-A")),
+        *(
+            Channel(detector, marker, scale=_AXES[marker].transform)
+            for marker, detector in _DETECTORS.items()
+        ),
     ),
     {
         "Lymphocytes": "",

@@ -150,7 +150,11 @@ def _gates(
 
 
 MASS = Assay(
-    (Channel("Time"), Channel("Event_length"), *(Channel(m, name) for name, m in _METALS.items())),
+    (
+        Channel("Time"),
+        Channel("Event_length"),
+        *(Channel(m, name, scale=_SCALE) for name, m in _METALS.items()),
+    ),
     {
         "Single cells 1": "",
         "Single cells 2": "Single cells 1",

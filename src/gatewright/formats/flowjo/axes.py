@@ -3,11 +3,20 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from gatewright.core.axis import Axis
+from gatewright.core.axis import Axis, Compensation
 from gatewright.core.channels import is_time
 from gatewright.core.compensation import Spillover
 from gatewright.core.errors import InputError
-from gatewright.core.transforms import MAX_DECADES, Arcsinh, Biex, Linear, Log, Logicle, Transform
+from gatewright.core.transforms import (
+    MAX_DECADES,
+    Arcsinh,
+    Biex,
+    Hyperlog,
+    Linear,
+    Log,
+    Logicle,
+    Transform,
+)
 from gatewright.formats.xml import Element, attributes, child, children, number, tag
 
 # Off-scale events pile up just inside the axis, so that a gate touching its end takes them.
@@ -19,9 +28,15 @@ def flowjo_name(channel: str) -> str:
 
 
 class SampleAxes:
-    """The axes of one `Sample` element, by the names that its gates use."""
+    """The axes of one `Sample` element, by the names that its gates use.
 
-    def __init__(self, sample: Element, keywords: Mapping[str, str]) -> None:
+    With `for_any_sample`, what is particular to this acquisition gives way to each file's own.
+    """
+
+    def __init__(
+        self, sample: Element, keywords: Mapping[str, str], *, for_any_sample: bool = False
+    ) -> None:
+        self._for_any_sample = for_any_sample
         names = (
             v for k, v in keywords.items() if k.startswith("$P") and k[2:].rstrip("N").isdigit()
         )
@@ -30,23 +45,36 @@ class SampleAxes:
             attributes(child(scale, "parameter")).get("name"): scale
             for scale in children(child(sample, "Transformations"))
         }
-        self._matrix = child(sample, "spilloverMatrix")
+        matrix = child(sample, "spilloverMatrix")
+        self._matrix = attributes(matrix)
         self._axes: dict[str, Axis] = {}
         self.spillover: Spillover | None = None
         self._compensated: dict[str, str] = {}
-        if self._matrix is not None:
-            self._read_matrix(self._matrix)
+        if matrix is not None:
+            self._read_matrix(matrix)
 
     def __getitem__(self, name: str) -> Axis:
         if name not in self._axes:
             self._axes[name] = self._axis(name)
         return self._axes[name]
 
+    def name_of(self, channel: str, *, compensated: bool) -> str:
+        """What gates call a channel."""
+        names = (name for name, source in self._compensated.items() if source == channel)
+        return next(names, flowjo_name(channel)) if compensated else flowjo_name(channel)
+
+    def _compensation(self) -> Compensation:
+        method = self._matrix.get("weightOptAlgorithmType", "OLS")
+        if self._matrix.get("spectral") == "1" and method != "OLS":
+            raise InputError(f"Unmixing by {method} is not supported. Export the unmixed files.")
+        own = self._for_any_sample and self._matrix.get("name") == "Acquisition-defined"
+        return "file" if own else self.spillover
+
     def _axis(self, name: str) -> Axis:
         if name not in self._scales:
             raise InputError(f"The workspace has no scale for '{name}'.")
         if name in self._compensated:
-            channel, compensation = self._compensated[name], self.spillover
+            channel, compensation = self._compensated[name], self._compensation()
         elif name in self._channels or not self._channels:
             channel, compensation = self._channels.get(name, name), None
         else:
@@ -54,12 +82,12 @@ class SampleAxes:
         scale = self._scales[name]
         settings = attributes(scale)
         # FlowJo ignores $PnG, and times events by a gain of its own in place of $TIMESTEP.
-        gain = number(settings, "gain", 1) if "gain" in settings or not is_time(channel) else None
+        by_timestep = is_time(channel) and (self._for_any_sample or "gain" not in settings)
+        gain = None if by_timestep else number(settings, "gain", 1)
         transform = _transform(tag(scale), tuple(settings.items()))
         return Axis(channel, "", transform, compensation, AXIS_LIMITS, gain)
 
     def _read_matrix(self, matrix: Element) -> None:
-        settings = attributes(matrix)
         rows = list(children(matrix, "spillover"))
         if not rows:
             return
@@ -72,7 +100,7 @@ class SampleAxes:
             tuple(self._channels.get(flowjo_name(name), name) for name in detectors),
             tuple(tuple(number(row.get(d, {}), "value") for d in detectors) for row in by_name),
         )
-        prefix, suffix = settings.get("prefix", "Comp-"), settings.get("suffix", "")
+        prefix, suffix = self._matrix.get("prefix", "Comp-"), self._matrix.get("suffix", "")
         for row, name, source in zip(rows, sources, self.spillover.sources, strict=True):
             self._compensated[prefix + flowjo_name(name) + suffix] = source
             if infix := row.get("userProvidedCompInfix"):
@@ -95,9 +123,9 @@ def _transform(kind: str, pairs: tuple[tuple[str, str], ...]) -> Transform:
         case "fasinh":
             top, decades, negative = numbers("T", "M", "A")
             return Arcsinh(top, decades, negative)
-        case "logicle":
+        case "logicle" | "hyperlog":
             top, width, decades, negative = numbers("T", "W", "M", "A")
-            return Logicle(top, width, decades, negative)
+            return (Logicle if kind == "logicle" else Hyperlog)(top, width, decades, negative)
         case "biex":
             top, width, decades, negative = numbers("maxRange", "width", "pos", "neg")
             return Biex(top, width, decades, negative)

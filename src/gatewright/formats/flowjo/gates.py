@@ -9,12 +9,14 @@ from gatewright.core.arrays import Floats
 from gatewright.core.axis import Axis
 from gatewright.core.errors import InputError
 from gatewright.core.gate import Boolean, Gate
-from gatewright.core.shapes import Ellipse, Polygon, Rectangle, Shape
+from gatewright.core.shapes import Ellipse, Polygon, Quadrant, Rectangle, Shape
 from gatewright.core.transforms import Linear
-from gatewright.formats.xml import Element, attributes, child, children, coordinates, number, tag
+from gatewright.formats.xml import Element, attributes, child, children, number, tag, vertices
 
 NODES = ("Population", "AndNode", "OrNode", "NotNode")
 DISPLAY_CHANNELS = 256
+# Marks a polygon whose stored count is ours, from exact geometry, and not FlowJo's.
+EXACT = "gatewrightExact"
 _MAX_GRID = 1 << 20
 
 
@@ -30,11 +32,12 @@ def read_gate(node: Element, axis_named: Callable[[str], Axis], paths: Mapping[s
     shape: Shape
     match tag(element):
         case "RectangleGate":
-            shape = _rectangle(dimensions, axes)
+            box = _rectangle(dimensions, axes)
+            shape = Quadrant.like(box) or box
         case "PolygonGate" if len(axes) == 2:
             shape = _polygon(element, axes)
         case "EllipsoidGate":
-            shape = _ellipse(_vertices(child(element, "edge")) / DISPLAY_CHANNELS)
+            shape = _ellipse(vertices(child(element, "edge")) / DISPLAY_CHANNELS)
         case other:
             raise InputError(f"{other} is not supported. Redraw it as a polygon or rectangle.")
     return Gate(shape, axes, inverted=element.get("eventsInside") == "0")
@@ -67,19 +70,12 @@ def _rectangle(dimensions: list[Element], axes: tuple[Axis, ...]) -> Rectangle:
 
 
 def _polygon(element: Element, axes: tuple[Axis, ...]) -> Polygon:
-    pairs = zip(axes, _vertices(element).T, strict=True)
+    pairs = zip(axes, vertices(element).T, strict=True)
     grid = int(min(number(attributes(element), "gateResolution", 0), _MAX_GRID))
     # Stored counts follow the grid on curved scales, and exact geometry on two linear ones.
     curved = any(not isinstance(axis.transform, Linear) for axis in axes)
-    vertices = np.column_stack([_on_axis(axis, values) for axis, values in pairs])
-    return Polygon.through(vertices, max(grid, 0) if curved else 0)
-
-
-def _vertices(element: Element | None) -> Floats:
-    vertices = [coordinates(vertex) for vertex in children(element, "vertex")]
-    if {len(vertex) for vertex in vertices} != {2}:
-        raise InputError("Each of its vertices needs two coordinates.")
-    return np.array(vertices)
+    places = np.column_stack([_on_axis(axis, values) for axis, values in pairs])
+    return Polygon.through(places, max(grid, 0) if curved and not element.get(EXACT) else 0)
 
 
 def _ellipse(edge: Floats) -> Ellipse:

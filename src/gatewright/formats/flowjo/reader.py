@@ -1,24 +1,35 @@
-"""Reading a FlowJo 10 workspace: each sample's own tree."""
+"""Reading a FlowJo 10 workspace: each sample's own tree, and its groups' gates."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
 from gatewright.core.errors import InputError
-from gatewright.core.gate_set import GateSet, GateTree, ListedSample
+from gatewright.core.gate_set import GateSet, ListedSample
+from gatewright.core.gate_tree import GateTree
 from gatewright.core.gating import PlacedGate
-from gatewright.core.strategy import ROOT, Population, Strategy, child_path
+from gatewright.core.strategy import ROOT, Population, child_path
 from gatewright.formats.flowjo.axes import SampleAxes
 from gatewright.formats.flowjo.gates import NODES, read_gate
 from gatewright.formats.xml import Element, child, children
 
+OTHER_VERSION = (
+    "Only FlowJo 10 workspaces can be read. Open it in FlowJo 10 (from FlowJo 9, save it as XML "
+    "first; from FlowJo 11, export it for version 10), and save it as a .wsp file."
+)
+GROUP_GATE = "sample is not in the workspace, group's gate used"
 _TELLING_KEYWORDS = ("$DATE", "$BTIM", "$ETIM", "GUID", "$WELLID", "WELL ID", "$PLATEID")
 
 
 def read_workspace(root: Element, path: Path) -> GateSet:
     """The gates of a parsed workspace."""
-    listed = tuple(map(_listed_sample, children(child(root, "SampleList"), "Sample")))
-    return GateSet(path, listed)
+    if root.get("version", "20").partition(".")[0] in ("1", "2", "3"):
+        raise InputError(OTHER_VERSION)
+    elements = list(children(child(root, "SampleList"), "Sample"))
+    return GateSet(
+        path, tuple(map(_listed_sample, elements)), _group_tree(root, elements), workspace=path
+    )
 
 
 def population_nodes(
@@ -31,18 +42,22 @@ def population_nodes(
         yield from population_nodes(each, child_path(parent, name), f"{flowjo_parent}{name}/")
 
 
-def _listed_sample(sample: Element) -> ListedSample:
-    keywords = {
+def keywords_of(sample: Element) -> dict[str, str]:
+    return {
         each.get("name", "").upper(): each.get("value", "").strip()
         for each in children(child(sample, "Keywords"), "Keyword")
     }
+
+
+def _listed_sample(sample: Element) -> ListedSample:
+    keywords = keywords_of(sample)
     node, data_set = child(sample, "SampleNode"), child(sample, "DataSet")
     if node is None:
         raise InputError("A sample has no SampleNode. Save the workspace again in FlowJo 10.")
     axes = SampleAxes(sample, keywords)
     return ListedSample(
         unquote("" if data_set is None else data_set.get("uri", "")).removeprefix("file:"),
-        _tree(node, axes),
+        lambda: _tree(node, axes),
         (node.get("name", ""), keywords.get("$FIL", "")),
         _count(keywords.get("$TOT", "")) or _count(node.get("count", "")) or None,
         {key: keywords[key] for key in _TELLING_KEYWORDS if key in keywords},
@@ -54,17 +69,32 @@ def _count(text: str) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 20 else None
 
 
-def _tree(sample_node: Element, axes: SampleAxes) -> GateTree:
-    nodes = list(population_nodes(sample_node))
+def _tree(top: Element, axes: SampleAxes) -> GateTree:
+    nodes = list(population_nodes(top))
     paths = {flowjo_path: place.path for _, place, flowjo_path in nodes}
-    populations, gates, skipped = [], {}, {}
-    for node, place, _ in nodes:
+
+    def placed(node: Element) -> PlacedGate | str:
         try:
             gate = read_gate(node, axes.__getitem__, paths)
         except InputError as error:
-            skipped[place.path] = str(error)
-            populations.append(place)
-        else:
-            gates[place.path] = PlacedGate(gate, stored_count=_count(node.get("count", "")))
-            populations.append(Population.gated_by(gate, place.name, place.parent))
-    return GateTree.without_broken_branches(Strategy(populations), gates, skipped)
+            return str(error)
+        return PlacedGate(gate, stored_count=_count(node.get("count", "")))
+
+    return GateTree.of((place, placed(node)) for node, place, _ in nodes)
+
+
+def _group_tree(root: Element, samples: list[Element]) -> GateTree | None:
+    """What a new sample would get in FlowJo: the gates of the one group that has any."""
+    groups = children(child(root, "Groups"), "GroupNode")
+    gated = [group for group in groups if next(population_nodes(group), None)]
+    if len(gated) != 1:
+        return None
+    numbers = {each.get("sampleID") for each in gated[0].iter("SampleRef")}
+    members = (
+        s for s in samples if any(d.get("sampleID") in numbers for d in children(s, "DataSet"))
+    )
+    if (member := next(members, None)) is None:
+        return None
+    tree = _tree(gated[0], SampleAxes(member, keywords_of(member), for_any_sample=True))
+    gates = {path: PlacedGate(each.gate, flags=(GROUP_GATE,)) for path, each in tree.gates.items()}
+    return replace(tree, gates=gates)

@@ -1,0 +1,83 @@
+"""Exporting counts, percentages and marker medians as an Excel workbook."""
+
+import math
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell
+from openpyxl.styles import Font
+
+from gatewright.core.arrays import Floats
+from gatewright.core.channels import is_time
+from gatewright.core.gating import Frequency, Gating
+from gatewright.core.progress import Progress
+from gatewright.core.readout import marker_values
+from gatewright.core.sample import Sample
+from gatewright.formats.output import atomic_path, protect
+
+_WIDE_PAGES = {
+    "Counts": "count",
+    "% of parent": "percent_of_parent",
+    "% of total": "percent_of_total",
+}
+
+
+def export_excel(gating: Gating, path: Path, progress: Progress) -> dict[str, str]:
+    """Write the workbook. Returns why any sample has no medians."""
+    protect(gating, [path])
+
+    def medians(sample: Sample) -> dict[str, dict[str, float | None]]:
+        gated, membership = gating.samples[sample.name], gating.membership(sample)
+        values = {n: v for n, v in marker_values(sample, gated).items() if not is_time(n)}
+        return {
+            each.path: {
+                name: _median(v[membership.events[each.path]]) for name, v in values.items()
+            }
+            for each in gating.strategy
+            if each.path in gated.gates
+        }
+
+    by_sample, failures = gating.process(medians, "Exporting", progress)
+    book = openpyxl.Workbook(write_only=True)
+    rows = {(row.sample, row.population): row for row in gating.rows()}
+    paths = [population.path for population in gating.strategy]
+    for title, field in _WIDE_PAGES.items():
+        wide = (
+            [s, *(getattr(rows.get((s, p)), field, None) for p in paths)] for s in gating.samples
+        )
+        _add_page(book, title, ["sample", *paths], wide)
+    found = [(s, p, row) for s, own in by_sample.items() for p, row in own.items()]
+    markers = list(dict.fromkeys(marker for _, _, row in found for marker in row))
+    long = ([sample, population, *map(row.get, markers)] for sample, population, row in found)
+    _add_page(book, "Medians", ["sample", "population", *markers], long)
+    _add_page(book, "Populations", Frequency._fields, rows.values())
+    with atomic_path(path) as draft:
+        book.save(draft)
+    return failures
+
+
+def _median(values: Floats) -> float | None:
+    median = float(np.median(values, overwrite_input=True)) if len(values) else math.nan
+    return median if math.isfinite(median) else None
+
+
+def _add_page(
+    book: openpyxl.Workbook, title: str, header: Sequence[str], rows: Iterable[Sequence[object]]
+) -> None:
+    page = book.create_sheet(title)
+    page.freeze_panes = "B2"
+    page.column_dimensions["A"].width = 32
+
+    def text(value: str, font: Font | None = None) -> Cell:
+        cell = WriteOnlyCell(page, ILLEGAL_CHARACTERS_RE.sub(" ", value))
+        cell.data_type = "s"  # Else a name that starts with = would be a formula.
+        if font:
+            cell.font = font
+        return cell
+
+    page.append([text(heading, Font(bold=True)) for heading in header])
+    for row in rows:
+        page.append([text(value) if isinstance(value, str) else value for value in row])

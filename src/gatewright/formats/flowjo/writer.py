@@ -1,0 +1,120 @@
+"""Exporting a FlowJo 10 workspace: a patched copy of the user's own, or else a new one."""
+
+import itertools
+import re
+from collections import Counter
+from pathlib import Path
+
+from lxml import etree
+
+from gatewright.core.errors import InputError
+from gatewright.core.gating import Gating
+from gatewright.core.progress import Progress
+from gatewright.formats.fcs import read_fcs
+from gatewright.formats.fcs_writer import write_sample
+from gatewright.formats.flowjo.reader import read_workspace
+from gatewright.formats.flowjo.sample_writer import SampleWriter, add_node, required
+from gatewright.formats.isac import NAMESPACES, add, update, write_xml
+from gatewright.formats.output import protect, sample_files
+from gatewright.formats.xml import Element, attributes, child, children, parse_xml, tag
+
+_ALL_SAMPLES = "All Samples"
+
+
+def export_workspace(
+    gating: Gating, path: Path, progress: Progress, workspace: Path | None = None
+) -> dict[str, str]:
+    """Write each sample's own gates. Returns the failed samples, and gates that FlowJo lacks.
+
+    FlowJo needs FCS files, so tables are converted into a folder beside the workspace.
+    """
+    source = workspace or _source_workspace(gating)
+    protect(gating, [path], also=[source] if source else [])
+    root = parse_xml(source) if source else _new_workspace()
+    if tag(root) != "Workspace":
+        raise InputError(f"{source} is not a FlowJo workspace.")
+    drawn = read_workspace(root, source or path)
+    sample_list = required(root, "SampleList")
+    elements = dict(zip(drawn.listed, children(sample_list, "Sample"), strict=True))
+    numbers = [attributes(each).get("id", "") for each in root.iter("Gate")]
+    gate_ids = itertools.count(_after(numbers))
+    sample_ids = itertools.count(
+        _after([each.get("sampleID", "") for each in root.iter("DataSet")])
+    )
+    names = Counter(each.get("name") for each in root.iter("SampleNode"))
+    converted = path.with_name(f"{path.stem}_samples")
+    failures: dict[str, str] = {}
+    for done, (name, gated) in enumerate(gating.samples.items(), 1):
+        try:
+            sample = gating.cohort[name]
+            file = sample.path if "$PAR" in sample.keywords and sample.path else None
+            if file is None:
+                file = sample_files(gating, converted, ".fcs", [name])[name]
+                write_sample(file, sample)
+            listed = drawn.listing(sample)
+            # A second file that matches the same entry, such as a copy, gets one of its own.
+            if listed is None or (element := elements.pop(listed, None)) is None:
+                element, listed = _add_sample(root, file, next(sample_ids), names), None
+            update(
+                required(element, "DataSet"),
+                {"uri": file.resolve().as_uri().replace("///", "/", 1)},
+            )
+            before = listed.tree.found_in(sample) if listed else None
+            left_out = SampleWriter(element, sample, gate_ids).write(gating.strategy, gated, before)
+            failures |= {p: f"'{p}' is left out. {reason}" for p, reason in left_out.items()}
+        except InputError as error:
+            failures[name] = str(error)
+        progress("Exporting", done, len(gating.samples))
+    if gating.samples.keys() - failures.keys():
+        update(root, {"nonAutoSaveFileName": path.resolve().as_uri().replace("///", "/", 1)})
+        write_xml(root, path)
+    return failures
+
+
+def _source_workspace(gating: Gating) -> Path | None:
+    source = Path(gating.provenance.get("workspace", ""))
+    return source if source.is_file() else None
+
+
+def _after(identifiers: list[str]) -> int:
+    """A number that none of these ids ends in. FlowJo's own stay below 2**31, and so does this."""
+    taken = {int(digits[-1]) for each in identifiers if (digits := re.findall(r"\d{1,10}", each))}
+    return next(n + 1 for n, m in itertools.pairwise([0, *sorted(taken), 1 << 40]) if m - n > 10**6)
+
+
+def _new_workspace() -> Element:
+    root = etree.Element("Workspace", nsmap=NAMESPACES)
+    update(root, {"version": "20.0", "flowJoVersion": "10.7.1", "curGroup": _ALL_SAMPLES})
+    for name in ("Matrices", "Cytometers", "Groups", "SampleList"):
+        add(root, name)
+    return root
+
+
+def _add_sample(root: Element, file: Path, number: int, names: Counter[str | None]) -> Element:
+    sample = read_fcs(file, file.name)
+    element = add(required(root, "SampleList"), "Sample")
+    add(element, "DataSet", {"uri": "", "sampleID": number})
+    add(element, "Transformations")
+    keywords = add(element, "Keywords")
+    with file.open("rb") as opened:
+        version = opened.read(6)[3:].decode(errors="replace").removesuffix(".0")
+    for key, value in {"FJ_FCS_VERSION": version, **sample.keywords}.items():
+        add(keywords, "Keyword", {"name": key, "value": value})
+    choices = (sample.keywords.get("$FIL"), file.name, f"{file.parent.name}_{file.name}")
+    name = next((each for each in choices if each and not names[each]), f"{number}_{file.name}")
+    names[name] += 1
+    update(add_node(element, "SampleNode", name), {"sampleID": number})
+    add(required(_all_samples_group(root), "SampleRefs"), "SampleRef", {"sampleID": number})
+    return element
+
+
+def _all_samples_group(root: Element) -> Element:
+    groups = required(root, "Groups")
+    for node in children(groups, "GroupNode"):
+        if node.get("name") == _ALL_SAMPLES and (group := child(node, "Group")) is not None:
+            return group
+    node = add_node(groups, "GroupNode", _ALL_SAMPLES)
+    update(node, {"owningGroup": _ALL_SAMPLES})
+    group = add(node, "Group", {"name": _ALL_SAMPLES, "live": 1, "role": "ws.group.dlog.test"})
+    add(group, "Criteria")
+    return group

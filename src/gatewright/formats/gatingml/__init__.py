@@ -1,0 +1,1 @@
+"""Gating-ML 2.0, and the dialects of Cytobank and Floreada."""

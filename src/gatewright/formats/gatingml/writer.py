@@ -1,0 +1,51 @@
+"""Exporting standard Gating-ML, which has no gates per sample: so a file for each."""
+
+from pathlib import Path
+
+from gatewright.core.errors import InputError
+from gatewright.core.gate import Boolean
+from gatewright.core.gating import Gating
+from gatewright.core.progress import Progress
+from gatewright.core.sample import Sample
+from gatewright.formats.gatingml.document import Document, standard_axis
+from gatewright.formats.isac import write_xml
+from gatewright.formats.output import protect, sample_files
+from gatewright.formats.restating import restated
+
+
+def export_gatingml(gating: Gating, path: Path, progress: Progress) -> dict[str, str]:
+    """Write `path/<sample>.xml`, or a lone sample's gates to a `path` that ends in `.xml`."""
+    if path.suffix.lower() != ".xml":
+        files = sample_files(gating, path, ".xml")
+    elif len(gating.samples) == 1:
+        files = dict.fromkeys(gating.samples, path)
+        protect(gating, [path])
+    else:
+        raise InputError(f"Gating-ML holds one sample's gates. Give a folder, not {path.name}.")
+    return gating.process(
+        lambda s: write_gatingml(gating, s, files[s.name]), "Exporting", progress
+    )[1]
+
+
+def write_gatingml(gating: Gating, sample: Sample, path: Path) -> None:
+    document, strategy = Document(), gating.strategy
+    gates = gating.samples[sample.name].gates
+    ids = {each.path: document.new_id(each.name) for each in strategy if each.path in gates}
+    for population in (strategy[each] for each in strategy.gating_order if each in gates):
+        gate, own = gates[population.path].gate, ids[population.path]
+        parent = ids.get(population.parent)
+        # The standard cannot invert a gate, so the population is the complement of another.
+        name = f"inside {population.name}" if gate.inverted else population.name
+        identifier = document.new_id(name) if gate.inverted else own
+        markers = {f"marker{n}": axis.marker for n, axis in enumerate(gate.axes, 1) if axis.marker}
+        place = (identifier, parent, "gatewright", {"name": name, **markers})
+        if isinstance(shape := gate.shape, Boolean):
+            members = [(ids[each], each in shape.complements) for each in gate.operands]
+            document.add_boolean(shape.operator, members, *place)
+        else:
+            axes = [standard_axis(axis, sample) for axis in gate.axes]
+            document.add_gate(restated(gate, axes, sample, keep_ellipse=True), axes, *place)
+        if gate.inverted:
+            fields = {"name": population.name}
+            document.add_boolean("and", [(identifier, True)], own, parent, "gatewright", fields)
+    write_xml(document.root, path)
