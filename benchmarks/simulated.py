@@ -35,7 +35,7 @@ PAPER = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--methods", nargs="+", default=["static", "unet"])
+    parser.add_argument("--methods", nargs="+", default=["static", "unet", "auto"])
     parser.add_argument("--examples", type=int, default=30)
     parser.add_argument("--tests", type=int, default=10)
     parser.add_argument("--events", type=int, default=300_000)

@@ -34,9 +34,17 @@ from .formats.runs import save_run as save_run
 from .formats.samples import read_cohort as read_cohort
 from .formats.samples import read_sample as read_sample
 from .learn.model import Model as Model
+from .learn.sharing import Share as Share
 from .learn.storage import check_model_folder as check_model_folder
 from .learn.storage import load_model as load_model
+from .learn.suggesting import Suggestions as Suggestions
+from .learn.suggesting import suggest as suggest
 from .learn.training import train as train
 from .present.exports import export as export
 from .present.pictures import plot_sample as plot_sample
+from .present.sort_sheet import plot_search as plot_search
+from .present.sort_sheet import save_search as save_search
+from .search.evidence import Evidence as Evidence
+from .search.finding import FoundGates as FoundGates
+from .search.finding import find_gates as find_gates
 from .simulate.cohorts import simulate_cohort as simulate_cohort

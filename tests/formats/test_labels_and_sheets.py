@@ -81,6 +81,13 @@ def test_a_matrix_reads_the_same_however_it_was_saved(tmp_path, text):
     )
 
 
+@pytest.mark.parametrize("rows", ["x,n/a,0.25\ny,0,1", "x,1,0.25\ny,0,1\nTotal,1,1.25"])
+def test_a_matrix_with_a_stray_cell_or_row_is_refused(tmp_path, rows):
+    (tmp_path / "m.csv").write_text(f"name,x,y\n{rows}\n")
+    with pytest.raises(gw.InputError, match=r"m\.csv"):
+        read_spillover(tmp_path / "m.csv")
+
+
 def test_a_given_matrix_replaces_the_files_and_stays_with_the_run(flow, tmp_path):
     names = flow.cohort["flow01"].spillover.detectors
     pd.DataFrame(np.eye(5), columns=names).to_csv(tmp_path / "m.csv", index=False)

@@ -41,6 +41,11 @@ def test_parquet_and_gzip(tmp_path, suffix):
     assert_expected(path)
 
 
+def test_a_point_beside_decimal_commas_is_never_read_as_a_decimal(tmp_path):
+    (tmp_path / "a.csv").write_text("x;y;FSC\n1,5;0,5;45.210\n2,5;1,5;1.500\n")
+    assert list(gw.read_sample(tmp_path / "a.csv").annotations) == ["FSC"]
+
+
 def test_text_columns_are_kept_apart_and_a_stray_cell_is_not_a_number(tmp_path):
     (tmp_path / "a.csv").write_text("x,y,cluster\n1,5,B\n2,6,T\noops,7,T\n")
     sample = gw.read_sample(tmp_path / "a.csv")

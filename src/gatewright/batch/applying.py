@@ -41,7 +41,9 @@ def _trace_cohort(labels: LabelTree, cohort: Cohort, progress: Progress) -> Gati
         placed = {}
         for plot, example in examples.items():
             lesson = Lesson([example])
-            outlines = [each or Outline.nowhere(lesson.frame) for each in lesson.outlines[0]]
+            outlines = [
+                each or Outline.nowhere(lesson.frame) for each in lesson.gallery.outlines[0]
+            ]
             outlines = separated(outlines, lesson.disjoint)
             for path, outline in zip(plot.populations, outlines, strict=True):
                 gate = Gate(outline.shape(lesson.frame), plot.axes)

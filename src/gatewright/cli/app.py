@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gatewright.cli import demo, gating, inspection, results
+from gatewright.cli import demo, gating, inspection, results, search
 from gatewright.cli.console import say
 from gatewright.core.errors import InputError
 
@@ -22,6 +22,8 @@ for command in (
     gating.apply,
     gating.train,
     gating.predict,
+    gating.suggest,
+    search.find_gates,
     results.evaluate,
     results.export,
 ):

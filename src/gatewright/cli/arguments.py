@@ -33,6 +33,9 @@ Populations = Annotated[
     list[str] | None,
     Option("--population", metavar="NAME", help="Only this population and those above it."),
 ]
+Lock = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Never move this population's gate.")
+]
 Pictures = Annotated[
     bool, Option("--pictures", help="Also draw each sample's gates, in RUN/pictures.")
 ]

@@ -1,5 +1,6 @@
 """The commands that learn gates and make runs."""
 
+import itertools
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,6 +10,7 @@ import gatewright as gw
 from gatewright.cli.arguments import (
     GATES_HELP,
     Compensation,
+    Lock,
     Pictures,
     Populations,
     Rename,
@@ -16,9 +18,10 @@ from gatewright.cli.arguments import (
     SampleArguments,
     Scales,
     open_cohort,
+    pairs,
 )
-from gatewright.cli.console import counted, finish, progress_bars, say
-from gatewright.cli.summaries import show_gating
+from gatewright.cli.console import counted, finish, progress_bars, say, show_table
+from gatewright.cli.summaries import show_doubts, show_gating
 
 
 def apply(
@@ -44,10 +47,11 @@ def train(
     gates: Annotated[Path, Option("--gates", metavar="GATES", help=GATES_HELP)],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The folder to write.")],
     method: Annotated[
-        Literal["unet", "unito", "static"],
-        Option(help="A small U-Net, the UNITO paper's recipe, or the examples' average gate."),
-    ] = "unet",
+        Literal["auto", "align", "unet", "unito", "static"],
+        Option(help="auto is pretrained alignment, joined by a small U-Net from five examples on."),
+    ] = "auto",
     population: Populations = None,
+    lock: Lock = None,
     epochs: Annotated[
         int | None, Option(min=1, help="Bound training: epochs for unito, batches for the U-Net.")
     ] = None,
@@ -64,6 +68,7 @@ def train(
             gates=gates,
             method=method,
             populations=population or (),
+            lock=lock or (),
             epochs=epochs,
             seed=seed,
             progress=progress,
@@ -82,19 +87,69 @@ def predict(
     samples: SampleArguments,
     output: RunOutput,
     population: Populations = None,
+    lock: Lock = None,
+    metadata: Annotated[
+        Path | None, Option(metavar="SHEET", help="A sample sheet, kept with the run.")
+    ] = None,
+    share: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Place this population's gate once a group. '*' is all."),
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="The sheet's column that forms the groups.")
+    ] = None,
+    on: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=VALUE", help="The controls to place on: once, or once a --share."),
+    ] = None,
     rename: Rename = None,
     compensation: Compensation = None,
     pictures: Pictures = False,
 ) -> None:
-    """Gate new samples with a learned model."""
+    """Gate new samples with a learned model, and name those to check first."""
     gw.check_run_folder(output)
+    cohort = gw.read_cohort(open_cohort(samples, rename, None, compensation), sheet=metadata)
     with progress_bars() as progress:
         gating = gw.load_model(model).predict(
-            open_cohort(samples, rename, None, compensation),
+            cohort,
             populations=population or (),
+            lock=lock or (),
+            share=_shares(share or [], by, on or []),
             progress=progress,
         )
     _save(gating, output, pictures)
+
+
+def _shares(populations: list[str], by: str | None, on: list[str]) -> list["gw.Share"]:
+    if (by or on) and not populations:
+        raise gw.InputError("--by and --on need --share, with a population or '*'.")
+    if len(on) not in (0, 1, len(populations)):
+        raise gw.InputError("Give --on once, or once for each --share.")
+    controls = [pairs([each], "--on").popitem() for each in on]
+    return [
+        gw.Share(name, by, each)
+        for name, each in zip(populations, itertools.cycle(controls or [None]))
+    ]
+
+
+def suggest(
+    samples: SampleArguments,
+    gates: Annotated[Path | None, Option("--gates", metavar="GATES", help=GATES_HELP)] = None,
+    model: Annotated[
+        Path | None, Option("--model", metavar="MODEL", help="A model to add examples to.")
+    ] = None,
+    number: Annotated[int, Option("-n", min=1, help="How many samples to name.")] = 3,
+    rename: Rename = None,
+    scale: Scales = None,
+    compensation: Compensation = None,
+) -> None:
+    """Name the samples most worth gating by hand."""
+    cohort = open_cohort(samples, rename, scale, compensation)
+    with progress_bars() as progress:
+        learned = gw.load_model(model) if model else None
+        found = gw.suggest(cohort, gates=gates, model=learned, n=number, progress=progress)
+    show_table(["sample", "stands for"], [(n, len(others)) for n, others in found.samples.items()])
+    finish(found.failures)
 
 
 def _save(gating: "gw.Gating", output: Path, pictures: bool) -> None:
@@ -107,4 +162,5 @@ def _save(gating: "gw.Gating", output: Path, pictures: bool) -> None:
         show_gating(gating)
         gated = f"{len(gating.samples):,} of {counted(len(gating.cohort), 'sample')}"
         say(f"Gated {gated}. Counts are in {output / 'populations.csv'}.")
+        show_doubts(gating)
     finish(failures)

@@ -43,6 +43,26 @@ def show_gating(gating: "gw.Gating") -> None:
     show_some(f"Skipped '{path}'. {why}" for path, why in skipped)
 
 
+def show_doubts(gating: "gw.Gating") -> None:
+    """The samples to check first, each with its least confident gate."""
+    scores, worst = gating.confidence(), gating.to_check()
+    if scores and not worst:
+        say("No gate is doubtful.")
+    if worst:
+        say(f"\nCheck first ({counted(len(worst), 'sample')} with a doubtful gate):")
+        rows = [
+            (
+                r.sample,
+                scores[r.sample],
+                gating.strategy.short_names[r.population],
+                r.confidence,
+                r.flags,
+            )
+            for r in worst[:_MOST_LISTED]
+        ]
+        show_table(["sample", "confidence", "worst gate", "its confidence", "why"], rows)
+
+
 def _channel_mapping(gating: "gw.Gating") -> Iterable[str]:
     """Where samples have a marker under another name or on another detector than the tree."""
     found: dict[tuple[str, str], dict[str, None]] = {}

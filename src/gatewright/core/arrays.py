@@ -11,9 +11,15 @@ Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.integer[Any]]
 
+Array = TypeVar("Array", bound=NDArray[Any])
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile with numba: cached on disk, and free of the GIL so that threads scale."""
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def thinned(values: Array, most: int) -> Array:
+    """Evenly spaced events, at most so many. Events are the last dimension."""
+    return cast(Array, values[..., :: max(-(-values.shape[-1] // most), 1)])

@@ -1,6 +1,7 @@
 """Finding an axis's channel in a sample whose names may be spelled or ordered differently."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
@@ -27,6 +28,7 @@ def name_key(name: str) -> str:
 
     A sign stays, so that the label column `CD4+` is never taken for the marker.
     """
+    name = unicodedata.normalize("NFKC", name)
     return re.sub(r"[^\w+-]|_|-(?!$)", "", _METAL_TAG.sub("", name.strip())).casefold() or name
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
+from gatewright.core.channels import name_key
 from gatewright.core.errors import InputError, suggestion
 from gatewright.core.progress import Progress, silent
 from gatewright.core.sample import Sample, SampleFile
@@ -53,6 +54,22 @@ class Cohort(Mapping[str, Sample]):
         """Where a sample came from, unless that was memory."""
         source = self.sources.get(name)
         return source.file if isinstance(source, Sample) else source
+
+    def column(self, heading: str) -> dict[str, str]:
+        """A column of the sample sheet, for the samples that have a value in it."""
+        headings = {name_key(each): each for row in self.sheet.values() for each in row}
+        if not headings:
+            raise InputError(f"'{heading}' needs a sample sheet. Give one with --metadata.")
+        if name_key(heading) not in headings:
+            hint = suggestion(heading, headings.values())
+            raise InputError(f"The sample sheet has no column '{heading}'.{hint}")
+        cells = {name: self.sheet.get(name, {}).get(headings[name_key(heading)]) for name in self}
+        spelled: dict[str, str] = {}  # "Donor 1" and "donor 1" are one group.
+        return {n: spelled.setdefault(cell.casefold(), cell) for n, cell in cells.items() if cell}
+
+    def with_open(self, samples: Mapping[str, Sample]) -> "Cohort":
+        """The cohort with these of its samples kept open."""
+        return Cohort({**self.sources, **samples}, self._open_file, self.sheet)
 
     def select(self, names: Iterable[str]) -> "Cohort":
         """The cohort of just these samples."""

@@ -162,6 +162,23 @@ class Gating:
                         placed.stored_count,
                     )
 
+    def to_check(self) -> list[Frequency]:
+        """Each sample's least confident flagged gate that has events to lose, worst first."""
+        doubted = [
+            r for r in self.rows() if r.flags and r.confidence is not None and r.parent_count
+        ]
+        scores = self.confidence()
+        worst = {r.sample: r for r in sorted(doubted, key=lambda r: -(r.confidence or 0))}
+        return sorted(worst.values(), key=lambda row: scores[row.sample])
+
+    def confidence(self) -> dict[str, float]:
+        """The mean confidence of each sample's gates, for the samples that have any."""
+        scores = {
+            name: [each.confidence for each in gated.gates.values() if each.confidence is not None]
+            for name, gated in self.samples.items()
+        }
+        return {name: sum(own) / len(own) for name, own in scores.items() if own}
+
     def frequencies(self) -> "pd.DataFrame":
         """`rows()` as a table."""
         import pandas as pd

@@ -1,6 +1,7 @@
 """Populations known only event by event, without shapes: the one exception to `Gating`."""
 
 import contextlib
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -115,7 +116,9 @@ class LabelTree:
 
 def label_key(name: str) -> str:
     """A population's name without letter case or spacing. CD69+ and CD69- stay different."""
-    return " ".join(name.removeprefix("'").replace("_", " ").split()).casefold()
+    return " ".join(
+        unicodedata.normalize("NFKC", name).removeprefix("'").replace("_", " ").split()
+    ).casefold()
 
 
 def columns_called(sample: Sample, heading: str) -> list[NDArray[Any]]:
@@ -135,10 +138,11 @@ def columns_called(sample: Sample, heading: str) -> list[NDArray[Any]]:
 
 
 def categories(values: NDArray[Any]) -> tuple[list[str], NDArray[np.intp]]:
-    """A column's distinct values as text, and each event's place among them."""
+    """A column's values as text, spellings merged, and each event's place among them."""
     import pandas as pd
 
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
-    return [
-        f"{each:.15g}" if isinstance(each, float) else str(each) for each in distinct.tolist()
-    ], codes
+    texts = [f"{v:.15g}" if isinstance(v, float) else str(v).strip() for v in distinct.tolist()]
+    keys = np.array(list(map(label_key, texts)), dtype=object)
+    _, firsts, merged = np.unique(keys, return_index=True, return_inverse=True)
+    return [texts[first] for first in firsts], merged[codes]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from gatewright.core.arrays import Floats, Indices, Mask, kernel
+from gatewright.core.arrays import Floats, Indices, Mask, kernel, thinned
 from gatewright.core.axis import Axis
 from gatewright.core.gate import Boolean, Gate
 from gatewright.core.positions import read_positions
@@ -49,6 +49,11 @@ class Membership:
                 _gather(self.positions[axis], events, row)
             self._last_plot = ((population, axes), points)
         return self._last_plot[1]
+
+    def some_points(self, population: str, axes: tuple[Axis, ...], most: int = 30_000) -> Floats:
+        """`points`, thinned to enough for a picture."""
+        events = thinned(self.events[population], most)
+        return np.array([self.positions[axis][events] for axis in axes])
 
     def add(self, population: Population, gate: Gate) -> None:
         """Gate a population whose parent and operands are already here."""

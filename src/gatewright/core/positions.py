@@ -1,14 +1,15 @@
 """Where a sample's events lie on axes: read, compensated and transformed in one pass."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from gatewright.core.arrays import Floats
+from gatewright.core.arrays import Floats, Indices
 from gatewright.core.axis import UNLIMITED, Axis
 from gatewright.core.channels import find_channel, is_unmixed, name_key
 from gatewright.core.errors import InputError
 from gatewright.core.sample import Sample
+from gatewright.core.transforms import UNCHANGED
 
 # A block of a mapped file stays in the processor's cache while each channel is picked from it.
 _BLOCK_EVENTS = 1 << 14
@@ -22,26 +23,48 @@ def read_positions(
     A value that is not a finite number is refused if `finite`.
     """
     positions: dict[Axis, Floats] = {axis: np.empty(len(sample)) for axis in dict.fromkeys(axes)}
-    recipes = [_channel_weights(sample, axis) for axis in positions]
+    _fill(list(positions.values()), sample, list(positions), None, finite)
+    return positions
+
+
+def read_values(sample: Sample, axes: Sequence[Axis], events: Indices) -> Floats:
+    """Some events' positions, as axes by events, in single precision."""
+    values = np.empty((len(axes), len(events)), np.float32)
+    _fill(list(values), sample, axes, events, finite=True)
+    return values
+
+
+def _fill(
+    targets: list[Floats],
+    sample: Sample,
+    axes: Sequence[Axis],
+    events: Indices | None,
+    finite: bool,
+) -> None:
+    recipes = [_channel_weights(sample, axis) for axis in axes]
     divisors = {}
-    for axis in positions:
+    for axis in axes:
         if axis.ratio:
             divisors[axis] = len(recipes)
             below = Axis(axis.ratio.denominator, compensation=axis.compensation, gain=axis.gain)
             recipes.append(_channel_weights(sample, below))
-    mixer = _Mixer(recipes)
-    for start in range(0, len(sample), _BLOCK_EVENTS):
-        events = slice(start, min(start + _BLOCK_EVENTS, len(sample)))
+    mixer, count = _Mixer(recipes), len(sample if events is None else events)
+    for start in range(0, count if axes else 0, _BLOCK_EVENTS):
+        part = slice(start, min(start + _BLOCK_EVENTS, count))
         with np.errstate(all="ignore"):
-            mixed = mixer.mix(_read_block(sample, mixer.columns, events, finite))
-            for (axis, target), values in zip(positions.items(), mixed, strict=False):
+            block = _read_block(
+                sample, mixer.columns, part if events is None else events[part], finite
+            )
+            mixed = mixer.mix(block)
+            for axis, target, values in zip(axes, targets, mixed, strict=False):
                 if ratio := axis.ratio:
                     divisor = mixed[divisors[axis]] - ratio.denominator_offset
                     values = ratio.scale * (values - ratio.numerator_offset) / divisor
-                target[events] = axis.transform.forward(values)
+                target[part] = (
+                    values if axis.transform == UNCHANGED else axis.transform.forward(values)
+                )
                 if axis.limits != UNLIMITED:
-                    np.clip(target[events], *axis.limits, out=target[events])
-    return positions
+                    np.clip(target[part], *axis.limits, out=target[part])
 
 
 class _Mixer:
@@ -62,8 +85,11 @@ class _Mixer:
         ]
 
 
-def _read_block(sample: Sample, columns: list[int], events: slice, finite: bool) -> Floats:
-    block = np.empty((len(columns), events.stop - events.start))
+def _read_block(
+    sample: Sample, columns: list[int], events: slice | Indices, finite: bool
+) -> Floats:
+    numbers = range(events.start, events.stop) if isinstance(events, slice) else events
+    block = np.empty((len(columns), len(numbers)))
     for row, column in enumerate(columns):
         block[row] = sample.store.column(column, events)
         if sample.channels[column].log_step:
@@ -72,8 +98,8 @@ def _read_block(sample: Sample, columns: list[int], events: slice, finite: bool)
         row, event = np.argwhere(~np.isfinite(block))[0]
         raise InputError(
             f"{sample.title} has a missing or non-finite value in "
-            f"'{sample.channels[columns[row]].label}' at event {events.start + event + 1:,}. "
-            "Remove such events, or export the file again."
+            f"'{sample.channels[columns[row]].label}' at event {numbers[event] + 1:,}. "
+            "Remove such events, or save the file again with plain numbers."
         )
     return block
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from gatewright.core.arrays import Floats
+from gatewright.core.arrays import Floats, Indices
 from gatewright.core.compensation import Spillover
 from gatewright.core.transforms import UNCHANGED, Transform
 
@@ -78,7 +78,7 @@ class EventStore(Protocol):
     def __len__(self) -> int:
         """The number of events."""
 
-    def column(self, index: int, events: slice) -> NDArray[Any]:
+    def column(self, index: int, events: slice | Indices) -> NDArray[Any]:
         """One channel's values as stored, in any numeric dtype, copied only if need be."""
 
 
@@ -91,7 +91,7 @@ class ArrayStore:
     def __len__(self) -> int:
         return len(self.columns[0])
 
-    def column(self, index: int, events: slice) -> NDArray[Any]:
+    def column(self, index: int, events: slice | Indices) -> NDArray[Any]:
         return self.columns[index][events]
 
 

@@ -107,6 +107,10 @@ class Strategy:
     def __repr__(self) -> str:
         return "\n".join("  " * self.depth(each.path) + each.name for each in self)
 
+    def paths(self, names: Iterable[str]) -> list[str]:
+        """The paths of populations given by name or path."""
+        return [self[name].path for name in ([names] if isinstance(names, str) else names)]
+
     def depth(self, path: str) -> int:
         return len(self.lineage(path)) - 1
 
@@ -145,7 +149,7 @@ class Strategy:
 
     def leading_to(self, names: Iterable[str]) -> "Strategy":
         """The part of the tree that these populations need, themselves included."""
-        kept = {self[name].path for name in names}
+        kept = set(self.paths(names))
         for path in reversed(self.gating_order):
             if path in kept:
                 kept.update((self[path].parent, *self[path].operands))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gatewright.core.arrays import Indices
 from gatewright.core.channels import is_time
 from gatewright.core.errors import InputError
 from gatewright.core.sample import Channel, Sample
@@ -35,7 +36,7 @@ class _MappedEvents:
     def __len__(self) -> int:
         return len(self.records)
 
-    def column(self, index: int, events: slice) -> NDArray[Any]:
+    def column(self, index: int, events: slice | Indices) -> NDArray[Any]:
         values: NDArray[Any] = self.records[str(index)][events]
         if values.ndim == 2:  # NumPy has no 24-bit integer, so those come as bytes.
             places = 256 ** np.arange(values.shape[1], dtype=np.uint64)

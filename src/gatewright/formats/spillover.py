@@ -31,19 +31,22 @@ def spillover_keyword(matrix: Spillover) -> str:
 
 def read_spillover(path: Path) -> Spillover:
     """A table with a column per detector and a row per source, in fractions or percent."""
-    rows = list(next(sheet_pages(path)).items())
-    first = next((i for i, (_, row) in enumerate(rows) if _is_numbers(row[1:])), 0)
-    if not first:
+    rows = [(line, _trimmed(row)) for line, row in next(sheet_pages(path)).items()]
+    rows = [(line, row) for line, row in rows if sum(map(bool, row)) > 1]
+    body = [(line, row) for line, row in rows if any(_is_numbers([cell]) for cell in row)]
+    above = [row for line, row in rows if body and line < body[0][0]]
+    if not above:
         raise InputError(f"{path.name} needs a header of detector names, then rows of numbers.")
-    body = [(line, _trimmed(row)) for line, row in rows[first:] if sum(map(bool, row)) > 1]
-    header = [_detector(cell) for cell in _trimmed(rows[first - 1][1])]
+    header = [_detector(cell) for cell in max(above, key=lambda row: len(set(row) - {""}))]
     width = len(body[0][1])
-    labelled = not _is_numbers(body[0][1]) or not header[0] or len(header) < width
+    labelled = not _is_numbers(body[0][1][:1]) or not header[0] or len(header) < width
     detectors = tuple(header[labelled - width :])
     for line, row in body:
         if len(row) != len(detectors) + labelled or not _is_numbers(row[labelled:]):
             raise InputError(f"{path.name}, line {line}: each detector needs a number.")
     values = np.array([[_number(cell) for cell in row[labelled:]] for _, row in body])
+    if len(body) > len(detectors) or not np.isfinite(values).all():
+        raise InputError(f"{path.name} needs finite numbers, and no more rows than detectors.")
     values /= 100 if np.allclose(values.max(axis=1), 100, rtol=0.5) else 1
     by_key = {name_key(name): name for name in detectors}
     sources = tuple(by_key.get(name_key(_detector(row[0])), row[0]) for _, row in body)
@@ -68,7 +71,7 @@ def _number(cell: str) -> float:
 
 def _is_numbers(cells: list[str]) -> bool:
     try:
-        return bool([_number(cell) for cell in (_trimmed(cells) if any(cells) else [])])
+        return bool([_number(cell) for cell in cells])
     except ValueError:
         return False
 

@@ -16,6 +16,7 @@ from gatewright.core.strategy import Population, Strategy
 from gatewright.core.transforms import Transform
 from gatewright.formats.output import atomic_path
 
+StoredShape = Annotated[Shape, Field(discriminator="kind")]
 StoredCompensation = NonNegativeInt | Literal["file"] | None
 
 

@@ -31,18 +31,22 @@ def read_columns(path: Path) -> Iterable[tuple[str, NDArray[Any]]]:
     """Read a CSV, TSV or Parquet file, gzipped or not."""
     try:
         parquet = any(suffix.lower() in (".parquet", ".pq") for suffix in path.suffixes[-2:])
-        table = _read_parquet(path) if parquet else _read_csv(path)
+        table, mark = (_read_parquet(path), ".") if parquet else _read_csv(path)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         cause = str(error)[:200]
         raise InputError(
             f"{path.name} is truncated or not a table ({cause}). Copy or save it again."
         ) from None
-    return zip(table.column_names, map(_to_numpy, table.columns), strict=True)
+    columns = map(_to_numpy, table.columns)
+    # Beside decimal commas, a point marks thousands, and must not be read as a decimal one.
+    return zip(table.column_names, map(_parsed, columns) if mark == "." else columns, strict=True)
 
 
 def sample_from_frame(frame: "pd.DataFrame", name: str) -> Sample:
     """A sample that shares the DataFrame's memory where it can."""
-    return sample_from_columns(((str(key), each.to_numpy()) for key, each in frame.items()), name)
+    return sample_from_columns(
+        ((str(key), _parsed(each.to_numpy())) for key, each in frame.items()), name
+    )
 
 
 def sample_from_columns(
@@ -53,12 +57,12 @@ def sample_from_columns(
     for heading, values in columns:
         if not heading or heading.startswith(("Unnamed: ", "__index_level_")):
             continue
-        if (numbers := _as_numbers(values)) is None:
+        if values.dtype.kind not in "biuf":
             annotations[heading] = values
         else:
             detector, _, marker = heading.partition(_MARKER_SEPARATOR)
             channels.append(Channel(detector, marker))
-            arrays.append(numbers)
+            arrays.append(values)
     if not channels:
         raise InputError(
             f"{path.name if path else name} has no columns of numbers. A table of events needs a "
@@ -67,9 +71,9 @@ def sample_from_columns(
     return Sample(name, tuple(channels), ArrayStore(arrays), path=path, annotations=annotations)
 
 
-def _as_numbers(values: NDArray[Any]) -> NDArray[Any] | None:
+def _parsed(values: NDArray[Any]) -> NDArray[Any]:
     """A column of numbers with a few stray cells stays a channel, to be refused cell by cell."""
-    if values.dtype.kind in "biuf":
+    if values.dtype.kind in "biufmM":
         return values
     import pandas as pd
 
@@ -77,7 +81,7 @@ def _as_numbers(values: NDArray[Any]) -> NDArray[Any] | None:
         return np.asarray(pd.to_numeric(cells.astype(object), errors="coerce"), dtype=float)
 
     probe = values[:: max(len(values) // 200, 1)]
-    return parse(values) if 2 * np.isfinite(parse(probe)).sum() >= len(probe) else None
+    return parse(values) if 2 * np.isfinite(parse(probe)).sum() >= len(probe) else values
 
 
 def _to_numpy(column: pa.ChunkedArray) -> NDArray[Any]:
@@ -100,7 +104,8 @@ def _read_parquet(path: Path) -> pa.Table:
         return parquet.ParquetFile(pa.BufferReader(stream.read_buffer())).read()
 
 
-def _read_csv(path: Path) -> pa.Table:
+def _read_csv(path: Path) -> tuple[pa.Table, str]:
+    """The table, and its decimal mark."""
     head = read_text_table(path, _HEAD_BYTES)
     line, header = _header(head.rows, path)
     cells = [cell for number, row in head.rows.items() if number > line for cell in row]
@@ -115,7 +120,7 @@ def _read_csv(path: Path) -> pa.Table:
             ),
             csv.ConvertOptions(decimal_point=mark, strings_can_be_null=True),
         )
-    return _without_blank_rows(table)
+    return _without_blank_rows(table), mark
 
 
 def _decimal_mark(numbers: list[str], separator: str, path: Path) -> str:

@@ -36,7 +36,7 @@ class Augmenter:
         self._rng = rng
         usable = [index for index, example in enumerate(lesson.examples) if example.events]
         self._sources = [self._source(lesson, index) for index in usable]
-        chances = lesson.votes[usable].sum(axis=1)
+        chances = lesson.gallery.votes[usable].sum(axis=1)
         self._chances = chances / chances.sum()
 
     def batch(self, size: int) -> list[Floats]:
@@ -66,7 +66,7 @@ class Augmenter:
             np.hstack([points[:, picked], empty])[:, order],
             (weights / weights.mean())[order],
             np.hstack([distances[:, picked], _distances(lesson, index, empty)])[:, order],
-            lesson.shown[index],
+            lesson.gallery.shown[index],
         )
 
     def _view(self, source: _Source) -> tuple[Floats, ...]:
@@ -99,7 +99,7 @@ class Augmenter:
 
 def _distances(lesson: Lesson, index: int, points: Floats) -> Floats:
     nowhere = np.full(points.shape[1], -REACH)
-    return np.array([o.distances(points) if o else nowhere for o in lesson.outlines[index]])
+    return np.array([o.distances(points) if o else nowhere for o in lesson.gallery.outlines[index]])
 
 
 @kernel

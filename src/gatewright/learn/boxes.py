@@ -16,6 +16,8 @@ from gatewright.learn.outlines import OPEN, Outline
 
 # Gaps that miss each other by less than this are taken to meet; tables hold rounded values.
 _SLACK = 0.002
+_NARROWER_MARGIN = 0.2
+_SAME = 1e-4
 _OUTWARD = np.array([[-1.0], [1.0]])
 
 
@@ -43,14 +45,42 @@ def tight_box(points: Floats, labels: Mask, weights: Floats) -> Box:
     beyond = ((points.T[:, None] - edges) * _OUTWARD).reshape(-1, 4)
     passed = (beyond > 0).sum(axis=1)
     error = weights[(passed == 0) != labels].sum() / weights[labels].sum()
-    # An outsider that faces an edge limits it. One off a corner, if still in the way, limits the
-    # edge that it is further from.
-    room = np.full(4, np.inf)
-    for edges_passed in (1, 2):
-        blocking = beyond[~labels & (passed == edges_passed) & (beyond < room).all(axis=1)]
-        np.minimum.at(room, blocking.argmax(axis=1), blocking.max(axis=1))
+    room = _room(_nearest(beyond[~labels & (passed > 0)]))
     gaps = np.stack([edges, edges + _OUTWARD * room.reshape(2, 2)], axis=-1)
     return Box(np.sort(gaps, axis=-1), float(error))
+
+
+def _nearest(outsiders: Floats) -> Floats:
+    """Of the outsiders on each side and off each corner, those that can limit an edge."""
+    sides = (outsiders > 0) @ (1 << np.arange(4))
+    kept = [outsiders[:0]]
+    for side in np.unique(sides):
+        group = outsiders[sides == side]
+        first, last = np.flatnonzero(group[0] > 0)[[0, -1]]
+        group = group[np.argsort(group[:, first])]
+        kept.append(group[group[:, last] <= np.minimum.accumulate(group[:, last])][:200])
+    return np.vstack(kept)
+
+
+def _room(outsiders: Floats) -> Floats:
+    """How far each edge can move out, given how far each outsider is beyond each edge.
+
+    As many edges as possible are left open, short of making the margin much narrower: a handful
+    of bright events shows a threshold, and not a small box.
+    """
+    options = []
+    for closed in itertools.product([False, True], repeat=4):
+        room = np.full(4, np.inf)
+        usable = np.where(closed, outsiders, -np.inf)
+        # One that only a single edge keeps out limits that edge. Others matter if still in the way.
+        for facing in ((usable > 0).sum(axis=1) <= 1, np.ones(len(usable), dtype=bool)):
+            blocking = usable[facing & (usable < room).all(axis=1)]
+            for edge, limited in enumerate(blocking.argmax(axis=1) == np.arange(4)[:, None]):
+                room[edge] = blocking[limited, edge].min(initial=room[edge])
+        options.append(room)
+    widest = max(room.min() for room in options)
+    roomy = (room for room in options if room.min() >= _NARROWER_MARGIN * widest)
+    return min(roomy, key=lambda room: (np.isfinite(room).sum(), -room.min()))
 
 
 def _best_interval(values: Floats, votes: Floats) -> tuple[float, float]:
@@ -112,6 +142,9 @@ def _places(gaps: Floats, open_end: float) -> Floats:
     bounded = np.isfinite(gaps).all(axis=1)
     if not bounded.any():
         return np.full(len(gaps), open_end)
+    start, end = gaps[:, 0].max(), gaps[:, 1].min()
+    if start <= end + _SAME:  # One place suits every example: the analyst never moved this edge.
+        return np.full(len(gaps), (start + end) / 2)
     widths = gaps[bounded, 1] - gaps[bounded, 0]
     usual = np.average(gaps[bounded].mean(axis=1), weights=1 / (widths + 0.02) ** 2)
     inset = np.full(len(gaps), 0.01)

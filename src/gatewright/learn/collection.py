@@ -21,7 +21,7 @@ from gatewright.core.progress import Progress
 from gatewright.core.reprojection import reprojected
 from gatewright.core.sample import Sample
 from gatewright.core.shapes import Shape
-from gatewright.core.strategy import Plot, Strategy
+from gatewright.core.strategy import ROOT, Plot, Strategy
 from gatewright.learn.examples import Example
 from gatewright.learn.matrices import Matrices, in_general
 from gatewright.learn.scale_check import Spread, refuse_constant, refuse_other_scale
@@ -144,7 +144,10 @@ def _example(
             own = _in_order(axes, gate.axes, membership.sample)
             drawn[k] = reprojected(gate.geometry, own, axes, swap=tuple(own) != gate.axes)
     points = membership.points(plot.parent, axes)
-    return Example.draw(membership.sample.name, points, labels, drawn, known, most, rng)
+    example = Example.draw(membership.sample.name, points, labels, drawn, known, most, rng)
+    return replace(
+        example, ancestor=membership.some_points(ROOT, axes, most) if plot.parent else None
+    )
 
 
 def _in_order(wanted: Sequence[Axis], own: Sequence[Axis], sample: Sample) -> list[Axis]:

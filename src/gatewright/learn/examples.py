@@ -10,6 +10,7 @@ from gatewright.core.arrays import Floats, Indices, Mask
 from gatewright.core.shapes import Shape
 from gatewright.learn.frame import Frame
 from gatewright.learn.images import histogram
+from gatewright.learn.pictures import Picture, pictured
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,8 @@ class Example:
         Each population's shape on the plot's axes, where the sample came with shapes.
     known
         Whether the sample has each population at all.
+    ancestor
+        Some of the whole sample's events, unless those are the parent.
     """
 
     sample: str
@@ -36,6 +39,7 @@ class Example:
     labels: Mask
     drawn: tuple[Shape | None, ...]
     known: tuple[bool, ...]
+    ancestor: Floats | None = None
 
     @classmethod
     def draw(
@@ -71,5 +75,6 @@ class Example:
         """For each event, a number that it shares with those in the same populations."""
         return np.unique(np.packbits(self.labels, axis=0), axis=1, return_inverse=True)[1].ravel()
 
-    def histogram(self, frame: Frame) -> Floats:
-        return histogram(frame.to_unit(self.points), self.weights)
+    def picture(self, frame: Frame) -> Picture:
+        counts = histogram(frame.to_unit(self.points), self.weights)
+        return Picture(counts, counts if self.ancestor is None else pictured(frame, self.ancestor))

@@ -29,12 +29,19 @@ _STIFFNESS = 2e-4
 
 def fit_to_fields(outlines: Sequence[Outline], fields: Floats, density: Floats) -> list[Outline]:
     """Fit outlines to signed distances, most closely where `density` has events."""
+    if all(outline.fixed for outline in outlines):
+        return list(outlines)
+    return fit_to_gains(outlines, gains_of(fields, density))
+
+
+def gains_of(fields: Floats, density: Floats) -> Floats:
+    """Gain for each field: its events count for it inside, and against it outside."""
     sides = np.clip(fields / _RAMP, -1, 1)
     density = blur(density, 1)
     held = np.maximum(((sides > 0) * density).sum(axis=(1, 2), keepdims=True), 1e-4 * density.sum())
     weights = density / (held + 1e-12) + _AREA_SHARE / density.size
     gains = np.clip(resize(fields / _RAMP, FINE_BINS), -1, 1) * resize(weights, FINE_BINS)
-    return fit_to_gains(outlines, gains * (len(density) / FINE_BINS) ** 2)
+    return gains * (len(density) / FINE_BINS) ** 2
 
 
 def fit_to_gains(outlines: Sequence[Outline], gains: Floats) -> list[Outline]:
@@ -49,10 +56,12 @@ def fit_to_gains(outlines: Sequence[Outline], gains: Floats) -> list[Outline]:
     slots = slots.reshape(vertices.shape)
     fitted = vertices.ravel()[first]
     firsts, running = np.concatenate([[0], np.cumsum(sizes)]), running_gain(gains)
+    free = np.ones(len(fitted))
+    free[slots[np.repeat([outline.fixed for outline in outlines], sizes)]] = 0
     # Whole shapes go first: long steps of single vertices would crumple one that has far to go.
     for patterns, steps in ((_whole_moves, _STEPS), (_part_moves, _STEPS[1:])):
         moves = [
-            _in_parameters(pattern * ~outline.is_open, slots[owners == k], len(fitted))
+            _in_parameters(pattern * ~outline.is_open, slots[owners == k], len(fitted)) * free
             for k, outline in enumerate(outlines)
             for pattern in patterns(outline)
         ]

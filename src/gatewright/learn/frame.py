@@ -8,6 +8,7 @@ import numpy as np
 from gatewright.core.arrays import Floats
 
 _TAIL = 0.001
+_MOST_WIDENING = 0.3
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,15 @@ class Frame:
         bounds = [np.quantile(c, [_TAIL, 1 - _TAIL], axis=1, method="nearest") for c in clouds]
         low, high = np.min(bounds, axis=(0, 1)), np.max(bounds, axis=(0, 1))
         return cls._between(low - margin * (high - low), high + margin * (high - low))
+
+    def towards(self, clouds: Sequence[Floats]) -> "Frame":
+        """Widened, by a bounded share, to where most of these other events are."""
+        bounds = [np.quantile(cloud, [0.02, 0.98], axis=1, method="nearest") for cloud in clouds]
+        reach = _MOST_WIDENING * self.size[: len(self.low)]
+        low = np.clip(np.min(bounds, axis=(0, 1)), self.low - reach, self.low)
+        return self._between(
+            low, np.clip(np.max(bounds, axis=(0, 1)), self.high, self.high + reach)
+        )
 
     @classmethod
     def spanning(cls, points: Floats) -> "Frame":

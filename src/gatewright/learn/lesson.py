@@ -2,85 +2,77 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from gatewright.core.arrays import Floats
 from gatewright.learn.examples import Example
-from gatewright.learn.fitting import fit_to_fields
+from gatewright.learn.fitting import fit_to_gains, gains_of
 from gatewright.learn.frame import Frame
-from gatewright.learn.images import BINS, smooth_density
-from gatewright.learn.outlines import REACH, Outline
+from gatewright.learn.gallery import Gallery
+from gatewright.learn.outlines import Outline
 from gatewright.learn.siblings import contested, separated
-from gatewright.learn.tracing import example_outlines
+from gatewright.learn.tracing import example_shapes
 
 # Hand-drawn neighbours overlap by a sliver. Up to this share of the smaller, they are disjoint.
 _SLIVER = 0.03
+_SHRUNK = 0.85
 
 
 class Lesson:
-    """Arrays are by example and then by population."""
-
     def __init__(self, examples: Sequence[Example]) -> None:
         self.examples = examples
         clouds = [example.points for example in examples if example.events]
         dimensions = len(examples[0].points)
         self.frame = Frame.around(clouds) if clouds else Frame((0,) * dimensions, (1,) * dimensions)
-        self.outlines = example_outlines(examples, self.frame)
-        self.shown = np.array([[outline is not None for outline in row] for row in self.outlines])
-        self.counts = np.array([example.histogram(self.frame) for example in examples])
+        # One example's parent may be tight or sparse, and other samples lie well outside it.
+        if above := [e.ancestor for e in examples if e.ancestor is not None and e.ancestor.size]:
+            self.frame = self.frame.towards(above)
+        names = (example.sample for example in examples)
+        shapes = dict(zip(names, example_shapes(examples, self.frame), strict=True))
+        self.gallery = Gallery.of(
+            shapes, [each.picture(self.frame) for each in examples], self.frame
+        )
 
-    @cached_property
-    def fields(self) -> Floats:
-        nowhere = np.full((BINS, BINS), -REACH, np.float32)
-        return np.array([[o.field() if o else nowhere for o in row] for row in self.outlines])
-
-    @cached_property
-    def votes(self) -> Floats:
-        """Each example's say on each population. A gate over a handful of events says little."""
-        events = np.array([[example.events] for example in self.examples])
-        votes = self.shown * (events + 1) / (events + 200)
-        return votes / np.maximum(votes.sum(axis=0), 1e-9)
+    def adopt(self, population: int, outline: Outline) -> None:
+        """Give every example this gate for a population."""
+        shape = outline.shape(self.frame)
+        rows = [list(row) for row in self.gallery.outlines]
+        for row in rows:
+            row[population] = Outline.of(shape, self.frame)
+        self.gallery = replace(self.gallery, outlines=rows)
 
     @cached_property
     def disjoint(self) -> list[tuple[int, int]]:
         """The pairs of populations that shared no events."""
-        shared = sum((e.labels * e.weights) @ e.labels.T for e in self.examples) + np.zeros((1, 1))
+        shared = np.sum([(e.labels * e.weights) @ e.labels.T for e in self.examples], axis=0)
         sizes = np.diag(shared)
         pairs = itertools.combinations(range(len(sizes)), 2)
         return [(a, b) for a, b in pairs if shared[a, b] < _SLIVER * min(sizes[a], sizes[b])]
 
-    @cached_property
-    def mean_field(self) -> Floats:
-        return np.einsum("ek,ekyx->kyx", self.votes, self.fields).astype(np.float32)
-
-    @cached_property
-    def mean_density(self) -> Floats:
-        pairs = zip(self.counts, self.examples, strict=True)
-        return np.mean([smooth_density(counts, each.events) for counts, each in pairs], axis=0)
-
-    @cached_property
-    def typical_outlines(self) -> list[Outline]:
-        """The outlines of the example nearest the mean, so that the edges they share stay so."""
-        misfit = np.einsum("ekyx,yx->ek", np.abs(self.fields - self.mean_field), self.mean_density)
-        ranking = np.argsort(np.where(self.shown, misfit, 1).sum(axis=1), kind="stable")
-        columns = ([self.outlines[e][k] for e in ranking] for k in range(self.shown.shape[1]))
-        return [next(filter(None, column), Outline.nowhere(self.frame)) for column in columns]
-
-    @cached_property
-    def held_still(self) -> list[bool]:
-        """Whether all examples that have a population have the very same gate."""
-        return [
-            bool(np.abs(self.fields[self.shown[:, k], k] - mean).max(initial=0) < 1e-5)
-            for k, mean in enumerate(self.mean_field)
-        ]
-
-    @cached_property
     def average_outlines(self) -> list[Outline]:
-        """The static gates: the typical outlines, fitted to the mean of the signed distances."""
-        if all(self.held_still):
-            return separated(self.typical_outlines, self.disjoint)
-        fields = contested(self.mean_field, self.disjoint)
-        fitted = fit_to_fields(self.typical_outlines, fields, self.mean_density)
+        """The static gates: the typical outlines, fitted to the mean of the signed distances.
+
+        Where examples lie far apart that mean is narrower than any of them, and the gate is fitted
+        to their events instead.
+        """
+        gallery, outlines = self.gallery, self._typical_outlines()
+        outlines = [o.pinned(same) for o, same in zip(outlines, gallery.identical, strict=True)]
+        fields = contested(gallery.mean_field, self.disjoint)
+        gains = gains_of(fields, gallery.densities.mean(axis=0))
+        usual_areas = np.einsum("ek,ekyx->k", gallery.votes, gallery.fields > 0)
+        for k in np.flatnonzero((gallery.mean_field > 0).sum(axis=(1, 2)) < _SHRUNK * usual_areas):
+            each = zip(gallery.votes[:, k], gallery.fields[:, k], gallery.densities, strict=True)
+            gains[k] = sum(vote * gains_of(own[None], density)[0] for vote, own, density in each)
+        fitted = fit_to_gains(outlines, gains)
         return separated(fitted, self.disjoint)
+
+    def _typical_outlines(self) -> list[Outline]:
+        """The outlines of the example nearest the mean, so that the edges they share stay so."""
+        gallery = self.gallery
+        distances = np.abs(gallery.fields - gallery.mean_field)
+        misfit = np.einsum("ekyx,yx->ek", distances, gallery.densities.mean(axis=0))
+        ranking = np.argsort(np.where(gallery.shown, misfit, 1).sum(axis=1), kind="stable")
+        columns = ([gallery.outlines[e][k] for e in ranking] for k in range(len(misfit.T)))
+        return [next(filter(None, column), Outline.nowhere(self.frame)) for column in columns]

@@ -1,26 +1,25 @@
-"""A learned gate tree, and gating new samples with it."""
+"""A learned gate tree."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from gatewright.core.axis import Axis
-from gatewright.core.channels import as_found_in
 from gatewright.core.gate import Gate
-from gatewright.core.gating import GatedSample, Gating, PlacedGate
-from gatewright.core.membership import Membership
+from gatewright.core.gating import Gating
 from gatewright.core.progress import Progress, silent
-from gatewright.core.sample import Sample
 from gatewright.core.strategy import Strategy
 from gatewright.formats.samples import FilePath, Samples, read_cohort
 from gatewright.learn.matrices import Matrices
-from gatewright.learn.plot_model import Method, Placement, PlotModel
-from gatewright.learn.scale_check import Spread, refuse_constant, refuse_other_scale
+from gatewright.learn.plot_model import Method, PlotModel
+from gatewright.learn.prediction import Predictor
+from gatewright.learn.scale_check import Spread
+from gatewright.learn.sharing import Share
 
 
-def network_settings(method: Method) -> AbstractContextManager[None]:
-    """Loads PyTorch only for a method that needs it."""
-    if method == "static":
+def network_settings(needed: bool) -> AbstractContextManager[None]:
+    """Loads PyTorch only where a network will run."""
+    if not needed:
         return nullcontext()
     from gatewright.learn.networks import repeatable
 
@@ -29,12 +28,14 @@ def network_settings(method: Method) -> AbstractContextManager[None]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """What was learned from the examples. It holds none of their events.
+    """What was learned from the examples: their gates and histograms, and none of their events.
 
     Attributes
     ----------
     gates
         Each population's static gate.
+    locked
+        The populations whose static gate is never moved.
     examples
         The samples that it learned from.
     failures
@@ -49,6 +50,7 @@ class Model:
     method: Method
     gates: Mapping[str, Gate]
     plots: tuple[PlotModel, ...]
+    locked: tuple[str, ...]
     spreads: Mapping[Axis, Spread]
     matrices: Matrices
     examples: tuple[str, ...]
@@ -61,7 +63,13 @@ class Model:
         return f"<Model: {self.method}, {sizes}>"
 
     def predict(
-        self, samples: Samples, *, populations: Sequence[str] = (), progress: Progress = silent
+        self,
+        samples: Samples,
+        *,
+        populations: Sequence[str] = (),
+        lock: Sequence[str] = (),
+        share: Sequence[Share] = (),
+        progress: Progress = silent,
     ) -> Gating:
         """Gate samples from the top of the tree down, each gate on its predicted parent.
 
@@ -71,43 +79,21 @@ class Model:
         ----------
         populations
             Gate only these and what leads to them, so that only their channels are needed.
+        lock
+            Give these populations their static gate, as well as those locked in training.
+        share
+            Gates to place once for a group of samples. The cohort needs a sample sheet.
         """
         cohort = read_cohort(samples)
         strategy = self.strategy.leading_to(populations) if populations else self.strategy
-        with network_settings(self.method):
-            gated, failures = cohort.process(lambda s: self._gate(s, strategy), "Gating", progress)
-        provenance = {"method": self.method, **self.provenance}
-        return Gating(strategy, cohort, gated, failures, provenance)
+        predictor = Predictor(self, strategy, {*self.locked, *self.strategy.paths(lock)})
+        with network_settings(self.method != "static"):
+            predictor.share(cohort, share, progress)
+            gated, failures = cohort.process(predictor.gate, "Gating", progress)
+        return Gating(strategy, cohort, gated, failures, {"method": self.method, **self.provenance})
 
     def save(self, folder: FilePath) -> None:
         """Write the model to a folder, in place of any model that is there."""
         from gatewright.learn.storage import save_model
 
         save_model(self, folder)
-
-    def _gate(self, sample: Sample, strategy: Strategy) -> GatedSample:
-        needed = dict.fromkeys(axis for plot in strategy.plots for axis in plot.axes)
-        own = {axis: as_found_in(sample, self.matrices.bind(axis, sample)) for axis in needed}
-        membership = Membership(sample, own.values())
-        for axis in filter(self.spreads.__contains__, own):
-            positions = membership.positions[own[axis]]
-            if spread := Spread.of(positions):
-                refuse_other_scale(sample.title, axis, spread, self.spreads[axis])
-            refuse_constant(sample, axis, positions)
-        learned = {path: plot for plot in self.plots for path in plot.populations}
-        gates: dict[str, PlacedGate] = {}
-        for plot in strategy.plots:
-            axes = tuple(own[axis] for axis in plot.axes)
-            placements: dict[str, Placement] = {}
-            if model := learned.get(plot.populations[0]):
-                found = model.place(membership.points(plot.parent, axes))
-                placements = dict(zip(model.populations, found, strict=True))
-            for path in plot.populations:
-                gate, placement = replace(self.gates[path], axes=axes), placements.get(path)
-                if placement:
-                    gate = replace(gate, shape=placement.shape)
-                gates[path] = PlacedGate(
-                    gate, "predicted", flags=placement.flags if placement else ()
-                )
-                membership.add(strategy[path], gate)
-        return GatedSample.counted(gates, membership)

@@ -19,10 +19,11 @@ REACH = 0.15
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """Vertices by axes, and the shape whose kind they keep."""
+    """Vertices by axes, and the shape whose kind they keep. A `fixed` outline is never moved."""
 
     vertices: Floats
     like: Shape
+    fixed: bool = False
 
     @classmethod
     def of(cls, shape: Shape, frame: Frame) -> "Outline":
@@ -47,6 +48,9 @@ class Outline:
     @property
     def is_box(self) -> bool:
         return isinstance(self.like, Rectangle | Quadrant)
+
+    def pinned(self, fixed: bool | np.bool_) -> "Outline":
+        return replace(self, fixed=bool(fixed))
 
     def moved(self, vertices: Floats) -> "Outline":
         """The outline at new vertices. Open ends stay open."""

@@ -1,34 +1,43 @@
 """What was learned about one plot, and placing its gates on a new sample."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
 from gatewright.core.arrays import Floats
 from gatewright.core.shapes import Shape
+from gatewright.learn.aligning import Proposal, aligned, unmoved
+from gatewright.learn.confidence import judge
 from gatewright.learn.fitting import fit_to_fields
 from gatewright.learn.frame import Frame
-from gatewright.learn.images import density_image, histogram, smooth_density
-from gatewright.learn.outlines import Outline
+from gatewright.learn.gallery import Gallery
+from gatewright.learn.outlines import REACH, Outline
+from gatewright.learn.pictures import Picture
 from gatewright.learn.siblings import contested, separated
 
 if TYPE_CHECKING:
     from gatewright.learn.small_unet import SmallUNet
     from gatewright.learn.unito import Unito
 
-Method = Literal["unet", "unito", "static"]
+Method = Literal["auto", "align", "unet", "unito", "static"]
 
 UNSEEN = "no example has this population"
+BORROWED = "no example has this population, gate borrowed"
 NOT_FOUND = "population not found, static gate used"
-# More events than this do not change a 64 x 64 picture.
-_PICTURED_EVENTS = 100_000
+_UNET_SHARE = 0.5
 
 
 @dataclass(frozen=True)
 class Placement:
+    """A shape, with its score apart from the rest of the tree and the reasons for any doubt."""
+
     shape: Shape
+    score: float = 1.0
+    reasons: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
 
 
@@ -38,14 +47,16 @@ class PlotModel:
 
     Attributes
     ----------
+    method
+        For one plot, `"auto"` means alignment and the U-Net together.
     shapes
         The static gates, which also give predictions their kind.
     disjoint
         The pairs of populations that must not overlap.
-    unseen
-        The populations that had no events and no shape in any example.
+    borrowed
+        The populations that no example had events in, and that have a counterpart's gate.
     arrays
-        Network weights and fields, by name.
+        Network weights, by name.
     """
 
     populations: tuple[str, ...]
@@ -53,47 +64,83 @@ class PlotModel:
     frame: Frame
     shapes: tuple[Shape, ...]
     disjoint: tuple[tuple[int, int], ...]
-    unseen: tuple[int, ...]
+    gallery: Gallery
+    borrowed: tuple[int, ...]
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
 
-    def place(self, points: Floats) -> list[Placement]:
-        """Each population's shape, given the parent's events."""
-        placements = self._placements(points)
+    @property
+    def unseen(self) -> list[int]:
+        """The populations that had no events and no shape in any example."""
+        return np.flatnonzero(~self.gallery.shown.any(axis=0)).tolist()
+
+    def place(self, parent: Floats, ancestor: Floats, locked: Collection[str]) -> list[Placement]:
+        """Each population's gate, given the parent's events and some of the whole sample's."""
+        picture = Picture.of(self.frame, parent, ancestor)
+        pinned = np.array([path in locked for path in self.populations])
+        pinned[self.unseen] = True
+        method = "static" if pinned.all() or not parent.size else self.method
+        proposal = self._proposal(method, picture)
+        lost = (proposal.fields.max(axis=(1, 2)) <= 0) & (
+            self.gallery.mean_field.max(axis=(1, 2)) > 0
+        )
+        kept = pinned | proposal.still | lost
+        proposal.fields[kept] = self.gallery.mean_field[kept]
+        shapes = list(self.shapes)
+        if method == "unito":
+            for k in np.flatnonzero(~pinned).tolist():
+                found = self._unitos[k].shape(parent)
+                shapes[k], lost[k] = found or shapes[k], found is None
+                proposal.fields[k] = Outline.of(shapes[k], self.frame).field()
+        elif method != "static" and not kept.all():
+            shapes = self._fitted(proposal.fields, picture, kept.tolist())
+        placements = [
+            Placement(shape, *verdict, (NOT_FOUND,) * bool(missing))
+            for shape, verdict, missing in zip(shapes, judge(proposal, picture), lost, strict=True)
+        ]
         for k in self.unseen:
-            placements[k] = Placement(self.shapes[k], (UNSEEN,))
+            placements[k] = Placement(self.shapes[k], 0, flags=(UNSEEN,))
+        for k in self.borrowed:
+            placements[k] = replace(placements[k], score=placements[k].score / 2, flags=(BORROWED,))
         return placements
 
-    def _placements(self, points: Floats) -> list[Placement]:
-        if self.method == "static" or not points.size:
-            return [Placement(shape) for shape in self.shapes]
-        if self.method == "unito":
-            found = zip(
-                (network.shape(points) for network in self._unitos), self.shapes, strict=True
+    def _proposal(self, method: Method, picture: Picture) -> Proposal:
+        proposal = (aligned if method in ("auto", "align") else unmoved)(self.gallery, picture)
+        if method not in ("auto", "unet"):
+            return proposal
+        learned = np.clip(self._unet.fields(picture.image), -REACH, REACH)
+        if method == "unet":
+            return replace(
+                proposal,
+                fields=learned,
+                noise=proposal.noise / 2,
+                disagreement=proposal.disagreement / 2,
             )
-            return [Placement(a) if a else Placement(b, (NOT_FOUND,)) for a, b in found]
-        pictured = self.frame.to_unit(points[:, :: -(-points.shape[1] // _PICTURED_EVENTS)])
-        counts, events = histogram(pictured), pictured.shape[1]
-        fields = contested(self._unet.fields(density_image(counts, events)), self.disjoint)
-        missing = fields.max(axis=(1, 2)) <= 0
-        fields[missing] = self.arrays["static_field"][missing]
-        outlines = [Outline.of(shape, self.frame) for shape in self.shapes]
-        outlines = fit_to_fields(outlines, fields, smooth_density(counts, events))
-        return [
-            Placement(outline.shape(self.frame), (NOT_FOUND,) * bool(lost))
-            for outline, lost in zip(separated(outlines, self.disjoint), missing, strict=True)
-        ]
+        gap = learned - proposal.fields
+        disagreement = (proposal.disagreement + np.abs(gap)) / 2
+        return replace(
+            proposal, fields=proposal.fields + _UNET_SHARE * gap, disagreement=disagreement
+        )
 
-    def _weights(self, prefix: str) -> dict[str, NDArray[Any]]:
-        return {n.removeprefix(prefix): v for n, v in self.arrays.items() if n.startswith(prefix)}
+    def _fitted(self, fields: Floats, picture: Picture, kept: list[bool]) -> list[Shape]:
+        pairs = zip(self.shapes, kept, strict=True)
+        outlines = [Outline.of(shape, self.frame).pinned(keep) for shape, keep in pairs]
+        outlines = fit_to_fields(outlines, contested(fields, self.disjoint), picture.density)
+        pairs_apart = zip(separated(outlines, self.disjoint), self.shapes, strict=True)
+        return [static if each.fixed else each.shape(self.frame) for each, static in pairs_apart]
 
     @cached_property
     def _unet(self) -> "SmallUNet":
         from gatewright.learn.small_unet import SmallUNet
 
-        return SmallUNet(self._weights("unet."), self.arrays["static_field"])
+        return SmallUNet(with_prefix(self.arrays, "unet."), self.arrays["static_field"])
 
     @cached_property
     def _unitos(self) -> list["Unito"]:
         from gatewright.learn.unito import Unito
 
-        return [Unito(self._weights(f"unito{k}.")) for k in range(len(self.populations))]
+        return [Unito(with_prefix(self.arrays, f"unito{k}.")) for k in range(len(self.populations))]
+
+
+def with_prefix(arrays: Mapping[str, NDArray[Any]], prefix: str) -> dict[str, NDArray[Any]]:
+    """The arrays whose names start so, by the rest of their names."""
+    return {name.removeprefix(prefix): v for name, v in arrays.items() if name.startswith(prefix)}

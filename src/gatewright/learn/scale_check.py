@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gatewright.core.arrays import Floats
+from gatewright.core.arrays import Floats, thinned
 from gatewright.core.axis import Axis
 from gatewright.core.errors import InputError
 from gatewright.core.sample import Sample
@@ -29,7 +29,7 @@ class Spread:
         """The spread of these events, unless they are too few to judge by."""
         if len(positions) < _TOO_FEW_TO_JUDGE:
             return None
-        looked_at = np.sort(positions[:: len(positions) // _LOOKED_AT + 1])
+        looked_at = np.sort(thinned(positions, _LOOKED_AT))
         tail = len(looked_at) // 500
         return cls(float(looked_at[tail]), float(looked_at[-1 - tail]))
 

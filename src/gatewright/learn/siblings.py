@@ -1,6 +1,7 @@
 """Keeping apart the populations of one plot that shared no events in the examples."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -28,6 +29,8 @@ def separated(outlines: Sequence[Outline], disjoint: Pairs) -> list[Outline]:
     """The outlines with what overlap fitting left between disjoint populations cut away."""
     result = list(outlines)
     for a, b in disjoint:
+        if result[a].fixed and result[b].fixed:
+            continue
         if result[a].is_box and result[b].is_box:
             result[a], result[b] = _abutted(result[a], result[b])
         elif _region(result[a]).intersects(_region(result[b])):
@@ -37,8 +40,13 @@ def separated(outlines: Sequence[Outline], disjoint: Pairs) -> list[Outline]:
     return result
 
 
-def _stubbornness(outline: Outline) -> tuple[bool, bool, float]:
-    return outline.is_box, not isinstance(outline.like, Polygon), -_region(outline).area
+def _stubbornness(outline: Outline) -> tuple[bool, bool, bool, float]:
+    return (
+        outline.fixed,
+        outline.is_box,
+        not isinstance(outline.like, Polygon),
+        -_region(outline).area,
+    )
 
 
 def _region(outline: Outline) -> BaseGeometry:
@@ -55,14 +63,16 @@ def _abutted(first: Outline, second: Outline) -> tuple[Outline, Outline]:
         return first, second
     below, axis = divmod(int(depths.argmin()), 2)
     lower, upper = boxes[below][:, axis], boxes[1 - below][:, axis]
-    divider = np.clip([lower.max(), upper.min()], -OPEN / 4, OPEN / 4).mean()
+    ends = np.clip([lower.max(), upper.min()], -OPEN / 4, OPEN / 4)
+    says = np.array([first.fixed, second.fixed])[[below, 1 - below]]
+    divider = ends[says.argmax()] if says.any() else ends.mean()
     np.minimum(lower, divider, out=lower)
     np.maximum(upper, divider, out=upper)
     return _cut_to(first, boxes[0]), _cut_to(second, boxes[1])
 
 
 def _cut_to(box: Outline, vertices: Floats) -> Outline:
-    cut = Outline(vertices, box.like)
+    cut = replace(box, vertices=vertices)
     closed = isinstance(box.like, Quadrant) and (cut.is_open != box.is_open).any()
     return Outline(vertices, Rectangle((0, 0), (1, 1))) if closed else cut
 

@@ -42,10 +42,10 @@ def _build(populations: int) -> UNet:
 
 def train_small_unet(lesson: Lesson, steps: int, seed: int, tick: Callable[[], None]) -> Weights:
     augmenter = Augmenter(lesson, np.random.default_rng(seed))
-    network = initialised(partial(_build, len(lesson.mean_field)), seed)
+    network = initialised(partial(_build, len(lesson.gallery.mean_field)), seed)
     optimiser = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, fused=True)
     schedule = annealing(optimiser, steps)
-    static = tensor(lesson.mean_field).expand(_BATCH, -1, -1, -1)
+    static = tensor(lesson.gallery.mean_field).expand(_BATCH, -1, -1, -1)
     for _ in range(steps):
         images, probes, distances, weights, shown = map(tensor, augmenter.batch(_BATCH))
         fields = _read(static, probes) + _OUTPUT_UNIT * _read(network(images), probes)

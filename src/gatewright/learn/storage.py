@@ -1,14 +1,18 @@
 """A model on disk: `model.json`, and the safetensors file that it names. Nothing is pickled."""
 
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt
 
+from gatewright.core.arrays import Floats
 from gatewright.core.errors import InputError
+from gatewright.core.gate import Gate
 from gatewright.formats.output import atomic_path, claim_folder
 from gatewright.formats.samples import FilePath
 from gatewright.formats.stored import (
@@ -16,27 +20,32 @@ from gatewright.formats.stored import (
     Packer,
     Record,
     StoredGate,
+    StoredShape,
     Unpacker,
     damaged,
     read_document,
     write_document,
 )
 from gatewright.learn.frame import Frame
+from gatewright.learn.gallery import Gallery
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.model import Model
-from gatewright.learn.plot_model import Method, PlotModel
+from gatewright.learn.pictures import Picture
+from gatewright.learn.plot_model import Method, PlotModel, with_prefix
 from gatewright.learn.scale_check import Spread
 
 MODEL_FILE = "model.json"
 _DIGEST_LENGTH = 16
+_PICTURES = "example_histograms"
 
 
 class _StoredPlot(Record):
     populations: tuple[str, ...]
     method: Method
+    borrowed: tuple[NonNegativeInt, ...]
     frame: Frame
     disjoint: tuple[tuple[NonNegativeInt, NonNegativeInt], ...]
-    unseen: tuple[NonNegativeInt, ...]
+    examples: dict[str, list[StoredShape | None]]
 
 
 class _StoredModel(Document):
@@ -44,6 +53,7 @@ class _StoredModel(Document):
     method: Method
     weights_digest: Annotated[str, Field(pattern=f"^[0-9a-f]{{{_DIGEST_LENGTH}}}$")]
     plots: list[_StoredPlot]
+    locked: tuple[str, ...]
     mixed_matrices: bool
     examples: tuple[str, ...]
     failures: dict[str, str]
@@ -66,17 +76,14 @@ def save_model(model: Model, folder: FilePath) -> None:
         {
             f"{number}/{name}": np.array(values, order="C")
             for number, plot in enumerate(model.plots)
-            for name, values in plot.arrays.items()
+            for name, values in (plot.arrays | {_PICTURES: _histograms(plot.gallery)}).items()
         }
     )
-    plots = [
-        _StoredPlot(**{name: getattr(p, name) for name in _StoredPlot.model_fields})
-        for p in model.plots
-    ]
     stored = _StoredModel(
         method=model.method,
         weights_digest=_digest(weights),
-        plots=plots,
+        plots=list(map(_stored_plot, model.plots)),
+        locked=model.locked,
         mixed_matrices=model.matrices.mixed,
         examples=model.examples,
         failures=dict(model.failures),
@@ -110,15 +117,7 @@ def load_model(folder: FilePath) -> Model:
         unpacker = Unpacker(stored)
         gates = {each.path: unpacker.gate(stored.gates[each.path]) for each in unpacker.strategy}
         plots = tuple(
-            PlotModel(
-                plot.populations,
-                plot.method,
-                plot.frame,
-                tuple(gates[path].geometry for path in plot.populations),
-                plot.disjoint,
-                plot.unseen,
-                {n.partition("/")[2]: v for n, v in arrays.items() if n.startswith(f"{number}/")},
-            )
+            _plot_model(plot, gates, with_prefix(arrays, f"{number}/"))
             for number, plot in enumerate(stored.plots)
         )
         spreads = dict(zip(unpacker.axes(stored.spreads), stored.spreads.values(), strict=True))
@@ -130,12 +129,47 @@ def load_model(folder: FilePath) -> Model:
         stored.method,
         gates,
         plots,
+        stored.locked,
         spreads,
         Matrices(assigned, stored.mixed_matrices),
         stored.examples,
         stored.failures,
         stored.notes,
         stored.provenance,
+    )
+
+
+def _histograms(gallery: Gallery) -> Floats:
+    return np.array([(each.counts, each.ancestor_counts) for each in gallery.pictures])
+
+
+def _stored_plot(plot: PlotModel) -> _StoredPlot:
+    rows = zip(plot.gallery.names, plot.gallery.outlines, strict=True)
+    return _StoredPlot(
+        populations=plot.populations,
+        method=plot.method,
+        borrowed=plot.borrowed,
+        frame=plot.frame,
+        disjoint=plot.disjoint,
+        examples={name: [each.like if each else None for each in row] for name, row in rows},
+    )
+
+
+def _plot_model(
+    stored: _StoredPlot, gates: Mapping[str, Gate], arrays: dict[str, NDArray[Any]]
+) -> PlotModel:
+    pictures = [Picture(*pair) for pair in arrays.pop(_PICTURES)]
+    gallery = Gallery.of(stored.examples, pictures, stored.frame)
+    shapes = tuple(gates[path].geometry for path in stored.populations)
+    return PlotModel(
+        stored.populations,
+        stored.method,
+        stored.frame,
+        shapes,
+        stored.disjoint,
+        gallery,
+        stored.borrowed,
+        arrays,
     )
 
 

@@ -1,7 +1,7 @@
 """Learning a model from gated samples."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
 from typing import Any, get_args
@@ -18,11 +18,13 @@ from gatewright.core.threads import worker_pool
 from gatewright.formats.gate_files import Gates, read_gates
 from gatewright.formats.samples import Samples, read_cohort
 from gatewright.learn.collection import collect
+from gatewright.learn.lending import lend_gates
 from gatewright.learn.lesson import Lesson
 from gatewright.learn.model import Model, network_settings
 from gatewright.learn.plot_model import Method, PlotModel
 
 DEFAULT_EPOCHS = 200
+_ENOUGH_FOR_UNET = 5
 Arrays = dict[str, NDArray[Any]]
 Job = Callable[[Callable[[], None]], Arrays]
 
@@ -31,8 +33,9 @@ def train(
     samples: Samples,
     *,
     gates: Gates,
-    method: Method = "unet",
+    method: Method = "auto",
     populations: Sequence[str] = (),
+    lock: Sequence[str] = (),
     epochs: int | None = None,
     seed: int = 0,
     progress: Progress = silent,
@@ -46,9 +49,13 @@ def train(
     gates
         The samples' gates: a workspace, a run or gating, or a `gating_structure.csv`.
     method
-        `"unet"`, the paper's recipe `"unito"`, or the examples' average gate, `"static"`.
+        `"align"` moves the examples' gates with a pretrained network, and needs no training.
+        `"unet"` trains a small U-Net. `"auto"` aligns, and adds the U-Net from five examples on.
+        `"unito"` is the paper's recipe, and `"static"` the examples' average gate.
     populations
         Learn only these and what leads to them.
+    lock
+        Never move these populations' gates from the examples' average.
     epochs
         The most passes over the examples for `"unito"`, and batches for the small U-Net.
     """
@@ -58,18 +65,25 @@ def train(
         raise InputError("The epochs must be at least 1, and the seed at least 0.")
     source = read_gates(gates)
     found = collect(read_cohort(samples), source, populations, seed, progress)
+    locked = tuple(found.strategy.paths(lock))
     with worker_pool() as pool:
         lessons = dict(zip(found.examples, pool.map(Lesson, found.examples.values()), strict=True))
-    plots = {plot: _static_model(plot, lesson, method) for plot, lesson in lessons.items()}
+    lent = lend_gates(lessons, found.strategy)
+    plots = {
+        plot: _plot_model(plot, lesson, method, locked, lent) for plot, lesson in lessons.items()
+    }
     notes = [f"Skipped '{path}'. {reason}" for path, reason in found.skipped.items()]
     unseen = (p.populations[k] for p in plots.values() for k in p.unseen)
     notes += [f"No example has any events in '{path}', so it will be empty." for path in unseen]
+    notes += [
+        f"No example has any events in '{a}', so it borrows from '{b}'." for a, b in lent.items()
+    ]
     jobs = [
         (model.arrays, *job)
         for plot, model in plots.items()
         for job in _jobs(model, lessons[plot], epochs, seed, notes)
     ]
-    with network_settings(method):
+    with network_settings(bool(jobs)):
         _run(jobs, progress)
     static = {
         path: Gate(shape, plot.axes, path in found.gates and found.gates[path].inverted)
@@ -84,6 +98,7 @@ def train(
         method,
         static,
         tuple(plots.values()),
+        locked,
         found.spreads,
         found.matrices,
         found.samples,
@@ -93,29 +108,37 @@ def train(
     )
 
 
-def _static_model(plot: Plot, lesson: Lesson, method: Method) -> PlotModel:
-    shapes = tuple(outline.shape(lesson.frame) for outline in lesson.average_outlines)
+def _plot_model(
+    plot: Plot, lesson: Lesson, method: Method, locked: Sequence[str], lent: Mapping[str, str]
+) -> PlotModel:
+    """A plot's model, with the method that suits the plot, before any network is trained."""
+    gallery = lesson.gallery
+    shapes = tuple(outline.shape(lesson.frame) for outline in lesson.average_outlines())
     # A gate on time cuts out a fault of one acquisition, which its picture does not predict.
     timed = any(is_time(axis.channel) for axis in plot.axes)
-    empty = not any(example.events for example in lesson.examples)
-    if timed or empty or not lesson.shown.any() or (method == "unito" and len(plot.axes) == 1):
+    pictured = sum(bool(example.events) for example in lesson.examples)
+    hopeless = not pictured or not gallery.shown.any() or (method == "unito" and len(plot.axes) < 2)
+    if timed or hopeless or set(plot.populations) <= set(locked):
         method = "static"
-    unseen = tuple(np.flatnonzero(~lesson.shown.any(axis=0)).tolist())
-    return PlotModel(plot.populations, method, lesson.frame, shapes, tuple(lesson.disjoint), unseen)
+    elif method == "auto" and (pictured < _ENOUGH_FOR_UNET or gallery.held_still.all()):
+        method = "align"
+    disjoint = tuple(lesson.disjoint)
+    borrowed = tuple(k for k, path in enumerate(plot.populations) if path in lent)
+    return PlotModel(plot.populations, method, lesson.frame, shapes, disjoint, gallery, borrowed)
 
 
 def _jobs(
     model: PlotModel, lesson: Lesson, epochs: int | None, seed: int, notes: list[str]
 ) -> list[tuple[int, Job]]:
     """The networks that a plot needs, each with the steps that it is expected to take."""
-    if model.method == "unet":
+    if model.method in ("unet", "auto"):
         from gatewright.learn.small_unet import train_small_unet
 
         steps = epochs or int(np.clip(100 * len(lesson.examples), 200, 1200))
 
         def small(tick: Callable[[], None]) -> Arrays:
             weights = train_small_unet(lesson, steps, seed, tick)
-            return {"static_field": lesson.mean_field} | {
+            return {"static_field": lesson.gallery.mean_field} | {
                 f"unet.{n}": v for n, v in weights.items()
             }
 

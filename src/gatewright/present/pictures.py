@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon as PolygonPatch
 
-from gatewright.core.arrays import Floats
+from gatewright.core.arrays import Floats, thinned
 from gatewright.core.axis import Axis
 from gatewright.core.gate import Boolean, Gate
 from gatewright.core.gating import Gating
@@ -77,7 +77,7 @@ def _draw_plot(
     axes, points = all_axes[:2], membership.points(plot.parent, all_axes)[:2]
     shapes = {path: _shape_on(gates[path], axes) for path in paths}
     frame = _frame(axes, points, shapes.values())
-    crowd = _draw_events(panel, frame, points)
+    crowd = draw_events(panel, frame, points)
     low, high = frame.origin, frame.origin + frame.size
     events = membership.count(plot.parent)
     for number, (path, shape) in enumerate(shapes.items()):
@@ -89,6 +89,12 @@ def _draw_plot(
         _label(panel, (vertices - low) / frame.size, crowd, text, colour)
     parent = strategy[plot.parent].name if plot.parent else "All events"
     panel.set_title(f"{parent}: {events:,}", fontsize=9, parse_math=False)
+    label_axes(panel, frame, axes)
+
+
+def label_axes(panel: Axes, frame: Frame, axes: Sequence[Axis]) -> None:
+    """Show the frame, with each axis's name and ticks in instrument units."""
+    low, high = frame.origin, frame.origin + frame.size
     panel.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), yticks=[])
     for side, axis, start, end in zip((panel.xaxis, panel.yaxis), axes, low, high, strict=False):
         set_ticks(side, axis.transform, start, end)
@@ -108,7 +114,7 @@ def _frame(axes: tuple[Axis, ...], points: Floats, shapes: Iterable[Shape]) -> F
     if np.isfinite([axis.limits for axis in axes]).all():
         return Frame(*zip(*(axis.limits for axis in axes), strict=True))
     finite = points[:, np.isfinite(points).all(axis=0)]
-    shown = finite[:, :: finite.shape[1] // 50_000 + 1] if finite.size else np.zeros((len(axes), 1))
+    shown = thinned(finite, 50_000) if finite.size else np.zeros((len(axes), 1))
     events = Frame.around([shown], margin=0)
     corners = np.vstack([events.origin, *(s.outline(events.origin, events.origin) for s in shapes)])
     near = np.abs((corners - events.origin) / events.size - 0.5) < (1.2 if finite.size else np.inf)
@@ -116,10 +122,12 @@ def _frame(axes: tuple[Axis, ...], points: Floats, shapes: Iterable[Shape]) -> F
     return Frame.around([np.vstack([corners, events.high]).T], margin=0.06)
 
 
-def _draw_events(panel: Axes, frame: Frame, points: Floats) -> Floats:
-    """Returns how crowded each bin is, from 0 to 1."""
+def draw_events(
+    panel: Axes, frame: Frame, points: Floats, weights: Floats | None = None, *, muted: bool = False
+) -> Floats:
+    """Draw events coloured by density, or in grey. Returns how crowded each bin is, from 0 to 1."""
     columns, rows = np.minimum((frame.to_unit(points) * _BINS).astype(int), _BINS - 1)
-    counts = np.bincount(rows * _BINS + columns, minlength=_BINS**2).reshape(_BINS, _BINS)
+    counts = np.bincount(rows * _BINS + columns, weights, minlength=_BINS**2).reshape(_BINS, _BINS)
     (left, bottom), (right, top) = frame.origin, frame.origin + frame.size
     if len(points) == 1:
         heights = blur(counts.astype(np.float32), 1.5).sum(axis=0)
@@ -129,8 +137,9 @@ def _draw_events(panel: Axes, frame: Frame, points: Floats) -> Floats:
     density = np.sqrt(blur(counts.astype(np.float32), 2))
     panel.imshow(
         np.ma.masked_where(counts == 0, density),
-        cmap="turbo",
-        vmin=-0.06 * density.max(),
+        cmap="Greys" if muted else "turbo",
+        vmin=(-0.8 if muted else -0.06) * density.max(),
+        vmax=(1.3 if muted else 1) * density.max() + 1e-9,
         origin="lower",
         extent=(left, right, bottom, top),
         aspect="auto",

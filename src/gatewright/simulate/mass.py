@@ -49,9 +49,9 @@ _AXES["length"] = Axis("Event_length", transform=Linear(0, 12))
 
 def _acquire(rng: Random, events: int) -> Acquisition:
     # Intercalator uptake drifts most, from run to run and from donor to donor.
-    uptake = _DNA_COUNTS * rng.lognormal(0, 0.22)
-    stains = rng.lognormal(0, 0.35) * rng.lognormal(0, 0.4, len(_ANTIBODIES))
-    background = rng.lognormal(0, 0.5)
+    uptake = _DNA_COUNTS * rng.lognormal(0, 0.38)
+    stains = rng.lognormal(0, 0.5) * rng.lognormal(0, 0.55, len(_ANTIBODIES))
+    background = rng.lognormal(0, 0.6)
     usual_length = 21 * rng.lognormal(0, 0.24)
     cell_spread = rng.uniform(0.09, 0.13)
 
@@ -63,13 +63,13 @@ def _acquire(rng: Random, events: int) -> Acquisition:
     dna = uptake * size
     length = usual_length * np.exp(0.12 * heavy_noise(rng, events)) * size**0.3
 
-    fate = draw_types(rng, events, [(0.85, 0), (0.07, 0.6), (0.07, 0.5)])
+    fate = draw_types(rng, events, [(0.85, 0), (0.2, 0.6), (0.2, 0.5)])
     debris, doublets = np.flatnonzero(fate == 1), np.flatnonzero(fate == 2)
     partners = rng.integers(events, size=len(doublets))
     signal[doublets] += signal[partners]
     dna[doublets] += dna[partners]
     length[doublets] += length[partners] * rng.uniform(0, 1, len(doublets))
-    fragment = rng.beta(0.8, 2.2, len(debris))
+    fragment = rng.beta(1.0, 1.8, len(debris))
     signal[debris] *= fragment[:, None]
     dna[debris] *= fragment
     length[debris] *= 0.55 + 0.45 * fragment

@@ -1,0 +1,71 @@
+"""How far to trust a predicted gate, and why.
+
+The score estimates the gate's F1 against the one that the analyst would have drawn: each event is
+on the wrong side with a chance that falls with its distance from the boundary, in units of how
+uncertain the boundary is there.
+"""
+
+import numpy as np
+
+from gatewright.core.arrays import Floats
+from gatewright.learn.aligning import Proposal
+from gatewright.learn.pictures import Picture
+
+UNLIKE = "unlike every example"
+DISAGREEMENT = "examples or methods disagree"
+DENSE = "boundary cuts a dense region"
+FEW_EVENTS = "too few events"
+DOUBTFUL_PARENT = "doubtful parent"
+
+# Reasons are given for scores under this.
+DOUBTFUL = 0.85
+_FEW = 20
+_UNLIKE = 0.3
+# An analyst's own gate is this uncertain.
+_UNSTEADINESS = 0.002
+_DISAGREEMENT_SHARE = 0.7
+
+
+def judge(proposal: Proposal, picture: Picture) -> list[tuple[float, tuple[str, ...]]]:
+    """Each population's score, from 0 to 1, and the reasons why it is not higher."""
+    noise = np.hypot(proposal.noise, _UNSTEADINESS)
+    noise[proposal.still] = _UNSTEADINESS
+    disagreement = _DISAGREEMENT_SHARE * proposal.disagreement * ~proposal.still[:, None, None]
+    scores = _expected_f1(proposal.fields, np.hypot(noise, disagreement), picture)
+    if_agreed = _expected_f1(proposal.fields, noise, picture)
+    if_sure = _expected_f1(proposal.fields, np.full_like(noise, 0.006), picture)
+    verdicts = []
+    for score, agreed, sure in zip(scores.tolist(), if_agreed, if_sure, strict=True):
+        reasons = {
+            UNLIKE: proposal.mismatch > _UNLIKE,
+            DISAGREEMENT: agreed - score > 0.2 * (1 - score),
+            DENSE: 1 - sure > 0.3 * (1 - score),
+        }
+        found = tuple(reason for reason, holds in reasons.items() if holds)
+        verdicts.append((score, found or (UNLIKE,)))
+    return verdicts
+
+
+def in_tree(
+    score: float, reasons: tuple[str, ...], parent_score: float, count: int
+) -> tuple[float, tuple[str, ...]]:
+    """A gate's score given its parent's and its count, with the reasons if it is doubtful."""
+    counted = 1 - 0.25 / np.sqrt(count + 1)  # One event more or less matters among few.
+    inherited = 1 - 0.7 * (1 - parent_score)
+    overall = round(float(score * counted * inherited), 3)
+    if overall >= DOUBTFUL:
+        return overall, ()
+    fair_share = (1 - overall) / 4
+    own = reasons if 1 - score >= fair_share else ()
+    few = (FEW_EVENTS,) * bool(count < _FEW or 1 - counted >= fair_share)
+    return overall, own + few + (DOUBTFUL_PARENT,) * (1 - inherited >= fair_share)
+
+
+def _expected_f1(fields: Floats, uncertainty: Floats, picture: Picture) -> Floats:
+    # A bin is wider than a sure boundary, so distances are softened by a part of one.
+    width = np.hypot(uncertainty, 0.004)
+    wrong = 0.5 * np.exp(-np.abs(fields) / width)
+    inside = np.where(fields > 0, 1 - wrong, wrong)
+    errors = np.einsum("kyx,yx->k", wrong * uncertainty / width, picture.counts)
+    members = np.einsum("kyx,yx->k", inside, picture.counts)
+    return np.clip(1 - errors / (2 * members + 1e-3), 0, 1)

@@ -1,0 +1,74 @@
+"""A plot's examples as a model keeps them: pictures and outlines, without events."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gatewright.core.arrays import Floats, Mask
+from gatewright.core.shapes import Shape
+from gatewright.learn.frame import Frame
+from gatewright.learn.images import BINS
+from gatewright.learn.outlines import REACH, Outline
+from gatewright.learn.pictures import Picture
+
+
+@dataclass(frozen=True, eq=False)
+class Gallery:
+    """Sequences and arrays are by example and then by population."""
+
+    names: tuple[str, ...]
+    pictures: Sequence[Picture]
+    outlines: Sequence[Sequence[Outline | None]]
+
+    @classmethod
+    def of(
+        cls, shapes: Mapping[str, Sequence[Shape | None]], pictures: Sequence[Picture], frame: Frame
+    ) -> "Gallery":
+        """From each example's shapes, by its name."""
+        outlines = [[Outline.of(s, frame) if s else None for s in row] for row in shapes.values()]
+        return cls(tuple(shapes), pictures, outlines)
+
+    @cached_property
+    def shown(self) -> Mask:
+        return np.array([[outline is not None for outline in row] for row in self.outlines])
+
+    @cached_property
+    def fields(self) -> Floats:
+        nowhere = np.full((BINS, BINS), -REACH, np.float32)
+        return np.array([[o.field() if o else nowhere for o in row] for row in self.outlines])
+
+    @cached_property
+    def densities(self) -> Floats:
+        return np.array([picture.density for picture in self.pictures])
+
+    @cached_property
+    def ancestor_densities(self) -> Floats:
+        return np.array([picture.of_ancestor.density for picture in self.pictures])
+
+    @cached_property
+    def votes(self) -> Floats:
+        """Each example's say on each population. A gate over a handful of events says little."""
+        events = np.array([[picture.events] for picture in self.pictures])
+        return shares(self.shown * (events + 1) / (events + 200))
+
+    @cached_property
+    def mean_field(self) -> Floats:
+        return np.einsum("ek,ekyx->kyx", self.votes, self.fields)
+
+    @cached_property
+    def identical(self) -> Mask:
+        """For each population, whether all examples that have it have the very same gate."""
+        differences = np.abs(self.fields - self.mean_field).max(axis=(2, 3))
+        return (differences * self.shown).max(axis=0) < 1e-4
+
+    @property
+    def held_still(self) -> Mask:
+        """Whether the analyst had the chance to move each gate, and did not."""
+        return self.identical & (self.shown.sum(axis=0) > 1)
+
+
+def shares(weights: Floats) -> Floats:
+    """Weights that sum to 1 over the examples, or to 0 where no example has any."""
+    return (weights / np.maximum(weights.sum(axis=0), 1e-30)).astype(np.float32)

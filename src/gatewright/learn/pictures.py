@@ -1,0 +1,62 @@
+"""All that alignment knows of one sample's plot."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gatewright.core.arrays import Floats, thinned
+from gatewright.learn.frame import Frame
+from gatewright.learn.images import density_image, histogram, smooth_density
+
+PICTURE_CHANNELS = 8
+# More events than this do not change a 64 x 64 picture.
+_PICTURED_EVENTS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Histograms of the parent's events, and of its ancestor's, the whole sample, on the same axes.
+
+    The ancestor still shows where negative cells lie when the parent is sparse or has none.
+    """
+
+    counts: Floats
+    ancestor_counts: Floats
+
+    @classmethod
+    def of(cls, frame: Frame, parent: Floats, ancestor: Floats) -> "Picture":
+        counts = pictured(frame, parent)
+        return cls(counts, counts if ancestor is parent else pictured(frame, ancestor))
+
+    @cached_property
+    def events(self) -> float:
+        return float(self.counts.sum())
+
+    @cached_property
+    def density(self) -> Floats:
+        return smooth_density(self.counts, self.events)
+
+    @cached_property
+    def image(self) -> Floats:
+        return density_image(self.counts, self.events)
+
+    @cached_property
+    def layers(self) -> Floats:
+        """Densities, marginals along x, marginals along y, and the number of events."""
+        own, above = self.image, self.of_ancestor.image
+        size = np.full_like(own[0], np.log10(np.clip(self.events, 10, 40_000)) / 2 - 1.5)
+        return np.array([own[0], own[1], above[0], own[2], above[2], own[3], above[3], size])
+
+    @cached_property
+    def of_ancestor(self) -> "Picture":
+        return Picture(self.ancestor_counts, self.ancestor_counts)
+
+
+def pictured(frame: Frame, points: Floats) -> Floats:
+    return histogram(frame.to_unit(thinned(points, _PICTURED_EVENTS)))
+
+
+def transposed(layers: Floats) -> Floats:
+    """Pictures' layers with x and y exchanged."""
+    return layers[..., [0, 1, 2, 5, 6, 3, 4, 7], :, :].swapaxes(-1, -2)

@@ -1,0 +1,123 @@
+"""Rebuilds the alignment weights from the simulator alone.
+
+python -m gatewright.learn.pretraining
+"""
+
+import argparse
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+import torch
+from threadpoolctl import threadpool_limits
+from torch import Tensor
+
+from gatewright.core.arrays import Floats
+from gatewright.core.progress import Progress, silent
+from gatewright.formats.output import atomic_path
+from gatewright.learn.aligner import ERROR_UNIT, OUTPUT_BINS, SHIFT_UNIT, WEIGHTS_FILE, Aligner
+from gatewright.learn.frame import Frame
+from gatewright.learn.images import BINS, blur, grid_points, resize
+from gatewright.learn.networks import (
+    Weights,
+    annealing,
+    device,
+    initialised,
+    repeatable,
+    tensor,
+    weights_of,
+)
+from gatewright.learn.pictures import Picture, transposed
+from gatewright.simulate.plot_pairs import simulate_pair
+
+STEPS = 18_000
+_BATCH = 32
+_LEARNING_RATE = 0.004
+# Simulating a pair costs about as much as learning from it, so each is used a few times.
+_FRESH_PAIRS, _KEPT_PAIRS = 8, 4000
+
+
+def _lesson(rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """A pair's layers, and over the new plot its true shifts and how much each place matters."""
+    pair = simulate_pair(rng)
+    # A real frame is the example's own, or wider for the sake of other examples.
+    clouds = [pair.example.parent[:, :3000], pair.new.parent[:, :3000]][: rng.integers(1, 3)]
+    tight = Frame.around(clouds)
+    low, high = rng.exponential(0.07, (2, 2)) * tight.size * (len(clouds) - 1)
+    frame = Frame(tuple(tight.low - low), tuple(tight.high + high))
+    example, new = (Picture.of(frame, v.parent, v.ancestor) for v in (pair.example, pair.new))
+    places = grid_points(OUTPUT_BINS) * frame.size[:, None] + frame.origin[:, None]
+    shifts = (pair.warp(places) - places) / frame.size[:, None]
+    # Gates run through valleys and tails, so the weight is far flatter than the density.
+    weights = resize(blur(new.density, 2), OUTPUT_BINS) ** 0.4
+    truth = np.vstack([shifts.reshape(2, *weights.shape), weights[None] / weights.mean()])
+    return np.array([example.layers, new.layers], np.float16), truth.astype(np.float32)
+
+
+def _loss(maps: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean error of the shifts, and the Laplace likelihood of the errors expected."""
+    errors = (maps[:, :2] * SHIFT_UNIT - truth[:, :2]).abs() / ERROR_UNIT
+    expected = maps[:, 2:]
+    surprise = (errors.detach() + 0.05) * torch.exp(-expected) + expected
+    # What cannot be known counts for less, so that its noise does not drown the rest.
+    knowable = torch.exp(-0.5 * expected.detach().clamp(-1, 3))
+    return (errors * knowable * truth[:, 2:]).mean(), (surprise * truth[:, 2:]).mean()
+
+
+def pretrain(steps: int = STEPS, seed: int = 0, progress: Progress = silent) -> Weights:
+    rng = np.random.default_rng(seed)
+    kept = [_lesson(rng) for _ in range(min(steps * _FRESH_PAIRS, 500))]
+
+    def batch() -> tuple[Tensor, Tensor]:
+        kept.extend(_lesson(rng) for _ in range(_FRESH_PAIRS))
+        del kept[:-_KEPT_PAIRS]
+        chosen = [kept[index] for index in rng.integers(len(kept), size=_BATCH)]
+        layers, truth = (np.array(part) for part in zip(*chosen, strict=True))
+        layers[::2], truth[::2] = transposed(layers[::2]), truth[::2, [1, 0, 2]].swapaxes(-1, -2)
+        return torch.from_numpy(layers).to(device()).float().view(_BATCH, -1, BINS, BINS), tensor(
+            truth
+        )
+
+    network = initialised(Aligner, seed)
+    optimiser = torch.optim.AdamW(
+        network.parameters(), _LEARNING_RATE, weight_decay=0.05, fused=True
+    )
+    schedule = annealing(optimiser, steps)
+    recent = 0.0
+    with repeatable(), threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(1) as simulator:
+        upcoming = simulator.submit(batch)
+        for step in range(steps):
+            (pairs, truth), upcoming = upcoming.result(), simulator.submit(batch)
+            with torch.autocast(device().type, torch.bfloat16):
+                maps = network(pairs)
+            error, surprise = _loss(maps.float(), truth)
+            optimiser.zero_grad()
+            (error + 0.2 * surprise).backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 2)
+            optimiser.step()
+            schedule.step()
+            recent += (error.item() * ERROR_UNIT - recent) / min(step + 1, 200)
+            progress(f"mean error {recent:.5f} of a frame", step + 1, steps)
+    weights = weights_of(network)
+    return {name: v.astype(np.float16) if v.ndim > 1 else v for name, v in weights.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Rebuild the alignment weights.")
+    parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("-o", "--output", type=Path, default=Path(__file__).with_name(WEIGHTS_FILE))
+    options = parser.parse_args()
+
+    def report(task: str, done: int, total: int) -> None:
+        if done % 250 == 0:
+            print(f"{done:,} of {total:,}: {task}", flush=True)
+
+    weights = pretrain(options.steps, options.seed, report)
+    with atomic_path(options.output) as draft:
+        draft.write_bytes(safetensors.numpy.save(dict(weights)))
+
+
+if __name__ == "__main__":
+    main()
