@@ -1,0 +1,114 @@
+"""The `find-gates` command."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+import gatewright as gw
+from gatewright.cli.arguments import (
+    GATES_HELP,
+    Compensation,
+    Rename,
+    RunOutput,
+    SampleArguments,
+    Scales,
+    open_cohort,
+)
+from gatewright.cli.console import finish, progress_bars, say, show_table
+
+
+def find_gates(
+    samples: SampleArguments,
+    target: Annotated[
+        list[str],
+        Option(
+            metavar="COLUMN=VALUE|POPULATION", help="Repeat for several. COLUMN=* is every cluster."
+        ),
+    ],
+    output: RunOutput,
+    gates: Annotated[Path | None, Option("--gates", metavar="GATES", help=GATES_HELP)] = None,
+    parent: Annotated[
+        str | None, Option(metavar="POPULATION", help="Start from this population of GATES.")
+    ] = None,
+    max_steps: Annotated[int, Option(help="The most gates for a target.")] = 3,
+    max_markers: Annotated[int | None, Option(help="The most markers for a target.")] = None,
+    max_vertices: Annotated[
+        int, Option(help="The most vertices of a gate; 4 gives rectangles.")
+    ] = 10,
+    marker: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Use only the markers named so.")
+    ] = None,
+    forbid: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Do not use this marker.")
+    ] = None,
+    reuse: Annotated[bool, Option(help="Let a marker serve in several steps.")] = True,
+    beta: Annotated[float, Option(help="Above 1 favours yield, and below 1 purity.")] = 1.0,
+    purity: Annotated[
+        float | None, Option(help="Instead of beta: the most yield at this purity, such as 0.95.")
+    ] = None,
+    method: Annotated[
+        Literal["joint", "gatefinder"],
+        Option(help="All gates fitted together, or the paper's method."),
+    ] = "joint",
+    outliers: Annotated[
+        float, Option(help="For gatefinder: the level of the outlier test.")
+    ] = 0.05,
+    convex: Annotated[bool, Option(help="For gatefinder: convex polygons only.")] = True,
+    restarts: Annotated[
+        int, Option(help="Folds for held-out figures, and gatefinder's starts.")
+    ] = 5,
+    seed: Annotated[int, Option(help="The same seed gives the same gates.")] = 0,
+    rename: Rename = None,
+    scale: Scales = None,
+    compensation: Compensation = None,
+) -> None:
+    """Find the few gates that isolate a target population."""
+    gw.check_run_folder(output)
+    with progress_bars() as progress:
+        found = gw.find_gates(
+            open_cohort(samples, rename, scale, compensation),
+            target=target,
+            gates=gates,
+            parent=parent,
+            method=method,
+            max_steps=max_steps,
+            max_markers=max_markers,
+            max_vertices=max_vertices,
+            markers=marker or (),
+            forbid=forbid or (),
+            reuse=reuse,
+            beta=beta,
+            purity=purity,
+            outliers=outliers,
+            convex=convex,
+            restarts=restarts,
+            seed=seed,
+            progress=progress,
+        )
+    for note in found.notes:
+        say(note)
+    for each in found.targets.values():
+        _show_target(each, "samples" if len(found.samples) > 1 else "events")
+    if found.samples:
+        gw.save_search(found, output)
+        say(f"\nGates, steps.png and sort_sheet.pdf are in {output}.")
+    finish({**found.failures, **found.unmet})
+
+
+def _show_target(target: "gw.Evidence", unit: str) -> None:
+    say(f"\n{target.name}: {target.phenotype}")
+    say(f"It is {target.abundance:.3%} of the events. Figures are on held-out {unit}.")
+    rows = [
+        (number, " x ".join(target.axes[marker].label for marker in step.pair), *quality)
+        for number, (step, quality) in enumerate(zip(target.steps, target.held_out, strict=True), 1)
+    ]
+    show_table(["step", "markers", "purity", "yield", "F"], rows)
+    losses = sorted(target.contributions.items(), key=lambda entry: -entry[1])
+    say(f"F lost without each marker: {', '.join(f'{name} {loss:.3f}' for name, loss in losses)}.")
+    again = target.stability
+    chosen = ", ".join(f"{name} {share:.0%}" for name, share in again.markers.items())
+    say(
+        f"In {again.repeats} restarts, each without its scored {unit}: F {again.quality.f:.3f}, "
+        f"the same markers in {again.same:.0%}. Chosen: {chosen}."
+    )

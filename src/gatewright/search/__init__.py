@@ -1,0 +1,1 @@
+"""Finding the few gates that isolate a target population."""

@@ -1,0 +1,179 @@
+"""How good one target's gates are: on held-out events, marker by marker, and across restarts."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from gatewright.core.arrays import Floats, Mask
+from gatewright.core.axis import Axis
+from gatewright.core.threads import worker_pool
+from gatewright.search.methods import Searcher, searcher
+from gatewright.search.problem import Limits, Pair, Pool, Quality, Step
+
+BETAS = (4.0, 2.0, 1.4, 1.0, 0.7, 0.5, 0.3, 0.15, 0.05)
+Result = TypeVar("Result")
+
+
+class Stability(NamedTuple):
+    """The whole search, repeated on each fold's other events.
+
+    `quality` is on the events that each repeat did not see. `markers` is the share of repeats that
+    chose each marker, and `same` the share that chose just the reported ones.
+    """
+
+    quality: Quality
+    markers: dict[str, float]
+    same: float
+    repeats: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evidence:
+    """One target's gates and the case for them. Each figure is worked out when first asked for.
+
+    Figures are at true abundance, within the parent. Held-out figures come from fitting the gates
+    again without each fold of the events, and scoring on that fold.
+
+    Attributes
+    ----------
+    shared
+        The upper steps that other targets use too. They are not fitted again.
+    claimed
+        The events that go to another target if both take them.
+    """
+
+    name: str
+    pool: Pool
+    axes: Sequence[Axis]
+    limits: Limits
+    shared: list[Step]
+    own: list[Step]
+    claimed: Mask | None = None
+
+    def __repr__(self) -> str:
+        return f"<Evidence for '{self.name}': {self.phenotype}, F {self.fitted.f:.3f} as fitted>"
+
+    @property
+    def steps(self) -> list[Step]:
+        return self.shared + self.own
+
+    @property
+    def abundance(self) -> float:
+        """The target's share of the parent."""
+        return Quality.of(self.pool.tally(np.ones(len(self.pool.labels), dtype=bool)), 1).purity
+
+    @cached_property
+    def fitted(self) -> Quality:
+        """On the events that the gates were fitted to, which flatters a small target."""
+        everything = np.ones(len(self.pool.labels), dtype=bool)
+        return Quality.of(self._tallies(everything, self.own)[-1], self.limits.beta)
+
+    @cached_property
+    def held_out(self) -> list[Quality]:
+        """After each step."""
+        return self._held_out([step.pair for step in self.own], self.limits.beta)
+
+    @cached_property
+    def curve(self) -> dict[float, Quality]:
+        """Held-out purity and yield on the same markers, by the beta that would be asked for."""
+        pairs = [step.pair for step in self.own]
+        betas = BETAS if self.limits.method == "joint" else (self.limits.beta,)
+        return {beta: self._held_out(pairs, beta)[-1] for beta in betas}
+
+    @cached_property
+    def contributions(self) -> dict[str, float]:
+        """The F that is lost without each marker, with the gates fitted again."""
+
+        def losses(search: Searcher) -> dict[str, float]:
+            def f_without(marker: int | None) -> float:
+                rest = ([m for m in step.pair if m != marker] for step in self.own)
+                steps = search.on_pairs([(r[0], r[-1]) for r in rest if r], self.limits.beta)
+                return self.pool.quality(self.shared + steps, self.limits.beta).f
+
+            whole = f_without(None)
+            return {self.axes[m].label: max(whole - f_without(m), 0) for m in _markers(self.own)}
+
+        return self._with_searcher(np.ones(len(self.pool.labels), dtype=bool), losses)
+
+    @cached_property
+    def stability(self) -> Stability:
+        found = self._by_fold(lambda search: search.search())
+        tally = sum((self._tallies(held, steps)[-1] for held, steps in found), np.zeros(3))
+        chosen = [set(_markers(self.shared + steps)) for _, steps in found]
+        uses = {m: sum(m in each for each in chosen) / len(chosen) for m in set().union(*chosen)}
+        markers = {self.axes[m].label: uses[m] for m in sorted(uses, key=lambda m: (-uses[m], m))}
+        same = sum(each == set(_markers(self.steps)) for each in chosen) / len(chosen)
+        return Stability(Quality.of(tally, self.limits.beta), markers, same, len(found))
+
+    @cached_property
+    def phenotype(self) -> str:
+        """Each marker used, as `+`, `-` or `dim` beside the parent's other events."""
+        is_target = self.pool.labels == 0
+        weights = self.pool.weights[~is_target] / self.pool.weights[~is_target].sum()
+        words = []
+        for marker in _markers(self.steps):
+            own, others = (self.pool.values[marker][kind] for kind in (is_target, ~is_target))
+            low, middle, high = np.quantile(own, [0.1, 0.5, 0.9])
+            least, most = np.quantile(others[:20_000], [0.05, 0.995])
+            level = (middle - least) / (max(most, high) - least + 1e-12)
+            dimmer = weights[others < low - 0.15 * (high - low)].sum()
+            sign = "-" if dimmer < 0.15 and level < 0.45 else "dim" if level < 0.6 else "+"
+            words.append(self.axes[marker].label + sign)
+        return " ".join(words)
+
+    @cached_property
+    def split_markers(self) -> list[str]:
+        """The markers on which the target has several modes, so that one gate may not suit it."""
+        values = self.pool.values[:, np.flatnonzero(self.pool.labels == 0)[:5000]]
+        return [axis.label for axis, row in zip(self.axes, values, strict=True) if _has_modes(row)]
+
+    def _held_out(self, pairs: Sequence[Pair], beta: float) -> list[Quality]:
+        found = self._by_fold(lambda search: search.on_pairs(pairs, beta))
+        totals = np.sum([self._tallies(held, steps) for held, steps in found], axis=0)
+        return [Quality.of(tally, self.limits.beta) for tally in totals]
+
+    def _tallies(self, events: Mask, own: list[Step]) -> Floats:
+        part = self.pool.where(events)
+        insides = part.inside(self.shared + own)
+        if self.claimed is not None:
+            insides[-1] &= ~self.claimed[events]
+        return np.array([part.tally(kept) for kept in insides])
+
+    def _by_fold(self, work: Callable[[Searcher], list[Step]]) -> list[tuple[Mask, list[Step]]]:
+        folds, is_target = self.pool.folds, self.pool.labels == 0
+        if len(np.unique(folds[is_target])) < 2:  # Only one sample has the target.
+            folds = np.arange(len(folds)) % max(self.limits.restarts, 2)
+        return [
+            (held, self._with_searcher(~held, work))
+            for held in (folds == f for f in np.unique(folds))
+        ]
+
+    def _with_searcher(self, events: Mask, work: Callable[[Searcher], Result]) -> Result:
+        events = events & self.pool.inside(self.shared)[-1] if self.shared else events
+        limits = replace(
+            self.limits, max_steps=self.limits.max_steps - len(self.shared), restarts=1
+        )
+        with worker_pool() as threads:
+            return work(searcher(self.pool.where(events), limits, threads, self.shared))
+
+
+def _markers(steps: Sequence[Step]) -> list[int]:
+    return list(dict.fromkeys(itertools.chain.from_iterable(step.pair for step in steps)))
+
+
+def _has_modes(values: Floats) -> bool:
+    """Whether a deep valley has a tenth of the events on each side. A pile at an end is no mode."""
+    low, high = np.quantile(values, [0.01, 0.99])
+    inner = values[(values > low) & (values < high)]
+    if len(inner) < 50:
+        return False
+    density = np.convolve(np.histogram(inner, 24, (low, high))[0], [1, 2, 3, 2, 1], "same")
+    lower_peak = np.minimum(
+        np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1]
+    )
+    below = np.cumsum(density) / density.sum()
+    return bool(((density < 0.25 * lower_peak) & (np.abs(below - 0.5) < 0.4)).any())

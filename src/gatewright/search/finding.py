@@ -1,0 +1,258 @@
+"""`find_gates`: from samples and a target to an ordinary gating."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from gatewright.batch.applying import apply
+from gatewright.core.axis import Axis
+from gatewright.core.cohort import Cohort
+from gatewright.core.errors import InputError, suggestion
+from gatewright.core.gate_set import GateSet
+from gatewright.core.gate_tree import GateTree
+from gatewright.core.gating import GatedSample, Gating
+from gatewright.core.progress import Progress, silent
+from gatewright.core.sample import Sample
+from gatewright.core.strategy import ROOT, Strategy
+from gatewright.core.threads import worker_pool
+from gatewright.formats.gate_files import Gates, read_gates
+from gatewright.formats.samples import Samples, read_cohort
+from gatewright.search.evidence import Evidence
+from gatewright.search.markers import candidate_axes, uninformative
+from gatewright.search.methods import searcher
+from gatewright.search.planning import at_purity, sharing_gates
+from gatewright.search.pooling import Drawn, draw_pool
+from gatewright.search.problem import Limits, SearchMethod
+from gatewright.search.targets import Target, Targets, known_values
+from gatewright.search.tree import Layout, lay_out
+
+MIN_TARGET_EVENTS = 10
+_KEPT_OPEN = 3
+# Once an event of the pool stands for more than this many, near misses are drawn again.
+_COARSE_WEIGHT = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FoundGates(Gating):
+    """A `Gating`, with the case for each target's gates.
+
+    Attributes
+    ----------
+    targets
+        By name.
+    step_paths
+        For each target, the population that each of its steps gives.
+    notes
+        What was left out, and what to beware of.
+    unmet
+        For each target that misses the purity floor, the best that can be had.
+    """
+
+    targets: Mapping[str, Evidence] = field(default_factory=dict)
+    step_paths: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    unmet: Mapping[str, str] = field(default_factory=dict)
+
+
+def find_gates(
+    samples: Samples,
+    *,
+    target: Target,
+    gates: Gates | None = None,
+    parent: str | None = None,
+    method: SearchMethod = "joint",
+    max_steps: int = 3,
+    max_markers: int | None = None,
+    max_vertices: int = 10,
+    markers: Sequence[str] = (),
+    forbid: Sequence[str] = (),
+    reuse: bool = True,
+    beta: float = 1.0,
+    purity: float | None = None,
+    outliers: float = 0.05,
+    convex: bool = True,
+    restarts: int = 5,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> FoundGates:
+    """Find a short series of two-marker polygon gates that isolates each target.
+
+    Parameters
+    ----------
+    target
+        A mask over the events (or one for each sample, by name), `"COLUMN=VALUE"`, `"COLUMN=*"`
+        for every cluster, a population of `gates`, or a list of such texts.
+    parent
+        A population of `gates` to start from.
+    method
+        `"joint"` fits all gates together against the other events. `"gatefinder"` is the paper's.
+    max_steps, max_markers, max_vertices
+        For each target. The joint method takes fewer steps where more add nothing.
+    markers, forbid
+        The only markers to use, and markers not to use.
+    reuse
+        Whether the joint method may use a marker in several steps.
+    beta
+        Above 1 favours yield, and below 1 purity.
+    purity
+        Instead of `beta`: the most yield at this purity or better, as a share.
+    outliers, convex
+        For `"gatefinder"`: the level of its outlier test, and the polygons' kind.
+    restarts
+        The folds that held-out figures and stability rest on, and `"gatefinder"`'s starts.
+    """
+    limits = Limits(
+        method,
+        max_steps,
+        max_markers,
+        max_vertices,
+        reuse,
+        beta,
+        purity,
+        outliers,
+        convex,
+        restarts,
+        seed,
+    )
+    cohort = read_cohort(samples)
+    opened, unread = cohort.select(list(cohort)[:_KEPT_OPEN]).process(lambda sample: sample, "")
+    if not opened:
+        raise InputError("\n".join(unread.values()))
+    cohort = cohort.with_open(opened)  # A table is slow to read, and is needed several times.
+    targets = Targets(target, None if gates is None else read_gates(gates), parent)
+    first = next(iter(opened.values()))
+    axes, drawn, notes = _first_pool(cohort, first, targets, markers, forbid, limits, progress)
+    found = _search(drawn, axes, limits, progress)
+    if any(_rests_on_few(each) for each in found.values()):
+        series = [each.steps for each in found.values()]
+        again = draw_pool(cohort, targets, axes, max(restarts, 2), seed, progress, series)
+        drawn = _without_small_targets(again)[0]
+        found = _search(drawn, axes, limits, progress)
+    return _gating(cohort, targets, lay_out(drawn.pool, found), notes, drawn.failures)
+
+
+def _first_pool(
+    cohort: Cohort,
+    first: Sample,
+    targets: Targets,
+    markers: Sequence[str],
+    forbid: Sequence[str],
+    limits: Limits,
+    progress: Progress,
+) -> tuple[list[Axis], Drawn, list[str]]:
+    """The axes worth searching, a pool on them, and notes on what was left out."""
+    tree = targets.source.tree_for(first).strategy if targets.source else Strategy(())
+    label_columns = {
+        *targets.columns,
+        *(() if isinstance(targets.source, GateSet) else tree.short_names.values()),
+    }
+    drawn_axes = (axis for population in tree for axis in population.axes)
+    axes, left_out = candidate_axes(first, drawn_axes, markers, forbid, label_columns)
+    drawn = draw_pool(cohort, targets, axes, max(limits.restarts, 2), limits.seed, progress)
+    drawn, notes = _without_small_targets(drawn, lambda: known_values(first, targets.columns))
+    pool, names = drawn.pool, [axis.label for axis in axes]
+    useless = uninformative(pool.values, pool.labels == 0, names, chosen=bool(markers))
+    left_out |= {names[index]: reason for index, reason in useless.items()}
+    if left_out:
+        notes.insert(0, f"Left out: {', '.join(f'{n} ({why})' for n, why in left_out.items())}.")
+    kept = [index for index in range(len(axes)) if index not in useless]
+    if len(kept) < 2:
+        raise InputError(
+            " ".join([f"{first.title} has fewer than two markers to gate on.", *notes])
+        )
+    pool = replace(pool, values=pool.values[kept]) if useless else pool
+    return [axes[index] for index in kept], replace(drawn, pool=pool), notes
+
+
+def _without_small_targets(
+    drawn: Drawn, known: Callable[[], list[str]] = list
+) -> tuple[Drawn, list[str]]:
+    pool = drawn.pool
+    others, *sizes = np.bincount(pool.labels + 1, minlength=len(drawn.names) + 1).tolist()
+    small = [
+        f"The target '{name}' has {size} events, and gates need at least {MIN_TARGET_EVENTS}."
+        + (suggestion(name, set(known()) - {name}) if not size else "")
+        for name, size in zip(drawn.names, sizes, strict=True)
+        if size < MIN_TARGET_EVENTS
+    ]
+    kept = [index for index, size in enumerate(sizes) if size >= MIN_TARGET_EVENTS]
+    if not kept:
+        raise InputError(" ".join(small) or "The column names no cluster.")
+    if others + sum(sizes) == max(sizes):
+        raise InputError(
+            "Every event is the target, so no gate is needed. Check the target and parent."
+        )
+    numbers = np.full(len(sizes) + 1, -1, np.int16)
+    numbers[kept] = range(len(kept))
+    pool = replace(pool, labels=numbers[pool.labels])
+    return replace(drawn, pool=pool, names=[drawn.names[index] for index in kept]), small
+
+
+def _search(
+    drawn: Drawn, axes: Sequence[Axis], limits: Limits, progress: Progress
+) -> dict[int, Evidence]:
+    found = {}
+    with worker_pool() as threads:
+        for number, name in enumerate(drawn.names):
+            progress("Searching", number, len(drawn.names))
+            pool = drawn.pool.merging([number])
+            found[number] = Evidence(
+                name, pool, axes, limits, [], searcher(pool, limits, threads).search()
+            )
+            if limits.purity:
+                found[number] = at_purity(found[number], limits.purity, threads)
+        return sharing_gates(drawn.pool, found, threads) if len(found) > 1 else found
+
+
+def _rests_on_few(found: Evidence) -> bool:
+    """Whether one other event of the pool stands for a part of the target that matters."""
+    pool = found.pool
+    heaviest = pool.weights[pool.labels != 0].max()
+    return bool(
+        heaviest > _COARSE_WEIGHT and heaviest > pool.weights[pool.labels == 0].sum() / 2000
+    )
+
+
+def _gating(
+    cohort: Cohort, targets: Targets, layout: Layout, notes: list[str], failures: Mapping[str, str]
+) -> FoundGates:
+    usable = cohort.select(name for name in cohort if name not in failures)
+    base = apply(targets.source, usable) if targets.source and targets.parent else None
+    top = base.strategy[targets.parent].path if base and targets.parent else ROOT
+    above = base.strategy.leading_to([top]) if base else Strategy(())
+    entries, step_paths = layout.below(top)
+
+    def gate(sample: Sample) -> GatedSample:
+        if base and sample.name in base.failures:
+            raise InputError(base.failures[sample.name])
+        upper = [(each, base.samples[sample.name].gates[each.path]) for each in above if base]
+        tree = GateTree.of([*upper, *entries]).found_in(sample)
+        return GatedSample.counted(tree.gates, tree.membership(sample))
+
+    gated, ungated = usable.process(gate, "")
+    strategy = Strategy([*above, *(population for population, _ in entries)])
+    provenance = {"method": "search", **(targets.source.provenance if targets.source else {})}
+    found = {each.name: each for each in layout.targets}
+    for each in found.values():
+        if each.split_markers:
+            notes.append(
+                f"'{each.name}' has several modes on {', '.join(each.split_markers)}. If it is "
+                "several populations, search for each."
+            )
+    unmet = {name: message for name, each in found.items() if (message := _shortfall(each))}
+    failures = {**failures, **ungated}
+    return FoundGates(
+        strategy, cohort, gated, failures, provenance, found, step_paths, tuple(notes), unmet
+    )
+
+
+def _shortfall(found: Evidence) -> str | None:
+    floor = found.limits.purity
+    if not floor or min(found.held_out[-1].purity, found.fitted.purity) >= floor:
+        return None
+    best = min(found.held_out[-1], found.fitted)
+    return (
+        f"'{found.name}' cannot be had at {floor:.1%} purity. These gates are the purest found: "
+        f"{best.purity:.1%}, at {best.yield_:.1%} yield. Allow more steps or markers."
+    )

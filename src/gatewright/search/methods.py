@@ -1,0 +1,26 @@
+"""The search methods, behind one face."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from typing import Protocol
+
+from gatewright.search.joint import JointSearch
+from gatewright.search.problem import Limits, Pair, Pool, Step
+
+
+class Searcher(Protocol):
+    def search(self) -> list[Step]:
+        """The best gates on any markers."""
+
+    def on_pairs(self, pairs: Sequence[Pair], beta: float) -> list[Step]:
+        """The best gates on these pairs of markers, in this order."""
+
+
+def searcher(pool: Pool, limits: Limits, threads: Executor, above: Sequence[Step] = ()) -> Searcher:
+    """A search for the pool's target 0, whose events have passed the steps `above`."""
+    used = frozenset(marker for step in above for marker in step.pair)
+    if limits.method == "joint":
+        return JointSearch(pool, limits, threads, used)
+    from gatewright.search.gatefinder import GateFinderSearch
+
+    return GateFinderSearch(pool, limits, threads, used)

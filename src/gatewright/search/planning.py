@@ -1,0 +1,126 @@
+"""From one search to a plan: meeting a purity floor, sharing upper gates, keeping targets apart."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+
+import numpy as np
+
+from gatewright.search.evidence import Evidence
+from gatewright.search.methods import searcher
+from gatewright.search.problem import Pair, Pool, Step
+
+# A target shares a gate if that costs it no more F than this.
+_SHARING_LOSS = 0.005
+_SHARED_BETA = 5.0
+
+
+def at_purity(found: Evidence, floor: float, threads: Executor) -> Evidence:
+    """The gates of most yield that are pure enough on held-out events, or else the purest."""
+
+    def betas_by_promise(evidence: Evidence) -> list[float]:
+        curve = evidence.curve
+        pure = sorted(
+            (b for b in curve if curve[b].purity >= floor), key=lambda b: -curve[b].yield_
+        )
+        return pure or [max(curve, key=lambda beta: curve[beta].purity)]
+
+    # Other markers may serve better at the beta that the floor calls for.
+    limits = replace(found.limits, beta=betas_by_promise(found)[0])
+    again = replace(found, limits=limits, own=searcher(found.pool, limits, threads).search())
+    options = []
+    for evidence in (found, again):
+        search = searcher(found.pool, evidence.limits, threads)
+        for beta in betas_by_promise(evidence)[:3]:
+            own = search.on_pairs([step.pair for step in evidence.own], beta)
+            option = replace(found, limits=replace(limits, beta=beta), own=own)
+            purity = min(option.fitted.purity, evidence.curve[beta].purity)
+            options.append(((min(purity, floor), evidence.curve[beta].yield_), option))
+    return max(options, key=lambda entry: entry[0])[1]
+
+
+def sharing_gates(pool: Pool, found: dict[int, Evidence], threads: Executor) -> dict[int, Evidence]:
+    """The targets' gates, with upper steps in common wherever that costs next to nothing.
+
+    All of `found` have the same shared steps so far.
+    """
+    result, waiting = dict(found), set(found)
+    tried: set[tuple[Pair, tuple[int, ...]]] = set()
+    above = next(iter(found.values())).shared
+    here = pool.where(pool.inside(above)[-1]) if above else pool
+    for _ in range(2 * len(found)):
+        groups = {
+            (step.pair, tuple(_takers(here, step, {t: found[t] for t in sorted(waiting)})))
+            for target in waiting
+            for step in found[target].own
+        }
+        groups = {group for group in groups - tried if len(group[1]) > 1}
+        if not groups:
+            break
+        pair, members = max(
+            sorted(groups), key=lambda group: _overlap(group[0], [found[t] for t in group[1]])
+        )
+        tried.add((pair, members))
+        limits = found[members[0]].limits
+        common = searcher(here.merging(list(members)), limits, threads, above).on_pairs(
+            [pair], _SHARED_BETA
+        )
+        below = {t: _below(found[t], above + common, threads) for t in members}
+        gaining = {t: each for t, each in below.items() if each and _as_good(each, found[t])}
+        if len(gaining) > 1:
+            result |= sharing_gates(pool, gaining, threads)
+            waiting -= gaining.keys()
+    return result
+
+
+def _takers(pool: Pool, step: Step, found: dict[int, Evidence]) -> list[int]:
+    """The targets with a step to spare that lie mostly in this gate and use one of its markers."""
+    (inside,) = pool.inside([step])
+    sizes, held = (
+        np.bincount(labels + 1, minlength=max(found) + 2)[1:]
+        for labels in (pool.labels, pool.labels[inside])
+    )
+    return [
+        target
+        for target, each in found.items()
+        if held[target] >= 0.8 * sizes[target]
+        and _overlap(step.pair, [each])
+        and len(each.shared) + 1 < each.limits.max_steps
+    ]
+
+
+def _overlap(pair: Pair, found: Sequence[Evidence]) -> int:
+    return sum(len({m for step in each.own for m in step.pair} & set(pair)) ** 2 for each in found)
+
+
+def _below(found: Evidence, shared: list[Step], threads: Executor) -> Evidence | None:
+    part = found.pool.where(found.pool.inside(shared)[-1])
+    if np.count_nonzero(part.labels == 0) < 0.8 * np.count_nonzero(found.pool.labels == 0):
+        return None
+    limits = replace(found.limits, max_steps=found.limits.max_steps - len(shared))
+    own = searcher(part, limits, threads, shared).search()
+    return replace(found, shared=shared, own=own) if own else None
+
+
+def _as_good(new: Evidence, old: Evidence) -> bool:
+    pure_enough = new.fitted.purity >= min(old.limits.purity or 0, old.fitted.purity)
+    return pure_enough and new.fitted.f >= old.fitted.f - _SHARING_LOSS
+
+
+def may_overlap(first: Sequence[Step], second: Sequence[Step]) -> bool:
+    """Whether any event, seen or not, could pass both series. Gates count as their convex hulls."""
+    import shapely
+    from scipy.optimize import linprog
+
+    steps = [*first, *second]
+    markers = sorted({marker for step in steps for marker in step.pair})
+    rows, limits = [], []
+    for pair, polygon in steps:
+        hull = shapely.orient_polygons(shapely.MultiPoint(polygon.vertices).convex_hull)
+        corners = shapely.get_coordinates(hull)
+        for start, edge in zip(corners, np.diff(corners, axis=0), strict=False):
+            outward = np.array([edge[1], -edge[0]]) / np.hypot(*edge)
+            rows.append(np.bincount([markers.index(m) for m in pair], outward, len(markers)))
+            limits.append(outward @ start + 1e-6)
+    infeasible = 2
+    return linprog(np.zeros(len(markers)), rows, limits, bounds=(None, None)).status != infeasible

@@ -1,0 +1,111 @@
+"""Drawing the pool of events that a search sees, so that time and memory stay bounded."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gatewright.core.arrays import Indices, Mask
+from gatewright.core.axis import Axis
+from gatewright.core.channels import as_found_in
+from gatewright.core.cohort import Cohort
+from gatewright.core.errors import InputError
+from gatewright.core.positions import read_values
+from gatewright.core.progress import Progress
+from gatewright.core.sample import Sample
+from gatewright.search.problem import Pool, Step
+from gatewright.search.targets import Targets
+
+# Each target is drawn apart from the other events, so a rare one is kept whole.
+_TARGET_EVENTS, _FEWEST_PER_TARGET = 12_000, 3000
+_OTHER_EVENTS, _NEAR_MISSES = 50_000, 100_000
+_BLOCK = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """A pool, its targets' names, and why any sample is not in it."""
+
+    pool: Pool
+    names: list[str]
+    failures: dict[str, str]
+
+
+def draw_pool(
+    cohort: Cohort,
+    targets: Targets,
+    axes: Sequence[Axis],
+    folds: int,
+    seed: int,
+    progress: Progress,
+    gates: Sequence[Sequence[Step]] = (),
+) -> Drawn:
+    """Events from every sample. Those that nearly pass any series of `gates` are drawn densely.
+
+    A rare target's gates are decided by the few events that look like it, and an even draw from
+    millions would hold almost none of them.
+    """
+
+    def draw(sample: Sample) -> tuple[Pool, list[str]]:
+        marked = targets.mark(sample)
+        own = [as_found_in(sample, axis) for axis in axes]
+        kinds = marked.labels + np.int16(2)
+        for start in range(0, len(kinds) if gates else 0, _BLOCK):
+            block = slice(start, start + _BLOCK)
+            near = _nearly_inside(gates, sample, own, marked.events[block])
+            kinds[block][near & (kinds[block] == 1)] = 0
+        each = max(_TARGET_EVENTS // max(len(marked.names), 1), _FEWEST_PER_TARGET)
+        room = np.array([_NEAR_MISSES, _OTHER_EVENTS, *[each] * len(marked.names)]) / len(cohort)
+        chances = np.minimum(
+            room / np.maximum(np.bincount(kinds, minlength=len(room)), 1), 1
+        ).astype(np.float32)
+        rng = np.random.default_rng(
+            [seed, zlib.crc32(sample.name.encode(errors="replace")) * (len(cohort) > 1)]
+        )
+        kept = np.flatnonzero(rng.random(len(kinds), np.float32) < chances[kinds])
+        values = read_values(sample, own, marked.events[kept])
+        # A log scale puts zero at minus infinity, which no gate could reach.
+        for row in values if np.isinf(values).any() else ():
+            np.maximum(row, row[np.isfinite(row)].min(initial=0), out=row)
+        return Pool(values, 1 / chances[kinds[kept]], marked.labels[kept], kept), marked.names
+
+    parts, failures = cohort.process(draw, "Reading", progress)
+    if not parts:
+        raise InputError("\n".join(failures.values()))
+    names = list(dict.fromkeys(name for _, own in parts.values() for name in own))
+    pools = [
+        replace(pool, labels=np.array([*map(names.index, own), -1], np.int16)[pool.labels])
+        for pool, own in parts.values()
+    ]
+    return Drawn(_shuffled(pools, folds, seed), names, failures)
+
+
+def _nearly_inside(
+    gates: Sequence[Sequence[Step]], sample: Sample, axes: Sequence[Axis], events: Indices
+) -> Mask:
+    """Whether each event fails at most one step of some series. A lone step must be passed."""
+    rows = sorted({marker for steps in gates for step in steps for marker in step.pair})
+    values = read_values(sample, [axes[row] for row in rows], events)
+    near = np.zeros(values.shape[1], dtype=bool)
+    for steps in gates:
+        passed = sum(
+            s.polygon.contains(values[[rows.index(m) for m in s.pair]]).view(np.int8) for s in steps
+        )
+        near |= passed >= max(len(steps) - 1, 1)
+    return near
+
+
+def _shuffled(pools: Sequence[Pool], folds: int, seed: int) -> Pool:
+    """One pool. Its folds are whole samples if there are several, and else even in each target."""
+    labels = np.concatenate([pool.labels for pool in pools])
+    order = np.random.default_rng(seed).permutation(len(labels))
+    labels = labels[order]
+    parts: Indices = np.empty(len(order), np.int16)
+    if len(pools) > 1:
+        parts[:] = np.repeat(np.arange(len(pools)) % folds, [len(p.labels) for p in pools])[order]
+    else:
+        parts[np.argsort(labels, kind="stable")] = np.arange(len(order)) % folds
+    values = pools[0].values if len(pools) == 1 else np.hstack([pool.values for pool in pools])
+    weights = np.concatenate([pool.weights for pool in pools])
+    return Pool(values.take(order, axis=1), weights[order], labels, parts)

@@ -1,0 +1,120 @@
+"""What a search works on, and what it may do."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gatewright.core.arrays import Floats, Indices, Mask
+from gatewright.core.errors import InputError
+from gatewright.core.shapes import Polygon
+
+SearchMethod = Literal["joint", "gatefinder"]
+Pair = tuple[int, int]
+MAX_STEPS = 25
+MAX_VERTICES = 16
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The settings of `find_gates` that shape a search. See there for their meaning."""
+
+    method: SearchMethod = "joint"
+    max_steps: int = 3
+    max_markers: int | None = None
+    max_vertices: int = 10
+    reuse: bool = True
+    beta: float = 1.0
+    purity: float | None = None
+    outliers: float = 0.05
+    convex: bool = True
+    restarts: int = 5
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        rules = {
+            "The method is 'joint' or 'gatefinder'.": self.method in ("joint", "gatefinder"),
+            f"Allow 1 to {MAX_STEPS} steps.": 1 <= self.max_steps <= MAX_STEPS,
+            "Allow at least 2 markers.": self.max_markers is None or self.max_markers >= 2,
+            f"Allow 4 to {MAX_VERTICES} vertices.": 4 <= self.max_vertices <= MAX_VERTICES,
+            "Beta must be from 0.01 to 100.": 0.01 <= self.beta <= 100,
+            "The purity is a share above 0 and up to 1.": self.purity is None
+            or 0 < self.purity <= 1,
+            "The outlier level is from 0 to 0.5.": 0 <= self.outliers <= 0.5,
+            "Allow 1 to 100 restarts, and a seed of 0 or more.": 1 <= self.restarts <= 100
+            and self.seed >= 0,
+        }
+        if broken := [rule for rule, holds in rules.items() if not holds]:
+            raise InputError(" ".join(broken))
+
+
+class Step(NamedTuple):
+    """A gate on two markers, given by their rows in the pool."""
+
+    pair: Pair
+    polygon: Polygon
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """A weighted, shuffled draw of events: all that a search sees.
+
+    Attributes
+    ----------
+    values
+        Markers by events, in display units.
+    weights
+        How many events each stands for, so that figures are at true abundance.
+    labels
+        Each event's target, or -1.
+    folds
+        The part of the data that each is in, for holding out.
+    """
+
+    values: Floats
+    weights: Floats
+    labels: Indices
+    folds: Indices
+
+    def where(self, keep: Mask) -> "Pool":
+        if keep.all():
+            return self
+        values = self.values.compress(keep, axis=1)
+        return Pool(values, self.weights[keep], self.labels[keep], self.folds[keep])
+
+    def merging(self, targets: list[int]) -> "Pool":
+        """The pool with these targets as one, numbered 0, and no other."""
+        return replace(self, labels=np.isin(self.labels, targets).astype(np.int16) - 1)
+
+    def inside(self, steps: list[Step]) -> list[Mask]:
+        """For each step, the events that it and all before it keep."""
+        masks, kept = [], np.ones(len(self.weights), dtype=bool)
+        for (x, y), polygon in steps:
+            kept = kept.copy()
+            kept[kept] = polygon.contains(np.array([self.values[x][kept], self.values[y][kept]]))
+            masks.append(kept)
+        return masks
+
+    def quality(self, steps: list[Step], beta: float) -> "Quality":
+        kept = self.inside(steps)[-1] if steps else np.ones(len(self.weights), dtype=bool)
+        return Quality.of(self.tally(kept), beta)
+
+    def tally(self, kept: Mask) -> Floats:
+        """The weight of target 0 that is kept, of everything that is kept, and of all target 0."""
+        is_target = self.labels == 0
+        sums = [self.weights[mask].sum(dtype=float) for mask in (kept & is_target, kept, is_target)]
+        return np.array(sums)
+
+
+class Quality(NamedTuple):
+    """How well gates isolate a target. Purity is precision, and yield is recall."""
+
+    purity: float
+    yield_: float
+    f: float
+
+    @classmethod
+    def of(cls, tally: Floats, beta: float) -> "Quality":
+        found, kept, wanted = np.asarray(tally).tolist()
+        f = (1 + beta**2) * found / (beta**2 * wanted + kept or 1)
+        return cls(found / (kept or 1), found / (wanted or 1), f)

@@ -1,0 +1,130 @@
+"""Which events a search is after."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gatewright.core.arrays import Indices, Mask
+from gatewright.core.errors import InputError, suggestion
+from gatewright.core.gate_set import GateSet
+from gatewright.core.labels import LabelTree, categories, columns_called, label_key
+from gatewright.core.sample import Sample
+
+Target: TypeAlias = str | Sequence[str] | ArrayLike | Mapping[str, ArrayLike]
+
+MAX_TARGETS = 200
+UNNAMED = "target"
+_NO_CLUSTER = {
+    "",
+    "other",
+    "ungated",
+    "unlabeled",
+    "unlabelled",
+    "unassigned",
+    "nan",
+    "none",
+    "<na>",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Marked:
+    """A sample's events under the parent, each with its target's place among `names`, or -1."""
+
+    events: Indices
+    labels: Indices
+    names: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """`target` and `parent` as `find_gates` takes them."""
+
+    target: Target
+    source: GateSet | LabelTree | None
+    parent: str | None
+
+    @property
+    def columns(self) -> set[str]:
+        """The columns that targets are picked from."""
+        return {text.partition("=")[0].strip() for text in _as_texts(self.target) if "=" in text}
+
+    def mark(self, sample: Sample) -> Marked:
+        texts = _as_texts(self.target)
+        masks: dict[str, Mask] = {} if texts else {UNNAMED: self._given_mask(sample)}
+        tree = self.source.tree_for(sample) if self.source else None
+        gated = {*tree.strategy.short_names, *tree.strategy.short_names.values()} if tree else set()
+        named = [text for text in texts if text in gated or "=" not in text]
+        for text in (text for text in texts if text not in named):
+            heading, _, value = (part.strip() for part in text.partition("="))
+            masks |= _by_value(sample, heading, value)
+        events: Indices = np.arange(len(sample), dtype=np.uint32)
+        if tree and (wanted := [*named, *filter(None, [self.parent])]):
+            membership = tree.membership(sample, part=tree.strategy.leading_to(wanted))
+            paths = tree.strategy.paths(named)
+            masks |= {tree.strategy.short_names[path]: membership.mask(path) for path in paths}
+            events = membership.events[tree.strategy[self.parent].path] if self.parent else events
+        elif named or self.parent:
+            raise InputError(
+                f"'{self.parent or named[0]}' needs --gates to say what it is. For a column of "
+                "labels, give the target as COLUMN=VALUE."
+            )
+        return Marked(events, _labels(masks, sample)[events], list(masks))
+
+    def _given_mask(self, sample: Sample) -> Mask:
+        given = (
+            self.target.get(sample.name, ()) if isinstance(self.target, Mapping) else self.target
+        )
+        mask = np.asarray(given)
+        if mask.shape != (len(sample),) or (mask.dtype != bool and not np.isin(mask, (0, 1)).all()):
+            raise InputError(
+                f"The target must be True or False for each of the {len(sample):,} events of "
+                f"{sample.title}. For several samples, give a mask for each by its name."
+            )
+        return mask.astype(bool)
+
+
+def _as_texts(target: Target) -> list[str]:
+    if isinstance(target, str):
+        return [target]
+    is_texts = isinstance(target, list | tuple) and all(isinstance(each, str) for each in target)
+    return list(target) if is_texts else []  # type: ignore[arg-type]
+
+
+def _by_value(sample: Sample, heading: str, value: str) -> dict[str, Mask]:
+    found: list[NDArray[Any]] = columns_called(sample, heading)
+    if len(found) != 1:
+        known = [*sample.annotations, *(channel.name for channel in sample.channels)]
+        hint = suggestion(heading, known)
+        raise InputError(f"{sample.title} has {len(found) or 'no'} columns '{heading}'.{hint}")
+    names, codes = categories(found[0])
+    if value == "*":
+        if len(names) > MAX_TARGETS:
+            raise InputError(f"'{heading}' has {len(names):,} values, over {MAX_TARGETS} targets.")
+        chosen = [name for name in sorted(names) if name.casefold() not in _NO_CLUSTER]
+        return {name: codes == names.index(name) for name in chosen}
+    spellings = {"1": "true", "true": "1", "0": "false", "false": "0"}
+    alike = {label_key(value), label_key(value).removesuffix(".0"), spellings.get(value.casefold())}
+    # There may be none: another sample may have the value.
+    return {value: np.isin(codes, [i for i, name in enumerate(names) if label_key(name) in alike])}
+
+
+def known_values(sample: Sample, headings: Iterable[str]) -> list[str]:
+    """What the target columns hold, to suggest in place of a value that no event has."""
+    columns = (column for heading in headings for column in columns_called(sample, heading))
+    return [name for column in columns for name in categories(column)[0][:1000]]
+
+
+def _labels(masks: Mapping[str, Mask], sample: Sample) -> Indices:
+    labels = np.full(len(sample), -1, np.int16)
+    for number, (name, mask) in enumerate(masks.items()):
+        if (earlier := labels[mask].max(initial=-1)) >= 0:
+            raise InputError(
+                f"The targets '{list(masks)[earlier]}' and '{name}' share events in "
+                f"{sample.title}. An event can be sorted only once, so search for each alone."
+            )
+        labels[mask] = number
+    return labels

@@ -1,0 +1,71 @@
+"""Laying the targets' steps out as one tree, in which no event is in two targets."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gatewright.core.gate import Boolean, Gate
+from gatewright.core.gating import PlacedGate
+from gatewright.core.strategy import Population
+from gatewright.search.evidence import Evidence
+from gatewright.search.planning import may_overlap
+from gatewright.search.problem import Pool, Step
+
+Entries = list[tuple[Population, PlacedGate]]
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Targets, purest first, and for each the earlier ones that get any event that both take."""
+
+    targets: list[Evidence]
+    rivals: dict[str, list[str]]
+
+    def below(self, top: str) -> tuple[Entries, dict[str, list[str]]]:
+        """The populations under `top`, and for each target those of its steps."""
+        entries: Entries = []
+        shared: dict[tuple[str, Step], str] = {}
+        step_paths: dict[str, list[str]] = {}
+
+        def add(name: str, parent: str, gate: Gate) -> str:
+            entries.append((Population.gated_by(gate, name, parent), PlacedGate(gate, "found")))
+            return entries[-1][0].path
+
+        for target in self.targets:
+            parent, rivals = top, self.rivals[target.name]
+            step_paths[target.name] = []
+            for number, step in enumerate(target.steps, 1):
+                axes = tuple(target.axes[marker] for marker in step.pair)
+                gate = Gate(step.polygon, axes)
+                if number <= len(target.shared):
+                    if (parent, step) not in shared:
+                        shared[parent, step] = add(f"Shared {len(shared) + 1}", parent, gate)
+                    parent = shared[parent, step]
+                else:
+                    is_final = number == len(target.steps) and not rivals
+                    parent = add(
+                        target.name if is_final else f"{target.name} step {number}", parent, gate
+                    )
+                step_paths[target.name].append(parent)
+            if rivals:  # An OR and then a NOT, since FlowJo and sorters have no mixed Booleans.
+                taken = tuple(step_paths[name][-1] for name in rivals)
+                if len(taken) > 1:
+                    taken = (
+                        add(f"{target.name} taken by others", parent, Gate(Boolean("or", taken))),
+                    )
+                add(target.name, parent, Gate(Boolean("and", complements=taken)))
+        return entries, step_paths
+
+
+def lay_out(pool: Pool, found: dict[int, Evidence]) -> Layout:
+    if len(found) == 1:
+        return Layout(list(found.values()), {each.name: [] for each in found.values()})
+    targets: list[Evidence] = []
+    rivals, taken = {}, np.zeros(len(pool.labels), dtype=bool)
+    for target in sorted(found.values(), key=lambda each: -each.fitted.purity):
+        rivals[target.name] = [
+            each.name for each in targets if may_overlap(each.steps, target.steps)
+        ]
+        targets.append(replace(target, claimed=taken))
+        taken = taken | pool.inside(target.steps)[-1]
+    return Layout(targets, rivals)
