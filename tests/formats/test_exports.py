@@ -164,10 +164,50 @@ def test_fcs_holds_a_population_or_labels_and_keeps_the_matrix(flow, tmp_path):
     sample, mask = flow.cohort["flow02"], flow.mask("flow02", "CD4")
     gw.export(flow, "fcs", tmp_path / "some", population="CD4")
     gw.export(flow, "fcs", tmp_path / "all")
-    some, everything = (flowio.FlowData(str(tmp_path / n / "flow02.fcs")) for n in ("some", "all"))
+    some, everything = (
+        flowio.FlowData(str(tmp_path / f"{n}.fcs")) for n in ("some/flow02_CD4", "all/flow02")
+    )
     assert (some.as_array() == sample.to_numpy()[mask]).all()
-    assert (everything.as_array()[:, everything.pnn_labels.index("CD4")] == mask).all()
-    assert gw.read_sample(tmp_path / "some/flow02.fcs").spillover == sample.spillover
+    assert (everything.as_array()[:, everything.pnn_labels.index("CD4 gate")] == mask).all()
+    assert gw.read_sample(tmp_path / "some/flow02_CD4.fcs").spillover == sample.spillover
+
+
+def test_label_channels_are_never_taken_for_markers(tmp_path, data):
+    folder = data / "cohorts/atlas"
+    model = gw.train(folder / "samples/423*", gates=folder / "workspace.wsp", method="static")
+    run = model.predict(folder / "samples/412C_Blood*")  # It has no marker names.
+    gw.export(run, "fcs", tmp_path)
+    assert_same_counts(counts(gw.apply(run, tmp_path)), counts(run))
+
+
+@pytest.mark.parametrize("to", ["wsp", "gatingml", "cytobank"])
+def test_a_matrix_that_spells_detectors_otherwise_is_kept(data, to, tmp_path):
+    folder = data / "flowjo/OMIP021"
+    sample = folder / "Donor1.fcs"
+    model = gw.train(sample, gates=folder / "OMIP021_samples_FlowJo.wsp", method="static")
+    run, target = model.predict(sample), tmp_path / ("a.wsp" if to == "wsp" else "a.xml")
+    assert gw.export(run, to, target) == {}
+    assert counts(gw.apply(target, sample)) == pytest.approx(counts(run), abs=2, rel=0.005)
+
+
+def test_a_file_without_a_matrix_does_not_borrow_another_gates(data, tmp_path):
+    sample = data / "gatingml/data1.fcs"
+    run = gw.apply(data / "gatingml/gml/gml_all_gates.xml", sample)
+    gw.export(run, "wsp", tmp_path / "a.wsp")
+    found = counts(gw.apply(tmp_path / "a.wsp", sample))
+    assert found == pytest.approx({key: counts(run)[key] for key in found}, abs=3, rel=0.02)
+
+
+def test_a_name_that_another_sample_has_is_refused_or_added_and_never_mixed_up(flow, tmp_path):
+    gw.export(flow, "wsp", tmp_path / "a.wsp")
+    gw.export(flow, "fcs", tmp_path, population="CD3")
+    other = (tmp_path / "flow02_CD3.fcs").rename(tmp_path / "flow01.fcs")
+    assert "the file of that name" in gw.apply(tmp_path / "a.wsp", other).failures["flow01"]
+    run = gw.train(flow.cohort, gates=tmp_path / "a.wsp", method="static").predict(other)
+    assert gw.export(run, "wsp", tmp_path / "b.wsp") == {}
+    assert len(gw.read_gates(tmp_path / "b.wsp").listed) == len(flow.samples) + 1
+    with pytest.raises(gw.InputError, match="End its name in"):
+        gw.export(run, "wsp", tmp_path / "b.xlsx")
 
 
 def test_fcs_over_100_megabytes_has_its_offsets_in_the_text():

@@ -151,7 +151,7 @@ def test_a_target_with_two_modes_is_warned_of():
         ({"target": [True, False]}, "for each of the 12,000 events"),
         ({"target": "lable=T"}, "no columns 'lable'. Closest: 'label'"),
         ({"target": "T"}, "needs --gates"),
-        ({"target": "label=T", "markers": ["a"]}, "fewer than two markers"),
+        ({"target": "label=T", "markers": ["a"]}, "Fewer than two markers"),
         ({"target": "label=T", "forbid": ["z"]}, "no marker 'z'"),
         ({"target": "label=T", "purity": 95}, "purity is a share"),
     ],
@@ -159,6 +159,35 @@ def test_a_target_with_two_modes_is_warned_of():
 def test_bad_requests_get_a_message(options, cause):
     with pytest.raises(gw.InputError, match=cause):
         gw.find_gates(FIT, **options)
+
+
+def test_targets_with_one_value_go_by_their_columns_and_an_empty_one_is_unmet():
+    frame = FIT.assign(t=FIT["label"] == "T", u=FIT["label"] == "U", none=0)
+    result = gw.find_gates(frame, target=["t=1", "u=1", "none=1"], max_steps=1)
+    assert (set(result.targets), list(result.unmet)) == ({"t=1", "u=1"}, ["none=1"])
+
+
+def test_cluster_numbers_are_no_marker_but_odd_names_and_wild_values_are_fine(tmp_path):
+    frame = FIT.rename(columns={"a": "MHC class", "c": "$x^$"})
+    frame["res_0.5"] = np.where(FIT["label"] == "T", FIT.index % 2, 2 + FIT.index % 5)
+    frame.loc[5, "f"] = 1e30
+    result = gw.find_gates(frame, target="label=T", forbid="h", restarts=2)
+    assert result.notes[0] == "Left out: h (forbidden), res_0.5 (a label)."
+    assert result.targets["T"].phenotype.count(" ") == 3
+    assert result.targets["T"].fitted.f > 0.99
+    gw.save_search(result, tmp_path)
+    gw.save_run(gw.find_gates(FIT, target="label=U", max_steps=1), tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {"run.json", "populations.csv"}
+
+
+def test_a_found_gate_never_takes_the_place_of_a_drawn_one(flow):
+    result = gw.find_gates(flow.cohort, target="CD4", gates=flow, parent="CD3", max_steps=1)
+    assert list(result.strategy)[-1].name == "CD4 (found)"
+
+
+def test_events_are_held_out_where_one_sample_has_the_target():
+    result = gw.find_gates([FIT, TEST.assign(label="other")], target="label=T", max_steps=1)
+    assert result.targets["T"].held_out_unit == "events"
 
 
 def test_a_non_finite_value_is_named():

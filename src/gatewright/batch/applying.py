@@ -14,20 +14,28 @@ from gatewright.formats.samples import Samples, read_cohort
 _TRACED_EVENTS = 200_000
 
 
-def apply(gates: Gates, samples: Samples, *, progress: Progress = silent) -> Gating:
+def apply(
+    gates: Gates, samples: Samples, *, own_only: bool = False, progress: Progress = silent
+) -> Gating:
     """Gate each sample with the gates that `gates` has for it. Nothing is moved or learned.
 
     A `gating_structure.csv` has no shapes, so a gate is traced around each sample's labelled
     events, and the number of labels is kept as the gate's `stored_count`. A sample that cannot be
     gated is named in the result's `failures`.
+
+    Parameters
+    ----------
+    own_only
+        Refuse a sample that the file does not list, and do not give it a group's gates.
     """
     source, cohort = read_gates(gates), read_cohort(samples)
     if isinstance(source, GateSet):
-        return source.apply(cohort, progress)
-    return _trace_cohort(source, cohort, progress)
+        return source.apply(cohort, progress, own_only=own_only)
+    return trace_cohort(source, cohort, progress)
 
 
-def _trace_cohort(labels: LabelTree, cohort: Cohort, progress: Progress) -> Gating:
+def trace_cohort(labels: LabelTree, cohort: Cohort, progress: Progress) -> Gating:
+    """Gates around each sample's own labels."""
     from gatewright.learn.collection import read_examples
     from gatewright.learn.lesson import Lesson
     from gatewright.learn.outlines import Outline

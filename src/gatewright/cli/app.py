@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gatewright.cli import demo, gating, inspection, results, search
+from gatewright.cli import demo, evidence, gating, inspection, results, search
 from gatewright.cli.console import say
 from gatewright.core.errors import InputError
 
@@ -25,6 +25,10 @@ for command in (
     gating.suggest,
     search.find_gates,
     results.evaluate,
+    evidence.cross_validate,
+    evidence.consensus,
+    evidence.compare,
+    evidence.report,
     results.export,
 ):
     app.command()(command)

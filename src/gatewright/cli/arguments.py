@@ -1,11 +1,12 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 import gatewright as gw
+from gatewright.cli.console import say
 
 GATES_HELP = "A FlowJo workspace, Gating-ML, a run, or a gating_structure.csv for labelled events."
 
@@ -14,6 +15,14 @@ SampleArguments = Annotated[
 ]
 RunArgument = Annotated[Path, Argument(metavar="RUN", help="A folder that holds a run.")]
 RunOutput = Annotated[Path, Option("--output", "-o", metavar="RUN", help="The folder to write.")]
+GatesOption = Annotated[Path, Option("--gates", metavar="GATES", help=GATES_HELP)]
+Metadata = Annotated[
+    Path | None, Option(metavar="SHEET", help="A sample sheet: a CSV or xlsx row per sample.")
+]
+Method = Annotated[
+    Literal["auto", "align", "unet", "unito", "static"],
+    Option(help="auto is pretrained alignment, joined by a small U-Net from five examples on."),
+]
 Rename = Annotated[
     list[str] | None,
     Option(metavar="OLD=NEW", help="Call the samples' marker or channel OLD by the name NEW."),
@@ -56,4 +65,9 @@ def open_cohort(
     samples: list[str], rename: list[str] | None, scale: list[str] | None, compensation: Path | None
 ) -> "gw.Cohort":
     names, scales = pairs(rename, "--rename"), pairs(scale, "--scale")
+    if names or scales:
+        from gatewright.core.adjusting import unmatched
+
+        for name in unmatched([*names, *scales], gw.read_cohort(samples), names.values()):
+            say(f"No sample has '{name}', so its --rename or --scale does nothing.")
     return gw.read_cohort(samples, rename=names, scales=scales, compensation=compensation)

@@ -9,7 +9,7 @@ import gatewright as gw
 from gatewright.cli.console import progress_bars, say, show_table
 from gatewright.cli.summaries import indented
 
-_EXAMPLES, _NEW_SAMPLES, _EVENTS = 5, 8, 50_000
+_EXAMPLES, _NEW_SAMPLES, _EVENTS = 3, 9, 50_000
 
 
 def demo(
@@ -20,11 +20,11 @@ def demo(
         Literal["flow", "mass", "both"], Option(help="Which of the two simulated assays.")
     ] = "both",
 ) -> None:
-    """Simulate cohorts, learn their gates, gate new samples and score the result."""
+    """Simulate cohorts, learn their gates, gate new samples, and score and report them."""
     for each in ("flow", "mass"):
         if kind in (each, "both"):
             _run(each, output / each)
-    say(f"Samples, models, counts and pictures are in {output}.")
+    say(f"Samples, models and counts are in {output}.")
 
 
 def _run(kind: Literal["flow", "mass"], folder: Path) -> None:
@@ -44,7 +44,8 @@ def _run(kind: Literal["flow", "mass"], folder: Path) -> None:
         model.save(folder / "model")
         gating = model.predict(new, progress=progress)
         gw.save_run(gating, folder / "run")
-        gw.export(gating, "png", folder / "run" / "pictures", progress=progress)
+        title = f"Simulated {kind} cytometry"
+        gw.report(gating, folder / "report.html", title=title, progress=progress)
         static = gw.train(examples, gates=truth, method="static").predict(new)
     ours, theirs = (gw.evaluate(g, truth=truth).by_population()["f1"] for g in (gating, static))
     rows = [
@@ -52,4 +53,4 @@ def _run(kind: Literal["flow", "mass"], folder: Path) -> None:
     ]
     rows.append(("mean", ours.mean(), theirs.mean()))
     show_table(["population", "F1, learned", "F1, static gate"], rows)
-    say("")
+    say(f"Its gates are drawn in {folder / 'report.html'}.\n")

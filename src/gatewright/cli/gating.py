@@ -2,7 +2,7 @@
 
 import itertools
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -10,7 +10,10 @@ import gatewright as gw
 from gatewright.cli.arguments import (
     GATES_HELP,
     Compensation,
+    GatesOption,
     Lock,
+    Metadata,
+    Method,
     Pictures,
     Populations,
     Rename,
@@ -44,12 +47,9 @@ def apply(
 
 def train(
     samples: SampleArguments,
-    gates: Annotated[Path, Option("--gates", metavar="GATES", help=GATES_HELP)],
+    gates: GatesOption,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The folder to write.")],
-    method: Annotated[
-        Literal["auto", "align", "unet", "unito", "static"],
-        Option(help="auto is pretrained alignment, joined by a small U-Net from five examples on."),
-    ] = "auto",
+    method: Method = "auto",
     population: Populations = None,
     lock: Lock = None,
     epochs: Annotated[
@@ -88,9 +88,7 @@ def predict(
     output: RunOutput,
     population: Populations = None,
     lock: Lock = None,
-    metadata: Annotated[
-        Path | None, Option(metavar="SHEET", help="A sample sheet, kept with the run.")
-    ] = None,
+    metadata: Metadata = None,
     share: Annotated[
         list[str] | None,
         Option(metavar="NAME", help="Place this population's gate once a group. '*' is all."),

@@ -81,15 +81,18 @@ def _show_gates(path: Path, samples: list[Path]) -> None:
     trees = [each.tree for each in gates.listed] + ([gates.template] if gates.template else [])
     whose = counted(len(gates.listed), "sample") if gates.listed else "any sample"
     say(f"{path.name}: gates for {whose}")
-    _show_tree(gw.Strategy.union(tree.strategy for tree in trees))
+    files = samples or gw.locate_samples(gates)
+    gating = gw.apply(gates, files) if files else None
+    strategy = gw.Strategy.union(tree.strategy for tree in trees)
+    # Only the samples know the markers' names.
+    _show_tree(gating.strategy if gating and len(gating.strategy) == len(strategy) else strategy)
     skipped = {(p, why): None for tree in trees for p, why in tree.skipped.items()}
     show_some(f"Skipped '{population}'. {why}" for population, why in skipped)
     if gates.listed:
         say("")
         rows = [(each.file_name, each.events, len(each.tree.gates)) for each in gates.listed]
         show_table(["sample", "events", "gates"], rows)
-    if files := samples or gw.locate_samples(gates):
-        gating = gw.apply(gates, files)
+    if gating:
         say(f"\nRecomputed on {counted(len(gating.samples), 'sample')} whose files are at hand:")
         show_gating(gating)
         show_some(gating.failures.values())

@@ -39,7 +39,9 @@ def evaluate(
 def export(
     run: RunArgument,
     to: Annotated[
-        Literal["labels", "wsp", "gatingml", "cytobank", "fcs", "h5ad", "xlsx", "png"],
+        Literal[
+            "labels", "wsp", "gatingml", "cytobank", "fcs", "h5ad", "xlsx", "png", "svg", "pdf"
+        ],
         Option(help="One file for wsp, cytobank, h5ad and xlsx; else a folder of one per sample."),
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="PATH", help="Where to write.")],
@@ -57,4 +59,6 @@ def export(
             gating, to, output, population=population, workspace=workspace, progress=progress
         )
     say(f"Exported {counted(len(gating.samples.keys() - failures.keys()), 'sample')} to {output}.")
+    if any((file := gating.cohort.file(n)) and not file.path.exists() for n in failures):
+        say(f"If the samples have moved, find them again: gatewright apply {run} FOLDER -o NEW_RUN")
     finish(failures)

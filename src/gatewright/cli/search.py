@@ -56,7 +56,7 @@ def find_gates(
     ] = 0.05,
     convex: Annotated[bool, Option(help="For gatefinder: convex polygons only.")] = True,
     restarts: Annotated[
-        int, Option(help="Folds for held-out figures, and gatefinder's starts.")
+        int, Option(help="Folds to hold out (at least 2), and gatefinder's starts.")
     ] = 5,
     seed: Annotated[int, Option(help="The same seed gives the same gates.")] = 0,
     rename: Rename = None,
@@ -89,21 +89,24 @@ def find_gates(
     for note in found.notes:
         say(note)
     for each in found.targets.values():
-        _show_target(each, "samples" if len(found.samples) > 1 else "events")
+        _show_target(each, parent or "all events")
     if found.samples:
         gw.save_search(found, output)
         say(f"\nGates, steps.png and sort_sheet.pdf are in {output}.")
     finish({**found.failures, **found.unmet})
 
 
-def _show_target(target: "gw.Evidence", unit: str) -> None:
+def _show_target(target: "gw.Evidence", parent: str) -> None:
+    unit = target.held_out_unit
     say(f"\n{target.name}: {target.phenotype}")
-    say(f"It is {target.abundance:.3%} of the events. Figures are on held-out {unit}.")
+    say(f"It is {target.abundance:.3%} of {parent}. Figures are on held-out {unit}.")
     rows = [
         (number, " x ".join(target.axes[marker].label for marker in step.pair), *quality)
         for number, (step, quality) in enumerate(zip(target.steps, target.held_out, strict=True), 1)
     ]
     show_table(["step", "markers", "purity", "yield", "F"], rows)
+    purity, yield_, f = target.fitted
+    say(f"On the events fitted to: purity {purity:.3f}, yield {yield_:.3f}, F {f:.3f}.")
     losses = sorted(target.contributions.items(), key=lambda entry: -entry[1])
     say(f"F lost without each marker: {', '.join(f'{name} {loss:.3f}' for name, loss in losses)}.")
     again = target.stability

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from statistics import median
 
 import gatewright as gw
-from gatewright.cli.console import Cell, counted, say, show_table
+from gatewright.cli.console import counted, say, show_table
+from gatewright.core.results import Cell
 
 _MOST_LISTED = 10
 

@@ -1,12 +1,26 @@
 """Applying what a user says about samples: other marker names, scales or spillover."""
 
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from gatewright.core.channels import name_key
+from gatewright.core.errors import InputError
 from gatewright.core.sample import Adjustments, Channel, Sample
 from gatewright.core.scales import is_marker_channel
 
 ALL_MARKERS = "*"
+
+
+def unmatched(names: Iterable[str], samples: Mapping[str, Sample], new: Iterable[str]) -> list[str]:
+    """The names that are no sample's channel or marker, nor one of the `new` marker names."""
+    left, known = list(names), {ALL_MARKERS, *map(name_key, new)}
+    for sample in samples:
+        with suppress(InputError, OSError):  # Reported when the sample is used.
+            known |= {name_key(n) for c in samples[sample].channels for n in (c.name, c.label)}
+        if not (left := [name for name in left if name_key(name) not in known]):
+            break
+    return left
 
 
 def adjusted(sample: Sample, adjustments: Adjustments) -> Sample:

@@ -61,9 +61,11 @@ def find_channel(sample: Sample, axis: Axis) -> int:
         return found[0]
     if found:
         names = " and ".join(f"'{channels[index].name}'" for index in found)
+        alike = len({name_key(channels[index].name) for index in found}) == 1
+        remedy = "Change the heading in the file" if alike else "Pass --rename CHANNEL=unused"
         raise InputError(
             f"{sample.title} has '{axis.label}' on more than one channel: {names}. "
-            "Pass --rename CHANNEL=unused for each that is not meant."
+            f"{remedy} for each that is not meant."
         )
     if name_key(axis.label) in map(name_key, sample.annotations):
         raise InputError(
@@ -102,6 +104,16 @@ def as_found_in(sample: Sample, axis: Axis) -> Axis:
         return axis
     channel = sample.channels[find_channel(sample, axis)]
     return replace(axis, channel=channel.name, marker=channel.marker or axis.marker)
+
+
+def as_spelled_in(sample: Sample, matrix: Spillover) -> Spillover:
+    """The matrix by the sample's names. FlowJo writes `670/30-A` as `670_30-A`."""
+    spelled = {name_key(channel.name): channel.name for channel in sample.channels}
+    sources, detectors = (
+        tuple(spelled.get(name_key(name), name) for name in names)
+        for names in (matrix.sources, matrix.detectors)
+    )
+    return replace(matrix, sources=sources, detectors=detectors)
 
 
 def usual_axis(sample: Sample, index: int) -> Axis:

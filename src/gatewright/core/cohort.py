@@ -1,5 +1,6 @@
 """Many samples, opened on demand."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
@@ -10,6 +11,7 @@ from gatewright.core.sample import Sample, SampleFile
 from gatewright.core.threads import worker_pool
 
 Result = TypeVar("Result")
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
 Sheet = Mapping[str, Mapping[str, str]]
 
 
@@ -56,16 +58,8 @@ class Cohort(Mapping[str, Sample]):
         return source.file if isinstance(source, Sample) else source
 
     def column(self, heading: str) -> dict[str, str]:
-        """A column of the sample sheet, for the samples that have a value in it."""
-        headings = {name_key(each): each for row in self.sheet.values() for each in row}
-        if not headings:
-            raise InputError(f"'{heading}' needs a sample sheet. Give one with --metadata.")
-        if name_key(heading) not in headings:
-            hint = suggestion(heading, headings.values())
-            raise InputError(f"The sample sheet has no column '{heading}'.{hint}")
-        cells = {name: self.sheet.get(name, {}).get(headings[name_key(heading)]) for name in self}
-        spelled: dict[str, str] = {}  # "Donor 1" and "donor 1" are one group.
-        return {n: spelled.setdefault(cell.casefold(), cell) for n, cell in cells.items() if cell}
+        """`sheet_column` for this cohort."""
+        return sheet_column(self.sheet, self, heading)
 
     def with_open(self, samples: Mapping[str, Sample]) -> "Cohort":
         """The cohort with these of its samples kept open."""
@@ -95,3 +89,23 @@ class Cohort(Mapping[str, Sample]):
                     failures[name] = str(error)
                 progress(task, done, len(self))
         return results, failures
+
+
+def sheet_column(sheet: Sheet, samples: Iterable[str], heading: str) -> dict[str, str]:
+    """A column of a sample sheet, for the samples that have a value in it."""
+    headings = {name_key(each): each for row in sheet.values() for each in row}
+    if not headings:
+        raise InputError(f"'{heading}' needs a sample sheet. Give one with --metadata.")
+    if name_key(heading) not in headings:
+        hint = suggestion(heading, headings.values())
+        raise InputError(f"The sample sheet has no column '{heading}'.{hint}")
+    cells = {name: sheet.get(name, {}).get(headings[name_key(heading)], "") for name in samples}
+    spelled: dict[str | float, str] = {}
+    filled = {name: cell for name, cell in cells.items() if cell.casefold() not in _MISSING}
+    return {name: spelled.setdefault(cell_meaning(cell), cell) for name, cell in filled.items()}
+
+
+def cell_meaning(cell: str) -> str | float:
+    """What cells share that mean the same: `0,50` and `0.5`, or `Donor 1` and `donor 1`."""
+    is_number = re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", cell)
+    return float(cell.replace(",", ".")) if is_number else " ".join(cell.casefold().split())

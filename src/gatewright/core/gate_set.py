@@ -89,12 +89,12 @@ class GateSet:
         for candidates in named:
             if same_size := [each for each in candidates if each.events in (None, len(sample))]:
                 return self._likeliest(same_size, sample)
-        if named[0]:
-            raise InputError(
-                f"{sample.title} has {len(sample):,} events, but the file of that name in "
-                f"{self.source.name} has {named[0][0].events:,}. Give the file that was gated, "
-                "or rename this one."
-            )
+            if named[0]:
+                raise InputError(
+                    f"{sample.title} has {len(sample):,} events, but the file of that name in "
+                    f"{self.source.name} has {named[0][0].events:,}. Give the file that was gated, "
+                    "or rename this one."
+                )
         return None
 
     def tree_for(self, sample: Sample, *, or_template: bool = False) -> GateTree:
@@ -112,11 +112,13 @@ class GateSet:
             )
         return tree.found_in(sample)
 
-    def apply(self, cohort: Cohort, progress: Progress = silent) -> Gating:
+    def apply(
+        self, cohort: Cohort, progress: Progress = silent, *, own_only: bool = False
+    ) -> Gating:
         """Gate each sample with the gates that the file has for it."""
 
         def gate(sample: Sample) -> tuple[Strategy, GatedSample]:
-            tree = self.tree_for(sample, or_template=True)
+            tree = self.tree_for(sample, or_template=not own_only)
             gated = GatedSample.counted(tree.gates, tree.membership(sample), tree.skipped)
             return tree.strategy, gated
 

@@ -11,6 +11,7 @@ from gatewright.core.errors import InputError, suggestion
 from gatewright.core.gate import Gate
 from gatewright.core.membership import Membership
 from gatewright.core.progress import Progress, silent
+from gatewright.core.results import Table
 from gatewright.core.sample import Sample
 from gatewright.core.strategy import ROOT, Strategy
 
@@ -102,6 +103,8 @@ class Gating:
         Why each other sample was not.
     provenance
         How the gates were made.
+    results
+        Validation, comparison and search results, by title.
     """
 
     strategy: Strategy
@@ -109,10 +112,21 @@ class Gating:
     samples: Mapping[str, GatedSample]
     failures: Mapping[str, str] = field(default_factory=dict)
     provenance: Mapping[str, str] = field(default_factory=dict)
+    results: Mapping[str, Table] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         failed = f", {len(self.failures)} failed" if self.failures else ""
         return f"<Gating: {len(self.strategy)} populations, {len(self.samples)} samples{failed}>"
+
+    def _repr_html_(self) -> str:
+        table = self.frequencies().pivot(
+            index="sample", columns="population", values="percent_of_parent"
+        )
+        table = table.reindex(
+            index=list(self.samples), columns=[each.path for each in self.strategy]
+        )
+        shown = table.rename(columns=self.strategy.short_names).rename_axis(columns="% of parent")
+        return shown.to_html(max_rows=20, max_cols=30, float_format="{:.3g}".format, na_rep="")
 
     def gate(self, sample: str, population: str) -> Gate:
         """A sample's gate for a population, given by name or path."""
@@ -163,9 +177,13 @@ class Gating:
                     )
 
     def to_check(self) -> list[Frequency]:
-        """Each sample's least confident flagged gate that has events to lose, worst first."""
+        """Each sample's least confident flagged gate, worst first. Empty branches count once."""
         doubted = [
-            r for r in self.rows() if r.flags and r.confidence is not None and r.parent_count
+            row
+            for row in self.rows()
+            if row.confidence is not None
+            and (row.parent_count or self.strategy[row.population].parent == ROOT)
+            and self.samples[row.sample].gates[row.population].flags
         ]
         scores = self.confidence()
         worst = {r.sample: r for r in sorted(doubted, key=lambda r: -(r.confidence or 0))}

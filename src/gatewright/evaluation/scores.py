@@ -29,7 +29,8 @@ class Scores:
     ----------
     by_sample
         A row per sample and population: counts, accuracy, precision, recall and F1, over all of
-        the sample's events. A ratio of nothing to nothing is missing.
+        the sample's events, and both percentages of the parent. A ratio of nothing to nothing is
+        missing.
     failures
         Why any sample was not scored.
     unmatched
@@ -57,6 +58,9 @@ class Scores:
     def __repr__(self) -> str:
         return self.by_population().round(3).to_string()
 
+    def _repr_html_(self) -> str:
+        return self.by_population().round(3).to_html()
+
 
 def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Scores:
     """Score each population that the gating and the truth both have, matched by path or name."""
@@ -64,17 +68,29 @@ def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Sc
 
     source = read_gates(truth)
 
-    def score(sample: Sample) -> list[tuple[str, str, int, int, int, int]]:
+    def score(sample: Sample) -> list[tuple[str | int, ...]]:
         tree = source.tree_for(sample)
         ours = gating.membership(sample)
         pairs = _matched(gating.strategy, tree.strategy)
         pairs = {path: other for path, other in pairs.items() if path in ours.events}
         theirs = tree.membership(sample, part=tree.strategy.leading_to(pairs.values()))
-        rows = []
+        rows: list[tuple[str | int, ...]] = []
         for path, other in pairs.items():
             both = int(np.count_nonzero(theirs.mask(other)[ours.events[path]]))
+            parents = (
+                theirs.count(tree.strategy[other].parent),
+                ours.count(gating.strategy[path].parent),
+            )
             rows.append(
-                (sample.name, path, len(sample), theirs.count(other), ours.count(path), both)
+                (
+                    sample.name,
+                    path,
+                    len(sample),
+                    theirs.count(other),
+                    ours.count(path),
+                    both,
+                    *parents,
+                )
             )
         return rows
 
@@ -84,11 +100,13 @@ def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Sc
         cause = next(iter(failures.values()), "They have no population in common.")
         raise InputError(f"Nothing can be scored against {source.source.name}. {cause}")
     columns = ["sample", "population", "events", "true_count", "count", "true_positives"]
-    table = pd.DataFrame(rows, columns=columns)
+    table = pd.DataFrame(rows, columns=[*columns, "true_parent", "parent"])
     true, found, both = table["true_count"], table["count"], table["true_positives"]
     table["accuracy"] = 1 - (true + found - 2 * both) / table["events"]
     table["precision"], table["recall"] = both / found, both / true
     table["f1"] = 2 * both / (true + found)
+    table["true_percent"] = 100 * true / table.pop("true_parent")
+    table["percent"] = 100 * found / table.pop("parent")
     scored = set(table["population"])
     return Scores(
         gating,

@@ -1,5 +1,6 @@
 """AnnData objects and h5ad files, in and out."""
 
+import sys
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -18,7 +19,9 @@ def _anndata() -> ModuleType:
     try:
         import anndata
     except ImportError:
-        raise InputError("h5ad files need AnnData. Install it: pip install anndata") from None
+        raise InputError(
+            f"h5ad files need AnnData. Install it: {sys.executable} -m pip install anndata"
+        ) from None
     return anndata
 
 

@@ -1,5 +1,6 @@
 """Exporting events as FCS files: one population's, or all with a channel per population."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,10 @@ from gatewright.formats.output import sample_files
 def export_fcs(
     gating: Gating, folder: Path, progress: Progress, population: str | None = None
 ) -> dict[str, str]:
-    """Write `folder/<sample>.fcs`, uncompensated and with its matrix. Returns the failures."""
-    files = sample_files(gating, folder, ".fcs")
+    """Write a file per sample, uncompensated and with its matrix. Returns the failures."""
     chosen = gating.strategy[population].path if population else None
+    ending = re.sub(r"[^\w+-]+", "_", f"_{gating.strategy.short_names[chosen]}") if chosen else ""
+    files = sample_files(gating, folder, f"{ending}.fcs")
 
     def write(sample: Sample) -> None:
         membership = gating.membership(sample)
@@ -28,7 +30,8 @@ def export_fcs(
         labels = {}
         for path, name in gating.strategy.short_names.items():
             if path in membership.events:
-                heading = name.replace(",", ";")  # The standard forbids commas in $PnN.
+                # A bare `CD4` would pass for the marker. The standard forbids commas in $PnN.
+                heading = f"{name.replace(',', ';')} gate"
                 while heading in taken:
                     heading += " gate"
                 taken.add(heading)

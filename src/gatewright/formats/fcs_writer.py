@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gatewright.core.arrays import Floats, Indices
+from gatewright.core.channels import as_spelled_in
 from gatewright.core.sample import ALL_EVENTS, Channel, Sample
 from gatewright.formats.output import atomic_path
 from gatewright.formats.spillover import spillover_keyword
@@ -54,7 +55,7 @@ def write_sample(
         text |= {f"$P{number}N": channel.name, f"$P{number}S": channel.marker}
         text |= {f"$P{number}B": "32", f"$P{number}E": "0,0", f"$P{number}R": str(top)}
     if sample.spillover and sample.spillover.sources == sample.spillover.detectors:
-        text["$SPILLOVER"] = spillover_keyword(sample.spillover)
+        text["$SPILLOVER"] = spillover_keyword(as_spelled_in(sample, sample.spillover))
     with atomic_path(path) as draft, draft.open("wb") as file:
         file.write(preamble(text, values.nbytes))
         values.tofile(file)

@@ -31,6 +31,8 @@ def read_gates(gates: Gates) -> GateSet | LabelTree:
         raise InputError(f"There is no file or folder {path}. Check the path.")
     if path.is_dir() or path.name == RUN_FILE:
         folder = path if path.is_dir() else path.parent
+        if not (folder / RUN_FILE).exists() and (one := next(folder.glob("*.xml"), None)):
+            raise InputError(f"{folder} is not a run. Give one of its files, such as {one}.")
         return as_gate_set(load_run(folder), folder)
     if path.suffix.lower() in _GATE_SUFFIXES:
         return _read_xml(path)
@@ -58,7 +60,8 @@ def locate_samples(gates: GateSet) -> list[Path]:
     for listed in gates.listed:
         saved = folder / listed.location
         local = not listed.location.startswith(("//", "\\\\")) and os.path.isfile(saved)  # noqa: PTH113
-        found += [saved] if local else nearby.get(listed.file_name.casefold(), [])
+        copies = nearby.get(listed.file_name.casefold())
+        found += [saved] if local else [copies.pop(0)] if copies else []
     return found
 
 

@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from gatewright.core.gating import Gating
+from gatewright.core.membership import Membership
 from gatewright.core.progress import Progress
 from gatewright.core.sample import Sample
+from gatewright.core.strategy import Strategy
 from gatewright.formats.output import as_text_cell, atomic_path, sample_files
 
 
@@ -17,18 +19,21 @@ def export_labels(gating: Gating, folder: Path, progress: Progress) -> dict[str,
     files = sample_files(gating, folder, ".csv")
 
     def write(sample: Sample) -> None:
-        membership = gating.membership(sample)
-        paths = [each.path for each in gating.strategy if each.path in membership.events]
-        header = io.StringIO()
-        names = (as_text_cell(gating.strategy.short_names[path]) for path in paths)
-        csv.writer(header, lineterminator="\n").writerow(names)
-        # Every cell is one digit, so the rows can be laid out as bytes.
-        blank_row = np.frombuffer(f"{','.join('0' * len(paths))}\n".encode(), dtype=np.uint8)
-        rows = np.tile(blank_row, (len(sample), 1))
-        for column, path in enumerate(paths):
-            rows[membership.events[path], 2 * column] = ord("1")
-        with atomic_path(files[sample.name]) as draft, draft.open("wb") as file:
-            file.write(header.getvalue().encode())
-            rows.tofile(file)
+        write_labels(gating.membership(sample), gating.strategy, files[sample.name])
 
     return gating.process(write, "Exporting", progress)[1]
+
+
+def write_labels(membership: Membership, strategy: Strategy, file_path: Path) -> None:
+    paths = [each.path for each in strategy if each.path in membership.events]
+    header = io.StringIO()
+    names = (as_text_cell(strategy.short_names[path]) for path in paths)
+    csv.writer(header, lineterminator="\n").writerow(names)
+    # Every cell is one digit, so the rows can be laid out as bytes.
+    blank_row = np.frombuffer(f"{','.join('0' * len(paths))}\n".encode(), dtype=np.uint8)
+    rows = np.tile(blank_row, (len(membership.sample), 1))
+    for column, path in enumerate(paths):
+        rows[membership.events[path], 2 * column] = ord("1")
+    with atomic_path(file_path) as draft, draft.open("wb") as file:
+        file.write(header.getvalue().encode())
+        rows.tofile(file)

@@ -41,12 +41,16 @@ def _signed_time(path: Path) -> int:
     return seconds * 10**9 + 1000 * (zlib.crc32(b"%d %d" % (seconds, status.st_size)) % 999_999 + 1)
 
 
+def is_untouched_output(path: Path) -> bool:
+    return path.is_file() and path.stat().st_mtime_ns == _signed_time(path)
+
+
 def refuse_to_replace(targets: Iterable[Path]) -> None:
     """Refuse targets that exist and are anything but our own output, untouched."""
     for target in targets:
         if target.is_dir():
             raise InputError(f"{target} is a folder. Give the name of a file to write.")
-        if target.exists() and target.stat().st_mtime_ns != _signed_time(target):
+        if target.exists() and not is_untouched_output(target):
             raise InputError(
                 f"{target} was saved or copied by another program, and would be lost. Write "
                 "elsewhere, or delete it first."

@@ -10,7 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 from gatewright.core.arrays import Floats
 from gatewright.core.axis import UNLIMITED, Axis
-from gatewright.core.channels import find_channel, is_unmixed
+from gatewright.core.channels import as_spelled_in, find_channel, is_unmixed
 from gatewright.core.compensation import Spillover
 from gatewright.core.errors import InputError
 from gatewright.core.gate import Gate
@@ -34,6 +34,7 @@ def gain_of(axis: Axis, sample: Sample) -> float:
 def matrix_for(axis: Axis, sample: Sample, *, scaled: bool) -> Spillover | None:
     """The axis's matrix, for values that are `scaled` by the file's gains, or are as stored."""
     matrix = sample.spillover if isinstance(axis.compensation, str) else axis.compensation
+    matrix = matrix and as_spelled_in(sample, matrix)
     if matrix is None or scaled == (axis.gain is None):
         return matrix
     by_name = {channel.name: channel.gain for channel in sample.channels}

@@ -1,6 +1,7 @@
 """A gating on disk: `run.json`, and `populations.csv` derived from it."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,9 +13,10 @@ from gatewright.core.errors import InputError
 from gatewright.core.gate_set import GateSet, ListedSample
 from gatewright.core.gate_tree import GateTree
 from gatewright.core.gating import Frequency, GatedSample, Gating, Origin, PlacedGate
+from gatewright.core.results import Table
 from gatewright.core.sample import Adjustments, SampleFile
 from gatewright.core.strategy import ROOT
-from gatewright.formats.output import claim_folder, protect_inputs, write_csv
+from gatewright.formats.output import claim_folder, is_untouched_output, protect_inputs, write_csv
 from gatewright.formats.samples import FilePath, open_sample
 from gatewright.formats.stored import (
     Document,
@@ -29,6 +31,14 @@ from gatewright.formats.stored import (
 
 RUN_FILE = "run.json"
 TABLE_FILE = "populations.csv"
+SEARCH_FILES = (
+    "gates.xml",
+    "steps.csv",
+    "curve.csv",
+    "vertices.csv",
+    "steps.png",
+    "sort_sheet.pdf",
+)
 
 
 class _StoredPlacement(Record):
@@ -60,6 +70,7 @@ class _StoredRun(Document):
     provenance: dict[str, str]
     failures: dict[str, str]
     sheet: dict[str, dict[str, str]]
+    results: dict[str, Table]
     samples: dict[str, _StoredSample] = Field(default_factory=dict)
 
 
@@ -76,6 +87,7 @@ def save_run(gating: Gating, folder: FilePath) -> None:
     run = _StoredRun(
         provenance=dict(gating.provenance),
         failures=dict(gating.failures),
+        results=dict(gating.results),
         sheet={name: dict(row) for name, row in gating.cohort.sheet.items()},
     )
     packer = Packer(run, gating.strategy)
@@ -93,7 +105,15 @@ def save_run(gating: Gating, folder: FilePath) -> None:
             gates=gates,
             skipped=dict(gated.skipped),
         )
+    earlier = (folder / RUN_FILE).read_bytes() if (folder / RUN_FILE).is_file() else None
     write_document(run, folder / RUN_FILE)
+    if earlier and earlier != (folder / RUN_FILE).read_bytes():  # These would show the old gates.
+        for stale in (*(folder / name for name in SEARCH_FILES), *folder.glob("pictures/*.png")):
+            if (
+                is_untouched_output(stale)
+                and str(stale.resolve()) not in gating.provenance.values()
+            ):
+                stale.unlink()
     write_csv(folder / TABLE_FILE, Frequency._fields, gating.rows())
 
 
@@ -108,7 +128,14 @@ def load_run(folder: FilePath) -> Gating:
     except (InputError, LookupError) as error:
         raise damaged(folder / RUN_FILE, error) from None
     cohort = Cohort(files, open_sample, run.sheet)
-    return Gating(unpacker.strategy, cohort, samples, run.failures, run.provenance)
+    return Gating(unpacker.strategy, cohort, samples, run.failures, run.provenance, run.results)
+
+
+def keep_results(folder: FilePath, results: Mapping[str, Table]) -> None:
+    """Add results to a saved run, for its report, in place of any with the same titles."""
+    run = read_document(_StoredRun, Path(folder) / RUN_FILE)
+    run.results |= results
+    write_document(run, Path(folder) / RUN_FILE)
 
 
 def as_gate_set(gating: Gating, source: Path) -> GateSet:

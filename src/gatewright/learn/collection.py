@@ -40,6 +40,8 @@ class Collection:
         The tree, with one set of axes a plot.
     gates
         A gate of each population as drawn, for what is copied and not learned.
+    drawn_in
+        How many of the samples have each population.
     """
 
     strategy: Strategy
@@ -50,6 +52,7 @@ class Collection:
     samples: tuple[str, ...]
     failures: Mapping[str, str]
     skipped: Mapping[str, str]
+    drawn_in: Mapping[str, int]
 
 
 def is_learnable(plot: Plot) -> bool:
@@ -95,8 +98,9 @@ def collect(
         p: [found[p] for found, _ in results.values() if p in found] for p in strategy.plots
     }
     examples = {plot: found for plot, found in examples.items() if found}
+    drawn_in = {p.path: sum(p.path in trees[n].strategy for n in results) for p in strategy}
     return Collection(
-        strategy, gates, examples, spreads, matrices, tuple(results), failures, skipped
+        strategy, gates, examples, spreads, matrices, tuple(results), failures, skipped, drawn_in
     )
 
 

@@ -47,17 +47,18 @@ def judge(proposal: Proposal, picture: Picture) -> list[tuple[float, tuple[str, 
 
 
 def in_tree(
-    score: float, reasons: tuple[str, ...], parent_score: float, count: int
+    score: float, reasons: tuple[str, ...], parent_score: float, count: int | None
 ) -> tuple[float, tuple[str, ...]]:
     """A gate's score given its parent's and its count, with the reasons if it is doubtful."""
-    counted = 1 - 0.25 / np.sqrt(count + 1)  # One event more or less matters among few.
+    events = np.inf if count is None else count  # A derived population adds no doubt of its own.
+    counted = 1 - 0.25 / np.sqrt(events + 1)  # One event more or less matters among few.
     inherited = 1 - 0.7 * (1 - parent_score)
     overall = round(float(score * counted * inherited), 3)
     if overall >= DOUBTFUL:
         return overall, ()
     fair_share = (1 - overall) / 4
     own = reasons if 1 - score >= fair_share else ()
-    few = (FEW_EVENTS,) * bool(count < _FEW or 1 - counted >= fair_share)
+    few = (FEW_EVENTS,) * bool(events < _FEW or 1 - counted >= fair_share)
     return overall, own + few + (DOUBTFUL_PARENT,) * (1 - inherited >= fair_share)
 
 

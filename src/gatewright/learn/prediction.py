@@ -85,7 +85,7 @@ class Predictor:
                 placed[group] = f"its group '{group}' has no usable control. {cause}"
             progress(f"Sharing {self._strategy[plot.populations[0]].name}", done, len(looked_at))
         for name in cohort:
-            ungrouped = f"the sample sheet gives it no '{rule.by}'. Add its row."
+            ungrouped = f"the sample sheet gives it no '{rule.by}'. Fill it in."
             self._shared.setdefault(name, {})[model] = (
                 placed[groups[name]] if name in groups else ungrouped
             )
@@ -106,7 +106,9 @@ class Predictor:
                 membership.add(population, gate)
                 above = min(scores[each] for each in (population.parent, *population.operands))
                 score, reasons = (placement.score, placement.reasons) if placement else (1, ())
-                scores[path], doubts = in_tree(score, reasons, above, membership.count(path))
+                scores[path], doubts = in_tree(
+                    score, reasons, above, membership.count(path) if placement else None
+                )
                 flags = (placement.flags if placement else ()) + doubts
                 gates[path] = PlacedGate(gate, "predicted", scores[path], flags)
         return gates, membership, own

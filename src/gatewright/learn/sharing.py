@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from gatewright.core.cohort import Cohort
+from gatewright.core.cohort import Cohort, cell_meaning
 from gatewright.core.errors import InputError
 
 EVERY_POPULATION = "*"
@@ -42,14 +42,10 @@ class Share:
 
 
 def _matching(cohort: Cohort, column: str, wanted: str) -> Mapping[str, str]:
-    def meaning(text: str) -> str | float:
-        try:
-            return float(text.replace(",", "."))
-        except ValueError:
-            return text.casefold()
-
     cells = cohort.column(column)
-    if found := {name: cell for name, cell in cells.items() if meaning(cell) == meaning(wanted)}:
+    if found := {
+        name: cell for name, cell in cells.items() if cell_meaning(cell) == cell_meaning(wanted)
+    }:
         return found
     values = ", ".join(sorted(set(cells.values()))[:10])
     raise InputError(f"No sample has {column}={wanted}. The sheet has: {values}.")

@@ -55,8 +55,10 @@ def suggest(
     model
         Its examples count as chosen already.
     """
-    if (gates is None) == (model is None) or n < 1:
-        raise InputError("Give either gates or a model, and ask for at least one sample.")
+    if (gates is None) == (model is None):
+        raise InputError("Give either gates or a model.")
+    if n < 1:
+        raise InputError("Ask for at least one sample.")
     cohort = read_cohort(samples)
     if len(cohort) > MAX_SAMPLES:
         raise InputError(f"Choose among at most {MAX_SAMPLES:,} samples. Give a random part.")

@@ -73,6 +73,11 @@ def train(
         plot: _plot_model(plot, lesson, method, locked, lent) for plot, lesson in lessons.items()
     }
     notes = [f"Skipped '{path}'. {reason}" for path, reason in found.skipped.items()]
+    notes += [
+        f"'{path}' is in only {count} of the {len(found.samples)} examples. Check its spelling."
+        for path, count in found.drawn_in.items()
+        if count < found.drawn_in.get(found.strategy[path].parent, len(found.samples))
+    ]
     unseen = (p.populations[k] for p in plots.values() for k in p.unseen)
     notes += [f"No example has any events in '{path}', so it will be empty." for path in unseen]
     notes += [
@@ -104,7 +109,7 @@ def train(
         found.samples,
         found.failures,
         tuple(sorted(notes)),
-        {**source.provenance, "seed": str(seed)},
+        {**source.provenance, "seed": str(seed), "examples": ", ".join(found.samples)},
     )
 
 

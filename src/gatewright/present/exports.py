@@ -9,10 +9,14 @@ from gatewright.core.gating import Gating
 from gatewright.core.progress import Progress, silent
 from gatewright.formats.samples import FilePath
 
-Format = Literal["labels", "wsp", "gatingml", "cytobank", "fcs", "h5ad", "xlsx", "png"]
+Format = Literal[
+    "labels", "wsp", "gatingml", "cytobank", "fcs", "h5ad", "xlsx", "png", "svg", "pdf"
+]
 
+_SUFFIXES = {"wsp": ".wsp", "cytobank": ".xml", "h5ad": ".h5ad", "xlsx": ".xlsx"}
+_PICTURES: tuple[Format, ...] = ("png", "svg", "pdf")
 # Each writer's libraries load only when it is used.
-_WRITERS: dict[Format, tuple[str, str]] = {
+_WRITERS: dict[str, tuple[str, str]] = {
     "labels": ("formats.label_tables", "export_labels"),
     "wsp": ("formats.flowjo.writer", "export_workspace"),
     "gatingml": ("formats.gatingml.writer", "export_gatingml"),
@@ -20,8 +24,7 @@ _WRITERS: dict[Format, tuple[str, str]] = {
     "fcs": ("formats.fcs_export", "export_fcs"),
     "h5ad": ("formats.annotated", "export_h5ad"),
     "xlsx": ("formats.excel", "export_excel"),
-    "png": ("present.pictures", "export_pictures"),
-}
+} | dict.fromkeys(_PICTURES, ("present.pictures", "export_pictures"))
 
 
 def export(
@@ -39,7 +42,7 @@ def export(
     ----------
     to
         A file for `"wsp"`, `"cytobank"`, `"h5ad"` and `"xlsx"`. A folder with a file per sample
-        for `"labels"`, `"gatingml"`, `"fcs"` and `"png"`.
+        for `"labels"`, `"gatingml"`, `"fcs"` and the pictures `"png"`, `"svg"` and `"pdf"`.
     population
         For `"fcs"`: write only this population's events, and no label channels.
     workspace
@@ -47,9 +50,18 @@ def export(
     """
     if to not in _WRITERS:
         raise InputError(f"There is no format '{to}'. Choose {', '.join(_WRITERS)}.")
-    if (population and to != "fcs") or (workspace and to != "wsp"):
-        raise InputError("A population goes with the format fcs, and a workspace with wsp.")
-    options = {"population": population, "workspace": workspace and Path(workspace)}
+    if population and to != "fcs":
+        raise InputError("--population goes only with --to fcs.")
+    if workspace and to != "wsp":
+        raise InputError("--workspace goes only with --to wsp.")
+    suffix = Path(path).suffix.lower()
+    if suffix in (".wsp", ".h5ad", ".xlsx", ".csv", ".fcs") and suffix != _SUFFIXES.get(to, suffix):
+        raise InputError(f"A {to} export is no {suffix} file. End its name in {_SUFFIXES[to]}.")
+    options: dict[str, object] = {
+        "population": population,
+        "workspace": workspace and Path(workspace),
+    }
+    options["suffix"] = to if to in _PICTURES else None
     module, function = _WRITERS[to]
     writer = getattr(import_module(f"gatewright.{module}"), function)
     return writer(gating, Path(path), progress, **{k: v for k, v in options.items() if v})

@@ -1,6 +1,8 @@
 """What a sorter's operator gets from a gate search: a figure, a printable sheet and tables."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,17 +12,18 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Polygon as PolygonPatch
 
 from gatewright.core.arrays import Floats
+from gatewright.core.results import Cell, Table
+from gatewright.core.transforms import Arcsinh, Linear, Transform
 from gatewright.formats.gatingml.writer import write_gatingml
 from gatewright.formats.output import atomic_path, protect, write_csv
-from gatewright.formats.runs import save_run
+from gatewright.formats.runs import SEARCH_FILES, save_run
 from gatewright.formats.samples import FilePath
 from gatewright.learn.frame import Frame
-from gatewright.present.pictures import draw_events, label_axes
+from gatewright.present.panels import HIGHLIGHT, Density
+from gatewright.present.pictures import BINS, draw_density, grid_figure
 from gatewright.search.evidence import Evidence
 from gatewright.search.finding import FoundGates
 
-FILES = ("gates.xml", "steps.csv", "curve.csv", "vertices.csv", "steps.png", "sort_sheet.pdf")
-_TARGET_COLOUR = "#d81b60"
 _DOTS = 1500
 _A4 = (8.27, 11.69)
 _STEPS_A_PAGE = 3
@@ -29,14 +32,19 @@ _MOST_ROWS = 30
 
 def save_search(found: FoundGates, folder: FilePath) -> None:
     """Save the gates as a run, with Gating-ML, tables, a figure and a sort sheet beside it."""
-    paths = [Path(folder) / name for name in FILES]
+    paths = [Path(folder) / name for name in SEARCH_FILES]
     protect(found, paths)
     xml, steps, curve, vertices, figure, sheet = paths
-    save_run(found, folder)
-    write_gatingml(found, found.cohort[next(iter(found.samples))], xml)
     targets = found.targets.values()
-    rows = [(t.name, n, *_names(t, n), *t.held_out[n - 1]) for t in targets for n in _numbers(t)]
-    write_csv(steps, ["target", "step", "x", "y", "purity", "yield", "f"], rows)
+    rows: list[tuple[Cell, ...]] = [
+        (t.name, n, *_names(t, n), *t.held_out[n - 1]) for t in targets for n in _numbers(t)
+    ]
+    table = Table.of(
+        ["target", "step", "x", "y", "purity", "yield", "f"], rows, "On held-out data."
+    )
+    save_run(replace(found, results={"Gate search": table}), folder)
+    write_gatingml(found, found.cohort[next(iter(found.samples))], xml)
+    write_csv(steps, table.header, table.rows)
     points = [(t.name, beta, q.purity, q.yield_) for t in targets for beta, q in t.curve.items()]
     write_csv(curve, ["target", "beta", "purity", "yield"], points)
     corners = [
@@ -58,16 +66,15 @@ def plot_search(found: FoundGates) -> Figure:
     """A row a target: each step with the target's events in colour, then purity against yield."""
     targets = list(found.targets.values())[:_MOST_ROWS]
     columns = max(len(target.steps) for target in targets) + 1
-    width, height = 3.4 * columns, 3.6 * len(targets)
-    figure = Figure(figsize=(width, height))
-    margins = {"left": 0.7 / width, "right": 1 - 0.2 / width, "bottom": 0.55 / height}
-    grid = figure.add_gridspec(
-        len(targets), columns, top=1 - 0.55 / height, hspace=0.45, wspace=0.3, **margins
-    )
+    figure, plots = grid_figure(len(targets) * columns, columns=columns)
     for row, target in enumerate(targets):
-        for number in _numbers(target):
-            _draw_step(figure.add_subplot(grid[row, number - 1]), target, number)
-        _draw_curve(figure.add_subplot(grid[row, -1]), target)
+        *steps, last = plots[row * columns : (row + 1) * columns]
+        for number, plot in enumerate(steps, 1):
+            if number in _numbers(target):
+                _draw_step(plot, target, number)
+            else:
+                plot.remove()
+        _draw_curve(last, target)
     return figure
 
 
@@ -95,13 +102,13 @@ def _draw_step(panel: Axes, target: Evidence, number: int) -> None:
     frame = Frame.around([points, points[:, is_target]], margin=0.08)
     left = pool.inside(target.steps[: number - 1])[-1] if number > 1 else np.ones_like(is_target)
     others = left & ~is_target
-    draw_events(panel, frame, points[:, others], pool.weights[others], muted=True)
+    density = Density.of(frame, points[:, others], BINS, pool.weights[others])
+    draw_density(panel, density, frame, [target.axes[marker] for marker in pair], muted=True)
     x, y = points[:, left & is_target][:, :_DOTS]
     panel.plot(
-        x, y, ".", color=_TARGET_COLOUR, markersize=2, alpha=0.6, markeredgewidth=0, rasterized=True
+        x, y, ".", color=HIGHLIGHT, markersize=3, alpha=0.8, markeredgewidth=0, rasterized=True
     )
     panel.add_patch(PolygonPatch(polygon.vertices, fill=False, edgecolor="black", linewidth=1.2))
-    label_axes(panel, frame, [target.axes[marker] for marker in pair])
     quality = target.held_out[number - 1]
     title = f"{target.name}, step {number}\npurity {quality.purity:.1%}, yield {quality.yield_:.1%}"
     panel.set_title(title, fontsize=9, parse_math=False)
@@ -110,13 +117,17 @@ def _draw_step(panel: Axes, target: Evidence, number: int) -> None:
 def _draw_curve(panel: Axes, target: Evidence) -> None:
     purities, yields = 100 * np.array([quality[:2] for quality in target.curve.values()]).T
     panel.plot(yields, purities, "o-", color="#555555", markersize=3, linewidth=1)
-    for place in {0, len(yields) - 1}:
-        beta = list(target.curve)[place]
-        panel.annotate(f" beta {beta:g}", (yields[place], purities[place]), fontsize=7, va="bottom")
+    spans = np.ptp([yields, purities], axis=1) + 2
+    labelled: list[Floats] = []
+    for beta, point in zip(target.curve, np.column_stack([yields, purities]), strict=True):
+        if all(np.abs((point - other) / spans).max() > 0.1 for other in labelled):
+            panel.annotate(f" {beta:g}", tuple(point), fontsize=7, va="bottom")
+            labelled.append(point)
     chosen = target.held_out[-1]
-    panel.plot(100 * chosen.yield_, 100 * chosen.purity, "o", color=_TARGET_COLOUR)
-    panel.margins(0.2)
-    panel.set_title("Held-out trade-off\n(these gates in colour)", fontsize=9)
+    panel.plot(100 * chosen.yield_, 100 * chosen.purity, "o", color=HIGHLIGHT)
+    panel.set_xlim(yields.min() - 0.15 * spans[0], min(yields.max() + 0.15 * spans[0], 100.5))
+    panel.set_ylim(purities.min() - 0.15 * spans[1], min(purities.max() + 0.15 * spans[1], 100.5))
+    panel.set_title("Held-out trade-off, by beta\n(these gates in colour)", fontsize=9)
     panel.set_xlabel("yield, %", fontsize=9)
     panel.set_ylabel("purity, %", fontsize=9)
     panel.tick_params(labelsize=8)
@@ -132,11 +143,10 @@ def _pages(target: Evidence, found: FoundGates) -> Iterator[Figure]:
         page.text(
             0.07,
             0.945,
-            "\n".join(_summary(target, found)),
+            "\n".join(textwrap.fill(line, 115) for line in _summary(target, found)),
             size=8.5,
             va="top",
             parse_math=False,
-            wrap=True,
         )
         for row, number in enumerate(numbers[start : start + _STEPS_A_PAGE]):
             top = 0.8 - 0.265 * row
@@ -162,27 +172,39 @@ def _summary(target: Evidence, found: FoundGates) -> list[str]:
     lines = [
         f"{target.phenotype}: {target.abundance:.3%} of {start}.",
         f"Expect {quality.purity:.1%} purity and {quality.yield_:.1%} yield (held-out events).",
-        "Vertices are in instrument units, compensated where marked. Edges are straight on the "
+        "Vertices are in the file's own units, compensated where marked. Edges are straight on the "
         "scale that is named. Check each gate on the day's sample.",
     ]
     owners = {own[-1]: name for name, own in found.step_paths.items()}
     rivals = [
         owners[o] for p in strategy if p.parent == paths[-1] for o in p.operands if o in owners
     ]
-    return lines + [f"Then exclude the last gate of: {', '.join(rivals)}."] * bool(rivals)
+    return lines + [f"Then exclude events that pass all gates of: {', '.join(rivals)}."] * bool(
+        rivals
+    )
+
+
+def _scale_name(scale: Transform) -> str:
+    if isinstance(scale, Arcsinh):
+        return f"arcsinh, cofactor {scale.cofactor:.4g}"
+    terms = (
+        f"{name} {value:.6g}" for name, value in vars(scale).items() if name != "kind" and value
+    )
+    return scale.kind if isinstance(scale, Linear) else f"{scale.kind}: {', '.join(terms)}"
 
 
 def _vertex_lines(target: Evidence, number: int) -> Sequence[Sequence[str]]:
     axes = [target.axes[marker] for marker in target.steps[number - 1].pair]
-    heading = [
-        f"{side}: {axis.label}{f' ({axis.channel})' * bool(axis.marker)}, "
-        f"{axis.transform.kind}{', compensated' * bool(axis.compensation)}"
-        for side, axis in zip("xy", axes, strict=True)
-    ]
+    heading = []
+    for side, axis in zip("xy", axes, strict=True):
+        heading.append(f"{side}: {axis.label}{f' ({axis.channel})' * bool(axis.marker)}")
+        heading.append(
+            f"   {_scale_name(axis.transform)}{', compensated' * bool(axis.compensation)}"
+        )
     lines = [
         f"{n:>2} {x:>11.5g} {y:>11.5g}"
         for n, (x, y) in enumerate(_vertices(target, number).tolist(), 1)
     ]
-    if len(lines) > 36:
-        lines = [*lines[:35], "   more in vertices.csv"]
-    return [*heading, "", f"{'x':>14} {'y':>11}", *lines[:18]], [*[""] * 4, *lines[18:]]
+    if len(lines) > 32:
+        lines = [*lines[:31], "   more in vertices.csv"]
+    return [*heading, "", f"{'x':>14} {'y':>11}", *lines[:16]], [*[""] * 6, *lines[16:]]

@@ -1,7 +1,6 @@
 """Axis ticks in instrument units, as cytometrists read them."""
 
 import numpy as np
-from matplotlib.axis import Axis as MatplotlibAxis
 from matplotlib.ticker import MaxNLocator
 
 from gatewright.core.transforms import Linear, Transform
@@ -12,14 +11,14 @@ _MINUS = "\N{MINUS SIGN}"
 _LABEL_ROOM = 0.08
 
 
-def set_ticks(axis: MatplotlibAxis, transform: Transform, low: float, high: float) -> None:
-    """Tick the stretch from `low` to `high`, which are in display units."""
+def ticks(transform: Transform, low: float, high: float) -> dict[float, str]:
+    """Labels by their place on the stretch from `low` to `high`, in display units."""
     labels = {} if isinstance(transform, Linear) else _decades(transform, low, high)
     if len(labels) < 2:
         values = np.array(MaxNLocator(5).tick_values(*transform.inverse([low, high])))
-        ticks = zip(transform.forward(values).tolist(), map(_short, values), strict=True)
-        labels = {place: label for place, label in ticks if low <= place <= high}
-    axis.set_ticks(list(labels), list(labels.values()))
+        places = zip(transform.forward(values).tolist(), map(_short, values), strict=True)
+        labels = {place: label for place, label in places if low <= place <= high}
+    return labels
 
 
 def _decades(transform: Transform, low: float, high: float) -> dict[float, str]:

@@ -67,10 +67,16 @@ class Evidence:
         return Quality.of(self.pool.tally(np.ones(len(self.pool.labels), dtype=bool)), 1).purity
 
     @cached_property
+    def held_out_unit(self) -> str:
+        """`"samples"` if several have the target, and else `"events"`."""
+        spread = len(np.unique(self.pool.folds[self.pool.labels == 0])) > 1
+        return "samples" if self.pool.by_sample and spread else "events"
+
+    @cached_property
     def fitted(self) -> Quality:
         """On the events that the gates were fitted to, which flatters a small target."""
         everything = np.ones(len(self.pool.labels), dtype=bool)
-        return Quality.of(self._tallies(everything, self.own)[-1], self.limits.beta)
+        return Quality.of(self._tallies(everything, self.own)[-1], self.limits.reported_beta)
 
     @cached_property
     def held_out(self) -> list[Quality]:
@@ -92,7 +98,7 @@ class Evidence:
             def f_without(marker: int | None) -> float:
                 rest = ([m for m in step.pair if m != marker] for step in self.own)
                 steps = search.on_pairs([(r[0], r[-1]) for r in rest if r], self.limits.beta)
-                return self.pool.quality(self.shared + steps, self.limits.beta).f
+                return self.pool.quality(self.shared + steps, self.limits.reported_beta).f
 
             whole = f_without(None)
             return {self.axes[m].label: max(whole - f_without(m), 0) for m in _markers(self.own)}
@@ -107,15 +113,15 @@ class Evidence:
         uses = {m: sum(m in each for each in chosen) / len(chosen) for m in set().union(*chosen)}
         markers = {self.axes[m].label: uses[m] for m in sorted(uses, key=lambda m: (-uses[m], m))}
         same = sum(each == set(_markers(self.steps)) for each in chosen) / len(chosen)
-        return Stability(Quality.of(tally, self.limits.beta), markers, same, len(found))
+        return Stability(Quality.of(tally, self.limits.reported_beta), markers, same, len(found))
 
     @cached_property
     def phenotype(self) -> str:
-        """Each marker used, as `+`, `-` or `dim` beside the parent's other events."""
+        """Each marker that a gate cuts on, as `+`, `-` or `dim` beside the other events."""
         is_target = self.pool.labels == 0
         weights = self.pool.weights[~is_target] / self.pool.weights[~is_target].sum()
         words = []
-        for marker in _markers(self.steps):
+        for marker in filter(self._is_cut_on, _markers(self.steps)):
             own, others = (self.pool.values[marker][kind] for kind in (is_target, ~is_target))
             low, middle, high = np.quantile(own, [0.1, 0.5, 0.9])
             least, most = np.quantile(others[:20_000], [0.05, 0.995])
@@ -131,10 +137,21 @@ class Evidence:
         values = self.pool.values[:, np.flatnonzero(self.pool.labels == 0)[:5000]]
         return [axis.label for axis, row in zip(self.axes, values, strict=True) if _has_modes(row)]
 
+    def _is_cut_on(self, marker: int) -> bool:
+        """False for a marker that is only the second axis of a plot, whose edges run along it."""
+        for pair, polygon in self.steps:
+            for side in (side for side in (0, 1) if pair[side] == marker):
+                points = self.pool.values[list(pair)].astype(float)
+                before = polygon.contains(points)
+                points[side] = np.median(points[side, before]) if before.any() else 0
+                if (polygon.contains(points) != before).sum() > 0.002 * before.sum():
+                    return True
+        return False
+
     def _held_out(self, pairs: Sequence[Pair], beta: float) -> list[Quality]:
         found = self._by_fold(lambda search: search.on_pairs(pairs, beta))
         totals = np.sum([self._tallies(held, steps) for held, steps in found], axis=0)
-        return [Quality.of(tally, self.limits.beta) for tally in totals]
+        return [Quality.of(tally, self.limits.reported_beta) for tally in totals]
 
     def _tallies(self, events: Mask, own: list[Step]) -> Floats:
         part = self.pool.where(events)
@@ -144,8 +161,8 @@ class Evidence:
         return np.array([part.tally(kept) for kept in insides])
 
     def _by_fold(self, work: Callable[[Searcher], list[Step]]) -> list[tuple[Mask, list[Step]]]:
-        folds, is_target = self.pool.folds, self.pool.labels == 0
-        if len(np.unique(folds[is_target])) < 2:  # Only one sample has the target.
+        folds = self.pool.folds
+        if self.pool.by_sample and self.held_out_unit == "events":
             folds = np.arange(len(folds)) % max(self.limits.restarts, 2)
         return [
             (held, self._with_searcher(~held, work))

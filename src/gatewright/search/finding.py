@@ -1,6 +1,6 @@
 """`find_gates`: from samples and a target to an ordinary gating."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -46,7 +46,7 @@ class FoundGates(Gating):
     notes
         What was left out, and what to beware of.
     unmet
-        For each target that misses the purity floor, the best that can be had.
+        Why a target that was asked for has no gates, or misses the purity floor.
     """
 
     targets: Mapping[str, Evidence] = field(default_factory=dict)
@@ -108,7 +108,7 @@ def find_gates(
         max_markers,
         max_vertices,
         reuse,
-        beta,
+        1 if purity else beta,
         purity,
         outliers,
         convex,
@@ -122,14 +122,19 @@ def find_gates(
     cohort = cohort.with_open(opened)  # A table is slow to read, and is needed several times.
     targets = Targets(target, None if gates is None else read_gates(gates), parent)
     first = next(iter(opened.values()))
-    axes, drawn, notes = _first_pool(cohort, first, targets, markers, forbid, limits, progress)
+    axes, drawn, notes, small = _first_pool(
+        cohort, first, targets, markers, forbid, limits, progress
+    )
     found = _search(drawn, axes, limits, progress)
     if any(_rests_on_few(each) for each in found.values()):
         series = [each.steps for each in found.values()]
         again = draw_pool(cohort, targets, axes, max(restarts, 2), seed, progress, series)
-        drawn = _without_small_targets(again)[0]
+        drawn = _without_small_targets(again, targets, first)[0]
         found = _search(drawn, axes, limits, progress)
-    return _gating(cohort, targets, lay_out(drawn.pool, found), notes, drawn.failures)
+    result = _gating(cohort, targets, lay_out(drawn.pool, found), notes, drawn.failures)
+    if targets.is_every_cluster:
+        return replace(result, notes=(*result.notes, *small.values()))
+    return replace(result, unmet={**small, **result.unmet})
 
 
 def _first_pool(
@@ -140,8 +145,8 @@ def _first_pool(
     forbid: Sequence[str],
     limits: Limits,
     progress: Progress,
-) -> tuple[list[Axis], Drawn, list[str]]:
-    """The axes worth searching, a pool on them, and notes on what was left out."""
+) -> tuple[list[Axis], Drawn, list[str], dict[str, str]]:
+    """The axes worth searching, a pool on them, notes, and the targets that are too small."""
     tree = targets.source.tree_for(first).strategy if targets.source else Strategy(())
     label_columns = {
         *targets.columns,
@@ -150,35 +155,36 @@ def _first_pool(
     drawn_axes = (axis for population in tree for axis in population.axes)
     axes, left_out = candidate_axes(first, drawn_axes, markers, forbid, label_columns)
     drawn = draw_pool(cohort, targets, axes, max(limits.restarts, 2), limits.seed, progress)
-    drawn, notes = _without_small_targets(drawn, lambda: known_values(first, targets.columns))
+    drawn, small = _without_small_targets(drawn, targets, first)
+    notes = []
     pool, names = drawn.pool, [axis.label for axis in axes]
-    useless = uninformative(pool.values, pool.labels == 0, names, chosen=bool(markers))
+    useless = uninformative(pool.values, names, chosen=bool(markers))
     left_out |= {names[index]: reason for index, reason in useless.items()}
     if left_out:
-        notes.insert(0, f"Left out: {', '.join(f'{n} ({why})' for n, why in left_out.items())}.")
+        notes.append(f"Left out: {', '.join(f'{n} ({why})' for n, why in left_out.items())}.")
     kept = [index for index in range(len(axes)) if index not in useless]
     if len(kept) < 2:
         raise InputError(
-            " ".join([f"{first.title} has fewer than two markers to gate on.", *notes])
+            " ".join([f"Fewer than two markers of {first.title} are allowed.", *notes])
         )
     pool = replace(pool, values=pool.values[kept]) if useless else pool
-    return [axes[index] for index in kept], replace(drawn, pool=pool), notes
+    return [axes[index] for index in kept], replace(drawn, pool=pool), notes, small
 
 
 def _without_small_targets(
-    drawn: Drawn, known: Callable[[], list[str]] = list
-) -> tuple[Drawn, list[str]]:
-    pool = drawn.pool
+    drawn: Drawn, targets: Targets, first: Sample
+) -> tuple[Drawn, dict[str, str]]:
+    pool, within = drawn.pool, f" within '{targets.parent}'" * bool(targets.parent)
     others, *sizes = np.bincount(pool.labels + 1, minlength=len(drawn.names) + 1).tolist()
-    small = [
-        f"The target '{name}' has {size} events, and gates need at least {MIN_TARGET_EVENTS}."
-        + (suggestion(name, set(known()) - {name}) if not size else "")
+    small = {
+        name: f"The target '{name}' has {size} events{within}, and gates need {MIN_TARGET_EVENTS}."
+        + ("" if size else suggestion(name, set(known_values(first, targets.columns)) - {name}))
         for name, size in zip(drawn.names, sizes, strict=True)
         if size < MIN_TARGET_EVENTS
-    ]
+    }
     kept = [index for index, size in enumerate(sizes) if size >= MIN_TARGET_EVENTS]
     if not kept:
-        raise InputError(" ".join(small) or "The column names no cluster.")
+        raise InputError(" ".join(small.values()) or "The column names no cluster.")
     if others + sum(sizes) == max(sizes):
         raise InputError(
             "Every event is the target, so no gate is needed. Check the target and parent."
@@ -221,7 +227,8 @@ def _gating(
     base = apply(targets.source, usable) if targets.source and targets.parent else None
     top = base.strategy[targets.parent].path if base and targets.parent else ROOT
     above = base.strategy.leading_to([top]) if base else Strategy(())
-    entries, step_paths = layout.below(top)
+    drawn = targets.source.tree_for(next(iter(usable.values()))).strategy if targets.source else ()
+    entries, step_paths = layout.below(top, {population.path for population in drawn})
 
     def gate(sample: Sample) -> GatedSample:
         if base and sample.name in base.failures:
@@ -243,7 +250,7 @@ def _gating(
     unmet = {name: message for name, each in found.items() if (message := _shortfall(each))}
     failures = {**failures, **ungated}
     return FoundGates(
-        strategy, cohort, gated, failures, provenance, found, step_paths, tuple(notes), unmet
+        strategy, cohort, gated, failures, provenance, {}, found, step_paths, tuple(notes), unmet
     )
 
 
@@ -251,8 +258,11 @@ def _shortfall(found: Evidence) -> str | None:
     floor = found.limits.purity
     if not floor or min(found.held_out[-1].purity, found.fitted.purity) >= floor:
         return None
+    remedy = (
+        "Allow more steps or markers." if found.limits.method == "joint" else "Raise --outliers."
+    )
     best = min(found.held_out[-1], found.fitted)
     return (
         f"'{found.name}' cannot be had at {floor:.1%} purity. These gates are the purest found: "
-        f"{best.purity:.1%}, at {best.yield_:.1%} yield. Allow more steps or markers."
+        f"{best.purity:.1%}, at {best.yield_:.1%} yield. {remedy}"
     )

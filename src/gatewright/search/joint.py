@@ -69,8 +69,12 @@ class JointSearch:
         self._wanted = float(self._target_weights.sum(dtype=float))
         targets = np.sort(pool.values[:, thinned(np.flatnonzero(self._is_target), 2000)], axis=1)
         low, high = targets[:, [len(targets.T) // 200, -1 - len(targets.T) // 200]].T
-        least, most = pool.values.min(axis=1), pool.values.max(axis=1)
-        self._size = np.maximum(high - low, 0.1 * (most - least) + 1e-12) / np.float32(_TARGET_SPAN)
+        # A wild value must not stretch the scale, so the range is that of nearly all events.
+        some = np.sort(pool.values[:, :5000], axis=1)
+        bulk = some[:, -1 - len(some.T) // 1000] - some[:, len(some.T) // 1000]
+        least = np.maximum(pool.values.min(axis=1), low - 5 * (bulk + high - low))
+        most = np.minimum(pool.values.max(axis=1), high + 5 * (bulk + high - low))
+        self._size = np.maximum(high - low, 0.1 * bulk + 1e-6) / np.float32(_TARGET_SPAN)
         self._origin = (low + high - self._size) / 2
         self._values = pool.values - self._origin[:, None]
         self._values /= self._size[:, None]

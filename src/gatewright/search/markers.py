@@ -6,22 +6,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from gatewright.core.arrays import Floats, Mask
+from gatewright.core.arrays import Floats
 from gatewright.core.axis import Axis
 from gatewright.core.channels import find_channel, is_time, usual_axis
-from gatewright.core.errors import InputError
+from gatewright.core.errors import InputError, suggestion
 from gatewright.core.labels import label_key
 from gatewright.core.sample import Sample
+from gatewright.core.scales import is_marker_channel
 
 MAX_MARKERS = 500
 _NUMBERING = re.compile(
     r"(event|cell|row|orig(inal)?)?[ _.]?(id|index|num(ber)?|no|#|count)|event", re.I
 )
 _LABELLING = re.compile(
-    r"label|cluster|class$|population|cell[ _.]?type|sample|file|batch|flowsom|leiden|louvain"
-    r"|phenograph|umap|t-?sne",
+    r"label|cluster|population|cell[ _.]?type|flowsom|leiden|louvain|phenograph|umap|t-?sne"
+    r"|^(class|sample|file|batch)([ _.]?(id|no|number|name))?$",
     re.IGNORECASE,
 )
+_MOST_CLUSTERS = 100
 
 
 def candidate_axes(
@@ -34,15 +36,16 @@ def candidate_axes(
     """The axes to search, on the scales of any `drawn` gates, and why others are left out."""
     by_channel = {axis.channel: axis for axis in drawn if not axis.ratio}
     matrix = next((axis.compensation for axis in by_channel.values() if axis.compensation), None)
-    chosen, barred = (
-        {find_channel(sample, Axis(n)) for n in names} for names in (allowed, forbidden)
-    )
-    labels = set(map(label_key, label_columns))
+    chosen, barred = _indices(sample, allowed), _indices(sample, forbidden)
+    names = {*(channel.name for channel in sample.channels), *sample.annotations}
+    misspelled = {label_key(column) for column in label_columns if column not in names}
     axes, left_out = [], {}
     for index, channel in enumerate(sample.channels):
         reasons = {
             "forbidden": index in barred,
-            "a label": label_key(channel.name) in labels or bool(_LABELLING.search(channel.name)),
+            "a label": channel.name in label_columns
+            or label_key(channel.name) in misspelled
+            or bool(_LABELLING.search(channel.name)),
             "time": is_time(channel.name),
             "an event number": bool(_NUMBERING.fullmatch(channel.name)),
         }
@@ -60,13 +63,25 @@ def candidate_axes(
     return axes, left_out
 
 
-def uninformative(
-    values: Floats, is_target: Mask, names: Sequence[str], *, chosen: bool
-) -> dict[int, str]:
+def _indices(sample: Sample, names: Sequence[str]) -> set[int]:
+    found = set()
+    for name in [names] if isinstance(names, str) else names:
+        try:
+            found.add(find_channel(sample, Axis(name)))
+        except InputError:
+            hint = suggestion(name, (channel.label for channel in sample.channels))
+            raise InputError(f"{sample.title} has no marker '{name}', or several.{hint}") from None
+    return found
+
+
+def uninformative(values: Floats, names: Sequence[str], *, chosen: bool) -> dict[int, str]:
     """Markers that their values show to be constant, copies, or, unless `chosen`, labels."""
     reasons: dict[int, str] = {}
     seen: dict[bytes, int] = {}
-    glimpses, some_targets = values[:, :2000], np.flatnonzero(is_target)[:500]
+    glimpses = values[:, :2000]
+    whole = (glimpses % 1 == 0).all(axis=1)
+    # Among measured values, a few whole numbers are cluster numbers. Among counts, only two are.
+    most_labels = 2 if whole.mean() > 0.5 else min(_MOST_CLUSTERS, glimpses.shape[1] // 5)
     for index, (row, glimpse) in enumerate(zip(values, glimpses, strict=True)):
         twin = seen.setdefault(glimpse.tobytes(), index)
         distinct = np.unique(glimpse)
@@ -76,9 +91,9 @@ def uninformative(
             reasons[index] = f"a copy of {names[twin]}"
         elif (
             not chosen
-            and len(distinct) <= len(glimpse) // 5
-            and (len(distinct) <= 2 or np.ptp(row[some_targets]) == 0)
-            and (distinct % 1 == 0).all()
+            and whole[index]
+            and len(distinct) <= most_labels
+            and is_marker_channel(names[index])
         ):
             reasons[index] = "a label"
     return reasons

@@ -11,6 +11,7 @@ from gatewright.core.axis import Axis
 from gatewright.core.channels import as_found_in
 from gatewright.core.cohort import Cohort
 from gatewright.core.errors import InputError
+from gatewright.core.labels import label_key
 from gatewright.core.positions import read_values
 from gatewright.core.progress import Progress
 from gatewright.core.sample import Sample
@@ -49,7 +50,10 @@ def draw_pool(
 
     def draw(sample: Sample) -> tuple[Pool, list[str]]:
         marked = targets.mark(sample)
-        own = [as_found_in(sample, axis) for axis in axes]
+        try:
+            own = [as_found_in(sample, axis) for axis in axes]
+        except InputError as error:
+            raise InputError(f"{error} Or leave the marker out with --forbid.") from None
         kinds = marked.labels + np.int16(2)
         for start in range(0, len(kinds) if gates else 0, _BLOCK):
             block = slice(start, start + _BLOCK)
@@ -73,9 +77,16 @@ def draw_pool(
     parts, failures = cohort.process(draw, "Reading", progress)
     if not parts:
         raise InputError("\n".join(failures.values()))
-    names = list(dict.fromkeys(name for _, own in parts.values() for name in own))
+    spelled = {label_key(name): name for _, own in reversed(parts.values()) for name in own}
+    names = list(dict.fromkeys(spelled[label_key(n)] for _, own in parts.values() for n in own))
+    numbers = {label_key(name): number for number, name in enumerate(names)}
     pools = [
-        replace(pool, labels=np.array([*map(names.index, own), -1], np.int16)[pool.labels])
+        replace(
+            pool,
+            labels=np.array([*(numbers[label_key(name)] for name in own), -1], np.int16)[
+                pool.labels
+            ],
+        )
         for pool, own in parts.values()
     ]
     return Drawn(_shuffled(pools, folds, seed), names, failures)
@@ -108,4 +119,4 @@ def _shuffled(pools: Sequence[Pool], folds: int, seed: int) -> Pool:
         parts[np.argsort(labels, kind="stable")] = np.arange(len(order)) % folds
     values = pools[0].values if len(pools) == 1 else np.hstack([pool.values for pool in pools])
     weights = np.concatenate([pool.weights for pool in pools])
-    return Pool(values.take(order, axis=1), weights[order], labels, parts)
+    return Pool(values.take(order, axis=1), weights[order], labels, parts, len(pools) > 1)

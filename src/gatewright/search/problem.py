@@ -1,6 +1,7 @@
 """What a search works on, and what it may do."""
 
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -32,7 +33,17 @@ class Limits:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        counts = (
+            self.max_steps,
+            self.max_markers or 0,
+            self.max_vertices,
+            self.restarts,
+            self.seed,
+        )
         rules = {
+            "Steps, markers, vertices, restarts and the seed are whole numbers.": all(
+                isinstance(count, Integral) for count in counts
+            ),
             "The method is 'joint' or 'gatefinder'.": self.method in ("joint", "gatefinder"),
             f"Allow 1 to {MAX_STEPS} steps.": 1 <= self.max_steps <= MAX_STEPS,
             "Allow at least 2 markers.": self.max_markers is None or self.max_markers >= 2,
@@ -46,6 +57,11 @@ class Limits:
         }
         if broken := [rule for rule, holds in rules.items() if not holds]:
             raise InputError(" ".join(broken))
+
+    @property
+    def reported_beta(self) -> float:
+        """Under a purity floor, `beta` is only the means to it, and F is F1."""
+        return 1 if self.purity else self.beta
 
 
 class Step(NamedTuple):
@@ -68,19 +84,20 @@ class Pool:
     labels
         Each event's target, or -1.
     folds
-        The part of the data that each is in, for holding out.
+        The part of the data that each is in, for holding out: whole samples if `by_sample`.
     """
 
     values: Floats
     weights: Floats
     labels: Indices
     folds: Indices
+    by_sample: bool = False
 
     def where(self, keep: Mask) -> "Pool":
         if keep.all():
             return self
         values = self.values.compress(keep, axis=1)
-        return Pool(values, self.weights[keep], self.labels[keep], self.folds[keep])
+        return Pool(values, self.weights[keep], self.labels[keep], self.folds[keep], self.by_sample)
 
     def merging(self, targets: list[int]) -> "Pool":
         """The pool with these targets as one, numbered 0, and no other."""

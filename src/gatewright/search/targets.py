@@ -27,6 +27,7 @@ _NO_CLUSTER = {
     "nan",
     "none",
     "<na>",
+    "-1",
 }
 
 
@@ -50,7 +51,11 @@ class Targets:
     @property
     def columns(self) -> set[str]:
         """The columns that targets are picked from."""
-        return {text.partition("=")[0].strip() for text in _as_texts(self.target) if "=" in text}
+        return {_parts(text)[0] for text in _as_texts(self.target) if "=" in text}
+
+    @property
+    def is_every_cluster(self) -> bool:
+        return any(_parts(text)[1] == "*" for text in _as_texts(self.target))
 
     def mark(self, sample: Sample) -> Marked:
         texts = _as_texts(self.target)
@@ -58,9 +63,15 @@ class Targets:
         tree = self.source.tree_for(sample) if self.source else None
         gated = {*tree.strategy.short_names, *tree.strategy.short_names.values()} if tree else set()
         named = [text for text in texts if text in gated or "=" not in text]
-        for text in (text for text in texts if text not in named):
-            heading, _, value = (part.strip() for part in text.partition("="))
-            masks |= _by_value(sample, heading, value)
+        picks = dict.fromkeys(_parts(text) for text in texts if text not in named)
+        values = [label_key(value) for _, value in picks] + list(map(label_key, named))
+        # A target goes by its value, unless that would not tell it from another.
+        clashing = len(set(values)) < len(values) or ("*" in values and len(values) > 1)
+        for heading, value in picks:
+            prefix = f"{heading}=" * clashing
+            masks |= {
+                prefix + name: mask for name, mask in _by_value(sample, heading, value).items()
+            }
         events: Indices = np.arange(len(sample), dtype=np.uint32)
         if tree and (wanted := [*named, *filter(None, [self.parent])]):
             membership = tree.membership(sample, part=tree.strategy.leading_to(wanted))
@@ -79,12 +90,21 @@ class Targets:
             self.target.get(sample.name, ()) if isinstance(self.target, Mapping) else self.target
         )
         mask = np.asarray(given)
+        if mask.dtype == object:  # A missing value is neither.
+            mask = np.array(
+                [x if isinstance(x, bool | np.bool_ | int) else 2 for x in mask.ravel()]
+            )
         if mask.shape != (len(sample),) or (mask.dtype != bool and not np.isin(mask, (0, 1)).all()):
             raise InputError(
                 f"The target must be True or False for each of the {len(sample):,} events of "
                 f"{sample.title}. For several samples, give a mask for each by its name."
             )
         return mask.astype(bool)
+
+
+def _parts(text: str) -> tuple[str, str]:
+    heading, _, value = text.partition("=")
+    return heading.strip(), value.strip()
 
 
 def _as_texts(target: Target) -> list[str]:
@@ -99,6 +119,8 @@ def _by_value(sample: Sample, heading: str, value: str) -> dict[str, Mask]:
     if len(found) != 1:
         known = [*sample.annotations, *(channel.name for channel in sample.channels)]
         hint = suggestion(heading, known)
+        if sample.keywords:
+            hint += f" Put the labels in {sample.name}.csv beside it, a row per event."
         raise InputError(f"{sample.title} has {len(found) or 'no'} columns '{heading}'.{hint}")
     names, codes = categories(found[0])
     if value == "*":

@@ -1,12 +1,13 @@
 """Laying the targets' steps out as one tree, in which no event is in two targets."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gatewright.core.gate import Boolean, Gate
 from gatewright.core.gating import PlacedGate
-from gatewright.core.strategy import Population
+from gatewright.core.strategy import Population, child_path
 from gatewright.search.evidence import Evidence
 from gatewright.search.planning import may_overlap
 from gatewright.search.problem import Pool, Step
@@ -21,13 +22,17 @@ class Layout:
     targets: list[Evidence]
     rivals: dict[str, list[str]]
 
-    def below(self, top: str) -> tuple[Entries, dict[str, list[str]]]:
-        """The populations under `top`, and for each target those of its steps."""
+    def below(self, top: str, drawn: Collection[str]) -> tuple[Entries, dict[str, list[str]]]:
+        """The populations under `top`, and for each target those of its steps.
+
+        None takes the path of one that was `drawn`, which it would replace in an export.
+        """
         entries: Entries = []
         shared: dict[tuple[str, Step], str] = {}
         step_paths: dict[str, list[str]] = {}
 
         def add(name: str, parent: str, gate: Gate) -> str:
+            name += " (found)" * (child_path(parent, name) in drawn)
             entries.append((Population.gated_by(gate, name, parent), PlacedGate(gate, "found")))
             return entries[-1][0].path
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from gatewright.core.axis import Axis, Compensation
-from gatewright.core.channels import is_time
+from gatewright.core.channels import is_time, name_key
 from gatewright.core.compensation import Spillover
 from gatewright.core.errors import InputError
 from gatewright.core.transforms import (
@@ -60,7 +60,11 @@ class SampleAxes:
 
     def name_of(self, channel: str, *, compensated: bool) -> str:
         """What gates call a channel."""
-        names = (name for name, source in self._compensated.items() if source == channel)
+        names = (
+            name
+            for name, source in self._compensated.items()
+            if name_key(source) == name_key(channel)
+        )
         return next(names, flowjo_name(channel)) if compensated else flowjo_name(channel)
 
     def _compensation(self) -> Compensation:

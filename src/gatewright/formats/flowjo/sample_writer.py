@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from gatewright.core.axis import UNLIMITED, Axis
-from gatewright.core.channels import find_channel, is_time, is_unmixed, usual_axis
+from gatewright.core.channels import as_spelled_in, find_channel, is_time, is_unmixed, usual_axis
 from gatewright.core.compensation import Spillover
 from gatewright.core.errors import InputError
 from gatewright.core.gate import Boolean, Gate
@@ -104,8 +104,9 @@ class SampleWriter:
         matrices = {matrix_for(axis, sample, scaled=False) for axis in axes} - {None}
         if len(matrices) > 1:
             raise InputError(f"{sample.title} has gates on several matrices; FlowJo allows one.")
+        held = self._axes.spillover
         for matrix in matrices:
-            if matrix and not (self._axes.spillover and self._axes.spillover.is_close_to(matrix)):
+            if matrix and not (held and as_spelled_in(sample, held).is_close_to(matrix)):
                 self._set_matrix(matrix)
                 self._axes = SampleAxes(self._element, keywords_of(self._element))
         scales = required(self._element, "Transformations")
@@ -185,7 +186,12 @@ class SampleWriter:
     def _write_node(
         self, population: Population, gate: Gate, nodes: dict[str, Element], strategy: Strategy
     ) -> None:
-        names = [self._axes.name_of(a.channel, compensated=bool(a.compensation)) for a in gate.axes]
+        names = [
+            self._axes.name_of(
+                a.channel, compensated=bool(matrix_for(a, self._sample, scaled=False))
+            )
+            for a in gate.axes
+        ]
         parent = nodes[population.parent]
         if population.path not in nodes:
             # A node's graph shows its own events, so it is the plot of its first child.

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from lxml import etree
@@ -51,7 +52,9 @@ def export_workspace(
             if file is None:
                 file = sample_files(gating, converted, ".fcs", [name])[name]
                 write_sample(file, sample)
-            listed = drawn.listing(sample)
+            listed = None
+            with suppress(InputError):  # Another plate's A1.fcs is a new sample.
+                listed = drawn.listing(sample)
             # A second file that matches the same entry, such as a copy, gets one of its own.
             if listed is None or (element := elements.pop(listed, None)) is None:
                 element, listed = _add_sample(root, file, next(sample_ids), names), None

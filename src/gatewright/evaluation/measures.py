@@ -1,0 +1,49 @@
+"""A number for each sample and population, to compare between groups."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from gatewright.core.axis import Axis
+from gatewright.core.channels import find_channel
+from gatewright.core.errors import InputError
+from gatewright.core.gating import Gating
+from gatewright.core.readout import marker_values
+from gatewright.core.sample import Sample
+
+COLUMNS = ("percent_of_parent", "percent_of_total", "count")
+
+
+def measured(gating: Gating, measure: str) -> tuple[pd.DataFrame, dict[str, str]]:
+    """A row per sample and a column per population, and why any sample has no values."""
+    kind, _, subject = measure.partition(":")
+    paths = [population.path for population in gating.strategy]
+    if kind == "median" and subject:
+        return _medians(gating, subject, paths)
+    if measure not in COLUMNS and not (kind == "percent_of" and subject):
+        choices = ", ".join([*COLUMNS, "percent_of:ANCESTOR", "median:MARKER"])
+        raise InputError(f"There is no measure '{measure}'. Choose {choices}.")
+    long = gating.frequencies().set_index(["sample", "population"])
+    table = long["count" if subject else measure].unstack().astype(float)
+    table = table.reindex(index=list(gating.samples), columns=paths)
+    if subject:
+        ancestor = gating.strategy[subject].path
+        below = [path for path in paths if path.startswith(f"{ancestor}/")]
+        if not below:
+            raise InputError(f"'{subject}' has no populations below it. Name an ancestor.")
+        table = 100 * table[below].div(table[ancestor], axis=0)
+    return table, {}
+
+
+def _medians(gating: Gating, marker: str, paths: list[str]) -> tuple[pd.DataFrame, dict[str, str]]:
+    def medians(sample: Sample) -> dict[str, float]:
+        channel = sample.channels[find_channel(sample, Axis(marker))]
+        (values,) = marker_values(sample, gating.samples[sample.name], [channel]).values()
+        members = gating.membership(sample).events
+        return {p: float(np.median(values[e])) if len(e) else math.nan for p, e in members.items()}
+
+    found, failures = gating.process(medians, "")
+    if not found:
+        raise InputError(next(iter(failures.values())))
+    return pd.DataFrame.from_dict(found, orient="index").reindex(columns=paths), failures

@@ -1,0 +1,76 @@
+"""Figures of a whole study: frequencies, groups and the learning curve."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from gatewright.core.gating import Gating
+from gatewright.evaluation.measures import measured
+from gatewright.present.panels import HIGHLIGHT
+from gatewright.present.pictures import grid_figure
+
+HEAT_COLOURS = "RdBu_r"
+_MOST_POPULATIONS = 60
+_COLOURS = {"automatic": HIGHLIGHT, "manual": "#37474f"}
+
+
+def standardised(values: pd.DataFrame) -> pd.DataFrame:
+    """Each population's values from -1 to 1, which is three standard deviations about its mean."""
+    return ((values - values.mean()) / (3 * values.std() + 1e-12)).clip(-1, 1)
+
+
+def plot_frequencies(gating: Gating, measure: str = "percent_of_parent") -> Figure:
+    """A heat map of samples by populations, each population on its own scale."""
+    values = measured(gating, measure)[0]
+    figure = Figure(
+        figsize=(4 + 0.35 * values.shape[1], 2.5 + min(0.2 * len(values), 60)), layout="constrained"
+    )
+    plot = figure.subplots()
+    image = plot.imshow(3 * standardised(values), cmap=HEAT_COLOURS, vmin=-3, vmax=3, aspect="auto")
+    names = [gating.strategy.short_names[path] for path in values.columns]
+    plot.set_xticks(range(len(names)), names, rotation=60, ha="right", fontsize=8, parse_math=False)
+    plot.set_yticks(range(len(values)), list(values.index), fontsize=8, parse_math=False)
+    figure.colorbar(image, shrink=0.5, label="standard deviations from the mean")
+    return figure
+
+
+def plot_comparison(values: pd.DataFrame) -> Figure:
+    """`Comparison.values`: each population by group, with manual beside automatic gates."""
+    populations = list(values.groupby("population", sort=False))[:_MOST_POPULATIONS]
+    groups, sources = (list(values[column].unique()) for column in ("group", "gates"))
+    figure, plots = grid_figure(len(populations))
+    for plot, (population, rows) in zip(plots, populations, strict=True):
+        for number, source in enumerate(sources):
+            own = rows[rows["gates"] == source]
+            places = own["group"].map(groups.index) + 0.3 * (number - (len(sources) - 1) / 2)
+            scatter = np.random.default_rng(0).uniform(-0.07, 0.07, len(own))
+            plot.plot(
+                places + scatter,
+                own["value"],
+                "o",
+                markersize=3,
+                alpha=0.7,
+                color=_COLOURS[source],
+                label=source,
+            )
+            means = own["value"].groupby(places).mean()
+            plot.hlines(means, means.index - 0.13, means.index + 0.13, color=_COLOURS[source])
+        plot.set_xticks(
+            range(len(groups)), groups, parse_math=False, rotation=30 * (len(groups) > 4)
+        )
+        plot.set_xlim(-0.6, len(groups) - 0.4)
+        plot.set_title("/".join(str(population).split("/")[-2:]), fontsize=9, parse_math=False)
+        plot.tick_params(labelsize=8)
+    if len(sources) > 1:
+        plots[0].legend(fontsize=8, frameon=False)
+    return figure
+
+
+def plot_learning_curve(curve: pd.DataFrame) -> Figure:
+    """`Validation.curve`: mean F1 by the number of examples."""
+    figure = Figure(figsize=(5, 3), layout="constrained")
+    plot = figure.subplots()
+    plot.plot(curve["examples"], curve["f1"], "o-", color=HIGHLIGHT)
+    plot.set(xlabel="examples", ylabel="mean F1, held out", xticks=curve["examples"])
+    plot.spines[["top", "right"]].set_visible(False)
+    return figure

@@ -1,0 +1,169 @@
+"""What one plot of one sample shows, whichever way it is then drawn."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gatewright.core.arrays import Floats, thinned
+from gatewright.core.axis import Axis
+from gatewright.core.gate import Gate
+from gatewright.core.gating import Gating
+from gatewright.core.membership import Membership
+from gatewright.core.reprojection import reprojected
+from gatewright.core.shapes import Shape
+from gatewright.learn.frame import Frame
+from gatewright.learn.images import blur
+
+MOST_PANELS = 400
+GATE_COLOURS = ("#111111", "#c2185b", "#e65100", "#6a1b9a", "#00695c", "#5d4037")
+HIGHLIGHT = "#d81b60"
+_SHOWN_EVENTS = 100_000
+_LABEL_GRID = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    """Events in a frame, counted in square bins."""
+
+    counts: Floats
+
+    @classmethod
+    def of(
+        cls, frame: Frame, points: Floats, bins: int, weights: Floats | None = None
+    ) -> "Density":
+        columns, rows = np.minimum(
+            (np.nan_to_num(frame.to_unit(points)) * bins).astype(int), bins - 1
+        )
+        counts = np.bincount(rows * bins + columns, weights, bins**2).reshape(bins, bins)
+        if len(points) == 2:
+            return cls(counts.astype(np.float32))
+        # One axis makes a histogram: a column's bins are filled up to its height.
+        heights = blur(counts.astype(np.float32), 1.5).sum(axis=0)
+        filled = np.arange(bins)[:, None] < 0.8 * bins * heights / max(heights.max(), 1e-9)
+        return cls((filled * heights).astype(np.float32))
+
+    @cached_property
+    def shades(self) -> Floats:
+        """How crowded each bin's neighbourhood is, from 0 to 1."""
+        smooth = np.sqrt(blur(self.counts, len(self.counts) / 100))
+        return smooth / max(float(smooth.max()), 1e-9)
+
+
+@dataclass(frozen=True, eq=False)
+class DrawnGate:
+    """A gate's vertices and the corner of its label, in the frame's unit square."""
+
+    path: str
+    vertices: Floats
+    lines: tuple[str, str]
+    place: Floats
+    colour: str
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """`manual` are the outlines of gates drawn by hand, where those are known."""
+
+    title: str
+    axes: tuple[Axis, ...]
+    frame: Frame
+    density: Density
+    gates: list[DrawnGate]
+    manual: list[Floats]
+
+
+def panels(
+    gating: Gating, membership: Membership, bins: int, manual: Mapping[str, Gate] | None = None
+) -> list[Panel]:
+    """A panel for each plot of the sample that has a gate to draw."""
+    strategy, placed = gating.strategy, gating.samples[membership.sample.name].gates
+    result = []
+    for plot in strategy.plots[:MOST_PANELS]:
+        gates = {p: placed[p].gate for p in plot.populations if p in placed and placed[p].gate.axes}
+        if not gates:
+            continue
+        axes = next(iter(gates.values())).axes[:2]
+        points = membership.some_points(plot.parent, axes, _SHOWN_EVENTS)
+        shapes = {path: _shape_on(gate, axes) for path, gate in gates.items()}
+        frame = _frame(axes, points, shapes.values())
+        density, events = Density.of(frame, points, bins), membership.count(plot.parent)
+        crowd = density.shades[:: bins // _LABEL_GRID, :: bins // _LABEL_GRID].copy()
+        drawn = []
+        for number, (path, shape) in enumerate(shapes.items()):
+            share = f"{100 * membership.count(path) / events:.3g}%" if events else "no events"
+            lines = (f"{'not ' * gates[path].inverted}{strategy[path].name}", share)
+            vertices = _outline(shape, frame)
+            colour = GATE_COLOURS[number % len(GATE_COLOURS)]
+            drawn.append(
+                DrawnGate(path, vertices, lines, _label_place(vertices, crowd, lines), colour)
+            )
+        theirs = (gate for path, gate in (manual or {}).items() if path in gates)
+        same = [g for g in theirs if {a.channel for a in g.axes} == {a.channel for a in axes}]
+        title = f"{strategy[plot.parent].name if plot.parent else 'All events'}: {events:,}"
+        result.append(
+            Panel(
+                title,
+                axes,
+                frame,
+                density,
+                drawn,
+                [_outline(_shape_on(g, axes), frame) for g in same],
+            )
+        )
+    return result
+
+
+def back_gated(panel: Panel, membership: Membership, population: str, most: int = 1500) -> Floats:
+    """Some of a population's events in an ancestor's panel, in its unit square."""
+    return panel.frame.to_unit(membership.some_points(population, panel.axes, most))
+
+
+def leading_to(all_panels: Iterable[Panel], gating: Gating, population: str) -> list[Panel]:
+    """The panels of the gates that a population's events have passed."""
+    above = gating.strategy.leading_to([population])
+    return [panel for panel in all_panels if any(gate.path in above for gate in panel.gates)]
+
+
+def _outline(shape: Shape, frame: Frame) -> Floats:
+    ends = frame.origin - frame.size, frame.origin + 2 * frame.size
+    return np.clip((shape.outline(*ends) - frame.origin) / frame.size, -1e3, 1e3)
+
+
+def _shape_on(gate: Gate, axes: tuple[Axis, ...]) -> Shape:
+    if len(gate.axes) > 2:
+        return gate.geometry
+    swap = gate.axes[0].channel != axes[0].channel
+    return reprojected(gate.geometry, gate.axes[::-1] if swap else gate.axes, axes, swap=swap)
+
+
+def _frame(axes: tuple[Axis, ...], points: Floats, shapes: Iterable[Shape]) -> Frame:
+    """A workspace's whole axes, as FlowJo shows them, or else the events and nearby vertices."""
+    if np.isfinite([axis.limits for axis in axes]).all():
+        return Frame(*zip(*(axis.limits for axis in axes), strict=True))
+    some = thinned(points, 20_000)
+    finite = some[:, np.isfinite(some).all(axis=0)]
+    events = Frame.around([finite if finite.size else np.zeros((len(axes), 1))], margin=0)
+    corners = np.vstack([events.origin, *(s.outline(events.origin, events.origin) for s in shapes)])
+    near = np.abs((corners - events.origin) / events.size - 0.5) < (1.2 if finite.size else np.inf)
+    corners = np.where(near, corners, events.origin)[:, : len(axes)]
+    return Frame.around([np.vstack([corners, events.high]).T], margin=0.06)
+
+
+def _label_place(vertices: Floats, crowd: Floats, lines: tuple[str, str]) -> Floats:
+    """Inside or just outside the corner of the gate where the text hides least. Marks it taken."""
+    size = np.array([0.026 * max(map(len, lines)), 0.12])
+    low, high = np.clip([vertices.min(axis=0), vertices.max(axis=0)], 0, 1)
+    lefts = low[0] + 0.01, high[0] - size[0] - 0.01
+    bottoms = high[1] - size[1] - 0.01, low[1] + 0.01, high[1] + 0.01, low[1] - size[1] - 0.01
+    places = np.clip([(x, y) for y in bottoms for x in lefts], 0.01, 0.99 - np.minimum(size, 0.9))
+
+    def covered(place: Floats) -> Floats:
+        (left, bottom), (right, top) = (np.array([place, place + size]) * len(crowd)).astype(int)
+        return crowd[bottom : top + 1, left : right + 1]
+
+    # Places come inside first, and a later one must be clearly emptier.
+    place = places[np.argmin([covered(p).mean() + 0.02 * (n // 4) for n, p in enumerate(places)])]
+    covered(place)[:] += 1
+    return place
