@@ -48,7 +48,7 @@ def test_three_examples_gate_a_simulated_cohort(kind):
         for m in ("auto", "static")
     )
     assert 1 - ours < (1 - static) / 2
-    assert ours > 0.96
+    assert ours > {"flow": 0.98, "mass": 0.94}[kind]  # Dim examples barely resolve eosinophils.
 
 
 def test_shapes_keep_their_kind_and_follow_a_shift():
@@ -236,3 +236,13 @@ def test_suggestions_cover_each_kind_of_sample_and_skip_the_examples(cli, tmp_pa
     gw.train(tmp_path / "b0_0.csv", gates=template_of(POSITIVE)).save(tmp_path / "model")
     status, printed = cli("suggest", tmp_path, "--model", tmp_path / "model", "-n", 2)
     assert (status, [line[:2] for line in printed.splitlines()[2:]]) == (0, ["b1", "b2"])
+
+
+@pytest.mark.parametrize("drift", [1.5, 3.5, -4])
+def test_a_gate_follows_a_drift_past_its_own_width_and_out_of_the_frame(drift):
+    diamond = np.array([(-1.5, 0), (0, -1.5), (1.5, 0), (0, 1.5)])
+    gates = template_of({"cells": gw.Gate(gw.Polygon.through(diamond), XY)})
+    events = pd.DataFrame(np.random.default_rng(0).normal(0, 0.5, (8000, 2)), columns=["x", "y"])
+    gating = gw.train(events[:4000], gates=gates).predict({"new": events[4000:] + drift})
+    found = np.array(gating.gate("new", "cells").shape.vertices)
+    assert found == pytest.approx(diamond + drift, abs=0.35)

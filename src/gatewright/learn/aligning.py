@@ -6,10 +6,11 @@ import numpy as np
 
 from gatewright.core.arrays import Floats, Indices, Mask, kernel
 from gatewright.learn.gallery import Gallery, shares
-from gatewright.learn.images import blur
+from gatewright.learn.images import BINS, blur
 from gatewright.learn.pictures import Picture
 
 _MOST_ALIGNED = 8
+_NETWORK_REACH, _ALIKE = 0.1, 0.45
 # Where the whole sample is this like an example's, an analyst leaves the gate be. It moves in full
 # from the second value on.
 _SAME_RUN = (0.16, 0.27)
@@ -55,7 +56,9 @@ def aligned(gallery: Gallery, picture: Picture) -> Proposal:
     from gatewright.learn.aligner import align
 
     chosen = _likest(gallery, picture)
-    shifts, errors = align(np.array([gallery.pictures[e].layers for e in chosen]), picture.layers)
+    leaps, near = zip(*(_brought_near(gallery.pictures[e], picture) for e in chosen), strict=True)
+    shifts, errors = align(np.array([each.layers for each in near]), picture.layers)
+    shifts -= np.array(leaps, np.float32)[:, :, None, None]
     ancestry = unlikeness(gallery.ancestor_densities[chosen], picture.of_ancestor.density)
     shifts *= np.interp(ancestry, _SAME_RUN, (0, 1)).astype(np.float32)[:, None, None, None]
     moved = _moved(
@@ -85,6 +88,20 @@ def _likest(gallery: Gallery, picture: Picture) -> Indices:
     """The examples worth aligning: the likest, and for each population one that has it."""
     ranking = np.argsort(unlikeness(gallery.densities, picture.density), kind="stable")
     return np.union1d(ranking[:_MOST_ALIGNED], ranking[gallery.shown[ranking].argmax(axis=0)])
+
+
+def _brought_near(example: Picture, picture: Picture) -> tuple[Floats, Picture]:
+    """A shift beyond the network's reach, and the example after it.
+
+    It counts only if it makes both the parent and the whole sample alike, which biology does not.
+    """
+    leap = picture.centre - example.centre
+    if np.abs(leap).max() > _NETWORK_REACH * BINS:
+        moved = example.shifted(leap)
+        pairs = (moved, picture), (moved.of_ancestor, picture.of_ancestor)
+        if max(unlikeness(a.density, b.density) for a, b in pairs) < _ALIKE:
+            return leap / BINS, moved
+    return np.zeros(2), example
 
 
 def _combined(weights: Floats, fields: Floats) -> tuple[Floats, Floats]:

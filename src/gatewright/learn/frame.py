@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gatewright.core.arrays import Floats
+from gatewright.core.arrays import Floats, thinned
 
 _TAIL = 0.001
 _MOST_WIDENING = 0.3
@@ -32,6 +32,15 @@ class Frame:
         low = np.clip(np.min(bounds, axis=(0, 1)), self.low - reach, self.low)
         return self._between(
             low, np.clip(np.max(bounds, axis=(0, 1)), self.high, self.high + reach)
+        )
+
+    def holding(self, points: Floats) -> "Frame":
+        """Widened, to at most double on each side, where a tenth of these events lie beyond it."""
+        ends = np.quantile(thinned(points, 2000), [0.01, 0.1, 0.9, 0.99], axis=1, method="nearest")
+        low, high, size = np.array(self.low), np.array(self.high), self.size[: len(self.low)]
+        return self._between(
+            np.where(ends[1] < low, np.maximum(ends[0] - 0.1 * size, low - size), low),
+            np.where(ends[2] > high, np.minimum(ends[3] + 0.1 * size, high + size), high),
         )
 
     @classmethod

@@ -13,6 +13,8 @@ from gatewright.learn.images import BINS
 from gatewright.learn.outlines import REACH, Outline
 from gatewright.learn.pictures import Picture
 
+_NEAR_ENOUGH = 0.6
+
 
 @dataclass(frozen=True, eq=False)
 class Gallery:
@@ -29,6 +31,11 @@ class Gallery:
         """From each example's shapes, by its name."""
         outlines = [[Outline.of(s, frame) if s else None for s in row] for row in shapes.values()]
         return cls(tuple(shapes), pictures, outlines)
+
+    def reframed(self, old: Frame, new: Frame) -> "Gallery":
+        rows = ([each.shape(old) if each else None for each in row] for row in self.outlines)
+        pictures = [picture.reframed(old, new) for picture in self.pictures]
+        return self.of(dict(zip(self.names, rows, strict=True)), pictures, new)
 
     @cached_property
     def shown(self) -> Mask:
@@ -56,6 +63,26 @@ class Gallery:
     @cached_property
     def mean_field(self) -> Floats:
         return np.einsum("ek,ekyx->kyx", self.votes, self.fields)
+
+    def nearer_outlines(self, outlines: list[Outline], fields: Floats) -> list[Outline]:
+        """An example's outlines, shifted onto the fields, if these are too far off to bend."""
+
+        def overlap(candidates: list[Outline]) -> float:
+            own = np.array([outline.field() > 0 for outline in candidates])
+            return float((own & inside).sum() / (own | inside).sum())
+
+        def centre(areas: Mask) -> Floats:
+            return np.argwhere(areas).mean(axis=0)[:0:-1] / BINS
+
+        inside = fields > 0
+        if not inside.any() or overlap(outlines) > _NEAR_ENOUGH:
+            return outlines
+        choices = [outlines]
+        for row, own in zip(self.outlines, self.fields > 0, strict=True):
+            if all(row) and own.any():
+                shift = centre(inside) - centre(own)
+                choices.append([each.moved(each.vertices + shift) for each in row if each])
+        return max(choices, key=overlap)
 
     @cached_property
     def identical(self) -> Mask:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gatewright.core.arrays import Floats, thinned
 from gatewright.learn.frame import Frame
-from gatewright.learn.images import density_image, histogram, smooth_density
+from gatewright.learn.images import BINS, density_image, histogram, smooth_density
 
 PICTURE_CHANNELS = 8
 # More events than this do not change a 64 x 64 picture.
@@ -36,6 +36,33 @@ class Picture:
     @cached_property
     def density(self) -> Floats:
         return smooth_density(self.counts, self.events)
+
+    @cached_property
+    def centre(self) -> Floats:
+        """The parent's median along x and y, in bins."""
+        sums = (np.cumsum(np.append(0, self.counts.sum(axis=axis))) for axis in (0, 1))
+        return np.array([np.interp(each[-1] / 2, each, range(len(each))) for each in sums])
+
+    def reframed(self, old: Frame, new: Frame) -> "Picture":
+        """In a wider frame. Each bin's events are shared among the bins that it overlaps."""
+        edges = np.linspace(0, 1, BINS + 1)
+        x, y = (
+            np.diff(
+                np.clip(np.subtract.outer((start + edges * ratio) * BINS, range(BINS)), 0, 1),
+                axis=0,
+            )
+            for start, ratio in zip(
+                (new.origin - old.origin) / old.size, new.size / old.size, strict=True
+            )
+        )
+        both = self.counts, self.ancestor_counts
+        return Picture(*((y @ counts @ x.T).astype(np.float32) for counts in both))
+
+    def shifted(self, bins: Floats) -> "Picture":
+        from scipy import ndimage
+
+        both = self.counts, self.ancestor_counts
+        return Picture(*(ndimage.shift(counts, bins[::-1], order=1) for counts in both))
 
     @cached_property
     def image(self) -> Floats:

@@ -75,6 +75,15 @@ class PlotModel:
 
     def place(self, parent: Floats, ancestor: Floats, locked: Collection[str]) -> list[Placement]:
         """Each population's gate, given the parent's events and some of the whole sample's."""
+        aligns = self.method in ("auto", "align") and parent.size
+        if aligns and (frame := self.frame.holding(parent)) != self.frame:
+            # The U-Net knows only the frame that it was trained in.
+            gallery = self.gallery.reframed(self.frame, frame)
+            wider = replace(self, method="align", frame=frame, gallery=gallery)
+            return wider._place(parent, ancestor, locked)
+        return self._place(parent, ancestor, locked)
+
+    def _place(self, parent: Floats, ancestor: Floats, locked: Collection[str]) -> list[Placement]:
         picture = Picture.of(self.frame, parent, ancestor)
         pinned = np.array([path in locked for path in self.populations])
         pinned[self.unseen] = True
@@ -124,6 +133,8 @@ class PlotModel:
     def _fitted(self, fields: Floats, picture: Picture, kept: list[bool]) -> list[Shape]:
         pairs = zip(self.shapes, kept, strict=True)
         outlines = [Outline.of(shape, self.frame).pinned(keep) for shape, keep in pairs]
+        if not any(each.fixed or each.is_box for each in outlines):
+            outlines = self.gallery.nearer_outlines(outlines, fields)
         outlines = fit_to_fields(outlines, contested(fields, self.disjoint), picture.density)
         pairs_apart = zip(separated(outlines, self.disjoint), self.shapes, strict=True)
         return [static if each.fixed else each.shape(self.frame) for each, static in pairs_apart]

@@ -114,9 +114,15 @@ class SampleWriter:
         others = [
             replace(usual_axis(sample, i), compensation=None) for i in range(len(sample.channels))
         ]
-        for axis in axes + others * bool(axes):
-            names = {flowjo_name(axis.channel), self._axes.name_of(axis.channel, compensated=True)}
-            for name in sorted(names - present):
+        # Each name takes the scale of a gate that uses it, and failing that its channel's.
+        named = [(self._name(axis), axis) for axis in axes]
+        named += [
+            (self._axes.name_of(axis.channel, compensated=compensated), axis)
+            for axis in axes + others * bool(axes)
+            for compensated in (False, True)
+        ]
+        for name, axis in named:
+            if name not in present:
                 kind, terms = _scale_terms(self._displayed(axis))
                 scale = add(
                     scales, f"transforms:{kind}", {f"transforms:{k}": v for k, v in terms.items()}
@@ -125,6 +131,10 @@ class SampleWriter:
                 add(scale, "data-type:parameter", {"data-type:name": name})
                 present.add(name)
         self._axes = SampleAxes(self._element, keywords_of(self._element))
+
+    def _name(self, axis: Axis) -> str:
+        matrix = matrix_for(axis, self._sample, scaled=False)
+        return self._axes.name_of(axis.channel, compensated=matrix is not None)
 
     def _gain(self, axis: Axis) -> float:
         if (
@@ -186,12 +196,7 @@ class SampleWriter:
     def _write_node(
         self, population: Population, gate: Gate, nodes: dict[str, Element], strategy: Strategy
     ) -> None:
-        names = [
-            self._axes.name_of(
-                a.channel, compensated=bool(matrix_for(a, self._sample, scaled=False))
-            )
-            for a in gate.axes
-        ]
+        names = [self._name(axis) for axis in gate.axes]
         parent = nodes[population.parent]
         if population.path not in nodes:
             # A node's graph shows its own events, so it is the plot of its first child.
