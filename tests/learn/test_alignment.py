@@ -246,3 +246,10 @@ def test_a_gate_follows_a_drift_past_its_own_width_and_out_of_the_frame(drift):
     gating = gw.train(events[:4000], gates=gates).predict({"new": events[4000:] + drift})
     found = np.array(gating.gate("new", "cells").shape.vertices)
     assert found == pytest.approx(diamond + drift, abs=0.35)
+
+
+def test_a_median_that_moved_with_abundance_is_no_drift():
+    centres, right = [(0, 0), (2, 0), (4, 0)], gw.Rectangle((1, -np.inf), (np.inf, np.inf))
+    example, new = (blobs(0, centres, 8000, 0.3, p) for p in ([0.2, 0.6, 0.2], [0.6, 0.3, 0.1]))
+    model = gw.train(example, gates=template_of({"on": gw.Gate(right, XY)}))
+    assert model.predict({"new": new}).gate("new", "on").shape.low[0] == pytest.approx(1, abs=0.3)

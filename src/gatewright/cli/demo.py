@@ -45,7 +45,7 @@ def _run(kind: Literal["flow", "mass"], folder: Path) -> None:
         gating = model.predict(new, progress=progress)
         gw.save_run(gating, folder / "run")
         title = f"Simulated {kind} cytometry"
-        gw.report(gating, folder / "report.html", title=title, progress=progress)
+        gw.report(gating, folder / "report.html", manual=truth, title=title, progress=progress)
         static = gw.train(examples, gates=truth, method="static").predict(new)
     ours, theirs = (gw.evaluate(g, truth=truth).by_population()["f1"] for g in (gating, static))
     rows = [

@@ -47,7 +47,8 @@ class Scores:
         """Means over the samples in which a population truly has at least `min_events`."""
         rows = self.by_sample[self.by_sample["true_count"] >= min_events]
         groups = rows.groupby("population", sort=False)
-        return groups[METRICS].mean().assign(samples=groups.size())
+        means = groups[METRICS].mean().assign(samples=groups.size())
+        return means.loc[[each.path for each in self.gating.strategy if each.path in means.index]]
 
     def save(self, path: FilePath) -> None:
         """Write `by_sample` as CSV."""

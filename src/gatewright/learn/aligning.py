@@ -10,7 +10,7 @@ from gatewright.learn.images import BINS, blur
 from gatewright.learn.pictures import Picture
 
 _MOST_ALIGNED = 8
-_NETWORK_REACH, _ALIKE = 0.1, 0.45
+_NETWORK_REACH, _ALIKE, _BETTER = 0.1, 0.45, 0.6
 # Where the whole sample is this like an example's, an analyst leaves the gate be. It moves in full
 # from the second value on.
 _SAME_RUN = (0.16, 0.27)
@@ -93,13 +93,20 @@ def _likest(gallery: Gallery, picture: Picture) -> Indices:
 def _brought_near(example: Picture, picture: Picture) -> tuple[Floats, Picture]:
     """A shift beyond the network's reach, and the example after it.
 
-    It counts only if it makes both the parent and the whole sample alike, which biology does not.
+    Abundances move the median too, so it counts only if it brings the parent and the whole sample
+    from unlike to alike.
     """
     leap = picture.centre - example.centre
     if np.abs(leap).max() > _NETWORK_REACH * BINS:
         moved = example.shifted(leap)
-        pairs = (moved, picture), (moved.of_ancestor, picture.of_ancestor)
-        if max(unlikeness(a.density, b.density) for a, b in pairs) < _ALIKE:
+        before, after = (
+            max(
+                unlikeness(each.density, picture.density),
+                unlikeness(each.of_ancestor.density, picture.of_ancestor.density),
+            )
+            for each in (example, moved)
+        )
+        if after < min(_ALIKE, _BETTER * before):
             return leap / BINS, moved
     return np.zeros(2), example
 

@@ -72,5 +72,6 @@ def plot_learning_curve(curve: pd.DataFrame) -> Figure:
     plot = figure.subplots()
     plot.plot(curve["examples"], curve["f1"], "o-", color=HIGHLIGHT)
     plot.set(xlabel="examples", ylabel="mean F1, held out", xticks=curve["examples"])
+    plot.set_ylim(bottom=min(plot.get_ylim()[0], curve["f1"].max() - 0.03))  # Or noise looks large.
     plot.spines[["top", "right"]].set_visible(False)
     return figure
