@@ -13,7 +13,7 @@ _MOST_ALIGNED = 8
 _NETWORK_REACH, _ALIKE, _BETTER = 0.1, 0.45, 0.6
 # Where the whole sample is this like an example's, an analyst leaves the gate be. It moves in full
 # from the second value on.
-_SAME_RUN = (0.16, 0.27)
+_SAME_RUN = (0.22, 0.32)
 # An example's say falls with this power of how unlike the new sample it is and how far it moved.
 _SHARPNESS, _MOVE_COST, _FLOOR = 3.5, 6.0, 0.03
 # A gate that was held still moves only for a shift this far beyond those between the examples.
