@@ -70,3 +70,10 @@ def test_back_gating_and_the_heat_map_are_figures(flow):
         flow.mask("flow01", "CD8 naive").sum()
     ] * 5
     assert gw.plot_frequencies(flow).axes[0].images[0].get_array().shape == (6, 7)
+
+
+@pytest.mark.parametrize("name", ["run.json", "populations.csv"])
+def test_a_report_never_replaces_its_run(flow, name, tmp_path):
+    gw.save_run(flow, tmp_path)
+    with pytest.raises(gw.InputError, match="part of a run"):
+        gw.report(gw.load_run(tmp_path), tmp_path / name)

@@ -118,6 +118,8 @@ def compare(
     if manual is not None:
         gatings["manual"] = apply(manual, gating.cohort.select(design.index), own_only=True)
         notes += gatings["manual"].failures.values()
+        if not gatings["manual"].samples:
+            raise InputError(f"The manual gates fit no sample. {notes[-1]}")
     tables, values = {}, []
     for name, each in gatings.items():
         wide, failures = measured(each, measure)

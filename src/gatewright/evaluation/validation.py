@@ -77,7 +77,7 @@ class Validation:
         if len(self.curve) < 2:
             return "Too few samples are gated to tell whether more would help."
         (fewer, before), (more, after) = self.curve[["examples", "f1"]].tail(2).to_numpy()
-        helps = after - before > max(_WORTHWHILE * (1 - before), 0.001)
+        helps = after - before > max(_WORTHWHILE * (1 - before), 0.003)
         verdict = "would probably help" if helps else "would add little"
         return (
             f"From {fewer:.0f} to {more:.0f} examples, mean F1 went from {before:.3f} to "

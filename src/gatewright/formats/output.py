@@ -13,6 +13,8 @@ from pathlib import Path
 from gatewright.core.errors import InputError
 from gatewright.core.gating import Gating
 
+_STORED = re.compile(r"(run|model)\.json|populations\.csv|.*\.safetensors", re.IGNORECASE)
+
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
@@ -83,6 +85,10 @@ def protect(gating: Gating, targets: Sequence[Path], also: Iterable[Path] = ()) 
     if existing := [target for target in targets if target.exists()]:
         protect_inputs(gating, existing, also)
         refuse_to_replace(existing)
+        for target in existing:
+            indexed = any(target.with_name(n).exists() for n in ("run.json", "model.json"))
+            if indexed and _STORED.fullmatch(target.name):
+                raise InputError(f"{target} is part of a run or model. Write elsewhere.")
 
 
 def sample_files(
