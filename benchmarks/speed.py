@@ -1,5 +1,6 @@
-"""Reading, gating and training, as ratios to FlowKit and to each other. Simulated flow data."""
+"""Reading, gating and training, as ratios to FlowKit and to each other. Events are simulated."""
 
+import copy
 import subprocess
 import sys
 import tempfile
@@ -10,8 +11,10 @@ from pathlib import Path
 
 import flowkit
 import numpy as np
+from lxml import etree
 
 import gatewright as gw
+from benchmarks.cohorts import DATA
 from benchmarks.timing import seconds
 from gatewright.formats.fcs_writer import write_sample
 
@@ -60,13 +63,24 @@ def gating(folder: Path, events: int) -> None:
 
 
 def opening(folder: Path) -> None:
-    workspace = folder / "large.wsp"
-    gw.export(wide_cohort(folder, 200, 200), "wsp", workspace)
-    ours = seconds(lambda: [each.tree for each in gw.read_gates(workspace).listed])
-    peer = seconds(partial(flowkit.Workspace, str(workspace)), 1)
-    print(
-        f"200-sample workspace, every gate read: {ours:.2f} s, {peer / ours:.1f}x FlowKit's speed"
-    )
+    """Gates are read when a sample asks for them, so opening and reading all are both timed."""
+    gw.export(wide_cohort(folder, 200, 200), "wsp", folder / "simulated.wsp")
+    atlas = etree.parse(DATA / "cohorts/atlas/workspace.wsp")
+    listed = atlas.find("SampleList")
+    for number in range(len(listed), 200):
+        listed.append(copy.deepcopy(listed[number % 9]))
+        listed[-1].find("SampleNode").set("name", f"copy{number}")
+        for element in listed[-1].iter("DataSet", "SampleNode"):
+            element.set("sampleID", str(1000 + number))
+    atlas.write(folder / "atlas.wsp")
+    for path in (folder / "atlas.wsp", folder / "simulated.wsp"):
+        peer = seconds(partial(flowkit.Workspace, str(path)), 1)
+        opened = seconds(partial(gw.read_gates, path))
+        whole = seconds(lambda path=path: [each.tree for each in gw.read_gates(path).listed])
+        print(
+            f"{path.name}, 200 samples: opens in {opened:.2f} s, {peer / opened:.1f}x FlowKit's "
+            f"speed; {peer / whole:.1f}x with every gate read"
+        )
 
 
 def main() -> None:

@@ -28,7 +28,8 @@ Method = Literal["auto", "align", "unet", "unito", "static"]
 UNSEEN = "no example has this population"
 BORROWED = "no example has this population, gate borrowed"
 NOT_FOUND = "population not found, static gate used"
-_UNET_SHARE = 0.5
+# The U-Net's share of a blend grows with the examples, since only it learns from them.
+_EXAMPLES, _UNET_SHARES = (8, 24), (0.5, 0.8)
 
 
 @dataclass(frozen=True)
@@ -124,11 +125,10 @@ class PlotModel:
                 noise=proposal.noise / 2,
                 disagreement=proposal.disagreement / 2,
             )
+        share = float(np.interp(len(self.gallery.names), _EXAMPLES, _UNET_SHARES))
         gap = learned - proposal.fields
         disagreement = (proposal.disagreement + np.abs(gap)) / 2
-        return replace(
-            proposal, fields=proposal.fields + _UNET_SHARE * gap, disagreement=disagreement
-        )
+        return replace(proposal, fields=proposal.fields + share * gap, disagreement=disagreement)
 
     def _fitted(self, fields: Floats, picture: Picture, kept: list[bool]) -> list[Shape]:
         pairs = zip(self.shapes, kept, strict=True)
