@@ -99,16 +99,15 @@ def _brought_near(example: Picture, picture: Picture) -> tuple[Floats, Picture]:
     leap = picture.centre - example.centre
     if np.abs(leap).max() > _NETWORK_REACH * BINS:
         moved = example.shifted(leap)
-        before, after = (
-            max(
-                unlikeness(each.density, picture.density),
-                unlikeness(each.of_ancestor.density, picture.of_ancestor.density),
-            )
-            for each in (example, moved)
-        )
-        if after < min(_ALIKE, _BETTER * before):
+        if _apart(moved, picture) < min(_ALIKE, _BETTER * _apart(example, picture)):
             return leap / BINS, moved
     return np.zeros(2), example
+
+
+def _apart(a: Picture, b: Picture) -> float:
+    """How unlike their parents or their whole samples are, whichever is more."""
+    pairs = (a, b), (a.of_ancestor, b.of_ancestor)
+    return max(float(unlikeness(one.density, other.density)) for one, other in pairs)
 
 
 def _combined(weights: Floats, fields: Floats) -> tuple[Floats, Floats]:

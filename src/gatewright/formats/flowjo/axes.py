@@ -1,7 +1,8 @@
 """A FlowJo sample's axes: their channels, compensation and scales."""
 
+import re
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from gatewright.core.axis import Axis, Compensation
 from gatewright.core.channels import is_time, name_key
@@ -21,6 +22,7 @@ from gatewright.formats.xml import Element, attributes, child, children, number,
 
 # Off-scale events pile up just inside the axis, so that a gate touching its end takes them.
 AXIS_LIMITS = (1e-4, 1 - 1e-4)
+_CHANNEL_NAME = re.compile(r"\$P\d+N")
 
 
 def flowjo_name(channel: str) -> str:
@@ -37,14 +39,7 @@ class SampleAxes:
         self, sample: Element, keywords: Mapping[str, str], *, for_any_sample: bool = False
     ) -> None:
         self._for_any_sample = for_any_sample
-        names = (
-            v for k, v in keywords.items() if k.startswith("$P") and k[2:].rstrip("N").isdigit()
-        )
-        self._channels = {flowjo_name(name): name for name in names}
-        self._scales = {
-            attributes(child(scale, "parameter")).get("name"): scale
-            for scale in children(child(sample, "Transformations"))
-        }
+        self._sample, self._keywords = sample, keywords
         matrix = child(sample, "spilloverMatrix")
         self._matrix = attributes(matrix)
         self._axes: dict[str, Axis] = {}
@@ -52,6 +47,16 @@ class SampleAxes:
         self._compensated: dict[str, str] = {}
         if matrix is not None:
             self._read_matrix(matrix)
+
+    @cached_property
+    def _channels(self) -> dict[str, str]:
+        names = (v for k, v in self._keywords.items() if _CHANNEL_NAME.fullmatch(k))
+        return {flowjo_name(name): name for name in names}
+
+    @cached_property
+    def _scales(self) -> dict[str | None, Element]:
+        scales = children(child(self._sample, "Transformations"))
+        return {attributes(child(scale, "parameter")).get("name"): scale for scale in scales}
 
     def __getitem__(self, name: str) -> Axis:
         if name not in self._axes:
