@@ -7,7 +7,8 @@ from typer import Argument
 
 import gatewright as gw
 from gatewright.cli.console import counted, finish, say, show_table
-from gatewright.cli.summaries import indented, show_gating, show_some
+from gatewright.cli.summaries import indented, show_gating, show_skipped, show_some
+from gatewright.formats.sample_names import FCS
 
 
 def inspect(
@@ -17,7 +18,7 @@ def inspect(
 ) -> None:
     """Describe samples, gate files, models and runs."""
     failures: dict[str, str] = {}
-    given = [Path(file) for file in files if file.lower().endswith((".fcs", ".lmd"))]
+    given = [Path(file) for file in files if FCS.search(file)]
     for file in files:
         try:
             failures |= _describe(Path(file), given)
@@ -86,8 +87,7 @@ def _show_gates(path: Path, samples: list[Path]) -> None:
     strategy = gw.Strategy.union(tree.strategy for tree in trees)
     # Only the samples know the markers' names.
     _show_tree(gating.strategy if gating and len(gating.strategy) == len(strategy) else strategy)
-    skipped = {(p, why): None for tree in trees for p, why in tree.skipped.items()}
-    show_some(f"Skipped '{population}'. {why}" for population, why in skipped)
+    show_skipped(tree.skipped for tree in trees)
     if gates.listed:
         say("")
         rows = [(each.file_name, each.events, len(each.tree.gates)) for each in gates.listed]

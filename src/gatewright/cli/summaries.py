@@ -1,6 +1,6 @@
 """What the commands print about trees and gatings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from statistics import median
 
 import gatewright as gw
@@ -38,9 +38,11 @@ def show_gating(gating: "gw.Gating") -> None:
     if stored:
         _show_agreement([row for row in rows if row.stored_count is not None])
     show_some(_channel_mapping(gating))
-    skipped = {
-        (p, why): None for each in gating.samples.values() for p, why in each.skipped.items()
-    }
+    show_skipped(each.skipped for each in gating.samples.values())
+
+
+def show_skipped(by_sample: Iterable[Mapping[str, str]]) -> None:
+    skipped = dict.fromkeys(entry for own in by_sample for entry in own.items())
     show_some(f"Skipped '{path}'. {why}" for path, why in skipped)
 
 

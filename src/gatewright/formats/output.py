@@ -68,11 +68,15 @@ def claim_folder(folder: Path, index: str = "", others: Iterable[str] = ()) -> N
             raise InputError(f"{folder / name} would be overwritten. Choose another folder.")
 
 
+def gate_sources(gating: Gating) -> set[Path]:
+    """The files that a gating's gates stem from."""
+    return {Path(gating.provenance[k]) for k in ("gates", "workspace") if k in gating.provenance}
+
+
 def protect_inputs(gating: Gating, targets: Iterable[Path], also: Iterable[Path] = ()) -> None:
     """Refuse targets that are the gating's own samples or gate file."""
     inputs = [source.path for source in gating.cohort.sources.values() if source.path]
-    inputs += [Path(gating.provenance[k]) for k in ("gates", "workspace") if k in gating.provenance]
-    inputs = [*inputs, *also]
+    inputs += [*gate_sources(gating), *also]
     inputs += [file for path in inputs if path.is_dir() for file in path.glob("*.json")]
     identities = {_identity(path) for path in inputs if path.exists()}
     for target in targets:

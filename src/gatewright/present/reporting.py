@@ -28,7 +28,7 @@ from gatewright.core.results import Cell, Table
 from gatewright.core.sample import Sample
 from gatewright.evaluation.measures import measured
 from gatewright.formats.gate_files import Gates, read_gates
-from gatewright.formats.output import atomic_path, protect
+from gatewright.formats.output import atomic_path, gate_sources, protect
 from gatewright.formats.samples import FilePath
 from gatewright.present.charts import (
     HEAT_COLOURS,
@@ -36,7 +36,7 @@ from gatewright.present.charts import (
     plot_learning_curve,
     standardised,
 )
-from gatewright.present.panels import Panel, back_gated, leading_to, panels
+from gatewright.present.panels import HIGHLIGHT, Panel, back_gated, leading_to, panels
 from gatewright.present.ticks import ticks
 
 _BINS = 150
@@ -86,9 +86,7 @@ def report(
     colours = [
         to_hex(matplotlib.colormaps[HEAT_COLOURS](shade)) for shade in np.linspace(0.2, 0.8, 21)
     ]
-    sources = {
-        Path(gating.provenance[key]) for key in ("gates", "workspace") if key in gating.provenance
-    }
+    sources = gate_sources(gating)
     page = _template().generate(
         title=title,
         written=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
@@ -201,7 +199,7 @@ def _palette(*, muted: bool) -> bytes:
     """White, the highlight, and then the shades of density."""
     places = np.linspace(0.2, 0.6, _SHADES) if muted else np.linspace(0.06, 1, _SHADES)
     shades = matplotlib.colormaps["Greys" if muted else "turbo"](places, bytes=True)[:, :3]
-    return bytes([255, 255, 255, 216, 27, 96]) + shades.tobytes()
+    return bytes.fromhex(f"ffffff{HIGHLIGHT[1:]}") + shades.tobytes()
 
 
 def _figure(table: Table) -> str:

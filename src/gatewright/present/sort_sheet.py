@@ -100,7 +100,7 @@ def _draw_step(panel: Axes, target: Evidence, number: int) -> None:
     points = pool.values[list(pair)].astype(float)
     is_target = pool.labels == 0
     frame = Frame.around([points, points[:, is_target]], margin=0.08)
-    left = pool.inside(target.steps[: number - 1])[-1] if number > 1 else np.ones_like(is_target)
+    left = pool.passing(target.steps[: number - 1])
     others = left & ~is_target
     density = Density.of(frame, points[:, others], BINS, pool.weights[others])
     draw_density(panel, density, frame, [target.axes[marker] for marker in pair], muted=True)

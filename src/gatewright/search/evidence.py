@@ -64,7 +64,7 @@ class Evidence:
     @property
     def abundance(self) -> float:
         """The target's share of the parent."""
-        return Quality.of(self.pool.tally(np.ones(len(self.pool.labels), dtype=bool)), 1).purity
+        return self.pool.quality([], 1).purity
 
     @cached_property
     def held_out_unit(self) -> str:
@@ -163,14 +163,14 @@ class Evidence:
     def _by_fold(self, work: Callable[[Searcher], list[Step]]) -> list[tuple[Mask, list[Step]]]:
         folds = self.pool.folds
         if self.pool.by_sample and self.held_out_unit == "events":
-            folds = np.arange(len(folds)) % max(self.limits.restarts, 2)
+            folds = np.arange(len(folds)) % self.limits.folds
         return [
             (held, self._with_searcher(~held, work))
             for held in (folds == f for f in np.unique(folds))
         ]
 
     def _with_searcher(self, events: Mask, work: Callable[[Searcher], Result]) -> Result:
-        events = events & self.pool.inside(self.shared)[-1] if self.shared else events
+        events = events & self.pool.passing(self.shared)
         limits = replace(
             self.limits, max_steps=self.limits.max_steps - len(self.shared), restarts=1
         )

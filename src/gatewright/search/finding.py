@@ -128,7 +128,7 @@ def find_gates(
     found = _search(drawn, axes, limits, progress)
     if any(_rests_on_few(each) for each in found.values()):
         series = [each.steps for each in found.values()]
-        again = draw_pool(cohort, targets, axes, max(restarts, 2), seed, progress, series)
+        again = draw_pool(cohort, targets, axes, limits.folds, seed, progress, series)
         drawn = _without_small_targets(again, targets, first)[0]
         found = _search(drawn, axes, limits, progress)
     result = _gating(cohort, targets, lay_out(drawn.pool, found), notes, drawn.failures)
@@ -154,7 +154,7 @@ def _first_pool(
     }
     drawn_axes = (axis for population in tree for axis in population.axes)
     axes, left_out = candidate_axes(first, drawn_axes, markers, forbid, label_columns)
-    drawn = draw_pool(cohort, targets, axes, max(limits.restarts, 2), limits.seed, progress)
+    drawn = draw_pool(cohort, targets, axes, limits.folds, limits.seed, progress)
     drawn, small = _without_small_targets(drawn, targets, first)
     notes = []
     pool, names = drawn.pool, [axis.label for axis in axes]

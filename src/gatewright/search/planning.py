@@ -47,7 +47,7 @@ def sharing_gates(pool: Pool, found: dict[int, Evidence], threads: Executor) -> 
     result, waiting = dict(found), set(found)
     tried: set[tuple[Pair, tuple[int, ...]]] = set()
     above = next(iter(found.values())).shared
-    here = pool.where(pool.inside(above)[-1]) if above else pool
+    here = pool.where(pool.passing(above))
     for _ in range(2 * len(found)):
         groups = {
             (step.pair, tuple(_takers(here, step, {t: found[t] for t in sorted(waiting)})))
@@ -94,7 +94,7 @@ def _overlap(pair: Pair, found: Sequence[Evidence]) -> int:
 
 
 def _below(found: Evidence, shared: list[Step], threads: Executor) -> Evidence | None:
-    part = found.pool.where(found.pool.inside(shared)[-1])
+    part = found.pool.where(found.pool.passing(shared))
     if np.count_nonzero(part.labels == 0) < 0.8 * np.count_nonzero(found.pool.labels == 0):
         return None
     limits = replace(found.limits, max_steps=found.limits.max_steps - len(shared))

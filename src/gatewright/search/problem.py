@@ -59,6 +59,10 @@ class Limits:
             raise InputError(" ".join(broken))
 
     @property
+    def folds(self) -> int:
+        return max(self.restarts, 2)
+
+    @property
     def reported_beta(self) -> float:
         """Under a purity floor, `beta` is only the means to it, and F is F1."""
         return 1 if self.purity else self.beta
@@ -112,9 +116,12 @@ class Pool:
             masks.append(kept)
         return masks
 
+    def passing(self, steps: list[Step]) -> Mask:
+        """The events that all of the steps keep: every one, if there are no steps."""
+        return self.inside(steps)[-1] if steps else np.ones(len(self.weights), dtype=bool)
+
     def quality(self, steps: list[Step], beta: float) -> "Quality":
-        kept = self.inside(steps)[-1] if steps else np.ones(len(self.weights), dtype=bool)
-        return Quality.of(self.tally(kept), beta)
+        return Quality.of(self.tally(self.passing(steps)), beta)
 
     def tally(self, kept: Mask) -> Floats:
         """The weight of target 0 that is kept, of everything that is kept, and of all target 0."""

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from gatewright.core.axis import UNLIMITED, Axis
-from gatewright.core.channels import as_spelled_in, find_channel, is_time, is_unmixed, usual_axis
+from gatewright.core.channels import as_spelled_in, is_time, usual_axis
 from gatewright.core.compensation import Spillover
 from gatewright.core.errors import InputError
 from gatewright.core.gate import Boolean, Gate
@@ -33,7 +33,7 @@ from gatewright.formats.flowjo.axes import SampleAxes, flowjo_name
 from gatewright.formats.flowjo.gates import EXACT
 from gatewright.formats.flowjo.reader import keywords_of, population_nodes
 from gatewright.formats.isac import add, add_geometry, element_name, qualified, update
-from gatewright.formats.restating import matrix_for, outer_ring, restated
+from gatewright.formats.restating import gain_of, matrix_for, outer_ring, restated
 from gatewright.formats.xml import Element, attributes, child, children
 
 _FINEST_GRID = 1024
@@ -61,7 +61,8 @@ class SampleWriter:
 
     def __init__(self, element: Element, sample: Sample, gate_ids: Iterator[int]) -> None:
         self._element, self._sample, self._gate_ids = element, sample, gate_ids
-        self._axes = SampleAxes(element, keywords_of(element))
+        self._keywords = keywords_of(element)
+        self._axes = SampleAxes(element, self._keywords)
 
     def write(
         self, strategy: Strategy, gated: GatedSample, before: GateTree | None
@@ -108,7 +109,7 @@ class SampleWriter:
         for matrix in matrices:
             if matrix and not (held and as_spelled_in(sample, held).is_close_to(matrix)):
                 self._set_matrix(matrix)
-                self._axes = SampleAxes(self._element, keywords_of(self._element))
+                self._axes = SampleAxes(self._element, self._keywords)
         scales = required(self._element, "Transformations")
         present = {attributes(child(each, "parameter")).get("name") for each in children(scales)}
         others = [
@@ -130,20 +131,16 @@ class SampleWriter:
                 update(scale, {"gain": self._gain(axis) if kind == "linear" else None})
                 add(scale, "data-type:parameter", {"data-type:name": name})
                 present.add(name)
-        self._axes = SampleAxes(self._element, keywords_of(self._element))
+        self._axes = SampleAxes(self._element, self._keywords)
 
     def _name(self, axis: Axis) -> str:
         matrix = matrix_for(axis, self._sample, scaled=False)
         return self._axes.name_of(axis.channel, compensated=matrix is not None)
 
     def _gain(self, axis: Axis) -> float:
-        if (
-            axis.gain is not None
-            or is_unmixed(axis)
-            or (axis.compensation and not is_time(axis.channel))
-        ):
+        if axis.compensation and not is_time(axis.channel):
             return axis.gain or 1
-        return self._sample.channels[find_channel(self._sample, axis)].gain
+        return gain_of(axis, self._sample)
 
     def _displayed(self, axis: Axis) -> Transform:
         """A scale of FlowJo's with the axis's curve, long enough to show its events."""

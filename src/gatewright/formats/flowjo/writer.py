@@ -58,10 +58,7 @@ def export_workspace(
             # A second file that matches the same entry, such as a copy, gets one of its own.
             if listed is None or (element := elements.pop(listed, None)) is None:
                 element, listed = _add_sample(root, file, next(sample_ids), names), None
-            update(
-                required(element, "DataSet"),
-                {"uri": file.resolve().as_uri().replace("///", "/", 1)},
-            )
+            update(required(element, "DataSet"), {"uri": _uri(file)})
             before = listed.tree.found_in(sample) if listed else None
             left_out = SampleWriter(element, sample, gate_ids).write(gating.strategy, gated, before)
             failures |= {p: f"'{p}' is left out. {reason}" for p, reason in left_out.items()}
@@ -69,9 +66,13 @@ def export_workspace(
             failures[name] = str(error)
         progress("Exporting", done, len(gating.samples))
     if gating.samples.keys() - failures.keys():
-        update(root, {"nonAutoSaveFileName": path.resolve().as_uri().replace("///", "/", 1)})
+        update(root, {"nonAutoSaveFileName": _uri(path)})
         write_xml(root, path)
     return failures
+
+
+def _uri(path: Path) -> str:
+    return path.resolve().as_uri().replace("///", "/", 1)
 
 
 def _source_workspace(gating: Gating) -> Path | None:

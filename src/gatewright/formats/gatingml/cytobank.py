@@ -17,7 +17,7 @@ from gatewright.core.sample import Sample
 from gatewright.core.shapes import Ellipse, Polygon, Rectangle
 from gatewright.core.strategy import ROOT, Strategy
 from gatewright.core.transforms import Arcsinh, Linear, Symmetric, Transform
-from gatewright.formats.gatingml.document import Document, add_custom, standard_axis
+from gatewright.formats.gatingml.document import Document, Heading, add_custom, standard_axis
 from gatewright.formats.isac import write_xml
 from gatewright.formats.output import protect
 from gatewright.formats.restating import restated
@@ -127,7 +127,7 @@ def _document(
                 "fcs_file_filename": file or None,
                 "definition": json.dumps(_definition(kind, shape, axes)),
             }
-            document.add_gate(shape, axes, identifier, None, "cytobank", fields)
+            document.add_gate(shape, axes, Heading(identifier, None, "cytobank", fields))
     for number, (path, own) in enumerate(members.items(), 1):
         gates, negated = (
             [ids[p][0] for p, inverted in own if inverted == i] for i in (False, True)
@@ -135,7 +135,8 @@ def _document(
         definition = json.dumps({"gates": gates, "negGates": negated, "tailoredPerPopulation": {}})
         fields = {"name": strategy[path].name, "gate_set_id": number, "definition": definition}
         references = [(ids[each][1], inverted) for each, inverted in own]
-        document.add_boolean("and", references, f"GateSet_{number}", None, "cytobank", fields)
+        heading = Heading(f"GateSet_{number}", None, "cytobank", fields)
+        document.add_boolean("and", references, heading)
     add_custom(document.root, "cytobank", {"cytobank_gating_version": "2.0"})
     document.root.insert(0, document.root[-1])
     return document

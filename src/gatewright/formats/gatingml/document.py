@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from lxml import etree
 
@@ -31,6 +32,15 @@ def standard_axis(axis: Axis, sample: Sample, transform: Transform | None = None
     return replace(axis, transform=scale, compensation=compensation, limits=UNLIMITED, gain=None)
 
 
+class Heading(NamedTuple):
+    """A gate's ids, and custom `fields` under the name of the `program` that reads them."""
+
+    identifier: str
+    parent: str | None
+    program: str
+    fields: Mapping[str, object]
+
+
 class Document:
     """A Gating-ML root that defines each scale and matrix once, before the gates."""
 
@@ -50,33 +60,16 @@ class Document:
         return identifier
 
     def add_gate(
-        self,
-        shape: Rectangle | Polygon | Ellipse,
-        axes: Sequence[Axis],
-        identifier: str,
-        parent: str | None,
-        program: str,
-        fields: Mapping[str, object],
+        self, shape: Rectangle | Polygon | Ellipse, axes: Sequence[Axis], heading: Heading
     ) -> None:
-        """Add a gate, with custom `fields` under the name of the `program` that reads them."""
-        settings = {"gating:id": identifier, "gating:parent_id": parent}
-        gate = add(self.root, element_name(shape), settings)
-        add_custom(gate, program, fields)
+        gate = self._add_headed(element_name(shape), heading)
         add_geometry(gate, shape, [self._add_dimension(gate, axis) for axis in axes])
 
     def add_boolean(
-        self,
-        operator: str,
-        members: Sequence[tuple[str, bool]],
-        identifier: str,
-        parent: str | None,
-        program: str,
-        fields: Mapping[str, object],
+        self, operator: str, members: Sequence[tuple[str, bool]], heading: Heading
     ) -> None:
         """`members` are gate ids, each with whether its complement is meant."""
-        settings = {"gating:id": identifier, "gating:parent_id": parent}
-        gate = add(self.root, "gating:BooleanGate", settings)
-        add_custom(gate, program, fields)
+        gate = self._add_headed("gating:BooleanGate", heading)
         operation = add(gate, f"gating:{operator}")
         for member, complement in members if len(members) > 1 else [*members] * 2:  # It takes two.
             settings = {
@@ -84,6 +77,12 @@ class Document:
                 "gating:use-as-complement": (complement and "true") or None,
             }
             add(operation, "gating:gateReference", settings)
+
+    def _add_headed(self, kind: str, heading: Heading) -> Element:
+        settings = {"gating:id": heading.identifier, "gating:parent_id": heading.parent}
+        gate = add(self.root, kind, settings)
+        add_custom(gate, heading.program, heading.fields)
+        return gate
 
     def _add_dimension(self, gate: Element, axis: Axis) -> Element:
         compensation = axis.compensation

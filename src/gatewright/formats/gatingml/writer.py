@@ -7,7 +7,7 @@ from gatewright.core.gate import Boolean
 from gatewright.core.gating import Gating
 from gatewright.core.progress import Progress
 from gatewright.core.sample import Sample
-from gatewright.formats.gatingml.document import Document, standard_axis
+from gatewright.formats.gatingml.document import Document, Heading, standard_axis
 from gatewright.formats.isac import write_xml
 from gatewright.formats.output import protect, sample_files
 from gatewright.formats.restating import restated
@@ -38,14 +38,14 @@ def write_gatingml(gating: Gating, sample: Sample, path: Path) -> None:
         name = f"inside {population.name}" if gate.inverted else population.name
         identifier = document.new_id(name) if gate.inverted else own
         markers = {f"marker{n}": axis.marker for n, axis in enumerate(gate.axes, 1) if axis.marker}
-        place = (identifier, parent, "gatewright", {"name": name, **markers})
+        heading = Heading(identifier, parent, "gatewright", {"name": name, **markers})
         if isinstance(shape := gate.shape, Boolean):
             members = [(ids[each], each in shape.complements) for each in gate.operands]
-            document.add_boolean(shape.operator, members, *place)
+            document.add_boolean(shape.operator, members, heading)
         else:
             axes = [standard_axis(axis, sample) for axis in gate.axes]
-            document.add_gate(restated(gate, axes, sample, keep_ellipse=True), axes, *place)
+            document.add_gate(restated(gate, axes, sample, keep_ellipse=True), axes, heading)
         if gate.inverted:
-            fields = {"name": population.name}
-            document.add_boolean("and", [(identifier, True)], own, parent, "gatewright", fields)
+            heading = Heading(own, parent, "gatewright", {"name": population.name})
+            document.add_boolean("and", [(identifier, True)], heading)
     write_xml(document.root, path)
