@@ -167,3 +167,11 @@ def test_atlas_trains_from_its_workspace_across_donors_without_marker_names(data
     model = gw.train(examples, gates=atlas / "workspace.wsp", epochs=20)
     assert model.strategy["T cells"].axes[1].marker == "CD3"
     assert mean_f1(model.predict(atlas / "samples"), atlas / "workspace.wsp") > 0.85
+
+
+def test_a_matrix_that_flowjo_spells_otherwise_is_still_the_files_own(data):
+    folder = data / "flowjo/OMIP021"
+    model = gw.train(
+        folder / "Donor1.fcs", gates=folder / "OMIP021_samples_FlowJo.wsp", method="static"
+    )
+    assert {axis.compensation for each in model.strategy for axis in each.axes} == {None, "file"}

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from gatewright.core.axis import Axis, Compensation
+from gatewright.core.channels import as_spelled_in
 from gatewright.core.compensation import Spillover
 from gatewright.core.errors import InputError
 from gatewright.core.gate_set import ListedSample
@@ -59,8 +60,9 @@ def in_general(compensation: Compensation, sample: Sample) -> Compensation:
         return sample.adjustments.spillover
     if compensation == "file":
         return "file" if own else None
-    if isinstance(compensation, Spillover) and own and own.is_close_to(compensation):
-        return "file"
+    if isinstance(compensation, Spillover) and own:
+        ours, theirs = (as_spelled_in(sample, matrix) for matrix in (own, compensation))
+        return "file" if ours.is_close_to(theirs) else compensation
     return compensation
 
 
