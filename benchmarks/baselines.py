@@ -19,8 +19,8 @@ def labelled(cohort: gw.Cohort, gates, strategy: gw.Strategy) -> tuple[list, dic
     axes = list(dict.fromkeys(axis for plot in strategy.plots for axis in plot.axes))
     samples = {}
     for name, sample in cohort.items():
-        truth = gates.tree_for(sample).membership(sample, axes)
-        events = np.column_stack([truth.positions[axis] for axis in axes])
+        truth = gates.tree_for(sample).membership(sample)
+        events = truth.points("", axes).T
         samples[name] = events, {path: truth.mask(path) for path in truth.events}
     return axes, samples
 

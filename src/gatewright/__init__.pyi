@@ -1,4 +1,3 @@
-from .batch.applying import apply as apply
 from .core.axis import Axis as Axis
 from .core.axis import Ratio as Ratio
 from .core.cohort import Cohort as Cohort
@@ -16,6 +15,7 @@ from .core.shapes import Ellipse as Ellipse
 from .core.shapes import Polygon as Polygon
 from .core.shapes import Quadrant as Quadrant
 from .core.shapes import Rectangle as Rectangle
+from .core.sharing import Share as Share
 from .core.strategy import Population as Population
 from .core.strategy import Strategy as Strategy
 from .core.transforms import Arcsinh as Arcsinh
@@ -41,8 +41,8 @@ from .formats.runs import load_run as load_run
 from .formats.runs import save_run as save_run
 from .formats.samples import read_cohort as read_cohort
 from .formats.samples import read_sample as read_sample
+from .learn.applying import apply as apply
 from .learn.model import Model as Model
-from .learn.sharing import Share as Share
 from .learn.storage import check_model_folder as check_model_folder
 from .learn.storage import load_model as load_model
 from .learn.suggesting import Suggestions as Suggestions
@@ -57,6 +57,8 @@ from .present.pictures import plot_sample as plot_sample
 from .present.reporting import report as report
 from .present.sort_sheet import plot_search as plot_search
 from .present.sort_sheet import save_search as save_search
+from .reviewing.server import ReviewServer as ReviewServer
+from .reviewing.server import review as review
 from .search.evidence import Evidence as Evidence
 from .search.finding import FoundGates as FoundGates
 from .search.finding import find_gates as find_gates

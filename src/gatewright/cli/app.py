@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gatewright.cli import demo, evidence, gating, inspection, results, search
+from gatewright.cli import demo, evidence, gating, inspection, results, review, search
 from gatewright.cli.console import say
 from gatewright.core.errors import InputError
 
@@ -23,6 +23,7 @@ for command in (
     gating.train,
     gating.predict,
     gating.suggest,
+    review.review,
     search.find_gates,
     results.evaluate,
     evidence.cross_validate,

@@ -50,6 +50,11 @@ Pictures = Annotated[
 ]
 
 
+def unfinished(gating: "gw.Gating") -> dict[str, str]:
+    """As failures, the samples that a stopped job left out of a run."""
+    return {name: gating.failures[name] for name in gating.unfinished}
+
+
 def pairs(given: list[str] | None, option: str) -> dict[str, str]:
     """Repeated `NAME=VALUE` options as a mapping."""
     parsed = {}

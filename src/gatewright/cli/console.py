@@ -60,7 +60,7 @@ def progress_bars() -> Iterator[Progress]:
 
 def finish(failures: Mapping[str, str]) -> None:
     """Name what failed, and end with status 1 if anything did."""
-    for reason in failures.values():
+    for reason in dict.fromkeys(failures.values()):
         say(f"Error: {reason}", error=True)
     if failures:
         raise typer.Exit(1)

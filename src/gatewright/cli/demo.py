@@ -42,8 +42,7 @@ def _run(kind: Literal["flow", "mass"], folder: Path) -> None:
         )
         model = gw.train(examples, gates=truth, progress=progress)
         model.save(folder / "model")
-        gating = model.predict(new, progress=progress)
-        gw.save_run(gating, folder / "run")
+        gating = model.predict(new, run=folder / "run", progress=progress)
         title = f"Simulated {kind} cytometry"
         gw.report(gating, folder / "report.html", manual=truth, title=title, progress=progress)
         static = gw.train(examples, gates=truth, method="static").predict(new)
@@ -53,4 +52,5 @@ def _run(kind: Literal["flow", "mass"], folder: Path) -> None:
     ]
     rows.append(("mean", ours.mean(), theirs.mean()))
     show_table(["population", "F1, learned", "F1, static gate"], rows)
-    say(f"Its gates are drawn in {folder / 'report.html'}.\n")
+    say(f"Its gates are drawn in {folder / 'report.html'}.")
+    say(f"To check and correct them: gatewright review {folder / 'run'}\n")

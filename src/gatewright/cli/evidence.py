@@ -18,6 +18,7 @@ from gatewright.cli.arguments import (
     SampleArguments,
     Scales,
     open_cohort,
+    unfinished,
 )
 from gatewright.cli.console import finish, progress_bars, say, show_table
 from gatewright.cli.summaries import indented
@@ -55,7 +56,7 @@ def cross_validate(
 ) -> None:
     """Score a method on gated samples that it did not see, and say if more examples would help."""
     if output:
-        gw.check_run_folder(output)
+        gw.check_run_folder(output, keeps_edits=False)
     cohort = gw.read_cohort(open_cohort(samples, rename, scale, compensation), sheet=metadata)
     with progress_bars() as progress:
         validation = gw.cross_validate(
@@ -87,7 +88,7 @@ def consensus(
     rename: Rename = None,
 ) -> None:
     """Join several people's gatings by majority vote. A tie leaves the event out."""
-    gw.check_run_folder(output)
+    gw.check_run_folder(output, keeps_edits=False)
     with progress_bars() as progress:
         voted = gw.consensus(
             open_cohort(samples, rename, None, None), gates=gates, progress=progress
@@ -135,6 +136,7 @@ def compare(
     for note in comparison.notes:
         say(note)
     gw.keep_results(run, comparison.results)
+    finish(unfinished(gating))
 
 
 def report(
@@ -160,7 +162,7 @@ def report(
         whole = replace(gating, results={**others, **gating.results})
         failures = gw.report(whole, output, manual=manual, title=title, progress=progress)
     say(f"The report is in {output}.")
-    finish(failures)
+    finish(failures | unfinished(gating))
 
 
 def _show_by_population(table: "pd.DataFrame", gating: "gw.Gating") -> None:

@@ -24,7 +24,7 @@ from gatewright.cli.arguments import (
     pairs,
 )
 from gatewright.cli.console import counted, finish, progress_bars, say, show_table
-from gatewright.cli.summaries import show_doubts, show_gating
+from gatewright.cli.summaries import show_doubts, show_gating, show_kept
 
 
 def apply(
@@ -39,10 +39,9 @@ def apply(
     """Gate samples with existing gates, exactly as they were drawn."""
     gw.check_run_folder(output)
     with progress_bars() as progress:
-        gating = gw.apply(
-            gates, open_cohort(samples, rename, scale, compensation), progress=progress
-        )
-    _save(gating, output, pictures)
+        cohort = open_cohort(samples, rename, scale, compensation)
+        gating = gw.apply(gates, cohort, run=output, progress=progress)
+    _show(gating, output, pictures)
 
 
 def train(
@@ -83,7 +82,10 @@ def train(
 
 
 def predict(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A folder that `train` wrote.")],
+    model: Annotated[
+        Path,
+        Argument(metavar="MODEL", help="A folder that `train` wrote, or a run, for its model."),
+    ],
     samples: SampleArguments,
     output: RunOutput,
     population: Populations = None,
@@ -103,8 +105,14 @@ def predict(
     rename: Rename = None,
     compensation: Compensation = None,
     pictures: Pictures = False,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Gate on this Dask scheduler's workers.")
+    ] = None,
 ) -> None:
-    """Gate new samples with a learned model, and name those to check first."""
+    """Gate new samples with a learned model, and name those to check first.
+
+    The same command again gates only the samples that are new, changed or unfinished.
+    """
     gw.check_run_folder(output)
     cohort = gw.read_cohort(open_cohort(samples, rename, None, compensation), sheet=metadata)
     with progress_bars() as progress:
@@ -113,9 +121,11 @@ def predict(
             populations=population or (),
             lock=lock or (),
             share=_shares(share or [], by, on or []),
+            run=output,
+            scheduler=scheduler,
             progress=progress,
         )
-    _save(gating, output, pictures)
+    _show(gating, output, pictures)
 
 
 def _shares(populations: list[str], by: str | None, on: list[str]) -> list["gw.Share"]:
@@ -150,15 +160,15 @@ def suggest(
     finish(found.failures)
 
 
-def _save(gating: "gw.Gating", output: Path, pictures: bool) -> None:
+def _show(gating: "gw.Gating", output: Path, pictures: bool) -> None:
     failures = dict(gating.failures)
-    if gating.samples:  # A run in which everything failed must not replace a good one.
-        gw.save_run(gating, output)
+    if gating.samples:
         if pictures:
             with progress_bars() as progress:
                 failures |= gw.export(gating, "png", output / "pictures", progress=progress)
         show_gating(gating)
         gated = f"{len(gating.samples):,} of {counted(len(gating.cohort), 'sample')}"
         say(f"Gated {gated}. Counts are in {output / 'populations.csv'}.")
+        show_kept(gating, output)
         show_doubts(gating)
     finish(failures)

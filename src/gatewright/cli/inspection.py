@@ -37,7 +37,7 @@ def _describe(path: Path, samples: list[Path]) -> dict[str, str]:
         gating = gw.load_run(path)
         say(f"{path}: a run of {counted(len(gating.samples), 'sample')}")
         show_gating(gating)
-        show_some(f"Not gated: {reason}" for reason in gating.failures.values())
+        show_some(f"Not gated: {reason}" for reason in dict.fromkeys(gating.failures.values()))
     elif gw.is_gate_file(path):
         _show_gates(path, samples)
     else:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 import gatewright as gw
-from gatewright.cli.arguments import GATES_HELP, RunArgument
+from gatewright.cli.arguments import GATES_HELP, RunArgument, unfinished
 from gatewright.cli.console import counted, finish, progress_bars, say, show_table
 from gatewright.cli.summaries import indented, show_some
 
@@ -33,7 +33,7 @@ def evaluate(
     show_some(f"Not scored: {truth.name} has no '{path}'." for path in scores.unmatched)
     if output:
         scores.save(output)
-    finish(scores.failures)
+    finish({**scores.failures, **unfinished(gating)})
 
 
 def export(
@@ -61,4 +61,4 @@ def export(
     say(f"Exported {counted(len(gating.samples.keys() - failures.keys()), 'sample')} to {output}.")
     if any((file := gating.cohort.file(n)) and not file.path.exists() for n in failures):
         say(f"If the samples have moved, find them again: gatewright apply {run} FOLDER -o NEW_RUN")
-    finish(failures)
+    finish(failures | unfinished(gating))

@@ -64,7 +64,7 @@ def find_gates(
     compensation: Compensation = None,
 ) -> None:
     """Find the few gates that isolate a target population."""
-    gw.check_run_folder(output)
+    gw.check_run_folder(output, keeps_edits=False)
     with progress_bars() as progress:
         found = gw.find_gates(
             open_cohort(samples, rename, scale, compensation),

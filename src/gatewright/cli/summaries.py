@@ -1,6 +1,7 @@
 """What the commands print about trees and gatings."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from statistics import median
 
 import gatewright as gw
@@ -44,6 +45,29 @@ def show_gating(gating: "gw.Gating") -> None:
 def show_skipped(by_sample: Iterable[Mapping[str, str]]) -> None:
     skipped = dict.fromkeys(entry for own in by_sample for entry in own.items())
     show_some(f"Skipped '{path}'. {why}" for path, why in skipped)
+
+
+def show_kept(gating: "gw.Gating", run: Path) -> None:
+    """What a job took over from the run that was in its folder."""
+    from gatewright.batch.resuming import SavedGating
+    from gatewright.core.history import reviewed_gates
+
+    if isinstance(gating, SavedGating) and gating.resumed:
+        say(f"Kept {counted(len(gating.resumed), 'sample')} that {run} had already.")
+    if corrections := gating.provenance.get("corrections"):
+        say(f"The model includes what review learned from {corrections}.")
+    here = [
+        name in gating.samples and path in gating.samples[name].gates
+        for name, kept in reviewed_gates(gating.history, gating.cohort).items()
+        for path in kept
+    ]
+    if any(here):
+        say(f"Kept {counted(sum(here), 'reviewed gate')}.")
+    if absent := here.count(False):
+        say(
+            f"Set aside {counted(absent, 'reviewed gate')} whose sample or parent is not in this "
+            "run. They come back with it."
+        )
 
 
 def show_doubts(gating: "gw.Gating") -> None:

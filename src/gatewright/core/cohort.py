@@ -1,7 +1,10 @@
 """Many samples, opened on demand."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 from gatewright.core.channels import name_key
@@ -13,6 +16,16 @@ from gatewright.core.threads import worker_pool
 Result = TypeVar("Result")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
 Sheet = Mapping[str, Mapping[str, str]]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why work on one sample came to nothing."""
+
+    reason: str
+
+
+Outcomes = Generator[tuple[str, Result | Failure], None, None]
 
 
 class Cohort(Mapping[str, Sample]):
@@ -31,7 +44,7 @@ class Cohort(Mapping[str, Sample]):
         sheet: Sheet | None = None,
     ) -> None:
         self.sources = dict(sources)
-        self.sheet = dict(sheet or {})
+        self.sheet = sheet or {}
         self._open_file = open_file
 
     def __getitem__(self, name: str) -> Sample:
@@ -65,6 +78,17 @@ class Cohort(Mapping[str, Sample]):
         """The cohort with these of its samples kept open."""
         return Cohort({**self.sources, **samples}, self._open_file, self.sheet)
 
+    def with_sheet(self, sheet: Sheet) -> "Cohort":
+        return Cohort(self.sources, self._open_file, sheet)
+
+    def anywhere(self) -> "Cohort":
+        """The cohort as another process can open it, from any working directory."""
+        sources = {
+            name: replace(file, path=file.path.absolute()) if (file := self.file(name)) else source
+            for name, source in self.sources.items()
+        }
+        return Cohort(sources, self._open_file, self.sheet)
+
     def select(self, names: Iterable[str]) -> "Cohort":
         """The cohort of just these samples."""
         sources = {name: self.sources[name] if name in self else self[name] for name in names}
@@ -77,18 +101,34 @@ class Cohort(Mapping[str, Sample]):
 
         Returns the results, and the reasons why samples failed, both by name.
         """
-        results: dict[str, Result] = {}
-        failures: dict[str, str] = {}
-        progress(task, 0, len(self))
+        with closing(self.outcomes(work)) as outcomes:
+            return self.gathered(outcomes, task, progress)
+
+    def outcomes(self, work: Callable[[Sample], Result]) -> Outcomes[Result]:
+        """Each sample's name and `attempt`, as threads finish them."""
         with worker_pool() as pool:
-            jobs = {name: pool.submit(lambda name: work(self[name]), name) for name in self}
-            for done, name in enumerate(self, 1):
-                try:
-                    results[name] = jobs.pop(name).result()
-                except (InputError, OSError) as error:
-                    failures[name] = str(error)
-                progress(task, done, len(self))
-        return results, failures
+            yield from zip(self, pool.map(partial(self.attempt, work), self), strict=True)
+
+    def attempt(self, work: Callable[[Sample], Result], name: str) -> Result | Failure:
+        try:
+            return work(self[name])
+        except (InputError, OSError) as error:
+            return Failure(str(error))
+
+    def gathered(
+        self, outcomes: Iterable[tuple[str, Result | Failure]], task: str, progress: Progress
+    ) -> tuple[dict[str, Result], dict[str, str]]:
+        """The results and the failures' reasons, in the cohort's order."""
+        found: dict[str, Result | Failure] = {}
+        progress(task, 0, len(self))
+        for name, outcome in outcomes:
+            found[name] = outcome
+            progress(task, len(found), len(self))
+        ordered = [(name, found[name]) for name in self]
+        return (
+            {name: each for name, each in ordered if not isinstance(each, Failure)},
+            {name: each.reason for name, each in ordered if isinstance(each, Failure)},
+        )
 
 
 def sheet_column(sheet: Sheet, samples: Iterable[str], heading: str) -> dict[str, str]:

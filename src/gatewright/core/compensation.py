@@ -43,5 +43,13 @@ class Spillover:
         same_names = (self.sources, self.detectors) == (other.sources, other.detectors)
         return same_names and np.allclose(self.rows, other.rows, rtol=0, atol=1e-5)
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Axes are looked up all the time, and a matrix has a thousand numbers."""
+        return hash(self.rows)
+
     def __repr__(self) -> str:
         return f"<Spillover: {len(self.sources)} sources, {len(self.detectors)} detectors>"

@@ -1,4 +1,4 @@
-"""The one exception that bad input raises."""
+"""The exception that bad input raises."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the file, the cause and the fix."""
+
+
+class BusyError(InputError):
+    """Someone else is changing, or has just changed, the same thing."""
 
 
 def closest(name: str, known: Iterable[str]) -> str | None:

@@ -5,12 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
-from gatewright.core.cohort import Cohort
 from gatewright.core.compensation import Spillover
 from gatewright.core.errors import InputError
 from gatewright.core.gate_tree import GateTree
-from gatewright.core.gating import GatedSample, Gating, PlacedGate
-from gatewright.core.progress import Progress, silent
+from gatewright.core.gating import GatedSample, PlacedGate
 from gatewright.core.sample import Sample
 from gatewright.core.strategy import Strategy
 
@@ -112,20 +110,10 @@ class GateSet:
             )
         return tree.found_in(sample)
 
-    def apply(
-        self, cohort: Cohort, progress: Progress = silent, *, own_only: bool = False
-    ) -> Gating:
-        """Gate each sample with the gates that the file has for it."""
-
-        def gate(sample: Sample) -> tuple[Strategy, GatedSample]:
-            tree = self.tree_for(sample, or_template=not own_only)
-            gated = GatedSample.counted(tree.gates, tree.membership(sample), tree.skipped)
-            return tree.strategy, gated
-
-        results, failures = cohort.process(gate, "Gating", progress)
-        strategy = Strategy.union(strategy for strategy, _ in results.values())
-        samples = {name: gated for name, (_, gated) in results.items()}
-        return Gating(strategy, cohort, samples, failures, self.provenance)
+    def gate(self, sample: Sample, *, own_only: bool = False) -> tuple[Strategy, GatedSample]:
+        """Gate a sample with the gates that the file has for it."""
+        tree = self.tree_for(sample, or_template=not own_only)
+        return tree.strategy, GatedSample.counted(tree.gates, tree.membership(sample), tree.skipped)
 
     def _likeliest(self, candidates: list[ListedSample], sample: Sample) -> ListedSample:
         def likeness(listed: ListedSample) -> tuple[int, int]:

@@ -20,11 +20,15 @@ from gatewright.core.transforms import Linear, Symmetric
 
 @dataclass(frozen=True, eq=False)
 class GateTree:
-    """Gates by path. `skipped` says why a branch could not be read."""
+    """Gates by path. `skipped` says why a branch could not be read.
+
+    `unchecked` gates lead to others, and are not to be learned from.
+    """
 
     strategy: Strategy
     gates: Mapping[str, PlacedGate]
     skipped: Mapping[str, str] = field(default_factory=dict)
+    unchecked: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, entries: Iterable[tuple[Population, PlacedGate | str]]) -> "GateTree":
@@ -41,14 +45,12 @@ class GateTree:
         kept = Strategy(each for each in strategy if each.path not in lost) if lost else strategy
         return cls(kept, {each.path: gates[each.path] for each in kept}, lost)
 
-    def membership(
-        self, sample: Sample, other_axes: Iterable[Axis] = (), part: Strategy | None = None
-    ) -> Membership:
+    def membership(self, sample: Sample, part: Strategy | None = None) -> Membership:
         """Apply the gates, or those of the populations in `part`, to a sample."""
         tree = self.strategy
         wanted = tree if part is None else tree.leading_to(p.path for p in tree if p.path in part)
         gates = {each.path: self.gates[each.path].gate for each in wanted}
-        return Membership.under(gates, wanted, sample, other_axes)
+        return Membership.under(gates, wanted, sample)
 
     def found_in(self, sample: Sample) -> "GateTree":
         """The tree by the sample's own names for its channels."""
@@ -64,7 +66,7 @@ class GateTree:
             return replace(placed, gate=_on_usual_scales(gate, sample))
 
         tree = self.of((each, rebound(self.gates[each.path])) for each in self.strategy)
-        return replace(tree, skipped=self.skipped)
+        return replace(tree, skipped=self.skipped, unchecked=self.unchecked)
 
 
 def _on_usual_scales(gate: Gate, sample: Sample) -> Gate:

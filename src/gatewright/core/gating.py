@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from gatewright.core.arrays import Mask
-from gatewright.core.axis import Axis
 from gatewright.core.cohort import Cohort, Result
 from gatewright.core.errors import InputError, suggestion
 from gatewright.core.gate import Gate
@@ -13,15 +12,16 @@ from gatewright.core.membership import Membership
 from gatewright.core.progress import Progress, silent
 from gatewright.core.results import Table
 from gatewright.core.sample import Sample
-from gatewright.core.strategy import ROOT, Strategy
+from gatewright.core.strategy import ROOT, Strategy, child_path
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Origin = Literal["drawn", "traced", "predicted", "found", "edited"]
+Origin = Literal["drawn", "traced", "predicted", "found", "edited", "accepted"]
 
 EMPTY_PARENT = "empty parent"
 NO_EVENTS = "no events"
+NOT_YET_GATED = "The run is not finished. Give its command again to go on."
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,15 @@ class PlacedGate:
     ----------
     origin
         Drawn in another program, traced around labelled events, predicted, found by the gate
-        search, or edited.
+        search, or edited or accepted in review.
     confidence
         From 0 to 1, where the method gives one.
     flags
         Plain reasons to look at the gate.
     stored_count
         The count that the program it was drawn in saved with it.
+    original
+        For a reviewed gate, the one that it stands in place of.
     """
 
     gate: Gate
@@ -46,6 +48,43 @@ class PlacedGate:
     confidence: float | None = None
     flags: tuple[str, ...] = ()
     stored_count: int | None = None
+    original: "PlacedGate | None" = None
+
+    @property
+    def reviewed(self) -> bool:
+        """Whether a person has settled the gate, so that no prediction may replace it."""
+        return self.origin in ("edited", "accepted")
+
+    @property
+    def unreviewed(self) -> "PlacedGate | None":
+        """The gate as it would be without review. One that was drawn in review has none."""
+        return self.original if self.reviewed else self
+
+
+@dataclass(frozen=True)
+class Change:
+    """One gate before and after. `acquisition` is the fingerprint of the file it was made on."""
+
+    sample: str
+    name: str
+    parent: str
+    before: PlacedGate | None
+    after: PlacedGate | None
+    acquisition: str = ""
+
+    @property
+    def path(self) -> str:
+        return child_path(self.parent, self.name)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One action in review. Its `time` identifies it, and `undoes` is an earlier step's."""
+
+    time: str
+    action: str
+    changes: tuple[Change, ...] = ()
+    undoes: str | None = None
 
 
 @dataclass(frozen=True)
@@ -105,6 +144,8 @@ class Gating:
         How the gates were made.
     results
         Validation, comparison and search results, by title.
+    history
+        What was done in review, oldest first.
     """
 
     strategy: Strategy
@@ -113,6 +154,7 @@ class Gating:
     failures: Mapping[str, str] = field(default_factory=dict)
     provenance: Mapping[str, str] = field(default_factory=dict)
     results: Mapping[str, Table] = field(default_factory=dict)
+    history: tuple[Step, ...] = field(default=(), kw_only=True)
 
     def __repr__(self) -> str:
         failed = f", {len(self.failures)} failed" if self.failures else ""
@@ -130,7 +172,7 @@ class Gating:
 
     def gate(self, sample: str, population: str) -> Gate:
         """A sample's gate for a population, given by name or path."""
-        gates, path = self._gated(sample).gates, self.strategy[population].path
+        gates, path = self.gated(sample).gates, self.strategy[population].path
         if path not in gates:
             raise InputError(f"Sample '{sample}' has no gate for '{path}'.")
         return gates[path].gate
@@ -141,14 +183,19 @@ class Gating:
         branch = replace(self, strategy=self.strategy.leading_to([population]))
         return branch.membership(self.cohort[sample]).mask(self.strategy[population].path)
 
-    def membership(self, sample: Sample, other_axes: Iterable[Axis] = ()) -> Membership:
-        """Apply a sample's gates to it. `other_axes` are read in the same pass."""
-        gated = self._gated(sample.name)
+    def membership(self, sample: Sample) -> Membership:
+        """Apply a sample's gates to it."""
+        gated = self.gated(sample.name)
         gates = {path: placed.gate for path, placed in gated.gates.items()}
-        membership = Membership.under(gates, self.strategy, sample, other_axes)
-        if any(len(events) != gated.counts[path] for path, events in membership.events.items()):
-            raise InputError(f"{sample.title} has changed since it was gated. Gate it again.")
+        membership = Membership.under(gates, self.strategy, sample)
+        self.confirm(membership, membership.events)
         return membership
+
+    def confirm(self, membership: Membership, paths: Iterable[str]) -> None:
+        """Refuse a sample whose file no longer gives these populations' counts."""
+        sample = membership.sample
+        if any(membership.count(path) != self.samples[sample.name].counts[path] for path in paths):
+            raise InputError(f"{sample.title} has changed since it was gated. Gate it again.")
 
     def process(
         self, work: Callable[[Sample], Result], task: str, progress: Progress = silent
@@ -156,10 +203,21 @@ class Gating:
         """`Cohort.process` over the samples that were gated."""
         return self.cohort.select(self.samples).process(work, task, progress)
 
-    def rows(self) -> Iterator[Frequency]:
+    @property
+    def unfinished(self) -> list[str]:
+        """The samples that a job was stopped before."""
+        return [name for name, reason in self.failures.items() if reason == NOT_YET_GATED]
+
+    def rows(
+        self, samples: Iterable[str] | None = None, paths: Iterable[str] | None = None
+    ) -> Iterator[Frequency]:
         """A row per sample and population. An empty parent has no percentage."""
-        for name, gated in self.samples.items():
-            for population in self.strategy:
+        populations = list(
+            self.strategy if paths is None else map(self.strategy.__getitem__, paths)
+        )
+        for name in self.samples if samples is None else samples:
+            gated = self.samples[name]
+            for population in populations:
                 if placed := gated.gates.get(population.path):
                     count, parent = gated.counts[population.path], gated.counts[population.parent]
                     emptiness = () if count else (NO_EVENTS if parent else EMPTY_PARENT,)
@@ -205,7 +263,8 @@ class Gating:
         table = pd.DataFrame(self.rows(), columns=list(Frequency._fields))
         return table.astype(fractional | {"stored_count": "Int64"})
 
-    def _gated(self, name: str) -> GatedSample:
+    def gated(self, name: str) -> GatedSample:
+        """A sample's gates and counts."""
         if name not in self.samples:
             unknown = f"There is no sample '{name}'.{suggestion(name, self.samples)}"
             raise InputError(self.failures.get(name, unknown))

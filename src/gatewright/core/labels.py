@@ -2,7 +2,6 @@
 
 import contextlib
 import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -47,11 +46,9 @@ class LabelTree:
         strategy = Strategy(replace(p, axes=tuple(map(own, p.axes))) for p in self.strategy)
         return replace(self, strategy=strategy)
 
-    def membership(
-        self, sample: Sample, other_axes: Iterable[Axis] = (), part: Strategy | None = None
-    ) -> Membership:
+    def membership(self, sample: Sample, part: Strategy | None = None) -> Membership:
         """The sample's labels, of all populations or of `part`, each kept within its parent."""
-        membership = Membership(sample, other_axes)
+        membership = Membership(sample)
         wanted = [each for each in self.strategy if part is None or each.path in part]
         labels = {each.path: self._own_column(sample, each) for each in wanted}
         if any(mask is None for mask in labels.values()):

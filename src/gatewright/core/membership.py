@@ -1,29 +1,34 @@
 """Applying gates: which of a sample's events are in which population."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from gatewright.core.arrays import Floats, Indices, Mask, kernel, thinned
 from gatewright.core.axis import Axis
 from gatewright.core.gate import Boolean, Gate
-from gatewright.core.positions import read_positions
+from gatewright.core.positions import BLOCK_EVENTS, Positions
 from gatewright.core.sample import Sample
-from gatewright.core.strategy import ROOT, Population, Strategy
+from gatewright.core.strategy import ROOT, Strategy
 
 
 class Membership:
     """One sample's events by population, filled in from the top of the tree.
 
-    `axes` are read and transformed once, at the start; each gate then tests only its parent's
-    events.
+    A gate reads only its parent's events, a block at a time, so no channel is ever held whole.
+
+    Parameters
+    ----------
+    events
+        Look at only these of the sample's events.
     """
 
-    def __init__(self, sample: Sample, axes: Iterable[Axis] = ()) -> None:
+    def __init__(self, sample: Sample, events: Indices | None = None) -> None:
         self.sample = sample
-        self.positions = read_positions(sample, axes)
-        self.events: dict[str, Indices] = {ROOT: np.arange(len(sample), dtype=np.uint32)}
-        self._last_plot: tuple[object, Floats] = (None, np.empty(0))
+        top = np.arange(len(sample), dtype=np.uint32) if events is None else events
+        self.events: dict[str, Indices] = {ROOT: top}
+        self._positions = Positions(sample)
+        self._last_read: tuple[object, Floats] = (None, np.empty(0))
 
     @classmethod
     def under(
@@ -31,38 +36,44 @@ class Membership:
         gates: Mapping[str, Gate],
         strategy: Strategy,
         sample: Sample,
-        other_axes: Iterable[Axis] = (),
+        events: Indices | None = None,
     ) -> "Membership":
-        """Apply gates, given by path. `other_axes` are read in the same pass, for `points`."""
-        paths = [path for plot in strategy.plots for path in plot.populations if path in gates]
-        membership = cls(sample, [*(a for path in paths for a in gates[path].axes), *other_axes])
-        for path in paths:
-            membership.add(strategy[path], gates[path])
+        """Apply gates, given by path."""
+        membership = cls(sample, events)
+        for plots in strategy.families:
+            if own := {p: gates[p] for plot in plots for p in plot.populations if p in gates}:
+                membership.add(plots[0].parent, own)
         return membership
 
-    def points(self, population: str, axes: tuple[Axis, ...]) -> Floats:
+    def points(self, population: str, axes: Sequence[Axis]) -> Floats:
         """A population's events on these axes, as axes by events."""
-        if self._last_plot[0] != (population, axes):
-            events = self.events[population]
-            points = np.empty((len(axes), len(events)))
-            for row, axis in zip(points, axes, strict=True):
-                _gather(self.positions[axis], events, row)
-            self._last_plot = ((population, axes), points)
-        return self._last_plot[1]
+        return self._positions.read(axes, self.events[population])
 
-    def some_points(self, population: str, axes: tuple[Axis, ...], most: int = 30_000) -> Floats:
+    def some_points(self, population: str, axes: Sequence[Axis], most: int = 30_000) -> Floats:
         """`points`, thinned to enough for a picture."""
-        events = thinned(self.events[population], most)
-        return np.array([self.positions[axis][events] for axis in axes])
+        points = self._positions.read(axes, thinned(self.events[population], most))
+        if self.count(population) <= most:  # Its children need not read them again.
+            self._last_read = ((population, list(axes)), points)
+        return points
 
-    def add(self, population: Population, gate: Gate) -> None:
-        """Gate a population whose parent and operands are already here."""
-        parent = self.events[population.parent]
-        if isinstance(gate.shape, Boolean):
-            inside = self._combine(gate.shape)[parent]
-        else:
-            inside = gate.shape.contains(self.points(population.parent, gate.axes))
-        self.events[population.path] = _select(parent, ~inside if gate.inverted else inside)
+    def add(self, parent: str, gates: Mapping[str, Gate]) -> None:
+        """Gate populations, given by path, whose parent and operands are already here."""
+        events = self.events[parent]
+        axes = list(dict.fromkeys(axis for gate in gates.values() for axis in gate.axes))
+        rows = {path: [axes.index(axis) for axis in gate.axes] for path, gate in gates.items()}
+        known = self._last_read[1] if self._last_read[0] == (parent, axes) else None
+        found: dict[str, list[Indices]] = {path: [] for path in gates}
+        size = BLOCK_EVENTS if axes and known is None else len(events) + 1
+        for start in range(0, len(events) + 1, size):
+            block = events[start : start + size]
+            points = self._positions.read(axes, block) if known is None else known
+            for path, gate in gates.items():
+                if isinstance(gate.shape, Boolean):
+                    inside = self._combine(gate.shape)[block]
+                else:
+                    inside = gate.shape.contains(_rows(points, rows[path]))
+                found[path].append(_select(block, ~inside if gate.inverted else inside))
+        self.events |= {path: np.concatenate(parts) for path, parts in found.items()}
 
     def count(self, population: str) -> int:
         return len(self.events[population])
@@ -79,10 +90,10 @@ class Membership:
         return np.asarray(operator.reduce(masks))
 
 
-@kernel
-def _gather(values: Floats, events: Indices, gathered: Floats) -> None:
-    for slot in range(len(events)):
-        gathered[slot] = values[events[slot]]
+def _rows(points: Floats, rows: list[int]) -> Floats:
+    """`points[rows]`, without a copy where they are neighbours."""
+    run = range(rows[0], rows[0] + len(rows))
+    return points[run.start : run.stop] if rows == list(run) else points[rows]
 
 
 @kernel

@@ -3,113 +3,104 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from gatewright.core.arrays import Floats, Indices
 from gatewright.core.axis import UNLIMITED, Axis
 from gatewright.core.channels import find_channel, is_unmixed, name_key
 from gatewright.core.errors import InputError
+from gatewright.core.mixing import mix
 from gatewright.core.sample import Sample
 from gatewright.core.transforms import UNCHANGED
 
-# A block of a mapped file stays in the processor's cache while each channel is picked from it.
-_BLOCK_EVENTS = 1 << 14
+# This many events' positions stay in the processor's cache from one step to the next.
+BLOCK_EVENTS = 1 << 15
+
+
+class Positions:
+    """Reads chosen events of a sample on chosen axes, and nothing else.
+
+    A value that is not a finite number is refused if `finite`.
+    """
+
+    def __init__(self, sample: Sample, *, finite: bool = True) -> None:
+        self._sample, self._finite = sample, finite
+        self._weights: dict[Axis, Floats] = {}
+
+    def read(self, axes: Sequence[Axis], events: Indices, dtype: DTypeLike = float) -> Floats:
+        """Axes by events, in display units."""
+        divisors = [
+            Axis(axis.ratio.denominator, compensation=axis.compensation, gain=axis.gain)
+            for axis in axes
+            if axis.ratio
+        ]
+        weights = np.array([self._weights_of(axis) for axis in (*axes, *divisors)])
+        events = np.ascontiguousarray(events, np.uint32)
+        positions: Floats = np.empty((len(axes), len(events)), dtype)
+        for start in range(0, len(events) if axes else 0, BLOCK_EVENTS):
+            part = slice(start, start + BLOCK_EVENTS)
+            with np.errstate(all="ignore"):
+                mixed = self._mixed(weights, events[part])
+                below = iter(mixed[len(axes) :])
+                for axis, target, values in zip(axes, positions[:, part], mixed, strict=False):
+                    if ratio := axis.ratio:
+                        divisor = next(below) - ratio.denominator_offset
+                        values = ratio.scale * (values - ratio.numerator_offset) / divisor
+                    if axis.transform != UNCHANGED:
+                        values = axis.transform.forward(values)
+                    if axis.limits == UNLIMITED:
+                        target[:] = values
+                    else:
+                        values.clip(*axis.limits, out=target)
+        return positions
+
+    def _weights_of(self, axis: Axis) -> Floats:
+        """The axis's value as a weighted sum of the sample's channels."""
+        if (weights := self._weights.get(axis)) is None:
+            channels = self._sample.channels
+            weights = np.zeros(len(channels))
+            for column, weight in _unmixing_weights(self._sample, axis).items():
+                weights[column] = weight * (
+                    channels[column].gain if axis.gain is None else axis.gain
+                )
+            self._weights[axis] = weights
+        return weights
+
+    def _mixed(self, weights: Floats, events: Indices) -> Floats:
+        if (rows := self._sample.store.float_rows) is not None:
+            mixed = mix(rows if rows.dtype.isnative else rows.view(np.uint32), events, weights)
+            if np.isfinite(mixed.sum()):  # Else the culprit may be a channel that is not needed.
+                return mixed
+        columns = np.flatnonzero(weights.any(axis=0))
+        block = self._block(columns.tolist(), events).T
+        return mix(block, np.arange(len(events), dtype=np.uint32), weights[:, columns].copy())
+
+    def _block(self, columns: list[int], events: Indices) -> Floats:
+        sample, block = self._sample, np.empty((len(columns), len(events)))
+        is_run = (
+            len(events) == int(events[-1]) - int(events[0]) + 1 and (np.diff(events) == 1).all()
+        )
+        chosen = slice(int(events[0]), int(events[-1]) + 1) if is_run else events.astype(np.intp)
+        for row, column in enumerate(columns):
+            block[row] = sample.store.column(column, chosen)
+            if sample.channels[column].log_step:
+                block[row] = sample.channels[column].linearise(block[row])
+        if self._finite and not np.isfinite(block).all():
+            row, event = np.argwhere(~np.isfinite(block))[0]
+            raise InputError(
+                f"{sample.title} has a missing or non-finite value in "
+                f"'{sample.channels[columns[row]].label}' at event {events[event] + 1:,}. "
+                "Remove such events, or save the file again with plain numbers."
+            )
+        return block
 
 
 def read_positions(
     sample: Sample, axes: Iterable[Axis], *, finite: bool = True
 ) -> dict[Axis, Floats]:
-    """Every event's position on each axis, in display units. No other channel is read.
-
-    A value that is not a finite number is refused if `finite`.
-    """
-    positions: dict[Axis, Floats] = {axis: np.empty(len(sample)) for axis in dict.fromkeys(axes)}
-    _fill(list(positions.values()), sample, list(positions), None, finite)
-    return positions
-
-
-def read_values(sample: Sample, axes: Sequence[Axis], events: Indices) -> Floats:
-    """Some events' positions, as axes by events, in single precision."""
-    values = np.empty((len(axes), len(events)), np.float32)
-    _fill(list(values), sample, axes, events, finite=True)
-    return values
-
-
-def _fill(
-    targets: list[Floats],
-    sample: Sample,
-    axes: Sequence[Axis],
-    events: Indices | None,
-    finite: bool,
-) -> None:
-    recipes = [_channel_weights(sample, axis) for axis in axes]
-    divisors = {}
-    for axis in axes:
-        if axis.ratio:
-            divisors[axis] = len(recipes)
-            below = Axis(axis.ratio.denominator, compensation=axis.compensation, gain=axis.gain)
-            recipes.append(_channel_weights(sample, below))
-    mixer, count = _Mixer(recipes), len(sample if events is None else events)
-    for start in range(0, count if axes else 0, _BLOCK_EVENTS):
-        part = slice(start, min(start + _BLOCK_EVENTS, count))
-        with np.errstate(all="ignore"):
-            block = _read_block(
-                sample, mixer.columns, part if events is None else events[part], finite
-            )
-            mixed = mixer.mix(block)
-            for axis, target, values in zip(axes, targets, mixed, strict=False):
-                if ratio := axis.ratio:
-                    divisor = mixed[divisors[axis]] - ratio.denominator_offset
-                    values = ratio.scale * (values - ratio.numerator_offset) / divisor
-                target[part] = (
-                    values if axis.transform == UNCHANGED else axis.transform.forward(values)
-                )
-                if axis.limits != UNLIMITED:
-                    np.clip(target[part], *axis.limits, out=target[part])
-
-
-class _Mixer:
-    """Weighted sums of channels. Those of several channels share one matrix product."""
-
-    def __init__(self, recipes: list[dict[int, float]]) -> None:
-        sums = [recipe for recipe in recipes if len(recipe) > 1]
-        summed = sorted({column for recipe in sums for column in recipe})
-        self.columns = list(dict.fromkeys([*summed, *(c for recipe in recipes for c in recipe)]))
-        self._weights = np.array([[recipe.get(column, 0) for column in summed] for recipe in sums])
-        self._recipes = [[(self.columns.index(c), w) for c, w in each.items()] for each in recipes]
-
-    def mix(self, block: Floats) -> list[Floats]:
-        sums = iter(self._weights @ block[: self._weights.shape[1]] if self._weights.size else ())
-        return [
-            next(sums) if len(terms) > 1 else block[terms[0][0]] * terms[0][1]
-            for terms in self._recipes
-        ]
-
-
-def _read_block(
-    sample: Sample, columns: list[int], events: slice | Indices, finite: bool
-) -> Floats:
-    numbers = range(events.start, events.stop) if isinstance(events, slice) else events
-    block = np.empty((len(columns), len(numbers)))
-    for row, column in enumerate(columns):
-        block[row] = sample.store.column(column, events)
-        if sample.channels[column].log_step:
-            block[row] = sample.channels[column].linearise(block[row])
-    if finite and not np.isfinite(block).all():
-        row, event = np.argwhere(~np.isfinite(block))[0]
-        raise InputError(
-            f"{sample.title} has a missing or non-finite value in "
-            f"'{sample.channels[columns[row]].label}' at event {numbers[event] + 1:,}. "
-            "Remove such events, or save the file again with plain numbers."
-        )
-    return block
-
-
-def _channel_weights(sample: Sample, axis: Axis) -> dict[int, float]:
-    """The axis's value as a weighted sum of the sample's channels."""
-    return {
-        column: weight * (sample.channels[column].gain if axis.gain is None else axis.gain)
-        for column, weight in _unmixing_weights(sample, axis).items()
-    }
+    """Every event's position on each axis."""
+    distinct, events = list(dict.fromkeys(axes)), np.arange(len(sample), dtype=np.uint32)
+    return dict(zip(distinct, Positions(sample, finite=finite).read(distinct, events), strict=True))
 
 
 def _unmixing_weights(sample: Sample, axis: Axis) -> dict[int, float]:

@@ -1,5 +1,7 @@
 """One acquisition's events."""
 
+import os
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -71,6 +73,11 @@ class SampleFile:
     dataset: int = 0
     adjustments: Adjustments = field(default_factory=Adjustments)
 
+    def fingerprint(self) -> str:
+        """What tells one acquisition from another of its name, and survives copying."""
+        with self.path.open("rb") as file:
+            return f"{zlib.crc32(file.read(1 << 16)):08x}-{file.seek(0, os.SEEK_END)}"
+
 
 class EventStore(Protocol):
     """Where a sample's values are kept."""
@@ -81,12 +88,17 @@ class EventStore(Protocol):
     def column(self, index: int, events: slice | Indices) -> NDArray[Any]:
         """One channel's values as stored, in any numeric dtype, copied only if need be."""
 
+    @property
+    def float_rows(self) -> NDArray[np.float32] | None:
+        """Events by channels, in either byte order, if that is how they lie in memory."""
+
 
 @dataclass(frozen=True)
 class ArrayStore:
     """Events in memory, an array per channel."""
 
     columns: Sequence[NDArray[Any]]
+    float_rows = None
 
     def __len__(self) -> int:
         return len(self.columns[0])

@@ -125,7 +125,7 @@ class Polygon:
         vertices = np.array(self.vertices, dtype=np.float64)
         if self.grid:
             points, vertices = np.floor(points * self.grid), np.floor(vertices * self.grid)
-        x, y = np.ascontiguousarray(points, dtype=np.float64)
+        x, y = (np.ascontiguousarray(each, dtype=np.float64) for each in points)
         return _inside_polygon(x, y, vertices)
 
     def outline(self, low: ArrayLike, high: ArrayLike) -> Floats:

@@ -147,12 +147,33 @@ class Strategy:
             for group in groups.values()
         )
 
+    @cached_property
+    def families(self) -> tuple[tuple[Plot, ...], ...]:
+        """`plots`, with those of one parent together, so that its events are read once."""
+        groups: dict[object, list[Plot]] = {}
+        for plot in self.plots:
+            groups.setdefault(plot.parent if plot.axes else plot.populations, []).append(plot)
+        return tuple(map(tuple, groups.values()))
+
+    def plot_of(self, name: str) -> Plot:
+        return self._plots_by_path[self[name].path]
+
+    @cached_property
+    def _plots_by_path(self) -> dict[str, Plot]:
+        return {path: plot for plot in self.plots for path in plot.populations}
+
+    def needed_by(self, names: Iterable[str]) -> set[str]:
+        """The paths that these populations need, their own included."""
+        needed, waiting = {ROOT}, self.paths(names)
+        while waiting:
+            if (path := waiting.pop()) not in needed:
+                needed.add(path)
+                waiting += (self[path].parent, *self[path].operands)
+        return needed - {ROOT}
+
     def leading_to(self, names: Iterable[str]) -> "Strategy":
-        """The part of the tree that these populations need, themselves included."""
-        kept = set(self.paths(names))
-        for path in reversed(self.gating_order):
-            if path in kept:
-                kept.update((self[path].parent, *self[path].operands))
+        """The part of the tree that these populations need."""
+        kept = self.needed_by(names)
         return Strategy(population for population in self if population.path in kept)
 
 

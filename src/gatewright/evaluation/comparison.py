@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from gatewright.batch.applying import apply
 from gatewright.core.channels import name_key
 from gatewright.core.cohort import cell_meaning, sheet_column
 from gatewright.core.errors import InputError
@@ -24,6 +23,7 @@ from gatewright.formats.gate_files import Gates
 from gatewright.formats.output import protect, write_csv
 from gatewright.formats.sample_sheet import read_sample_sheet
 from gatewright.formats.samples import FilePath
+from gatewright.learn.applying import apply
 
 MAX_GROUPS = 100
 _DONOR = re.compile(r"(donor|subject|patient|participant|animal|mouse)(id|no|number)?")

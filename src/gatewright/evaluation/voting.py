@@ -1,6 +1,6 @@
 """Several people's gatings of the same samples, joined by a vote on each event."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -8,9 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gatewright.batch.applying import trace_cohort
 from gatewright.core.arrays import Floats
-from gatewright.core.axis import Axis
 from gatewright.core.errors import InputError
 from gatewright.core.gate_set import GateSet
 from gatewright.core.gating import Gating
@@ -24,8 +22,9 @@ from gatewright.evaluation.validation import gate_held_out, held_out_splits
 from gatewright.formats.gate_files import Gates, read_gates
 from gatewright.formats.label_tables import write_labels
 from gatewright.formats.output import protect, sample_files, write_csv
-from gatewright.formats.runs import save_run
+from gatewright.formats.runs import check_run_folder, save_run
 from gatewright.formats.samples import FilePath, Samples, read_cohort
+from gatewright.learn.applying import tracing
 
 MODEL = "model"
 _FOLDS = 5
@@ -49,10 +48,8 @@ class Votes(LabelTree):
                 raise InputError(f"{name} has no '{missing[0]}' for {sample.title}. Draw it there.")
         return [tree.membership(sample, part=self.strategy) for tree in trees.values()]
 
-    def membership(
-        self, sample: Sample, other_axes: Iterable[Axis] = (), part: Strategy | None = None
-    ) -> Membership:
-        membership, ballots = Membership(sample, other_axes), self.ballots(sample)
+    def membership(self, sample: Sample, part: Strategy | None = None) -> Membership:
+        membership, ballots = Membership(sample), self.ballots(sample)
         for population in self.strategy:
             parent = membership.events[population.parent]
             votes = sum(ballot.mask(population.path)[parent].astype(int) for ballot in ballots)
@@ -91,6 +88,7 @@ class Consensus:
             source.exists() and folder.exists() and source.samefile(folder) for source in sources
         ):
             raise InputError(f"{folder} is an input and would be overwritten. Write elsewhere.")
+        check_run_folder(folder, keeps_edits=False)
         save_run(self.gating, folder)
         table = self.gating.results["Agreement"]
         write_csv(folder / "agreement.csv", table.header, table.rows)
@@ -132,7 +130,7 @@ def consensus(
     if len(lost) == len(everything):
         raise InputError(" ".join(["The gatings have no population in common.", *notes[:5]]))
     votes = Votes(first.source, Strategy(p for p in everything if p.path not in lost), voters)
-    gating = trace_cohort(votes, cohort, progress)
+    gating = tracing(votes).run(cohort, progress)
     if not gating.samples:
         raise InputError("\n".join(gating.failures.values()))
     agreement = _agreement(gating, votes, progress)

@@ -5,6 +5,7 @@ import mmap
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,13 @@ class _MappedEvents:
             values = values @ (places[::-1] if self.big_endian else places)
         mask = self.bit_masks[index]
         return values if mask is None else values & mask
+
+    @cached_property
+    def float_rows(self) -> NDArray[np.float32] | None:
+        single, count = np.dtype(">f4" if self.big_endian else "<f4"), len(self.bit_masks)
+        if any(self.records.dtype[index] != single for index in range(count)):
+            return None
+        return self.records.view(single).reshape(-1, count)
 
 
 def read_fcs(path: Path, name: str, dataset: int = 0) -> Sample:

@@ -20,7 +20,8 @@ _MOST_SEARCHED = 100_000
 
 def read_gates(gates: Gates) -> GateSet | LabelTree:
     """Read a FlowJo workspace, Gating-ML, a run, or a `gating_structure.csv`."""
-    from gatewright.formats.runs import RUN_FILE, as_gate_set, load_run
+    from gatewright.formats.run_folder import RUN_FILE
+    from gatewright.formats.runs import as_gate_set, load_run
 
     if isinstance(gates, GateSet | LabelTree):
         return gates

@@ -1,7 +1,5 @@
 """Exporting each sample's populations as 0/1 columns."""
 
-import csv
-import io
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +9,7 @@ from gatewright.core.membership import Membership
 from gatewright.core.progress import Progress
 from gatewright.core.sample import Sample
 from gatewright.core.strategy import Strategy
-from gatewright.formats.output import as_text_cell, atomic_path, sample_files
+from gatewright.formats.output import atomic_path, csv_text, sample_files
 
 
 def export_labels(gating: Gating, folder: Path, progress: Progress) -> dict[str, str]:
@@ -26,14 +24,12 @@ def export_labels(gating: Gating, folder: Path, progress: Progress) -> dict[str,
 
 def write_labels(membership: Membership, strategy: Strategy, file_path: Path) -> None:
     paths = [each.path for each in strategy if each.path in membership.events]
-    header = io.StringIO()
-    names = (as_text_cell(strategy.short_names[path]) for path in paths)
-    csv.writer(header, lineterminator="\n").writerow(names)
+    header = csv_text([[strategy.short_names[path] for path in paths]])
     # Every cell is one digit, so the rows can be laid out as bytes.
     blank_row = np.frombuffer(f"{','.join('0' * len(paths))}\n".encode(), dtype=np.uint8)
     rows = np.tile(blank_row, (len(membership.sample), 1))
     for column, path in enumerate(paths):
         rows[membership.events[path], 2 * column] = ord("1")
     with atomic_path(file_path) as draft, draft.open("wb") as file:
-        file.write(header.getvalue().encode())
+        file.write(header.encode())
         rows.tofile(file)

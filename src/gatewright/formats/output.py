@@ -1,19 +1,21 @@
 """Writing files whole or not at all, and never over an input or a person's work."""
 
 import csv
+import errno
+import io
 import itertools
 import os
 import re
 import secrets
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gatewright.core.errors import InputError
 from gatewright.core.gating import Gating
 
-_STORED = re.compile(r"(run|model)\.json|populations\.csv|.*\.safetensors", re.IGNORECASE)
+_STORED = re.compile(r"(run|model)\.json|(populations|edits)\.csv|.*\.safetensors", re.IGNORECASE)
 
 
 @contextmanager
@@ -28,8 +30,22 @@ def atomic_path(path: Path) -> Iterator[Path]:
         with suppress(OSError):  # Some network drives do not let times be set.
             os.utime(draft, ns=(draft.stat().st_atime_ns, _signed_time(draft)))
         draft.replace(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        remedy = "Nothing is lost. Make room, and try again."
+        raise OSError(
+            error.errno, f"{path} could not be written: {error.strerror}. {remedy}"
+        ) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(*folders: Path) -> None:
+    """Remove the JSON drafts that a killed writer left. No other writer may be at work."""
+    for folder in folders:
+        for draft in folder.glob(f".{'[0-9a-f]' * 12}.partial.json"):
+            draft.unlink(missing_ok=True)
 
 
 def _signed_time(path: Path) -> int:
@@ -57,6 +73,14 @@ def refuse_to_replace(targets: Iterable[Path]) -> None:
                 f"{target} was saved or copied by another program, and would be lost. Write "
                 "elsewhere, or delete it first."
             )
+
+
+def unused_path(
+    path: Path, is_free: Callable[[Path], bool] = lambda path: not path.exists()
+) -> Path:
+    """The path, or else the first free one with a number added."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(filter(is_free, itertools.chain([path], numbered)))
 
 
 def claim_folder(folder: Path, index: str = "", others: Iterable[str] = ()) -> None:
@@ -95,31 +119,44 @@ def protect(gating: Gating, targets: Sequence[Path], also: Iterable[Path] = ()) 
                 raise InputError(f"{target} is part of a run or model. Write elsewhere.")
 
 
+def file_name_for(sample: str, suffix: str) -> str:
+    return re.sub(r"^\.|[/\\\0]", "_", sample) + suffix
+
+
 def sample_files(
     gating: Gating, folder: Path, suffix: str, names: Iterable[str] | None = None
 ) -> dict[str, Path]:
     """For each gated sample, a file of its own inside `folder` that is safe to write."""
     claim_folder(folder)
-    files = {n: folder / (re.sub(r"^\.|[/\\\0]", "_", n) + suffix) for n in names or gating.samples}
+    files = {n: folder / file_name_for(n, suffix) for n in names or gating.samples}
     if len({path.name.casefold() for path in files.values()}) < len(files):
         raise InputError("Two samples would be written to one file. Give them distinct names.")
     protect(gating, list(files.values()))
     return files
 
 
-def as_text_cell(text: str) -> str:
+def _as_text_cell(text: str) -> str:
     """Text for a CSV cell, with an apostrophe where a spreadsheet would see a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write a table atomically. `None` and NaN leave their cells empty."""
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    """Rows of a table. `None` and NaN leave their cells empty."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [_as_text_cell(c) if isinstance(c, str) else c if c == c else "" for c in row]
+        for row in rows
+    )
+    return text.getvalue()
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
     with atomic_path(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        for row in itertools.chain([header], rows):
-            writer.writerow(
-                as_text_cell(c) if isinstance(c, str) else c if c == c else "" for c in row
-            )
+        file.writelines(lines)
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    write_lines(path, [csv_text([header]), csv_text(rows)])
 
 
 def _identity(path: Path) -> tuple[int, int]:

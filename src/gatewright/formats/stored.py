@@ -16,6 +16,8 @@ from gatewright.core.strategy import Population, Strategy
 from gatewright.core.transforms import Transform
 from gatewright.formats.output import atomic_path
 
+DIGEST_LENGTH = 16
+Digest = Annotated[str, Field(pattern=f"^[0-9a-f]{{{DIGEST_LENGTH}}}$")]
 StoredShape = Annotated[Shape, Field(discriminator="kind")]
 StoredCompensation = NonNegativeInt | Literal["file"] | None
 
@@ -59,11 +61,13 @@ class Document(Record):
 class Packer:
     """Fills a document's tables of matrices, axes and populations."""
 
-    def __init__(self, document: Document, strategy: Strategy) -> None:
+    def __init__(self, document: Document) -> None:
         self._document = document
         self._matrices: dict[Spillover, int] = {}
         self._axes: dict[Axis, int] = {}
-        document.populations = [
+
+    def populations(self, strategy: Strategy) -> None:
+        self._document.populations = [
             StoredPopulation(
                 name=p.name, parent=p.parent, axes=self.axes(p.axes), operands=p.operands
             )

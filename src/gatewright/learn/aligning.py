@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gatewright.core.arrays import Floats, Indices, Mask, kernel
+from gatewright.learn.aligner import align
 from gatewright.learn.gallery import Gallery, shares
 from gatewright.learn.images import BINS, blur
 from gatewright.learn.pictures import Picture
@@ -53,8 +54,6 @@ def unmoved(gallery: Gallery, picture: Picture) -> Proposal:
 
 def aligned(gallery: Gallery, picture: Picture) -> Proposal:
     """The examples' gates, each moved as its plot has to be to match the new one."""
-    from gatewright.learn.aligner import align
-
     chosen = _likest(gallery, picture)
     leaps, near = zip(*(_brought_near(gallery.pictures[e], picture) for e in chosen), strict=True)
     shifts, errors = align(np.array([each.layers for each in near]), picture.layers)
@@ -126,8 +125,6 @@ def _shifted(gallery: Gallery, chosen: Indices, picture: Picture, shifts: Floats
 
     The whole sample must say so too, since a parent alone may have lost its negatives.
     """
-    from gatewright.learn.aligner import align
-
     static = gallery.mean_field
     edges = np.exp(-np.abs(static) / 0.02) * np.sqrt(blur(picture.density, 2) + 1e-9)
     edges /= edges.sum(axis=(1, 2), keepdims=True)

@@ -1,6 +1,5 @@
 """Reading gated samples into each plot's examples, one sample at a time."""
 
-import itertools
 import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -24,10 +23,10 @@ from gatewright.core.shapes import Shape
 from gatewright.core.strategy import ROOT, Plot, Strategy
 from gatewright.learn.examples import Example
 from gatewright.learn.matrices import Matrices, in_general
-from gatewright.learn.scale_check import Spread, refuse_constant, refuse_other_scale
+from gatewright.learn.scale_check import LOOKED_AT, Spread, refuse_constant, refuse_other_scale
 
-# Events kept per plot: shared among the examples, within these bounds for each.
-_EVENT_BUDGET, _FEWEST_KEPT, _MOST_KEPT = 1_000_000, 5_000, 60_000
+# Events kept per plot: shared among its examples, so that memory does not grow with them.
+_EVENT_BUDGET, _MOST_KEPT, MAX_EXAMPLES = 1_000_000, 60_000, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,18 +64,26 @@ def collect(
     populations: Sequence[str],
     seed: int,
     progress: Progress,
+    earlier: Strategy | None = None,
 ) -> Collection:
+    """Populations of an `earlier` tree stay, and keep its axes."""
     trees, strategies, failures = _trees(cohort, source)
-    strategy, mixed = _common_strategy(strategies)
+    strategy, mixed = _common_strategy(strategies, earlier or Strategy(()))
     drawn = [tree for tree in trees.values() if isinstance(tree, GateTree)]
     gates = {path: placed.gate for tree in drawn for path, placed in tree.gates.items()}
     skipped = {p: why for tree in drawn for p, why in tree.skipped.items() if p not in strategy}
     matrices = Matrices.listed(source.listed if isinstance(source, GateSet) else (), mixed=mixed)
     strategy = strategy.leading_to(populations) if populations and trees else strategy
-    most = int(np.clip(_EVENT_BUDGET // len(cohort), _FEWEST_KEPT, _MOST_KEPT))
+    most = min(_EVENT_BUDGET // min(len(cohort), MAX_EXAMPLES), _MOST_KEPT)
+    shown = {
+        plot: [name for name, tree in trees.items() if _taught(tree, plot)]
+        for plot in strategy.plots
+    }
+    chosen = {plot: _evenly_spaced(names, MAX_EXAMPLES) for plot, names in shown.items()}
 
     def read(sample: Sample) -> tuple[dict[Plot, Example], dict[Axis, Spread]]:
-        return read_examples(sample, trees[sample.name], strategy, most, seed)
+        examples, spreads = read_examples(sample, trees[sample.name], strategy, most, seed)
+        return {p: each for p, each in examples.items() if sample.name in chosen[p]}, spreads
 
     results, unread = cohort.select(trees).process(read, "Reading examples", progress)
     failures |= unread
@@ -109,22 +116,32 @@ def read_examples(
 ) -> tuple[dict[Plot, Example], dict[Axis, Spread]]:
     """A sample's example of each plot that it has, and its spread on their axes."""
     plots = filter(is_learnable, strategy.plots)
-    shown = {plot: [p for p in plot.populations if p in tree.strategy] for plot in plots}
+    shown = {plot: _taught(tree, plot) for plot in plots}
     own_axes = {
         plot: _own_axes(plot, tree.strategy[paths[0]].axes, sample)
         for plot, paths in shown.items()
         if paths
     }
-    membership = tree.membership(sample, itertools.chain(*own_axes.values()), strategy)
+    membership = tree.membership(sample, strategy)
     rng = np.random.default_rng([seed, zlib.crc32(sample.name.encode(errors="replace"))])
     examples, spreads = {}, {}
     for plot, axes in own_axes.items():
         examples[plot] = _example(membership, tree, plot, axes, most, rng)
-        for axis, own in zip(plot.axes, axes, strict=True):
-            refuse_constant(sample, own, membership.positions[own])
-            if spread := Spread.of(membership.positions[own]):
+        some = membership.some_points(ROOT, axes, LOOKED_AT)
+        for axis, own, positions in zip(plot.axes, axes, some, strict=True):
+            refuse_constant(membership, own, positions)
+            if spread := Spread.of(positions):
                 spreads[axis] = spread
     return examples, spreads
+
+
+def _taught(tree: GateTree | LabelTree, plot: Plot) -> list[str]:
+    unchecked = tree.unchecked if isinstance(tree, GateTree) else ()
+    return [path for path in plot.populations if path in tree.strategy and path not in unchecked]
+
+
+def _evenly_spaced(names: Sequence[str], most: int) -> set[str]:
+    return {names[n * len(names) // most] for n in range(most)} if names else set()
 
 
 def _example(
@@ -199,14 +216,15 @@ def _in_general(strategy: Strategy, sample: Sample) -> Strategy:
     return Strategy(replace(p, axes=tuple(map(general, p.axes))) for p in strategy)
 
 
-def _common_strategy(strategies: Sequence[Strategy]) -> tuple[Strategy, bool]:
+def _common_strategy(strategies: Sequence[Strategy], earlier: Strategy) -> tuple[Strategy, bool]:
     """One tree for all examples, and whether their compensation differs irreconcilably."""
-    union = Strategy.union(strategies)
+    union = Strategy.union([earlier, *strategies])
     populations, mixed = [], False
     for plot in union.plots:
         seen = [s[p].axes for s in strategies for p in plot.populations if p in s]
-        axes = []
-        for axis in plot.axes:
+        is_settled = plot.populations[0] in earlier
+        axes = list(plot.axes) if is_settled else []
+        for axis in () if is_settled else plot.axes:
             versions = Counter(a for each in seen for a in each if same_channel(a, axis))
             marker = next((a.marker for a in versions if a.marker), "")
             mixed |= len({a.compensation for a in versions} - {None}) > 1

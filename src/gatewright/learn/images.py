@@ -35,7 +35,7 @@ def blur(images: Floats, sigma: float) -> Floats:
 
 def resize(images: Floats, bins: int) -> Floats:
     """Bilinear resampling of the last two dimensions."""
-    reading = _interpolation(images.shape[-1], bins)
+    reading = interpolation(images.shape[-1], bins)
     return reading @ images.astype(np.float32, copy=False) @ reading.T
 
 
@@ -68,7 +68,8 @@ def _smoothing(bins: int, sigma: float) -> Floats:
 
 
 @lru_cache(maxsize=16)
-def _interpolation(bins: int, new_bins: int) -> Floats:
+def interpolation(bins: int, new_bins: int) -> Floats:
+    """The matrix that resamples one dimension."""
     columns = [np.interp(centres(new_bins), centres(bins), unit) for unit in np.eye(bins)]
     return np.array(columns, np.float32).T
 

@@ -1,29 +1,20 @@
 """A learned gate tree."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
+from gatewright.batch.cluster import Scheduler
 from gatewright.core.axis import Axis
 from gatewright.core.gate import Gate
 from gatewright.core.gating import Gating
 from gatewright.core.progress import Progress, silent
+from gatewright.core.sharing import Share
 from gatewright.core.strategy import Strategy
 from gatewright.formats.samples import FilePath, Samples, read_cohort
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.plot_model import Method, PlotModel
-from gatewright.learn.prediction import Predictor
+from gatewright.learn.prediction import predict
 from gatewright.learn.scale_check import Spread
-from gatewright.learn.sharing import Share
-
-
-def network_settings(needed: bool) -> AbstractContextManager[None]:
-    """Loads PyTorch only where a network will run."""
-    if not needed:
-        return nullcontext()
-    from gatewright.learn.networks import repeatable
-
-    return repeatable()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,6 +60,8 @@ class Model:
         populations: Sequence[str] = (),
         lock: Sequence[str] = (),
         share: Sequence[Share] = (),
+        run: FilePath | None = None,
+        scheduler: "Scheduler | None" = None,
         progress: Progress = silent,
     ) -> Gating:
         """Gate samples from the top of the tree down, each gate on its predicted parent.
@@ -83,14 +76,14 @@ class Model:
             Give these populations their static gate, as well as those locked in training.
         share
             Gates to place once for a group of samples. The cohort needs a sample sheet.
+        run
+            A folder to save in as samples finish. Those that it has from the same model and files
+            are not gated again, and gates that were reviewed in it stay.
+        scheduler
+            A Dask scheduler's address, or a client. Its workers must see the files at these paths.
         """
         cohort = read_cohort(samples)
-        strategy = self.strategy.leading_to(populations) if populations else self.strategy
-        predictor = Predictor(self, strategy, {*self.locked, *self.strategy.paths(lock)})
-        with network_settings(self.method != "static"):
-            predictor.share(cohort, share, progress)
-            gated, failures = cohort.process(predictor.gate, "Gating", progress)
-        return Gating(strategy, cohort, gated, failures, {"method": self.method, **self.provenance})
+        return predict(self, cohort, populations, lock, share, run, scheduler, progress)
 
     def save(self, folder: FilePath) -> None:
         """Write the model to a folder, in place of any model that is there."""

@@ -11,7 +11,7 @@ from gatewright.learn.images import BINS, density_image, histogram, smooth_densi
 
 PICTURE_CHANNELS = 8
 # More events than this do not change a 64 x 64 picture.
-_PICTURED_EVENTS = 100_000
+PICTURED_EVENTS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ class Picture:
 
 
 def pictured(frame: Frame, points: Floats) -> Floats:
-    return histogram(frame.to_unit(thinned(points, _PICTURED_EVENTS)))
+    return histogram(frame.to_unit(thinned(points, PICTURED_EVENTS)))
 
 
 def transposed(layers: Floats) -> Floats:

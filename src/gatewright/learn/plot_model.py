@@ -11,16 +11,18 @@ from numpy.typing import NDArray
 from gatewright.core.arrays import Floats
 from gatewright.core.shapes import Shape
 from gatewright.learn.aligning import Proposal, aligned, unmoved
+from gatewright.learn.architectures import DISTANCE_UNIT, small_unet
+from gatewright.learn.array_layers import ArrayLayers
 from gatewright.learn.confidence import judge
 from gatewright.learn.fitting import fit_to_fields
 from gatewright.learn.frame import Frame
 from gatewright.learn.gallery import Gallery
+from gatewright.learn.images import BINS, resize
 from gatewright.learn.outlines import REACH, Outline
 from gatewright.learn.pictures import Picture
 from gatewright.learn.siblings import contested, separated
 
 if TYPE_CHECKING:
-    from gatewright.learn.small_unet import SmallUNet
     from gatewright.learn.unito import Unito
 
 Method = Literal["auto", "align", "unet", "unito", "static"]
@@ -117,7 +119,9 @@ class PlotModel:
         proposal = (aligned if method in ("auto", "align") else unmoved)(self.gallery, picture)
         if method not in ("auto", "unet"):
             return proposal
-        learned = np.clip(self._unet.fields(picture.image), -REACH, REACH)
+        (correction,) = self._unet.run(small_unet, picture.image[None], len(self.populations))
+        learned = self.arrays["static_field"] + DISTANCE_UNIT * resize(correction, BINS)
+        learned = np.clip(learned, -REACH, REACH)
         if method == "unet":
             return replace(
                 proposal,
@@ -140,10 +144,8 @@ class PlotModel:
         return [static if each.fixed else each.shape(self.frame) for each, static in pairs_apart]
 
     @cached_property
-    def _unet(self) -> "SmallUNet":
-        from gatewright.learn.small_unet import SmallUNet
-
-        return SmallUNet(with_prefix(self.arrays, "unet."), self.arrays["static_field"])
+    def _unet(self) -> ArrayLayers:
+        return ArrayLayers(with_prefix(self.arrays, "unet."))
 
     @cached_property
     def _unitos(self) -> list["Unito"]:

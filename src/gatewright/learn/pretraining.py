@@ -16,19 +16,12 @@ from torch import Tensor
 from gatewright.core.arrays import Floats
 from gatewright.core.progress import Progress, silent
 from gatewright.formats.output import atomic_path
-from gatewright.learn.aligner import ERROR_UNIT, OUTPUT_BINS, SHIFT_UNIT, WEIGHTS_FILE, Aligner
+from gatewright.learn.aligner import WEIGHTS_FILE, paired
+from gatewright.learn.architectures import ALIGNER_BINS, ERROR_UNIT, SHIFT_UNIT, Weights, aligner
 from gatewright.learn.frame import Frame
-from gatewright.learn.images import BINS, blur, grid_points, resize
-from gatewright.learn.networks import (
-    Weights,
-    annealing,
-    device,
-    initialised,
-    repeatable,
-    tensor,
-    weights_of,
-)
-from gatewright.learn.pictures import Picture, transposed
+from gatewright.learn.images import blur, grid_points, resize
+from gatewright.learn.networks import Network, annealing, device, repeatable, tensor
+from gatewright.learn.pictures import PICTURE_CHANNELS, Picture, transposed
 from gatewright.simulate.plot_pairs import simulate_pair
 
 STEPS = 18_000
@@ -47,10 +40,10 @@ def _lesson(rng: np.random.Generator) -> tuple[Floats, Floats]:
     low, high = rng.exponential(0.07, (2, 2)) * tight.size * (len(clouds) - 1)
     frame = Frame(tuple(tight.low - low), tuple(tight.high + high))
     example, new = (Picture.of(frame, v.parent, v.ancestor) for v in (pair.example, pair.new))
-    places = grid_points(OUTPUT_BINS) * frame.size[:, None] + frame.origin[:, None]
+    places = grid_points(ALIGNER_BINS) * frame.size[:, None] + frame.origin[:, None]
     shifts = (pair.warp(places) - places) / frame.size[:, None]
     # Gates run through valleys and tails, so the weight is far flatter than the density.
-    weights = resize(blur(new.density, 2), OUTPUT_BINS) ** 0.4
+    weights = resize(blur(new.density, 2), ALIGNER_BINS) ** 0.4
     truth = np.vstack([shifts.reshape(2, *weights.shape), weights[None] / weights.mean()])
     return np.array([example.layers, new.layers], np.float16), truth.astype(np.float32)
 
@@ -75,11 +68,9 @@ def pretrain(steps: int = STEPS, seed: int = 0, progress: Progress = silent) -> 
         chosen = [kept[index] for index in rng.integers(len(kept), size=_BATCH)]
         layers, truth = (np.array(part) for part in zip(*chosen, strict=True))
         layers[::2], truth[::2] = transposed(layers[::2]), truth[::2, [1, 0, 2]].swapaxes(-1, -2)
-        return torch.from_numpy(layers).to(device()).float().view(_BATCH, -1, BINS, BINS), tensor(
-            truth
-        )
+        return tensor(paired(*layers.astype(np.float32).swapaxes(0, 1))), tensor(truth)
 
-    network = initialised(Aligner, seed)
+    network = Network(aligner, 2 * PICTURE_CHANNELS, seed)
     optimiser = torch.optim.AdamW(
         network.parameters(), _LEARNING_RATE, weight_decay=0.05, fused=True
     )
@@ -99,8 +90,7 @@ def pretrain(steps: int = STEPS, seed: int = 0, progress: Progress = silent) -> 
             schedule.step()
             recent += (error.item() * ERROR_UNIT - recent) / min(step + 1, 200)
             progress(f"mean error {recent:.5f} of a frame", step + 1, steps)
-    weights = weights_of(network)
-    return {name: v.astype(np.float16) if v.ndim > 1 else v for name, v in weights.items()}
+    return {name: v.astype(np.float16) if v.ndim > 1 else v for name, v in network.weights.items()}
 
 
 def main() -> None:

@@ -8,9 +8,10 @@ import numpy as np
 from gatewright.core.arrays import Floats, thinned
 from gatewright.core.axis import Axis
 from gatewright.core.errors import InputError
-from gatewright.core.sample import Sample
+from gatewright.core.membership import Membership
+from gatewright.core.strategy import ROOT
 
-_LOOKED_AT = 5000
+LOOKED_AT = 5000
 _TOO_FEW_TO_JUDGE = 50
 # An unstained control or a lost population changes a spread a few times over; a transform that
 # was left out or applied twice changes it by far more.
@@ -29,7 +30,7 @@ class Spread:
         """The spread of these events, unless they are too few to judge by."""
         if len(positions) < _TOO_FEW_TO_JUDGE:
             return None
-        looked_at = np.sort(thinned(positions, _LOOKED_AT))
+        looked_at = np.sort(thinned(positions, LOOKED_AT))
         tail = len(looked_at) // 500
         return cls(float(looked_at[tail]), float(looked_at[-1 - tail]))
 
@@ -38,12 +39,13 @@ class Spread:
         return cls(*np.median([(each.low, each.high) for each in spreads], axis=0).tolist())
 
 
-def refuse_constant(sample: Sample, axis: Axis, positions: Floats) -> None:
-    enough = len(positions) >= _TOO_FEW_TO_JUDGE
-    if enough and positions[0] == positions[-1] and positions.min() == positions.max():
+def refuse_constant(membership: Membership, axis: Axis, some: Floats) -> None:
+    """All events are read only if `some` of them give cause."""
+    suspect = len(some) >= _TOO_FEW_TO_JUDGE and (some == some[0]).all()
+    if suspect and (membership.points(ROOT, [axis]) == some[0]).all():
         raise InputError(
-            f"{sample.title} has the same value, or one off the axis, for every event in "
-            f"'{axis.label}'. Check that the channel was recorded, and on the examples' scale."
+            f"{membership.sample.title} has the same value, or one off the axis, for every event "
+            f"in '{axis.label}'. Check that the channel was recorded, and on the examples' scale."
         )
 
 

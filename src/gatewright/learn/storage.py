@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -14,8 +15,11 @@ from gatewright.core.arrays import Floats
 from gatewright.core.errors import InputError
 from gatewright.core.gate import Gate
 from gatewright.formats.output import atomic_path, claim_folder
+from gatewright.formats.run_folder import RunFolder
 from gatewright.formats.samples import FilePath
 from gatewright.formats.stored import (
+    DIGEST_LENGTH,
+    Digest,
     Document,
     Packer,
     Record,
@@ -35,7 +39,6 @@ from gatewright.learn.plot_model import Method, PlotModel, with_prefix
 from gatewright.learn.scale_check import Spread
 
 MODEL_FILE = "model.json"
-_DIGEST_LENGTH = 16
 _PICTURES = "example_histograms"
 
 
@@ -51,7 +54,7 @@ class _StoredPlot(Record):
 class _StoredModel(Document):
     format_version: int = 1
     method: Method
-    weights_digest: Annotated[str, Field(pattern=f"^[0-9a-f]{{{_DIGEST_LENGTH}}}$")]
+    weights_digest: Digest
     plots: list[_StoredPlot]
     locked: tuple[str, ...]
     mixed_matrices: bool
@@ -69,9 +72,25 @@ def check_model_folder(folder: FilePath) -> None:
     claim_folder(Path(folder), MODEL_FILE, ())
 
 
-def save_model(model: Model, folder: FilePath) -> None:
-    folder = Path(folder)
-    check_model_folder(folder)
+def model_digest(model: Model) -> str:
+    return _digest(_serialised(model)[0].model_dump_json().encode())
+
+
+def keep_model(model: Model, run: RunFolder) -> str:
+    """Give a run its own copy of a model, to show and to add corrections to. Returns its name."""
+    if model.method == "unito":  # Its networks take gigabytes, and hours to train again.
+        plots = (
+            replace(plot, method="align", arrays={}) if plot.method == "unito" else plot
+            for plot in model.plots
+        )
+        model = replace(model, method="align", plots=tuple(plots))
+    name = model_digest(model)
+    if not (run.models / name / MODEL_FILE).exists():
+        save_model(model, run.models / name)
+    return name
+
+
+def _serialised(model: Model) -> tuple[_StoredModel, bytes]:
     weights = safetensors.numpy.save(
         {
             f"{number}/{name}": np.array(values, order="C")
@@ -90,23 +109,34 @@ def save_model(model: Model, folder: FilePath) -> None:
         notes=model.notes,
         provenance=dict(model.provenance),
     )
-    packer = Packer(stored, model.strategy)
+    packer = Packer(stored)
+    packer.populations(model.strategy)
     stored.gates = {path: packer.gate(gate) for path, gate in model.gates.items()}
     stored.spreads = dict(zip(packer.axes(model.spreads), model.spreads.values(), strict=True))
     stored.assigned_matrices = {k: packer.matrix(m) for k, m in model.matrices.assigned.items()}
+    return stored, weights
+
+
+def save_model(model: Model, folder: FilePath) -> None:
+    folder = Path(folder)
+    check_model_folder(folder)
+    stored, weights = _serialised(model)
     # The weights are named by their content, so an old model stays whole until the JSON changes.
     weights_file = _weights_file(folder, stored.weights_digest)
     with atomic_path(weights_file) as draft:
         draft.write_bytes(weights)
     write_document(stored, folder / MODEL_FILE)
-    for earlier in set(folder.glob(_weights_file(folder, "?" * _DIGEST_LENGTH).name)):
+    for earlier in set(folder.glob(_weights_file(folder, "?" * DIGEST_LENGTH).name)):
         if earlier != weights_file:
             earlier.unlink()
 
 
 def load_model(folder: FilePath) -> Model:
-    """Open a model that `Model.save` or `gatewright train` wrote."""
-    folder = Path(folder)
+    """Open a model that `Model.save` or `gatewright train` wrote, or the one that gated a run."""
+    folder, run = Path(folder), RunFolder(folder)
+    if run.file.exists() and not (folder / MODEL_FILE).exists():
+        recipe = run.read().recipe
+        folder = run.models / name if (name := recipe.learned or recipe.model) else folder
     stored = read_document(_StoredModel, folder / MODEL_FILE)
     weights_file = _weights_file(folder, stored.weights_digest)
     weights = weights_file.read_bytes() if weights_file.is_file() else b""
@@ -174,7 +204,7 @@ def _plot_model(
 
 
 def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:_DIGEST_LENGTH]
+    return hashlib.sha256(content).hexdigest()[:DIGEST_LENGTH]
 
 
 def _weights_file(folder: Path, digest: str) -> Path:

@@ -17,9 +17,9 @@ from gatewright.formats.gate_files import Gates, read_gates
 from gatewright.formats.samples import Samples, read_cohort
 from gatewright.learn.frame import Frame
 from gatewright.learn.images import blur, resize
-from gatewright.learn.model import Model, network_settings
+from gatewright.learn.model import Model
 from gatewright.learn.pictures import pictured
-from gatewright.learn.prediction import Predictor
+from gatewright.learn.predictor import Predictor
 from gatewright.learn.training import train
 
 MAX_SAMPLES = 20_000
@@ -71,8 +71,7 @@ def suggest(
         model, done = (model, list(model.examples)) if model else _rough_model(source, cohort)
         describe = _on_predicted_parents(model)
         examples = [_example_features(model, name) for name in done]
-    with network_settings(model is not None and model.method != "static"):
-        features, failures = cohort.process(describe, "Comparing", progress)
+    features, failures = cohort.process(describe, "Comparing", progress)
     names = [name for name in features if name not in done]
     if not names:
         raise InputError("\n".join(["No sample is left to suggest.", *failures.values()]))
@@ -95,7 +94,7 @@ def _on_all_events(labels: LabelTree, cohort: Cohort) -> Callable[[Sample], Floa
 
     def clouds(sample: Sample) -> list[Floats]:
         pairs = dict.fromkeys(plot.axes for plot in labels.tree_for(sample).strategy.plots)
-        membership = Membership(sample, (axis for axes in pairs for axis in axes))
+        membership = Membership(sample)
         if not len(sample):
             raise InputError(f"{sample.title} has no events.")
         return [membership.some_points("", axes) for axes in pairs]

@@ -17,10 +17,10 @@ from gatewright.core.strategy import Plot
 from gatewright.core.threads import worker_pool
 from gatewright.formats.gate_files import Gates, read_gates
 from gatewright.formats.samples import Samples, read_cohort
-from gatewright.learn.collection import collect
+from gatewright.learn.collection import MAX_EXAMPLES, Collection, collect
 from gatewright.learn.lending import lend_gates
 from gatewright.learn.lesson import Lesson
-from gatewright.learn.model import Model, network_settings
+from gatewright.learn.model import Model
 from gatewright.learn.plot_model import Method, PlotModel
 
 DEFAULT_EPOCHS = 200
@@ -66,13 +66,30 @@ def train(
     source = read_gates(gates)
     found = collect(read_cohort(samples), source, populations, seed, progress)
     locked = tuple(found.strategy.paths(lock))
+    model = learn_from(found, method, lambda plot: method, locked, epochs, seed, progress)
+    return replace(model, provenance={**source.provenance, **model.provenance})
+
+
+def learn_from(
+    found: Collection,
+    method: Method,
+    method_for: Callable[[Plot], Method],
+    locked: tuple[str, ...],
+    epochs: int | None,
+    seed: int,
+    progress: Progress,
+) -> Model:
+    """A model of the collected examples."""
     with worker_pool() as pool:
         lessons = dict(zip(found.examples, pool.map(Lesson, found.examples.values()), strict=True))
     lent = lend_gates(lessons, found.strategy)
     plots = {
-        plot: _plot_model(plot, lesson, method, locked, lent) for plot, lesson in lessons.items()
+        plot: _plot_model(plot, lesson, method_for(plot), locked, lent)
+        for plot, lesson in lessons.items()
     }
     notes = [f"Skipped '{path}'. {reason}" for path, reason in found.skipped.items()]
+    if len(found.samples) > MAX_EXAMPLES:
+        notes.append(f"Each plot learned from {MAX_EXAMPLES} examples, evenly spaced among all.")
     notes += [
         f"'{path}' is in only {count} of the {len(found.samples)} examples. Check its spelling."
         for path, count in found.drawn_in.items()
@@ -88,7 +105,7 @@ def train(
         for plot, model in plots.items()
         for job in _jobs(model, lessons[plot], epochs, seed, notes)
     ]
-    with network_settings(bool(jobs)):
+    if jobs:
         _run(jobs, progress)
     static = {
         path: Gate(shape, plot.axes, path in found.gates and found.gates[path].inverted)
@@ -109,7 +126,7 @@ def train(
         found.samples,
         found.failures,
         tuple(sorted(notes)),
-        {**source.provenance, "seed": str(seed), "examples": ", ".join(found.samples)},
+        {"seed": str(seed), "examples": ", ".join(found.samples)},
     )
 
 
@@ -137,7 +154,7 @@ def _jobs(
 ) -> list[tuple[int, Job]]:
     """The networks that a plot needs, each with the steps that it is expected to take."""
     if model.method in ("unet", "auto"):
-        from gatewright.learn.small_unet import train_small_unet
+        from gatewright.learn.unet_training import train_small_unet
 
         steps = epochs or int(np.clip(100 * len(lesson.examples), 200, 1200))
 
@@ -169,6 +186,8 @@ def _jobs(
 
 def _run(jobs: Sequence[tuple[Arrays, int, Job]], progress: Progress) -> None:
     """Train networks side by side, adding each one's arrays to its plot's."""
+    from gatewright.learn.networks import repeatable
+
     total, done = sum(steps for _, steps, _ in jobs), 0
     stopped, counting = threading.Event(), threading.Lock()
 
@@ -180,12 +199,11 @@ def _run(jobs: Sequence[tuple[Arrays, int, Job]], progress: Progress) -> None:
             done += 1
             progress("Training", min(done, total - 1), total)
 
-    with worker_pool() as pool:
+    with repeatable(), worker_pool() as pool:
         try:
             results = pool.map(lambda job: job(tick), (job for _, _, job in jobs))
             for (arrays, _, _), result in zip(jobs, results, strict=True):
                 arrays.update(result)
         finally:
             stopped.set()  # Ctrl-C must not wait for the networks in training.
-    if total:
-        progress("Training", total, total)
+    progress("Training", total, total)

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import shapely
@@ -12,11 +13,11 @@ from torch.nn import functional
 
 from gatewright.core.arrays import Floats, Indices
 from gatewright.core.shapes import Shape
+from gatewright.learn.architectures import Weights, unet
 from gatewright.learn.contours import trace_field
 from gatewright.learn.examples import Example
 from gatewright.learn.frame import Frame
-from gatewright.learn.networks import Weights, infer, initialised, restored, tensor, weights_of
-from gatewright.learn.unet import UNet
+from gatewright.learn.networks import Network, repeatable, tensor
 
 _BINS = 101
 _WIDTHS = (64, 128, 256, 512, 1024)
@@ -41,8 +42,8 @@ class Outcome:
         return f"{choice}, {ending} {self.epochs} epochs"
 
 
-def _build() -> UNet:
-    return UNet(1, 1, _WIDTHS)
+def _network(seed: int = 0) -> Network:
+    return Network(partial(unet, outputs=1, widths=_WIDTHS), 1, seed)
 
 
 def _pixels(points: Floats) -> tuple[Frame, Indices]:
@@ -85,7 +86,7 @@ def train_unito(
     batch_sizes = sorted({min(size, len(images)) for size in _BATCH_SIZES})
     setting = min(itertools.product(_LEARNING_RATES, batch_sizes), key=trial)
     network, outcome = _fit(images, masks, *setting, epochs, seed, tick)
-    return weights_of(network), outcome
+    return network.weights, outcome
 
 
 def _fit(
@@ -96,8 +97,8 @@ def _fit(
     epochs: int,
     seed: int,
     tick: Callable[[], None],
-) -> tuple[UNet, Outcome]:
-    network, rng = initialised(_build, seed), np.random.default_rng(seed)
+) -> tuple[Network, Outcome]:
+    network, rng = _network(seed), np.random.default_rng(seed)
     optimiser = torch.optim.Adam(network.parameters(), learning_rate, fused=True)
     best, best_epoch, epoch = np.inf, 0, 0
     while epoch < epochs and epoch - best_epoch < _PATIENCE:
@@ -120,13 +121,14 @@ class Unito:
     """One gate's trained network."""
 
     def __init__(self, weights: Weights) -> None:
-        self._network = restored(_build, weights)
+        self._network = _network().restored(weights)
 
     def shape(self, points: Floats) -> Shape | None:
         """The convex polygon around the predicted mask, or `None` if that holds no events."""
         frame, pixels = _pixels(points)
         counts = _counts(pixels)
-        logits = infer(self._network, counts[None])[0, 0]
+        with repeatable(), torch.inference_mode():
+            logits = self._network(tensor(counts[None]))[0, 0].cpu().numpy()
         gain = np.sign(logits) * counts[0] / max(counts[0][logits > 0].sum(), 1)
         outline = trace_field(logits, gain, convex=True)
         return outline.shape(frame) if outline else None

@@ -36,11 +36,15 @@ class Density:
         columns, rows = np.minimum(
             (np.nan_to_num(frame.to_unit(points)) * bins).astype(int), bins - 1
         )
-        counts = np.bincount(rows * bins + columns, weights, bins**2).reshape(bins, bins)
-        if len(points) == 2:
-            return cls(counts.astype(np.float32))
-        # One axis makes a histogram: a column's bins are filled up to its height.
-        heights = blur(counts.astype(np.float32), 1.5).sum(axis=0)
+        counts = np.bincount(rows * bins + columns, weights, bins**2)
+        square = counts.reshape(bins, bins).astype(np.float32)
+        return cls(square) if len(points) == 2 else cls.of_columns(square)
+
+    @classmethod
+    def of_columns(cls, counts: Floats) -> "Density":
+        """One axis makes a histogram: a column's bins are filled up to its height."""
+        bins = len(counts)
+        heights = blur(counts, 1.5).sum(axis=0)
         filled = np.arange(bins)[:, None] < 0.8 * bins * heights / max(heights.max(), 1e-9)
         return cls((filled * heights).astype(np.float32))
 
@@ -86,8 +90,8 @@ def panels(
             continue
         axes = next(iter(gates.values())).axes[:2]
         points = membership.some_points(plot.parent, axes, _SHOWN_EVENTS)
-        shapes = {path: _shape_on(gate, axes) for path, gate in gates.items()}
-        frame = _frame(axes, points, shapes.values())
+        shapes = {path: shape_on(gate, axes) for path, gate in gates.items()}
+        frame = frame_for(axes, points, shapes.values())
         density, events = Density.of(frame, points, bins), membership.count(plot.parent)
         crowd = density.shades[:: bins // _LABEL_GRID, :: bins // _LABEL_GRID].copy()
         drawn = []
@@ -109,7 +113,7 @@ def panels(
                 frame,
                 density,
                 drawn,
-                [_outline(_shape_on(g, axes), frame) for g in same],
+                [_outline(shape_on(g, axes), frame) for g in same],
             )
         )
     return result
@@ -131,14 +135,14 @@ def _outline(shape: Shape, frame: Frame) -> Floats:
     return np.clip((shape.outline(*ends) - frame.origin) / frame.size, -1e3, 1e3)
 
 
-def _shape_on(gate: Gate, axes: tuple[Axis, ...]) -> Shape:
+def shape_on(gate: Gate, axes: tuple[Axis, ...]) -> Shape:
     if len(gate.axes) > 2:
         return gate.geometry
     swap = gate.axes[0].channel != axes[0].channel
     return reprojected(gate.geometry, gate.axes[::-1] if swap else gate.axes, axes, swap=swap)
 
 
-def _frame(axes: tuple[Axis, ...], points: Floats, shapes: Iterable[Shape]) -> Frame:
+def frame_for(axes: tuple[Axis, ...], points: Floats, shapes: Iterable[Shape]) -> Frame:
     """A workspace's whole axes, as FlowJo shows them, or else the events and nearby vertices."""
     if np.isfinite([axis.limits for axis in axes]).all():
         return Frame(*zip(*(axis.limits for axis in axes), strict=True))

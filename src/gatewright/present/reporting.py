@@ -15,9 +15,7 @@ import jinja2
 import matplotlib
 import numpy as np
 from matplotlib.colors import to_hex
-from PIL import Image
 
-from gatewright.batch.applying import apply
 from gatewright.core.arrays import Floats
 from gatewright.core.errors import InputError
 from gatewright.core.gate import Gate
@@ -30,17 +28,18 @@ from gatewright.evaluation.measures import measured
 from gatewright.formats.gate_files import Gates, read_gates
 from gatewright.formats.output import atomic_path, gate_sources, protect
 from gatewright.formats.samples import FilePath
+from gatewright.learn.applying import apply
 from gatewright.present.charts import (
     HEAT_COLOURS,
     plot_comparison,
     plot_learning_curve,
     standardised,
 )
-from gatewright.present.panels import HIGHLIGHT, Panel, back_gated, leading_to, panels
+from gatewright.present.density_png import density_png
+from gatewright.present.panels import Panel, back_gated, leading_to, panels
 from gatewright.present.ticks import ticks
 
 _BINS = 150
-_SHADES = 30
 _MOST_BACK_GATED = 40
 _LIBRARIES = ("gatewright", "numpy", "numba", "scipy", "torch")
 _FIGURES = {"learning curve": plot_learning_curve, "group values": plot_comparison}
@@ -107,6 +106,8 @@ def report(
         },
         sources={source.name: _checksum(source) for source in sorted(sources)},
         edits=[row for row in gating.rows() if row.origin == "edited"],
+        edited_at={(c.sample, c.path): s.time for s in gating.history for c in s.changes},
+        accepted=sum(row.origin == "accepted" for row in gating.rows()),
         versions={name: version(name) for name in _LIBRARIES},
     )
     with (
@@ -176,40 +177,22 @@ def _drawing(panel: Panel, highlighted: Floats | None = None) -> _Drawing:
         for gate in panel.gates
     ]
     return _Drawing(
-        panel.title, _image(panel, highlighted), axes, gates, list(map(points, panel.manual))
+        panel.title,
+        _data_uri("png", density_png(panel.density, highlighted)),
+        axes,
+        gates,
+        list(map(points, panel.manual)),
     )
-
-
-def _image(panel: Panel, highlighted: Floats | None) -> str:
-    shades = (2 + (_SHADES - 1) * panel.density.shades).astype(np.uint8) * (
-        panel.density.counts > 0
-    )
-    if highlighted is not None:
-        columns, rows = np.minimum((highlighted * _BINS).astype(int), _BINS - 1)
-        shades[rows, columns] = 1
-    image = Image.fromarray(np.ascontiguousarray(shades[::-1]))
-    image.putpalette(_palette(muted=highlighted is not None))
-    content = io.BytesIO()
-    image.save(content, "png")
-    return _data_uri("png", content)
-
-
-@cache
-def _palette(*, muted: bool) -> bytes:
-    """White, the highlight, and then the shades of density."""
-    places = np.linspace(0.2, 0.6, _SHADES) if muted else np.linspace(0.06, 1, _SHADES)
-    shades = matplotlib.colormaps["Greys" if muted else "turbo"](places, bytes=True)[:, :3]
-    return bytes.fromhex(f"ffffff{HIGHLIGHT[1:]}") + shades.tobytes()
 
 
 def _figure(table: Table) -> str:
     content = io.BytesIO()
     _FIGURES[table.kind](table.to_frame()).savefig(content, format="svg")
-    return _data_uri("svg+xml", content)
+    return _data_uri("svg+xml", content.getvalue())
 
 
-def _data_uri(kind: str, content: io.BytesIO) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
+def _data_uri(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
 def _checksum(path: Path | None) -> str:

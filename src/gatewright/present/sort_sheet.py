@@ -16,7 +16,8 @@ from gatewright.core.results import Cell, Table
 from gatewright.core.transforms import Arcsinh, Linear, Transform
 from gatewright.formats.gatingml.writer import write_gatingml
 from gatewright.formats.output import atomic_path, protect, write_csv
-from gatewright.formats.runs import SEARCH_FILES, save_run
+from gatewright.formats.run_folder import SEARCH_FILES
+from gatewright.formats.runs import check_run_folder, save_run
 from gatewright.formats.samples import FilePath
 from gatewright.learn.frame import Frame
 from gatewright.present.panels import HIGHLIGHT, Density
@@ -33,6 +34,7 @@ _MOST_ROWS = 30
 def save_search(found: FoundGates, folder: FilePath) -> None:
     """Save the gates as a run, with Gating-ML, tables, a figure and a sort sheet beside it."""
     paths = [Path(folder) / name for name in SEARCH_FILES]
+    check_run_folder(folder, keeps_edits=False)
     protect(found, paths)
     xml, steps, curve, vertices, figure, sheet = paths
     targets = found.targets.values()

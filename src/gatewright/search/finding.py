@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gatewright.batch.applying import apply
 from gatewright.core.axis import Axis
 from gatewright.core.cohort import Cohort
 from gatewright.core.errors import InputError, suggestion
@@ -18,6 +17,7 @@ from gatewright.core.strategy import ROOT, Strategy
 from gatewright.core.threads import worker_pool
 from gatewright.formats.gate_files import Gates, read_gates
 from gatewright.formats.samples import Samples, read_cohort
+from gatewright.learn.applying import apply
 from gatewright.search.evidence import Evidence
 from gatewright.search.markers import candidate_axes, uninformative
 from gatewright.search.methods import searcher

@@ -12,7 +12,7 @@ from gatewright.core.channels import as_found_in
 from gatewright.core.cohort import Cohort
 from gatewright.core.errors import InputError
 from gatewright.core.labels import label_key
-from gatewright.core.positions import read_values
+from gatewright.core.positions import Positions
 from gatewright.core.progress import Progress
 from gatewright.core.sample import Sample
 from gatewright.search.problem import Pool, Step
@@ -68,7 +68,7 @@ def draw_pool(
             [seed, zlib.crc32(sample.name.encode(errors="replace")) * (len(cohort) > 1)]
         )
         kept = np.flatnonzero(rng.random(len(kinds), np.float32) < chances[kinds])
-        values = read_values(sample, own, marked.events[kept])
+        values = Positions(sample).read(own, marked.events[kept], np.float32)
         # A log scale puts zero at minus infinity, which no gate could reach.
         for row in values if np.isinf(values).any() else ():
             np.maximum(row, row[np.isfinite(row)].min(initial=0), out=row)
@@ -97,7 +97,7 @@ def _nearly_inside(
 ) -> Mask:
     """Whether each event fails at most one step of some series. A lone step must be passed."""
     rows = sorted({marker for steps in gates for step in steps for marker in step.pair})
-    values = read_values(sample, [axes[row] for row in rows], events)
+    values = Positions(sample).read([axes[row] for row in rows], events, np.float32)
     near = np.zeros(values.shape[1], dtype=bool)
     for steps in gates:
         passed = sum(

@@ -1,4 +1,4 @@
-"""The small U-Net: one a plot, trained on augmented events to correct the static gates."""
+"""Training the small U-Net: one a plot, on augmented events to correct the static gates."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,47 +8,30 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gatewright.core.arrays import Floats
+from gatewright.learn.architectures import DISTANCE_UNIT, Weights, small_unet
 from gatewright.learn.augmentation import Augmenter
-from gatewright.learn.images import BINS, IMAGE_CHANNELS, resize
+from gatewright.learn.images import IMAGE_CHANNELS
 from gatewright.learn.lesson import Lesson
-from gatewright.learn.networks import (
-    Weights,
-    annealing,
-    infer,
-    initialised,
-    restored,
-    tensor,
-    weights_of,
-)
-from gatewright.learn.unet import UNet
+from gatewright.learn.networks import Network, annealing, tensor
 
-_WIDTHS = (16, 24, 32, 48)
-_FOLD = 2
 _BATCH = 8
 _LEARNING_RATE = 0.006
-# The network's output is a signed distance in these units.
-_OUTPUT_UNIT = 0.03
 # Labels are softened over this distance, so that events near a boundary say how near.
 _SOFTNESS = 0.01
 
 
-def _build(populations: int) -> UNet:
-    network = UNet(IMAGE_CHANNELS, populations, _WIDTHS, _FOLD)
-    torch.nn.init.zeros_(network.head.weight)  # Start from the static gates.
-    torch.nn.init.zeros_(network.head.bias)  # type: ignore[arg-type]
-    return network
-
-
 def train_small_unet(lesson: Lesson, steps: int, seed: int, tick: Callable[[], None]) -> Weights:
     augmenter = Augmenter(lesson, np.random.default_rng(seed))
-    network = initialised(partial(_build, len(lesson.gallery.mean_field)), seed)
+    architecture = partial(small_unet, outputs=len(lesson.gallery.mean_field))
+    network = Network(architecture, IMAGE_CHANNELS, seed)
+    for last in network.parts["head"].parameters():  # Start from the static gates.
+        torch.nn.init.zeros_(last)
     optimiser = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, fused=True)
     schedule = annealing(optimiser, steps)
     static = tensor(lesson.gallery.mean_field).expand(_BATCH, -1, -1, -1)
     for _ in range(steps):
         images, probes, distances, weights, shown = map(tensor, augmenter.batch(_BATCH))
-        fields = _read(static, probes) + _OUTPUT_UNIT * _read(network(images), probes)
+        fields = _read(static, probes) + DISTANCE_UNIT * _read(network(images), probes)
         optimiser.zero_grad()
         (_loss(fields, distances, weights[:, None]) * shown).mean().backward()
         optimiser.step()
@@ -56,7 +39,7 @@ def train_small_unet(lesson: Lesson, steps: int, seed: int, tick: Callable[[], N
         tick()
     # Running statistics lag the weights, most of all in a short run.
     torch.optim.swa_utils.update_bn((tensor(augmenter.batch(32)[0]) for _ in range(4)), network)
-    return weights_of(network)
+    return network.weights
 
 
 def _read(maps: Tensor, probes: Tensor) -> Tensor:
@@ -82,15 +65,3 @@ def _loss(fields: Tensor, distances: Tensor, weights: Tensor) -> Tensor:
     found = (claimed * (distances > 0)).sum(-1)
     f1 = (2 * found + 0.1) / (claimed.sum(-1) + members.sum(-1) + 0.1)
     return entropy.mean(-1) + 1 - f1
-
-
-class SmallUNet:
-    """A trained network, and the static field that it corrects."""
-
-    def __init__(self, weights: Weights, static_field: Floats) -> None:
-        self._network = restored(partial(_build, len(static_field)), weights)
-        self._static_field = static_field
-
-    def fields(self, image: Floats) -> Floats:
-        correction = resize(infer(self._network, image[None])[0], BINS)
-        return self._static_field + _OUTPUT_UNIT * correction

@@ -1,6 +1,11 @@
 """Turning any file of gates into a gating of samples."""
 
-from gatewright.core.cohort import Cohort
+import hashlib
+import os
+from functools import partial
+
+from gatewright.batch.jobs import Gated, Job
+from gatewright.batch.resuming import gate_into
 from gatewright.core.gate import Gate
 from gatewright.core.gate_set import GateSet
 from gatewright.core.gating import GatedSample, Gating, PlacedGate
@@ -9,13 +14,20 @@ from gatewright.core.membership import Membership
 from gatewright.core.progress import Progress, silent
 from gatewright.core.sample import Sample
 from gatewright.formats.gate_files import Gates, read_gates
-from gatewright.formats.samples import Samples, read_cohort
+from gatewright.formats.run_document import Recipe
+from gatewright.formats.run_folder import RUN_FILE, RunFolder
+from gatewright.formats.samples import FilePath, Samples, read_cohort
 
 _TRACED_EVENTS = 200_000
 
 
 def apply(
-    gates: Gates, samples: Samples, *, own_only: bool = False, progress: Progress = silent
+    gates: Gates,
+    samples: Samples,
+    *,
+    own_only: bool = False,
+    run: FilePath | None = None,
+    progress: Progress = silent,
 ) -> Gating:
     """Gate each sample with the gates that `gates` has for it. Nothing is moved or learned.
 
@@ -27,21 +39,39 @@ def apply(
     ----------
     own_only
         Refuse a sample that the file does not list, and do not give it a group's gates.
+    run
+        A folder to save in as samples finish. Those that it has from the same gate file and sample
+        files are not gated again, and gates that were reviewed in it stay.
     """
     source, cohort = read_gates(gates), read_cohort(samples)
-    if isinstance(source, GateSet):
-        return source.apply(cohort, progress, own_only=own_only)
-    return trace_cohort(source, cohort, progress)
+    job = _applying(source, gates, own_only) if isinstance(source, GateSet) else tracing(source)
+    if run is None:
+        return job.run(cohort, progress)
+    folder = RunFolder(run)
+    with folder.locked():
+        return gate_into(folder, folder.earlier(), cohort, job, Recipe(), progress)
 
 
-def trace_cohort(labels: LabelTree, cohort: Cohort, progress: Progress) -> Gating:
+def _applying(source: GateSet, given: Gates, own_only: bool) -> Job:
+    def identity() -> object:
+        file = source.source / RUN_FILE if source.source.is_dir() else source.source
+        with file.open("rb") as opened:
+            return hashlib.file_digest(opened, "sha256").hexdigest(), own_only
+
+    gate, is_file = partial(source.gate, own_only=own_only), isinstance(given, str | os.PathLike)
+    return Job(
+        lambda todo, _: todo.outcomes(gate), source.provenance, identity if is_file else None
+    )
+
+
+def tracing(labels: LabelTree) -> Job:
     """Gates around each sample's own labels."""
     from gatewright.learn.collection import read_examples
     from gatewright.learn.lesson import Lesson
     from gatewright.learn.outlines import Outline
     from gatewright.learn.siblings import separated
 
-    def trace(sample: Sample) -> GatedSample:
+    def trace(sample: Sample) -> Gated:
         tree = labels.tree_for(sample)
         strategy = tree.strategy
         examples, _ = read_examples(sample, tree, strategy, _TRACED_EVENTS, seed=0)
@@ -57,7 +87,8 @@ def trace_cohort(labels: LabelTree, cohort: Cohort, progress: Progress) -> Gatin
                 gate = Gate(outline.shape(lesson.frame), plot.axes)
                 placed[path] = PlacedGate(gate, "traced", stored_count=labelled.count(path))
         gates = {path: each.gate for path, each in placed.items()}
-        return GatedSample.counted(placed, Membership.under(gates, strategy, sample))
+        return labels.strategy, GatedSample.counted(
+            placed, Membership.under(gates, strategy, sample)
+        )
 
-    gated, failures = cohort.process(trace, "Tracing gates", progress)
-    return Gating(labels.strategy, cohort, gated, failures, labels.provenance)
+    return Job(lambda todo, _: todo.outcomes(trace), labels.provenance, strategy=labels.strategy)

@@ -1,0 +1,69 @@
+"""A simulated study for timing: a modern panel, fully compensated, with as many gates as asked."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import gatewright as gw
+from gatewright.core.channels import usual_axis
+from gatewright.core.gate_tree import GateTree
+from gatewright.core.gating import PlacedGate
+from gatewright.core.sample import ArrayStore
+from gatewright.formats.fcs_writer import write_sample
+
+EXAMPLES = 3
+_SCALE = gw.Logicle(width=0.8)
+
+
+def write_study(
+    folder: Path, samples: int, events: int, channels: int = 40, gates: int = 12, distinct: int = 3
+) -> None:
+    """Write `fcs/` and `gates.wsp`. Samples beyond `distinct` are links, to spare the disk."""
+    truth = gw.simulate_cohort("flow", samples=min(samples, distinct), events=events)
+    files = [folder / f"fcs/s{number:04d}.fcs" for number in range(samples)]
+    for number, sample in enumerate(truth.cohort.values()):
+        write_sample(files[number], _widened(sample, channels, number))
+    for number in range(len(truth.cohort), samples):
+        os.link(files[number % len(truth.cohort)], files[number])
+    cohort = gw.read_cohort(files[: len(truth.cohort)])
+    drawn = {}
+    for name, gated in zip(cohort, truth.samples.values(), strict=True):
+        entries = [(each, gated.gates[each.path]) for each in truth.strategy]
+        tree = GateTree.of([*entries, *_more_gates(cohort[name], truth.strategy, gates)])
+        gating = gw.apply(gw.GateSet(folder, template=tree), cohort.select([name]))
+        drawn |= gating.samples
+    gw.export(gw.Gating(gating.strategy, cohort, drawn), "wsp", folder / "gates.wsp")
+
+
+def _widened(sample: gw.Sample, channels: int, seed: int) -> gw.Sample:
+    """With more markers, each positive on a third of the events, that all spill into each other."""
+    rng, own = np.random.default_rng(seed), sample.spillover
+    added = [gw.Channel(f"V{n}-A", f"M{n}", scale=_SCALE) for n in range(channels - 9)]
+    names, known = (*own.detectors, *(each.name for each in added)), len(own.detectors)
+    spill = np.eye(len(names)) + 1e-5  # No zeros, so that compensation has no short cut.
+    spill[:known, :known] = own.rows
+    spill[known:, known:] += rng.uniform(0.001, 0.02, (len(added),) * 2) * (1 - np.eye(len(added)))
+    light = np.empty((len(added), len(sample)), np.float32)
+    for row in light:
+        bright = rng.lognormal(8.5 + rng.normal(0, 0.2), 0.5, len(row))
+        row[:] = rng.normal(0, 90, len(row)) + bright * (rng.random(len(row)) < 1 / 3)
+    columns = [*sample.store.columns, *(spill[known:, known:].T.astype(np.float32) @ light)]
+    matrix = gw.Spillover(names, names, tuple(map(tuple, spill.round(6).tolist())))
+    wide = (*sample.channels, *added)
+    return replace(sample, channels=wide, store=ArrayStore(columns), spillover=matrix)
+
+
+def _more_gates(sample: gw.Sample, strategy: gw.Strategy, total: int) -> list:
+    """Polygons on the added markers, two a plot, spread over the parents below single cells."""
+    parents, entries = [each.path for each in strategy][1:], []
+    corners = np.array([(0.5, 0.02), (0.9, 0.02), (0.92, 0.3), (0.8, 0.44), (0.52, 0.42)])
+    for number in range(total - len(strategy)):
+        plot, added = number // 2, len(sample.channels) - 9
+        axes = (usual_axis(sample, 9 + (2 * plot + side) % added) for side in (0, 1))
+        shape = gw.Polygon.through(corners[:, ::-1] if number % 2 else corners)
+        gate = gw.Gate(shape, tuple(replace(axis, transform=_SCALE) for axis in axes))
+        population = gw.Population.gated_by(gate, f"P{number}", parents[plot % len(parents)])
+        entries.append((population, PlacedGate(gate)))
+    return entries

@@ -1,0 +1,107 @@
+/** The population tree, with the number of samples to check at each. */
+
+import { Dialog } from "./dialogs/Dialog";
+import { NameDialog } from "./dialogs/NameDialog";
+import { SearchDialog } from "./dialogs/SearchDialog";
+import { counted, percent, whole } from "./format";
+import { Icon } from "./Icon";
+import { go, link, route } from "./route";
+import { act, dialog, overview } from "./store";
+import type { Overview, Population } from "./types";
+
+export function Tree({ run, chosen }: { run: Overview; chosen?: Population }) {
+  const flagged = run.populations.reduce((sum, each) => sum + each.flagged, 0);
+  const { page } = route.value;
+  return (
+    <nav class="tree" aria-label="Populations">
+      <h2>
+        Populations <span>{flagged ? `${counted(flagged, "gate")} to check` : ""}</span>
+      </h2>
+      <ul>
+        <li aria-current={page === "draw" && !chosen}>
+          <a href={link({ page: "draw", population: "" })} class="root">
+            All events
+          </a>
+          <NewPlot path="" name="all events" />
+        </li>
+        {run.populations.map((each) => (
+          <li key={each.path} aria-current={each === chosen} data-population={each.path}>
+            <a
+              href={link({ population: each.path, page: page === "edit" ? "edit" : "grid" })}
+              title={`${each.name}: ${each.axes.join(" × ") || "Boolean"}. Reviewed in ${whole(each.reviewed)} of ${counted(each.gated, "sample")}.`}
+              style={{ paddingLeft: `${20 + 11 * Math.min(each.depth, 10)}px` }}
+            >
+              <span class="name">{each.name}</span>
+              {each.flagged > 0 && <span class="badge flagged">{whole(each.flagged)}</span>}
+              {each.reviewed === run.samples.length && !each.flagged && <Icon name="check" />}
+              <span class="share" title="Median percent of parent">
+                {percent(each.median)}
+              </span>
+            </a>
+            <NewPlot {...each} />
+          </li>
+        ))}
+      </ul>
+      {run.failures.length > 0 && (
+        <details class="failures">
+          <summary>Some samples are not in this run</summary>
+          {run.failures.slice(0, 50).map((reason) => (
+            <p>{reason}</p>
+          ))}
+        </details>
+      )}
+      {chosen && <Actions population={chosen} />}
+    </nav>
+  );
+}
+
+function NewPlot({ path, name }: { path: string; name: string }) {
+  const words = `New plot of ${name}`;
+  return (
+    <a class="add" href={link({ page: "draw", population: path })} title={words} aria-label={words}>
+      <Icon name="plus" />
+    </a>
+  );
+}
+
+function Actions({ population }: { population: Population }) {
+  const { path, name, fixed, parent } = population;
+  const place = overview.value!.populations.indexOf(population);
+  const rename = async (name: string) => {
+    const answer = await act("rename", { population: path, name });
+    if (answer) go({ population: overview.value!.populations[place]?.path }, true);
+    return answer;
+  };
+  const remove = () =>
+    act("delete", { population: path }).then(
+      (answer) => answer && go({ page: "grid", population: parent }, true),
+    );
+  const confirm = (
+    <Dialog title={`Delete ${name}?`} verb="Delete" onSubmit={remove}>
+      <p>This removes it, and all populations below it, from every sample. It can be undone.</p>
+    </Dialog>
+  );
+  return (
+    <footer>
+      <h2>{name}</h2>
+      <button onClick={() => go({ page: "draw", population: path })}>Gate within it…</button>
+      <button onClick={() => (dialog.value = <SearchDialog population={population} />)}>
+        Find sort gates…
+      </button>
+      {!fixed && (
+        <div class="pair">
+          <button
+            onClick={() =>
+              (dialog.value = (
+                <NameDialog title={`Rename ${name}`} verb="Rename" initial={name} onName={rename} />
+              ))
+            }
+          >
+            Rename
+          </button>
+          <button onClick={() => (dialog.value = confirm)}>Delete</button>
+        </div>
+      )}
+    </footer>
+  );
+}

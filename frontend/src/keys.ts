@@ -1,0 +1,26 @@
+/** Keyboard shortcuts. */
+
+import { useLayoutEffect } from "preact/hooks";
+import { dialog, job } from "./store";
+
+/** Keys are named like "a", "shift+arrowleft" and "mod+z", where mod is Ctrl or Cmd. */
+export function useKeys(actions: Record<string, (() => unknown) | false | undefined>): void {
+  useLayoutEffect(() => {
+    const press = (event: KeyboardEvent) => {
+      const target = event.target as Element;
+      const typing = target.matches("select, textarea, input:not([type=checkbox])");
+      if (dialog.value || job.value || typing || event.altKey) return;
+      const shifted = event.shiftKey && event.key !== "?";
+      const mod = event.ctrlKey || event.metaKey;
+      const name = `${mod ? "mod+" : ""}${shifted ? "shift+" : ""}${event.key.toLowerCase()}`;
+      const action = actions[name];
+      // A key that is held down must not accept samples unseen.
+      if (action && !(event.repeat && name === "a")) {
+        event.preventDefault();
+        action();
+      }
+    };
+    addEventListener("keydown", press);
+    return () => removeEventListener("keydown", press);
+  });
+}

@@ -1,0 +1,192 @@
+/** One plot of one sample, to correct and accept, and then on to the next. */
+
+import { useEffect } from "preact/hooks";
+import { address } from "../api";
+import { CopyDialog } from "../dialogs/CopyDialog";
+import { counted, percent, whole } from "../format";
+import { Icon } from "../Icon";
+import { useKeys } from "../keys";
+import { Plot } from "../plot/Plot";
+import { Workbench } from "../plot/Workbench";
+import { isReviewed, queued } from "../queue";
+import { go, link } from "../route";
+import { act, dialog, overview, tell, useResource } from "../store";
+import type { GridData, Panel, Population, SampleData } from "../types";
+import { Badge, Examples, Heading, Waiting, nameOf, namesOn, population as at } from "./parts";
+
+const MOST_BELOW = 6;
+
+export function Editor({ population, sample }: { population: Population; sample?: string }) {
+  const { path, plot } = population;
+  const grid = useResource<GridData>(address("grid", { population: plot! }));
+  const { data, error } = useResource<SampleData>(
+    sample ? address("sample", { name: sample }) : null,
+  );
+  const queue = grid.data ? queued(grid.data.panels, path) : [];
+  const first = (queue[0] ?? grid.data?.panels[0])?.sample;
+  useEffect(() => void (!sample && first && go({ sample: first }, true)), [sample, first]);
+
+  const panel = data?.panels.find((each) => each.plot === plot);
+  const place = queue.findIndex((each) => each.sample === sample);
+  const [previous, next] = [queue[place - 1], queue[place + 1]].map(
+    (to) => to && (() => go({ sample: to.sample })),
+  );
+  const on = { sample, population: path };
+  const hasGates = data && panel && panel.gates.length > 0;
+  const accept =
+    hasGates &&
+    (() => {
+      act("accept", { population: path, samples: [sample] }, data.revision);
+      const open = queue
+        .slice(place + 1)
+        .find((each) => !isReviewed(each) || each.state === "flagged");
+      if (open) return go({ sample: open.sample });
+      tell(`That was the last sample for ${namesOn(plot)}.`);
+      go({ page: "grid" });
+    });
+  const reset = data && panel?.canReset && (() => act("reset", on, data.revision));
+  const copy =
+    hasGates &&
+    grid.data &&
+    (() => {
+      const others = queue.filter((each) => each.sample !== sample);
+      dialog.value = (
+        <CopyDialog
+          from={data.name}
+          population={path}
+          panels={others}
+          revision={grid.data!.revision}
+        />
+      );
+    });
+  useKeys({
+    a: accept,
+    n: next,
+    arrowright: next,
+    p: previous,
+    arrowleft: previous,
+    r: reset,
+    c: copy,
+  });
+
+  const events = panel?.events == null ? "" : ` · ${counted(panel.events, "event")}`;
+  return (
+    <>
+      <Heading
+        title={sample ?? ""}
+        detail={`${namesOn(plot)} of ${nameOf(population.parent)}${events}`}
+      >
+        <div class="stepper">
+          <button aria-label="Previous sample" disabled={!previous} onClick={previous}>
+            <Icon name="left" />
+          </button>
+          <span>
+            {place < 0 ? "–" : whole(place + 1)} of {whole(queue.length)}
+          </span>
+          <button aria-label="Next sample" disabled={!next} onClick={next}>
+            <Icon name="right" />
+          </button>
+        </div>
+      </Heading>
+      {data && panel ? (
+        <div class="editor">
+          <Workbench
+            key={`${sample} ${plot}`}
+            panel={panel}
+            revision={data.revision}
+            population={path}
+          />
+          <aside>
+            <section class="card">
+              <h2>
+                This plot <Badge panel={panel} />
+              </h2>
+              <Verdict panel={panel} />
+              <button class="primary wide" disabled={!accept} onClick={accept || undefined}>
+                <Icon name="check" /> Accept and next <kbd>A</kbd>
+              </button>
+              <div class="pair">
+                <button
+                  disabled={!reset}
+                  onClick={reset || undefined}
+                  title="Go back to the prediction"
+                >
+                  Reset <kbd>R</kbd>
+                </button>
+                <button disabled={!copy} onClick={copy || undefined}>
+                  Copy to… <kbd>C</kbd>
+                </button>
+              </div>
+            </section>
+            <Descendants data={data} panel={panel} />
+            {panel.examples.length > 0 && (
+              <section class="card">
+                <h2>Training examples</h2>
+                <Examples pictures={panel.examples} size="small" />
+              </section>
+            )}
+          </aside>
+        </div>
+      ) : (
+        <Waiting error={error ?? grid.error} />
+      )}
+    </>
+  );
+}
+
+function Verdict({ panel }: { panel: Panel }) {
+  const words = {
+    flagged: "",
+    open: "Nothing is doubtful.",
+    accepted: "Locked: no prediction will move it.",
+    edited: "Saved and locked: no prediction will move it.",
+    ungated: "Press “Gate the rest”, or copy another sample’s gate to this one.",
+  }[panel.state];
+  return panel.flags.length ? (
+    <ul class="reasons">
+      {panel.flags.map((flag) => (
+        <li>{flag}</li>
+      ))}
+    </ul>
+  ) : (
+    <p class="soft">{words}</p>
+  );
+}
+
+/** The plot's own populations and all below them. */
+function Descendants({ data, panel }: { data: SampleData; panel: Panel }) {
+  const paths = new Set<string>();
+  for (const { path, parent, plot } of overview.value!.populations) {
+    if (plot === panel.plot || paths.has(parent)) paths.add(path);
+  }
+  const below = data.panels.filter((each) => paths.has(each.parent)).slice(0, MOST_BELOW);
+  const top = at(panel.plot!)?.depth ?? 0;
+  return (
+    <section class="card">
+      <h2>Counts</h2>
+      <table class="counts">
+        {data.rows
+          .filter((row) => paths.has(row.population))
+          .map((row) => (
+            <tr data-population={row.population}>
+              <th style={{ paddingLeft: `${10 * ((at(row.population)?.depth ?? top) - top)}px` }}>
+                {nameOf(row.population)}
+              </th>
+              <td>{whole(row.count)}</td>
+              <td>{percent(row.percent_of_parent)}</td>
+            </tr>
+          ))}
+      </table>
+      <div class="examples small">
+        {below.map((each) => (
+          <a key={each.plot} href={link({ population: each.plot! })}>
+            <figure>
+              <Plot picture={each} size="small" />
+              <figcaption>{namesOn(each.plot)}</figcaption>
+            </figure>
+          </a>
+        ))}
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,121 @@
+/** Small pieces that several pages show. */
+
+import type { ComponentChildren } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { naturally } from "../format";
+import { Plot } from "../plot/Plot";
+import { go, link, route } from "../route";
+import { overview } from "../store";
+import type { Panel, Picture, Population, Status } from "../types";
+
+const WORDS: Record<Status, string> = {
+  flagged: "Check",
+  open: "Unreviewed",
+  accepted: "Accepted",
+  edited: "Edited",
+  ungated: "No gate",
+};
+
+export function population(path?: string): Population | undefined {
+  return overview.value?.populations.find((each) => each.path === path);
+}
+
+export const nameOf = (path: string) => population(path)?.name ?? "All events";
+
+export function namesOn(plot: string | null): string {
+  const all = overview.value?.populations ?? [];
+  return all.flatMap((each) => (each.plot === plot ? each.name : [])).join(", ");
+}
+
+export function Badge({ panel }: { panel: Panel }) {
+  const isScored =
+    panel.confidence !== null && (panel.state === "flagged" || panel.state === "open");
+  return (
+    <span class={`badge ${panel.state}`} title={isScored ? "Confidence, from 0 to 1" : undefined}>
+      {isScored ? panel.confidence!.toFixed(2) : WORDS[panel.state]}
+    </span>
+  );
+}
+
+export function Heading({
+  title,
+  detail,
+  children,
+}: {
+  title: string;
+  detail: string;
+  children?: ComponentChildren;
+}) {
+  const tabs = { grid: "All samples", edit: "Edit", sample: "One sample" } as const;
+  return (
+    <div class="heading">
+      <div class="titles">
+        <h1>{title}</h1>
+        <p>{detail}</p>
+      </div>
+      {children}
+      {route.value.page !== "draw" && (
+        <nav class="tabs">
+          {(Object.keys(tabs) as (keyof typeof tabs)[]).map((page) => (
+            <a href={link({ page })} aria-current={route.value.page === page}>
+              {tabs[page]}
+            </a>
+          ))}
+        </nav>
+      )}
+    </div>
+  );
+}
+
+export function SamplePicker({ sample }: { sample: string }) {
+  const names = overview.value!.samples.map((each) => each.name).sort(naturally);
+  return (
+    <select
+      aria-label="Sample"
+      value={sample}
+      onChange={({ currentTarget: list }) => {
+        go({ sample: list.value });
+        list.blur();
+      }}
+    >
+      {names.map((name) => (
+        <option value={name}>{name}</option>
+      ))}
+    </select>
+  );
+}
+
+export function Examples({ pictures, size }: { pictures: Picture[]; size: "small" | "medium" }) {
+  return (
+    <div class={`examples ${size}`}>
+      {pictures.map((picture) => (
+        <figure key={picture.sample}>
+          <Plot picture={picture} size={size} />
+          <figcaption title={picture.sample}>{picture.sample}</figcaption>
+        </figure>
+      ))}
+    </div>
+  );
+}
+
+/** Draws its content once it is scrolled to, so that only those samples are read. */
+export function WhenSeen({ children }: { children: ComponentChildren }) {
+  const place = useRef<HTMLDivElement>(null);
+  const [seen, setSeen] = useState(false);
+  useEffect(() => {
+    const watcher = new IntersectionObserver(
+      (all) => all.some((each) => each.isIntersecting) && setSeen(true),
+    );
+    watcher.observe(place.current!);
+    return () => watcher.disconnect();
+  }, []);
+  return (
+    <div ref={place} class={seen ? undefined : "unseen"}>
+      {seen && children}
+    </div>
+  );
+}
+
+export function Waiting({ error }: { error?: string }) {
+  return <p class={error ? "empty error" : "empty loading"}>{error ?? "Loading…"}</p>;
+}

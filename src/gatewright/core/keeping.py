@@ -1,0 +1,92 @@
+"""Gates that a person has settled, and carrying them into whatever gates the samples next."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from gatewright.core.axis import Axis
+from gatewright.core.channels import same_channel
+from gatewright.core.gating import GatedSample, Gating, PlacedGate
+from gatewright.core.membership import Membership
+from gatewright.core.progress import Progress, silent
+from gatewright.core.sample import Sample
+from gatewright.core.strategy import ROOT, Population, Strategy
+
+
+@dataclass(frozen=True)
+class Kept:
+    """A gate that is to stay, whatever is predicted."""
+
+    population: Population
+    placed: PlacedGate
+
+    @property
+    def needs(self) -> set[str]:
+        return {self.population.parent, *self.population.operands} - {ROOT}
+
+    def over(self, fresh: PlacedGate | None) -> PlacedGate:
+        """The kept shape in place of a fresh gate, with that one's channels and compensation."""
+        placed = self.placed
+        if fresh is None or not placed.reviewed:
+            return placed
+
+        def current(axis: Axis) -> Axis:
+            same = next((each for each in fresh.gate.axes if same_channel(axis, each)), axis)
+            if bool(same.compensation) != bool(axis.compensation):
+                return axis
+            return replace(axis, channel=same.channel, compensation=same.compensation)
+
+        gate = replace(placed.gate, axes=tuple(map(current, placed.gate.axes)))
+        return replace(placed, gate=gate, original=fresh.unreviewed)
+
+
+KeptGates = Mapping[str, Mapping[str, Kept]]
+"""By sample and then by path."""
+
+
+def with_kept(gating: Gating, kept: KeptGates, progress: Progress = silent) -> Gating:
+    """The gating with each kept gate in place, wherever its sample and its parent are there."""
+    gates, added = {}, {}
+    for name in filter(kept.__contains__, gating.samples):
+        own, waiting = dict(gating.samples[name].gates), list(kept[name].values())
+        while ready := [each for each in waiting if each.needs <= own.keys()]:
+            for each in ready:
+                path = each.population.path
+                own[path], added[path] = each.over(own.get(path)), each.population
+            waiting = [each for each in waiting if each.population.path not in own]
+        gates[name] = own
+    new = (each for path, each in added.items() if path not in gating.strategy)
+    strategy = Strategy([*gating.strategy, *new])
+    changed, failures = regated(replace(gating, strategy=strategy), gates, progress)
+    samples = {name: gated for name, gated in changed.samples.items() if name not in failures}
+    return replace(changed, samples=samples, failures={**gating.failures, **failures})
+
+
+def regated(
+    gating: Gating, gates: Mapping[str, Mapping[str, PlacedGate]], progress: Progress = silent
+) -> tuple[Gating, dict[str, str]]:
+    """The gating with these samples' gates replaced, and why any of them could not be counted.
+
+    Only the branches that changed are counted again.
+    """
+    strategy = gating.strategy
+
+    def moved(name: str) -> set[str]:
+        old = gating.samples[name].gates
+        own = {p: "" for p, new in gates[name].items() if p not in old or old[p].gate != new.gate}
+        return strategy.with_dependents(own).keys() & gates[name].keys()
+
+    def count(sample: Sample) -> dict[str, int]:
+        shapes = {path: placed.gate for path, placed in gates[sample.name].items()}
+        membership = Membership.under(shapes, strategy.leading_to(stale[sample.name]), sample)
+        gating.confirm(membership, membership.events.keys() - stale[sample.name])
+        return {path: membership.count(path) for path in stale[sample.name]}
+
+    stale = {name: paths for name in gates if (paths := moved(name))}
+    counted, failures = gating.cohort.select(stale).process(count, "Counting", progress)
+    samples = dict(gating.samples)
+    for name in gates.keys() - failures.keys():
+        counts = {**samples[name].counts, **counted.get(name, {})}
+        skipped = {p: why for p, why in samples[name].skipped.items() if p not in gates[name]}
+        gated = GatedSample(gates[name], {p: counts[p] for p in (ROOT, *gates[name])}, skipped)
+        samples[name] = samples[name] if gated == samples[name] else gated
+    return replace(gating, samples=samples), failures

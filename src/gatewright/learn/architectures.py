@@ -1,0 +1,97 @@
+"""The networks, written once for two kinds of layers: PyTorch's to train, and NumPy's to gate.
+
+Gating thus starts without the seconds that PyTorch takes to load. Maps are by image, y, x and
+channel. A layer's name is that of its stored weights.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+Maps = Any  # An array or a tensor.
+Weights = Mapping[str, NDArray[Any]]
+
+# The units of the aligner's displacements and errors, and of the small U-Net's distances.
+SHIFT_UNIT, ERROR_UNIT, DISTANCE_UNIT = 0.05, 0.01, 0.03
+ALIGNER_BINS = 16
+_ALIGNER_WIDTHS = (24, 48, 80, 112)
+
+
+class Layers(Protocol):
+    """The steps that the networks are made of."""
+
+    def convolved(
+        self, name: str, place: int, maps: Maps, width: int, size: int = 3, stride: int = 1
+    ) -> Maps:
+        """A convolution `name.place`, the batch normalisation numbered next, and a ReLU."""
+
+    def linear(self, name: str, maps: Maps, width: int) -> Maps:
+        """The same affine map of every cell's channels."""
+
+    def enlarged(self, name: str, maps: Maps, like: Maps) -> Maps:
+        """A transposed convolution to the size and width of `like`, twice that of `maps`."""
+
+    def doubled(self, maps: Maps) -> Maps:
+        """Bilinear interpolation."""
+
+    def halved(self, maps: Maps) -> Maps:
+        """The greatest of every four cells."""
+
+    def joined(self, first: Maps, second: Maps) -> Maps:
+        """Both maps' channels."""
+
+
+def aligner(layers: Layers, pairs: Maps) -> Maps:
+    """From an example's and a new plot's layers to four maps over the new plot.
+
+    They are the way to the same place in the example along x and y, and the log of the error to
+    expect in each.
+    """
+
+    def mixed(name: str, maps: Maps) -> Maps:
+        """A residual step that also sees whole rows and columns, since axes shift as a whole."""
+        width = maps.shape[-1]
+        rows = layers.linear(f"{name}.rows", maps.mean(axis=2, keepdims=True), width)
+        columns = layers.linear(f"{name}.columns", maps.mean(axis=1, keepdims=True), width)
+        return maps + layers.convolved(f"{name}.local", 0, maps + rows + columns, width)
+
+    fine, *widths = _ALIGNER_WIDTHS
+    maps = layers.convolved("stem.0", 0, pairs, fine, size=2, stride=2)
+    maps = layers.convolved("stem.1", 0, maps, fine)
+    skips = []
+    for level, width in enumerate(widths):
+        maps = layers.convolved(f"down.{level}.0", 0, maps, width, stride=2)
+        skips.append(maps := mixed(f"down.{level}.1", maps))
+    maps = mixed("middle", maps)
+    for level, skip in enumerate(skips[-2::-1]):
+        narrowed = layers.linear(f"narrow.{level}", maps, skip.shape[-1])
+        maps = mixed(f"up.{level}", skip + layers.doubled(narrowed))
+    return layers.linear("head", maps, 4)
+
+
+def unet(layers: Layers, maps: Maps, outputs: int, widths: Sequence[int]) -> Maps:
+    """The U-Net, at any size."""
+
+    def block(name: str, maps: Maps, width: int) -> Maps:
+        return layers.convolved(name, 3, layers.convolved(name, 0, maps, width), width)
+
+    skips: list[Maps] = []
+    for level, width in enumerate(widths):
+        skips.append(maps := block(f"down.{level}", layers.halved(maps) if skips else maps, width))
+    for level, skip in enumerate(skips[-2::-1]):
+        enlarged = layers.enlarged(f"enlarge.{level}", maps, skip)
+        maps = block(f"up.{level}", layers.joined(skip, enlarged), skip.shape[-1])
+    return layers.linear("head", maps, outputs)
+
+
+def small_unet(layers: Layers, images: Maps, outputs: int) -> Maps:
+    """Corrections to the static fields, at half the images' size.
+
+    Each square of four pixels is moved into channels first, which loses nothing and saves most of
+    the work at full resolution.
+    """
+    count, height, width, channels = images.shape
+    squares = images.reshape(count, height // 2, 2, width // 2, 2, channels)
+    folded = squares.swapaxes(2, 3).swapaxes(4, 5).swapaxes(3, 4)
+    return unet(layers, folded.reshape(*folded.shape[:3], -1), outputs, (16, 24, 32, 48))

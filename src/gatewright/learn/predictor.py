@@ -1,0 +1,177 @@
+"""Gating samples with a model, from the top of the tree down."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gatewright.core.arrays import Floats, thinned
+from gatewright.core.axis import Axis
+from gatewright.core.channels import as_found_in
+from gatewright.core.cohort import Cohort
+from gatewright.core.errors import InputError
+from gatewright.core.gating import GatedSample, PlacedGate
+from gatewright.core.keeping import KeptGates
+from gatewright.core.membership import Membership
+from gatewright.core.progress import Progress
+from gatewright.core.sample import Sample
+from gatewright.core.sharing import EVERY_POPULATION, Share
+from gatewright.core.strategy import ROOT, Plot, Strategy
+from gatewright.learn.confidence import in_tree
+from gatewright.learn.pictures import PICTURED_EVENTS
+from gatewright.learn.plot_model import Placement, PlotModel
+from gatewright.learn.scale_check import Spread, refuse_constant, refuse_other_scale
+
+if TYPE_CHECKING:
+    from gatewright.learn.model import Model
+
+_POOLED_EVENTS = 200_000
+Clouds = tuple[Floats, Floats]
+
+
+class Predictor:
+    """A model set up for one job: part of its tree, some gates locked, shared or kept."""
+
+    def __init__(
+        self,
+        model: "Model",
+        strategy: Strategy,
+        locked: Collection[str] = (),
+        kept: KeptGates | None = None,
+    ) -> None:
+        self._model, self._strategy, self._locked, self._kept = model, strategy, locked, kept or {}
+        self._plots = {path: plot for plot in model.plots for path in plot.populations}
+        # For each sample, the placements of shared plots, or why it cannot have them.
+        self._shared: dict[str, dict[PlotModel, list[Placement] | str]] = {}
+
+    def gate(self, sample: Sample) -> GatedSample:
+        gates, view = self._descend(sample, self._strategy)
+        return GatedSample.counted(gates, view.membership)
+
+    def clouds(self, sample: Sample) -> dict[PlotModel, Clouds]:
+        """Each plot's parent and ancestor events, under the sample's predicted gates."""
+        _, view = self._descend(sample, self._strategy)
+        learned = ((self._learned(plot), plot) for plot in self._strategy.plots)
+        return {model: view.clouds([plot])[plot] for model, plot in learned if model}
+
+    def share(self, cohort: Cohort, shares: Sequence[Share], progress: Progress) -> None:
+        """Place the shared plots, upper ones first, since they decide the lower ones' events."""
+        rules: dict[str, Share] = {}
+        for share in sorted(shares, key=lambda share: share.population != EVERY_POPULATION):
+            every = share.population == EVERY_POPULATION
+            chosen = self._strategy if every else [self._strategy[share.population]]
+            rules |= dict.fromkeys((population.path for population in chosen), share)
+        for plot in self._strategy.plots:
+            own = [rules[path] for path in plot.populations if path in rules]
+            named = {rule for rule in own if rule.population != EVERY_POPULATION} or set(own)
+            if len({(rule.by, rule.on) for rule in named}) > 1:
+                raise InputError(f"Gates on the plot of '{plot.populations[0]}' need one rule.")
+            if named and (model := self._learned(plot)):
+                self._share_plot(plot, model, named.pop(), cohort, progress)
+
+    def _share_plot(
+        self, plot: Plot, model: PlotModel, rule: Share, cohort: Cohort, progress: Progress
+    ) -> None:
+        groups, looked_at = rule.groups(cohort)
+        above = self._strategy.leading_to([plot.parent] if plot.parent else [])
+
+        def read(sample: Sample) -> Clouds:
+            _, view = self._descend(sample, above, plot.axes)
+            most = _POOLED_EVENTS // len(looked_at[groups[sample.name]]) + 1
+            parent, ancestor = view.clouds([plot], most)[plot]
+            return parent, thinned(ancestor, most).copy()
+
+        placed: dict[str, list[Placement] | str] = {}
+        for done, (group, names) in enumerate(looked_at.items(), 1):
+            clouds, failures = cohort.select(names).process(read, "")
+            if clouds:
+                parent, ancestor = (np.hstack(each) for each in zip(*clouds.values(), strict=True))
+                placed[group] = model.place(parent, ancestor, self._locked)
+            else:
+                cause = next(iter(failures.values()), "Add one to the samples and the sheet.")
+                placed[group] = f"its group '{group}' has no usable control. {cause}"
+            progress(f"Sharing {self._strategy[plot.populations[0]].name}", done, len(looked_at))
+        for name in cohort:
+            ungrouped = f"the sample sheet gives it no '{rule.by}'. Fill it in."
+            self._shared.setdefault(name, {})[model] = (
+                placed[groups[name]] if name in groups else ungrouped
+            )
+
+    def _descend(
+        self, sample: Sample, strategy: Strategy, other_axes: Sequence[Axis] = ()
+    ) -> tuple[dict[str, PlacedGate], "_View"]:
+        needed = [*(axis for plot in strategy.plots for axis in plot.axes), *other_axes]
+        view, kept = _View(self._model, sample, needed), self._kept.get(sample.name, {})
+        gates: dict[str, PlacedGate] = {}
+        scores = {ROOT: 1.0}
+        for plots in strategy.families:
+            placements, fresh = self._placements(plots, view), {}
+            for plot in plots:
+                for path in plot.populations:
+                    static = self._model.gates[path]
+                    shape = placements[path].shape if path in placements else static.shape
+                    gate = replace(static, shape=shape, axes=view.own(plot.axes))
+                    fresh[path] = PlacedGate(gate, "predicted")
+            used = {p: kept[p].over(each) if p in kept else each for p, each in fresh.items()}
+            view.membership.add(plots[0].parent, {path: each.gate for path, each in used.items()})
+            for path, each in fresh.items():
+                population, placement = strategy[path], placements.get(path)
+                above = min(scores[each] for each in (population.parent, *population.operands))
+                score, reasons = (placement.score, placement.reasons) if placement else (1, ())
+                count = view.membership.count(path) if placement else None
+                score, doubts = in_tree(score, reasons, above, count)
+                flags = (placement.flags if placement else ()) + doubts
+                placed = replace(each, confidence=score, flags=flags)
+                gates[path] = kept[path].over(placed) if path in kept else placed
+                scores[path] = 1 if path in kept else score
+        return gates, view
+
+    def _placements(self, plots: Sequence[Plot], view: "_View") -> dict[str, Placement]:
+        sample = view.membership.sample
+        placements: dict[str, Placement] = {}
+        # UNITO's pictures hold absolute counts.
+        most = len(sample) + 1 if self._model.method == "unito" else PICTURED_EVENTS
+        for plot, clouds in view.clouds([p for p in plots if self._learned(p)], most).items():
+            model = self._plots[plot.populations[0]]
+            found = self._shared.get(sample.name, {}).get(model)
+            if isinstance(found, str):
+                raise InputError(f"{sample.title} cannot share '{plot.populations[0]}': {found}")
+            found = found or model.place(*clouds, self._locked)
+            placements |= dict(zip(model.populations, found, strict=True))
+        return placements
+
+    def _learned(self, plot: Plot) -> PlotModel | None:
+        return self._plots.get(plot.populations[0])
+
+
+class _View:
+    """A sample on a model's axes, checked for scale."""
+
+    def __init__(self, model: "Model", sample: Sample, axes: Sequence[Axis]) -> None:
+        self.membership = Membership(sample)
+        self._own = {
+            axis: as_found_in(sample, model.matrices.bind(axis, sample))
+            for axis in dict.fromkeys(axes)
+        }
+        some = self.membership.some_points(ROOT, list(self._own.values()))
+        self._ancestor = dict(zip(self._own, some, strict=True))
+        for axis in filter(model.spreads.__contains__, self._own):
+            if spread := Spread.of(self._ancestor[axis]):
+                refuse_other_scale(sample.title, axis, spread, model.spreads[axis])
+            refuse_constant(self.membership, self._own[axis], self._ancestor[axis])
+
+    def own(self, axes: Iterable[Axis]) -> tuple[Axis, ...]:
+        """The model's axes as this sample has them."""
+        return tuple(self._own[axis] for axis in axes)
+
+    def clouds(self, plots: Sequence[Plot], most: int = PICTURED_EVENTS) -> dict[Plot, Clouds]:
+        """For plots of one parent, some of its events and some of the whole sample's."""
+        axes = list(dict.fromkeys(axis for plot in plots for axis in plot.axes))
+        points = self.membership.some_points(plots[0].parent, self.own(axes), most) if axes else ()
+        rows, clouds = dict(zip(axes, points, strict=True)), {}
+        for plot in plots:
+            parent = np.array([rows[axis] for axis in plot.axes])
+            ancestor = np.array([self._ancestor[a] for a in plot.axes]) if plot.parent else parent
+            clouds[plot] = parent, ancestor
+        return clouds

@@ -1,0 +1,1 @@
+"""The review app: checking, correcting and drawing gates in the browser."""

@@ -1,0 +1,130 @@
+"""The addresses that change a run, or start a job on it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from fastapi import APIRouter
+
+from gatewright.core.errors import InputError
+from gatewright.core.gating import Gating
+from gatewright.core.progress import Progress
+from gatewright.formats.run_document import Run
+from gatewright.reviewing import drawing, editing, learning, requests
+from gatewright.reviewing.downloads import Downloads
+from gatewright.reviewing.jobs import Jobs, Work
+from gatewright.reviewing.session import Session
+from gatewright.reviewing.views import Json, Views
+
+
+def acting_routes(session: Session, views: Views, jobs: Jobs, downloads: Downloads) -> APIRouter:
+    routes = APIRouter()
+
+    def change(asked: requests.Action, edit: Callable[[Gating], editing.Done]) -> Json:
+        def on_run(run: Run) -> tuple[Run, str]:
+            gating, action = edit(run.gating)
+            return replace(run, gating=gating), action
+
+        return {"notices": session.change(on_run, asked.viewer)}
+
+    def start(title: str, work: Work) -> Json:
+        return {"job": jobs.start(title, work).number}
+
+    def refuse_the_models(path: str) -> None:
+        state = session.state
+        base, own = views.model(state.run.recipe.model), state.gating.strategy[path]
+        if base and own.path in base.strategy:
+            raise InputError(
+                f"'{own.name}' is the model's. Change it where it was drawn, and train."
+            )
+
+    @routes.post("/reshape")
+    def reshape(asked: requests.Reshape) -> Json:
+        axes = views.windows[asked.window].axes
+        return change(
+            asked, lambda g: editing.reshape(g, asked.sample, asked.population, asked.outline, axes)
+        )
+
+    @routes.post("/accept")
+    def accept(asked: requests.Accept) -> Json:
+        return change(asked, lambda g: editing.accept(g, asked.samples, asked.population))
+
+    @routes.post("/reset")
+    def reset(asked: requests.OnPlot) -> Json:
+        return change(asked, lambda g: editing.reset(g, asked.sample, asked.population))
+
+    @routes.post("/copy")
+    def copy(asked: requests.Copy) -> Json:
+        def work(progress: Progress) -> Json:
+            return change(
+                asked,
+                lambda g: editing.copy(g, asked.sample, asked.samples, asked.population, progress),
+            )
+
+        return start("Copying gates", work)
+
+    @routes.post("/draw")
+    def draw(asked: requests.Draw) -> Json:
+        axes = views.windows[asked.window].axes
+        added: list[str] = []
+
+        def edit(old: Gating) -> editing.Done:
+            new, action = drawing.draw(
+                old, asked.sample, asked.parent, asked.name, asked.outline, axes
+            )
+            added.extend(each.path for each in new.strategy if each.path not in old.strategy)
+            return new, action
+
+        return change(asked, edit) | {"population": added[0]}
+
+    @routes.post("/rename")
+    def rename(asked: requests.Rename) -> Json:
+        refuse_the_models(asked.population)
+        return change(asked, lambda g: drawing.rename(g, asked.population, asked.name))
+
+    @routes.post("/delete")
+    def delete(asked: requests.OnPopulation) -> Json:
+        refuse_the_models(asked.population)
+        return change(asked, lambda g: drawing.delete(g, asked.population))
+
+    @routes.post("/revert")
+    def revert(asked: requests.Revert) -> Json:
+        return {"notices": session.revert(asked.time, asked.viewer)}
+
+    @routes.post("/learn")
+    def learn(asked: requests.Action) -> Json:
+        def work(progress: Progress) -> Json:
+            said: list[str] = []
+
+            def edit(run: Run) -> tuple[Run, str]:
+                new, action, failures = learning.learn(run, session.folder, progress)
+                gated = len(new.gating.samples) - len(failures)
+                said.append(f"{action}, and gated what was unreviewed in {gated:,}.")
+                said.extend(f"Not gated again: {reason}" for reason in failures.values())
+                return new, action
+
+            # It replaces nobody's work, so no tab can be too far behind to ask for it.
+            notices = session.change(edit, None)
+            return {"notices": said + notices}
+
+        return start("Learning from your gates", work)
+
+    @routes.post("/export")
+    def export(asked: requests.Export) -> Json:
+        return start(
+            "Preparing the download", lambda p: downloads.make(session.state.gating, asked.kind, p)
+        )
+
+    @routes.post("/search")
+    def search(asked: requests.Search) -> Json:
+        gating = session.state.gating
+        return start(
+            "Finding gates",
+            lambda p: downloads.search(gating, asked.population, asked.steps, asked.parent, p),
+        )
+
+    @routes.post("/cancel")
+    def cancel(asked: requests.Action) -> Json:
+        jobs.cancel()
+        return {}
+
+    return routes

@@ -1,0 +1,127 @@
+"""Changing the tree: drawing, renaming and deleting populations."""
+
+import itertools
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import replace
+
+from gatewright.core.axis import Axis
+from gatewright.core.channels import find_channel, name_key, usual_axis
+from gatewright.core.errors import InputError
+from gatewright.core.gate import Boolean, Gate
+from gatewright.core.gating import GatedSample, Gating, PlacedGate
+from gatewright.core.sample import Sample
+from gatewright.core.scales import named_scale
+from gatewright.core.shapes import Quadrant, Shape
+from gatewright.core.strategy import ROOT, Population, Strategy, child_path
+from gatewright.core.transforms import UNCHANGED, Linear, Logicle, Transform
+from gatewright.reviewing.editing import Done, as_compensated, edited, on_plot, with_plots
+from gatewright.reviewing.outlines import Outline
+
+MAX_NAME = 200
+
+
+def chosen_axis(sample: Sample, gated: GatedSample, channel: str, scale: str) -> Axis:
+    """A channel as the sample's gates show it, or else as usual, unless a scale is named."""
+    drawn = [axis for placed in gated.gates.values() for axis in placed.gate.axes if not axis.ratio]
+    axis = next((each for each in drawn if each.channel == channel), None)
+    if axis is None:
+        names = [each.name for each in sample.channels]
+        index = names.index(channel) if channel in names else find_channel(sample, Axis(channel))
+        axis = usual_axis(sample, index)
+        matrices = (each.compensation for each in drawn if not isinstance(each.compensation, str))
+        if any(m and name_key(channel) in map(name_key, m.sources) for m in matrices):
+            axis = replace(axis, compensation="file")
+        axis = as_compensated(axis, gated)
+    if not scale:
+        return axis
+    transform = _reaching(named_scale(scale), axis.transform)
+    return replace(axis, transform=transform, limits=Axis(channel).limits)
+
+
+def _reaching(named: Transform, usual: Transform) -> Transform:
+    """A named scale that ends where the instrument's range does."""
+    if usual == UNCHANGED or not isinstance(usual, Linear | Logicle):
+        return named
+    top = float(usual.inverse(1))
+    if isinstance(named, Linear):
+        return Linear(0, top)
+    return named if named.kind == "arcsinh" else replace(named, top=top)
+
+
+def draw(
+    gating: Gating, sample: str, parent: str, name: str, outline: Outline, axes: tuple[Axis, ...]
+) -> Done:
+    """Add a population, with a gate on one sample. A crossing adds all four quadrants."""
+    if parent not in gating.gated(sample).counts:
+        raise InputError(f"{sample} has no gate for '{parent}'.")
+    shape = outline.shape(len(axes))
+    shapes: dict[str, Shape] = {}
+    if isinstance(shape, Quadrant):
+        for above in itertools.product((False, True), repeat=2):
+            signs = (a.label + "-+"[side] for a, side in zip(axes, above, strict=True))
+            shapes[" ".join(signs)] = replace(shape, above=(above[0], above[1]))
+    gates = {_name(n): Gate(s, axes) for n, s in (shapes or {name: shape}).items()}
+    added = [Population.gated_by(gate, each, parent) for each, gate in gates.items()]
+    wider = replace(gating, strategy=Strategy([*gating.strategy, *added]))
+    plot = on_plot(wider, sample, added[0].path)
+    plot |= {each.path: edited(None, gates[each.name]) for each in added}
+    return with_plots(wider, {sample: plot}), f"Drew {', '.join(gates)} on {sample}"
+
+
+def rename(gating: Gating, path: str, name: str) -> Done:
+    """Rename a population, which changes the paths of all below it."""
+    old, paths = gating.strategy[path], {ROOT: ROOT}
+    for each in gating.strategy:
+        paths[each.path] = child_path(paths[each.parent], _name(name) if each is old else each.name)
+    strategy = Strategy(
+        Population(
+            _name(name) if each is old else each.name,
+            paths[each.parent],
+            each.axes,
+            tuple(paths[operand] for operand in each.operands),
+        )
+        for each in gating.strategy
+    )
+    return _repathed(gating, strategy, paths), f"Renamed {old.name} to {_name(name)}"
+
+
+def delete(gating: Gating, path: str) -> Done:
+    """Remove a population from every sample, with all that depend on it."""
+    old = gating.strategy[path]
+    lost = gating.strategy.with_dependents({old.path: ""})
+    strategy = Strategy(each for each in gating.strategy if each.path not in lost)
+    paths = {ROOT: ROOT} | {each.path: each.path for each in strategy}
+    return _repathed(gating, strategy, paths), f"Deleted {old.name}"
+
+
+def _repathed(gating: Gating, strategy: Strategy, paths: Mapping[str, str]) -> Gating:
+    def moved(placed: PlacedGate) -> PlacedGate:
+        if not isinstance(shape := placed.gate.shape, Boolean):
+            return placed
+        operands, complements = (
+            tuple(paths[p] for p in ps) for ps in (shape.operands, shape.complements)
+        )
+        gate = replace(placed.gate, shape=Boolean(shape.operator, operands, complements))
+        return replace(placed, gate=gate, original=placed.original and moved(placed.original))
+
+    samples = {
+        name: GatedSample(
+            {paths[p]: moved(placed) for p, placed in gated.gates.items() if p in paths},
+            {paths[p]: count for p, count in gated.counts.items() if p in paths},
+            gated.skipped,
+        )
+        for name, gated in gating.samples.items()
+    }
+    changed = {n: gated for n, gated in samples.items() if gated != gating.samples[n]}
+    return replace(gating, strategy=strategy, samples={**gating.samples, **changed})
+
+
+def _name(typed: str) -> str:
+    name = " ".join(typed.split())
+    if not 0 < len(name) <= MAX_NAME:
+        raise InputError(f"A population needs a name, of at most {MAX_NAME} characters.")
+    # XML cannot hold the first kind, and a final backslash would escape the path's next slash.
+    if any(unicodedata.category(c) in ("Cc", "Cs", "Cn") for c in name) or name.endswith("\\"):
+        raise InputError("A name cannot hold control characters, or end in a backslash.")
+    return name

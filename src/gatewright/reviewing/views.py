@@ -1,0 +1,174 @@
+"""A run's plots as the page shows them: shapes and counts as JSON, and events only as pictures."""
+
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urlencode
+
+import numpy as np
+
+from gatewright.core.axis import Axis
+from gatewright.core.errors import InputError
+from gatewright.core.gating import Gating
+from gatewright.core.strategy import Plot
+from gatewright.formats.run_document import Run
+from gatewright.formats.run_folder import RunFolder
+from gatewright.learn.images import resize
+from gatewright.learn.model import Model
+from gatewright.learn.plot_model import PlotModel
+from gatewright.learn.storage import load_model
+from gatewright.present.density_png import density_png
+from gatewright.present.panels import GATE_COLOURS, Density, shape_on
+from gatewright.reviewing.editing import as_compensated, on_plot
+from gatewright.reviewing.outlines import outline_of
+from gatewright.reviewing.windows import Window, Windows, some_events
+
+Json = dict[str, Any]
+
+_EVENTS_A_BIN = 1.2
+_MOST_EXAMPLES = 6
+_EXAMPLE_BINS, _FAINTEST = 192, 0.2
+
+
+class Views:
+    def __init__(self, folder: RunFolder) -> None:
+        self.windows = Windows()
+        self._stored_model = lru_cache(2)(lambda name: load_model(folder.models / name))
+
+    def model(self, name: str | None) -> Model | None:
+        """One of the run's own models, if it is still there."""
+        try:
+            return self._stored_model(name) if name else None
+        except InputError:
+            return None
+
+    def grid(self, gating: Gating, path: str) -> list[Json]:
+        """A plot in every sample."""
+        plot = gating.strategy.plot_of(path)
+        if not plot.axes:
+            raise InputError(f"'{gating.strategy[path].name}' is Boolean, and has no plot.")
+        return [self.panel(gating, name, plot) for name in gating.samples]
+
+    def panel(self, gating: Gating, sample: str, plot: Plot, window: Window | None = None) -> Json:
+        """A plot in one sample."""
+        gated, placed = gating.gated(sample), on_plot(gating, sample, plot.populations[0])
+        first = next(iter(placed.values()), None)
+        axes = (
+            first.gate.axes[:2] if first else tuple(as_compensated(a, gated) for a in plot.axes[:2])
+        )
+        shapes = {
+            p: shape_on(each.gate, window.axes if window else axes) for p, each in placed.items()
+        }
+        window = window or self.windows.usual(gating, sample, axes, shapes.values())
+        rows = {row.population: row for row in gating.rows([sample], placed)}
+        gates = [
+            outline_of(shapes[path])
+            | {
+                "path": path,
+                "name": f"{'not ' * each.gate.inverted}{gating.strategy[path].name}",
+                "colour": _colour(plot, path),
+                "percent": rows[path].percent_of_parent,
+                "editable": len(each.gate.axes) <= 2,
+            }
+            for path, each in placed.items()
+        ]
+        origins = {each.origin for each in placed.values()}
+        flagged = any(each.flags for each in placed.values())
+        state = next((each for each in ("edited", "accepted") if each in origins), "open")
+        confidences = [each.confidence for each in placed.values() if each.confidence is not None]
+        flags = (flag for row in rows.values() for flag in row.flags.split("; ") if flag)
+        return self.empty_panel(gating, sample, plot.parent, window) | {
+            "plot": plot.populations[0],
+            "gates": gates,
+            "state": "flagged" if flagged else state if placed else "ungated",
+            "confidence": min(confidences, default=None),
+            "flags": list(dict.fromkeys(flags)),
+            "canReset": any(each.reviewed and each.original for each in placed.values()),
+        }
+
+    def empty_panel(self, gating: Gating, sample: str, parent: str, window: Window) -> Json:
+        gated, described = gating.gated(sample), self.windows.described(window)
+        # The address changes with the gates above, so that the page fetches the picture again.
+        above = hash(tuple(gated.gates[p].gate for p in _above(gating, parent) if p in gated.gates))
+        query = {"sample": sample, "parent": parent, "window": described["id"], "v": above}
+        return {
+            "sample": sample,
+            "parent": parent,
+            "events": gated.counts.get(parent),
+            "window": described,
+            "image": f"api/density?{urlencode(query)}" if parent in gated.counts else None,
+            "plot": None,
+            "gates": [],
+            "state": "ungated",
+            "confidence": None,
+            "flags": [],
+            "canReset": False,
+        }
+
+    def drawing_panel(
+        self, gating: Gating, sample: str, parent: str, axes: tuple[Axis, ...]
+    ) -> Json:
+        """A plot on chosen axes, with any gates that it has already."""
+        if len({axis.channel for axis in axes}) < len(axes):
+            raise InputError("Choose two different channels, or none for y.")
+        return self.panel_in(gating, sample, parent, self.windows.usual(gating, sample, axes, ()))
+
+    def panel_in(self, gating: Gating, sample: str, parent: str, window: Window) -> Json:
+        gates, channels = gating.gated(sample).gates, {axis.channel for axis in window.axes}
+        for plot in (each for each in gating.strategy.plots if each.parent == parent):
+            own = [gates[path].gate for path in plot.populations if path in gates]
+            if own and {axis.channel for axis in own[0].axes[:2]} == channels:
+                return self.panel(gating, sample, plot, window)
+        return self.empty_panel(gating, sample, parent, window)
+
+    def density(self, gating: Gating, sample: str, parent: str, window: Window, bins: int) -> bytes:
+        points = some_events(gating, sample, parent, window.axes, int(_EVENTS_A_BIN * bins**2))
+        return density_png(Density.of(window.frame, points, bins))
+
+    def examples(self, run: Run, plot: Plot, beside: Json) -> list[Json]:
+        """The plot in the model's examples, the latest first, through the same window."""
+        name = run.recipe.learned or run.recipe.model
+        model, window = self.model(name), self.windows[beside["window"]["id"]]
+        learned = _plot_model(model, plot.populations[0])
+        if model is None or learned is None:
+            return []
+        axes = model.strategy[learned.populations[0]].axes
+        if [a.transform for a in axes] != [a.transform for a in window.axes]:
+            window = Window(axes, learned.frame)
+        described, panels = self.windows.described(Window(axes, window.frame)), []
+        for number, example in list(enumerate(learned.gallery.names))[::-1][:_MOST_EXAMPLES]:
+            outlines = zip(learned.populations, learned.gallery.outlines[number], strict=True)
+            gates = [
+                outline_of(outline.like)
+                | {"path": path, "name": "", "colour": _colour(plot, path), "percent": None}
+                for path, outline in outlines
+                if outline and path in plot.populations
+            ]
+            query = {"population": plot.populations[0], "number": number, "window": described["id"]}
+            image = f"api/example?{urlencode(query | {'v': name})}"
+            panels.append({"sample": example, "window": described, "image": image, "gates": gates})
+        return panels
+
+    def example_density(self, run: Run, path: str, number: int, window: Window) -> bytes:
+        """From the model's histogram, since it keeps no events."""
+        learned = _plot_model(self.model(run.recipe.learned or run.recipe.model), path)
+        if learned is None or not 0 <= number < len(learned.gallery.pictures):
+            raise InputError("The model has no such example.")
+        counts = learned.gallery.pictures[number].reframed(learned.frame, window.frame).counts
+        smooth = resize(counts, _EXAMPLE_BINS)
+        if len(window.axes) == 1:
+            return density_png(Density.of_columns(smooth))
+        return density_png(
+            Density(np.where(smooth > max(_FAINTEST, smooth.max() / 2000), smooth, 0))
+        )
+
+
+def _plot_model(model: Model | None, path: str) -> PlotModel | None:
+    return next((plot for plot in model.plots if path in plot.populations), None) if model else None
+
+
+def _colour(plot: Plot, path: str) -> str:
+    return GATE_COLOURS[plot.populations.index(path) % len(GATE_COLOURS)]
+
+
+def _above(gating: Gating, parent: str) -> list[str]:
+    return sorted(gating.strategy.needed_by([parent] if parent else []))
