@@ -38,3 +38,8 @@ def cli(capsys):
         return ending.value.code, printed.out + printed.err
 
     return run
+
+
+@pytest.fixture(scope="session")
+def flow_model(flow):
+    return gw.train(flow.cohort.select(["flow01", "flow02"]), gates=flow)

@@ -92,9 +92,11 @@ def test_mistakes_get_a_message(cli, study, arguments, cause):
     [
         (["--help"], {"numpy"}),
         (["apply", "truth", "samples", "-o", "run"], {"torch", "pandas", "matplotlib"}),
+        (["predict", "model", "samples", "-o", "run"], {"torch", "pandas", "matplotlib"}),
     ],
 )
-def test_commands_load_only_what_they_need(study, arguments, unwanted):
+def test_commands_load_only_what_they_need(study, flow_model, arguments, unwanted):
+    flow_model.save("model")
     command = [sys.executable, "-X", "importtime", "-m", "gatewright", *arguments]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}

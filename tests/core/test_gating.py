@@ -4,10 +4,12 @@ import flowkit
 import numpy as np
 import pandas as pd
 import pytest
-from builders import XY, sample_of, template_of
+from builders import XY, fcs_bytes, fcs_keywords, sample_of, template_of
+from hypothesis import given
+from hypothesis import strategies as st
 
 import gatewright as gw
-from gatewright.core.positions import read_positions
+from gatewright.core.positions import BLOCK_EVENTS, Positions, read_positions
 
 X = gw.Gate(gw.Rectangle((2,), (np.inf,)), XY[:1])
 Y = gw.Gate(gw.Rectangle((1,), (np.inf,)), XY[1:])
@@ -73,3 +75,38 @@ def test_a_non_finite_value_fails_its_sample_only_and_only_where_gated(bad):
     gating = gw.apply(template_of({"x": X}), samples)
     assert "bad has a missing or non-finite value in 'x' at event 2" in gating.failures["bad"]
     assert gating.mask("good", "x").tolist() == [False, True]
+
+
+@given(st.sampled_from("<>"), st.integers(0, 3), st.integers(2, 40), st.integers(0, 99))
+def test_compensating_a_mapped_file_is_numpys_product(tmp_path_factory, order, offset, width, seed):
+    rng, names = np.random.default_rng(seed), [f"D{n}" for n in range(width)]
+    values = rng.normal(0, 1000, (300, width + 1)).astype(f"{order}f4")
+    values[rng.integers(300), 1] = np.nan  # In a channel among the detectors that no axis needs.
+    keywords = fcs_keywords(
+        [names[0], "other", *names[1:]],
+        300,
+        order="1,2,3,4" if order == "<" else "4,3,2,1",
+        COM="x" * (offset + 1),
+    )
+    path = tmp_path_factory.mktemp("mapped") / "a.fcs"
+    path.write_bytes(fcs_bytes(keywords, values.tobytes()))
+    spill = np.eye(width) + rng.uniform(0, 0.02, (width, width))
+    matrix = gw.Spillover(tuple(names), tuple(names), tuple(map(tuple, spill)))
+    axes = [gw.Axis(name, compensation=matrix) for name in names]
+    expected = np.linalg.solve(spill.T, np.delete(values, 1, axis=1).astype(float).T)
+    for events in (
+        np.arange(300),
+        np.flatnonzero(np.isfinite(values[:, 1]) & (rng.random(300) < 0.3)),
+    ):
+        found = Positions(gw.read_sample(path)).read(axes, events)
+        np.testing.assert_allclose(found, expected[:, events], atol=1e-8)
+
+
+def test_gating_in_blocks_equals_gating_at_once():
+    x, y = np.random.default_rng(0).normal(size=(2, 2 * BLOCK_EVENTS))
+    gates = {
+        "a": gw.Gate(gw.Rectangle((-1,), (9,)), XY[:1]),
+        "a/b": gw.Gate(gw.Rectangle((0, 0), (9, 1)), XY[::-1]),
+    }
+    mask = gw.apply(template_of(gates), sample_of(x=x, y=y)).mask("s", "b")
+    assert np.array_equal(mask, (y >= 0) & (x >= 0) & (x < 1))

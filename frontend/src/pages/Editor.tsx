@@ -164,19 +164,21 @@ function Descendants({ data, panel }: { data: SampleData; panel: Panel }) {
   return (
     <section class="card">
       <h2>Counts</h2>
-      <table class="counts">
-        {data.rows
-          .filter((row) => paths.has(row.population))
-          .map((row) => (
-            <tr data-population={row.population}>
-              <th style={{ paddingLeft: `${10 * ((at(row.population)?.depth ?? top) - top)}px` }}>
-                {nameOf(row.population)}
-              </th>
-              <td>{whole(row.count)}</td>
-              <td>{percent(row.percent_of_parent)}</td>
-            </tr>
-          ))}
-      </table>
+      <div class="scrolls">
+        <table class="counts">
+          {data.rows
+            .filter((row) => paths.has(row.population))
+            .map((row) => (
+              <tr data-population={row.population}>
+                <th style={{ paddingLeft: `${10 * ((at(row.population)?.depth ?? top) - top)}px` }}>
+                  {nameOf(row.population)}
+                </th>
+                <td>{whole(row.count)}</td>
+                <td>{percent(row.percent_of_parent)}</td>
+              </tr>
+            ))}
+        </table>
+      </div>
       <div class="examples small">
         {below.map((each) => (
           <a key={each.plot} href={link({ population: each.plot! })}>

@@ -10,7 +10,7 @@ import { SIDE, across, border, clamp } from "./geometry";
 /** Type grows as the plot shrinks, so that it stays legible. */
 const SIZES = {
   large: { bins: 400, type: 8.5, left: 44, below: 36 },
-  medium: { bins: 180, type: 17, left: 74, below: 56 },
+  medium: { bins: 180, type: 17, left: 86, below: 56 },
   small: { bins: 110, type: 30, left: 4, below: 4 },
 };
 
@@ -102,7 +102,7 @@ function Scale({
   );
 }
 
-/** Above the gate where there is room, and for a quadrant in the plot's corner. */
+/** Above the gate where there is room, and for an open gate at the plot's edge. */
 function Label({
   gate,
   window,
@@ -119,9 +119,17 @@ function Label({
   const [xs, ys] = [corners.map(([x]) => clamp(x)), corners.map(([, y]) => clamp(y))];
   const text = named ? `${gate.name}  ${percent(gate.percent)}` : percent(gate.percent);
   const [half, margin] = [Math.min(0.31 * type * text.length, SIDE / 2), 0.5 * type];
-  const [right, top] = gate.above ?? [];
-  const x = gate.above ? (right ? SIDE : 0) : (Math.min(...xs) + Math.max(...xs)) / 2;
-  const y = gate.above ? (top ? 0 : SIDE) : Math.min(...ys) - 0.8 * type;
+  const [left, right, top, bottom] = [
+    Math.min(...xs),
+    Math.max(...xs),
+    Math.min(...ys),
+    Math.max(...ys),
+  ];
+  const isOpen = gate.kind === "quadrant" || gate.points.flat().includes(null);
+  const toEdge = (low: number, high: number, otherwise: number) =>
+    low > 0 && high === SIDE ? SIDE : low === 0 && high < SIDE ? 0 : otherwise;
+  const x = isOpen ? toEdge(left, right, (left + right) / 2) : (left + right) / 2;
+  const y = isOpen ? toEdge(top, bottom, top + 1.3 * type) : top - 0.8 * type;
   return (
     <text
       class="label"

@@ -111,7 +111,7 @@ def _serialised(model: Model) -> tuple[_StoredModel, bytes]:
     )
     packer = Packer(stored)
     packer.populations(model.strategy)
-    stored.gates = {path: packer.gate(gate) for path, gate in model.gates.items()}
+    stored.gates = {each.path: packer.gate(model.gates[each.path]) for each in model.strategy}
     stored.spreads = dict(zip(packer.axes(model.spreads), model.spreads.values(), strict=True))
     stored.assigned_matrices = {k: packer.matrix(m) for k, m in model.matrices.assigned.items()}
     return stored, weights

@@ -1,5 +1,6 @@
 """The addresses that change a run, or start a job on it."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from gatewright.formats.run_document import Run
 from gatewright.reviewing import drawing, editing, learning, requests
 from gatewright.reviewing.downloads import Downloads
 from gatewright.reviewing.jobs import Jobs, Work
-from gatewright.reviewing.session import Session
+from gatewright.reviewing.session import Session, Viewer
 from gatewright.reviewing.views import Json, Views
 
 
@@ -103,7 +104,7 @@ def acting_routes(session: Session, views: Views, jobs: Jobs, downloads: Downloa
                 return new, action
 
             # It replaces nobody's work, so no tab can be too far behind to ask for it.
-            notices = session.change(edit, None)
+            notices = session.change(edit, Viewer(asked.tab, sys.maxsize))
             return {"notices": said + notices}
 
         return start("Learning from your gates", work)

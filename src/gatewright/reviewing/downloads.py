@@ -72,7 +72,8 @@ class Downloads:
         from gatewright.search.finding import find_gates
 
         target = gating.strategy[path]
-        placed = {n: s.gates[path] for n, s in gating.samples.items() if s.counts.get(target.path)}
+        path = target.path
+        placed = {n: s.gates[path] for n, s in gating.samples.items() if s.counts.get(path)}
         if not placed:
             raise InputError(f"No sample has any events in '{target.name}'.")
         surest = sorted(

@@ -10,8 +10,8 @@ from gatewright.core.gate import Gate
 from gatewright.core.gating import GatedSample, Gating, PlacedGate
 from gatewright.core.keeping import Kept, regated
 from gatewright.core.progress import Progress, silent
-from gatewright.core.shapes import Quadrant
 from gatewright.present.panels import shape_on
+from gatewright.reviewing.neighbours import followers
 from gatewright.reviewing.outlines import Outline
 
 Gates = dict[str, PlacedGate]
@@ -21,16 +21,15 @@ Done = tuple[Gating, str]
 def reshape(
     gating: Gating, sample: str, path: str, outline: Outline, axes: tuple[Axis, ...]
 ) -> Done:
-    """Give a gate a new shape on the axes shown. Quadrants about its crossing move with it."""
+    """Give a gate a new shape on the axes shown. Neighbours that it meets move with it."""
     old, gates = gating.gate(sample, path), on_plot(gating, sample, path)
     if len(old.axes) != len(axes) or {a.channel for a in old.axes} != {a.channel for a in axes}:
         raise InputError(f"'{gating.strategy[path].name}' is not a gate on these axes alone.")
-    before = shape_on(old, axes)
-    moved = {gating.strategy[path].path: outline.shape(len(axes), before)}
-    for other, placed in gates.items() if isinstance(before, Quadrant) else ():
-        shape = shape_on(placed.gate, axes)
-        if isinstance(shape, Quadrant) and shape.crossing == getattr(before, "crossing", None):
-            moved[other] = outline.shape(len(axes), shape)
+    path = gating.strategy[path].path
+    shapes = {p: shape_on(g.gate, axes) for p, g in gates.items() if len(g.gate.axes) == len(axes)}
+    before = shapes.pop(path)
+    after = outline.shape(len(axes), before)
+    moved = {path: after, **followers(before, after, shapes)}
     for each, shape in moved.items():
         gates[each] = edited(gates[each], replace(gates[each].gate, shape=shape, axes=axes))
     action = f"Edited {gating.strategy[path].name} on {sample}"

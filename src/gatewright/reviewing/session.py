@@ -70,7 +70,7 @@ class Session:
                 self._writing.release()
         return self._state
 
-    def change(self, edit: Edit, viewer: Viewer | None, undoes: str | None = None) -> list[str]:
+    def change(self, edit: Edit, viewer: Viewer, undoes: str | None = None) -> list[str]:
         """Make an edit, unless it is to a sample that the viewer saw in an older state.
 
         Returns what the user should know beside that.
@@ -80,11 +80,10 @@ class Session:
             new, action = edit(old)
             before, after = old.gating.samples, new.gating.samples
             touched = [name for name in after if after[name] is not before[name]]
-            if viewer:
-                self._refuse_stale(viewer, touched)
+            self._refuse_stale(viewer, touched)
             if not touched and not undoes:
                 return []
-            return self._save(old, new, touched, action, undoes, viewer.tab if viewer else "")
+            return self._save(old, new, touched, action, undoes, viewer.tab)
 
     def next_to_revert(self, gating: Gating) -> tuple[Step | None, Step | None]:
         """The steps that undo and redo would revert."""

@@ -24,7 +24,7 @@ from gatewright.reviewing.windows import Window, Windows, some_events
 
 Json = dict[str, Any]
 
-_EVENTS_A_BIN = 1.2
+_EVENTS_A_BIN, _FEWEST_BINS = 1.2, 100
 _MOST_EXAMPLES = 6
 _EXAMPLE_BINS, _FAINTEST = 192, 0.2
 
@@ -122,6 +122,8 @@ class Views:
 
     def density(self, gating: Gating, sample: str, parent: str, window: Window, bins: int) -> bytes:
         points = some_events(gating, sample, parent, window.axes, int(_EVENTS_A_BIN * bins**2))
+        # Few events are drawn as larger dots.
+        bins = min(bins, int(_FEWEST_BINS + 2 * points.shape[1] ** 0.5))
         return density_png(Density.of(window.frame, points, bins))
 
     def examples(self, run: Run, plot: Plot, beside: Json) -> list[Json]:

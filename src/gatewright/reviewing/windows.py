@@ -51,11 +51,11 @@ class Windows:
         key = tuple((axis.label, axis.transform, axis.limits, axis.ratio) for axis in axes)
         if key not in self._frames:
             names = list(gating.samples)
-            clouds: list[Floats] = [np.empty((len(axes), 0))]
+            clouds = []
             for name in dict.fromkeys([sample, *names[:: len(names) // _FRAMING_SAMPLES + 1]]):
                 with suppress(InputError, OSError):  # Its picture will say why.
                     clouds.append(some_events(gating, name, ROOT, axes, _FRAMING_EVENTS))
-            self._frames.setdefault(key, frame_for(axes, np.hstack(clouds), shapes))
+            self._frames.setdefault(key, frame_for(axes, _extent(clouds, len(axes)), shapes))
         return Window(axes, self._frames[key])
 
     def described(self, window: Window) -> dict[str, object]:
@@ -77,6 +77,17 @@ class Windows:
             )
         ]
         return {"id": number, "axes": axes}
+
+
+def _extent(clouds: Sequence[Floats], dimensions: int) -> Floats:
+    """Two corners around the typical sample, and a little towards the others."""
+    finite = [cloud[:, np.isfinite(cloud).all(axis=0)] for cloud in clouds]
+    if not (filled := [cloud for cloud in finite if cloud.size]):
+        return np.empty((dimensions, 0))
+    own = (Frame.around([cloud], margin=0) for cloud in filled)
+    low, high = np.median([(frame.low, frame.high) for frame in own], axis=0).tolist()
+    frame = Frame(tuple(low), tuple(high)).towards(filled)
+    return np.transpose([frame.low, frame.high])
 
 
 def zoomed(window: Window, factor: float, around: Sequence[float]) -> Window:
