@@ -2,7 +2,7 @@
 import { copyFile, readFile, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 
-const outdir = "../src/gatewright/reviewing/static";
+const outdir = process.argv[2] ?? "../src/gatewright/reviewing/static";
 const libraries = ["preact", "@preact/signals", "@preact/signals-core"];
 const notice = "/* Built from frontend/ by `npm run build`. See also LICENSES.txt. */";
 
@@ -12,7 +12,7 @@ await build({
   bundle: true,
   minify: true,
   format: "esm",
-  target: ["chrome111", "firefox115", "safari16.4"],
+  target: ["chrome116", "firefox125", "safari17"],
   banner: { js: notice, css: notice },
 });
 for (const name of ["index.html", "icon.svg"]) await copyFile(`src/${name}`, `${outdir}/${name}`);
