@@ -160,7 +160,7 @@ class Views:
         if len(window.axes) == 1:
             return density_png(Density.of_columns(smooth))
         return density_png(
-            Density(np.where(smooth > max(_FAINTEST, smooth.max() / 2000), smooth, 0))
+            Density(np.where(smooth > max(_FAINTEST, smooth.max() / 500), smooth, 0))
         )
 
 
