@@ -1,6 +1,7 @@
-"""Reading, gating and training, as ratios to FlowKit and to each other. Events are simulated."""
+"""Reading and gating, as ratios to FlowKit and to NumPy. Events are simulated."""
 
 import copy
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -10,25 +11,12 @@ from functools import partial
 from pathlib import Path
 
 import flowkit
-import numpy as np
 from lxml import etree
 
 import gatewright as gw
 from benchmarks.cohorts import DATA
-from benchmarks.timing import seconds
-from gatewright.formats.fcs_writer import write_sample
-
-CHANNELS = 40
-
-
-def wide_cohort(folder: Path, samples: int, events: int) -> gw.Gating:
-    """Simulated samples, with channels of noise added to make a modern panel."""
-    truth = gw.simulate_cohort("flow", samples=samples, events=events)
-    noise = np.random.default_rng(0).normal(500, 200, events)
-    for name, sample in truth.cohort.items():
-        extra = {gw.Channel(f"V{n}-A"): noise for n in range(CHANNELS - len(sample.channels))}
-        write_sample(folder / f"{name}.fcs", sample, extra=extra)
-    return replace(truth, cohort=gw.read_cohort(folder))
+from benchmarks.study import write_study
+from benchmarks.timing import numpy_read, seconds
 
 
 def in_flowkit(workspace: Path, file: Path) -> None:
@@ -40,31 +28,39 @@ def command(*arguments: object) -> None:
     subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
 
 
-def gating(folder: Path, events: int) -> None:
-    truth = wide_cohort(folder, 10, events)
-    workspace, cohort = folder / "gates.wsp", truth.cohort
-    gw.export(truth, "wsp", workspace)
-    train = partial(gw.train, cohort.select(list(cohort)[:3]), gates=workspace)
-    model = train()
-    model.save(folder / "model")
-    peer = seconds(partial(in_flowkit, workspace, folder / "flow01.fcs"), 1)
-    jobs = {
-        "apply": partial(gw.apply, workspace, cohort),
-        "predict": partial(model.predict, cohort),
-        "predict command": partial(
-            command, "-m", "gatewright", "predict", folder / "model", folder, "-o", folder / "run"
-        ),
+def gating(folder: Path, events: int, gates: int, samples: int) -> None:
+    write_study(folder, samples, events, gates=gates)
+    workspace, files = folder / "gates.wsp", sorted(folder.glob("fcs/*"))
+    gw.train(files[:3], gates=workspace).save(folder / "model")
+    # FlowKit gets a workspace of just the one sample, so that it is not slowed by the others.
+    gw.export(replace(gw.apply(workspace, files[0]), provenance={}), "wsp", folder / "one.wsp")
+    peers = {
+        "FlowKit applying gates": seconds(partial(in_flowkit, folder / "one.wsp", files[0]), 1),
+        "flowkit.Sample": seconds(partial(flowkit.Sample, str(files[0])), 2),
+        "NumPy reading": seconds(partial(numpy_read, files[0])),
     }
-    print(f"{events:,} events x {CHANNELS} channels, 7 gates. FlowKit: {peer:.3f} s a sample")
-    times = {name: seconds(job, 2) / len(cohort) for name, job in jobs.items()}
-    for name, each in times.items():
-        print(f"  {name}: {each:.3f} s a sample, {peer / each:.1f}x FlowKit's speed")
-    print(f"  training on 3 takes as long as predicting {seconds(train, 2) / times['predict']:.1f}")
+
+    def run_command(*arguments: object) -> None:
+        shutil.rmtree(folder / "run", ignore_errors=True)
+        command("-m", "gatewright", *arguments, folder / "fcs", "-o", folder / "run")
+
+    jobs = {
+        "apply": partial(gw.apply, workspace, files),
+        "apply command": partial(run_command, "apply", workspace),
+        "predict": partial(gw.load_model(folder / "model").predict, files),
+        "predict command": partial(run_command, "predict", folder / "model"),
+    }
+    print(f"{samples} samples of {events:,} events x 40 channels, {gates} gates. A sample takes:")
+    print("  " + ", ".join(f"{name} {each:.3f} s" for name, each in peers.items()))
+    for name, job in jobs.items():
+        each = seconds(job, 2) / samples
+        ratios = ", ".join(f"{peer / each:.2f}x" for peer in peers.values())
+        print(f"  {name}: {each:.3f} s, at {ratios} their speed", flush=True)
 
 
 def opening(folder: Path) -> None:
     """Gates are read when a sample asks for them, so opening and reading all are both timed."""
-    gw.export(wide_cohort(folder, 200, 200), "wsp", folder / "simulated.wsp")
+    write_study(folder, 200, 200)
     atlas = etree.parse(DATA / "cohorts/atlas/workspace.wsp")
     listed = atlas.find("SampleList")
     for number in range(len(listed), 200):
@@ -73,7 +69,7 @@ def opening(folder: Path) -> None:
         for element in listed[-1].iter("DataSet", "SampleNode"):
             element.set("sampleID", str(1000 + number))
     atlas.write(folder / "atlas.wsp")
-    for path in (folder / "atlas.wsp", folder / "simulated.wsp"):
+    for path in (folder / "atlas.wsp", folder / "gates.wsp"):
         peer = seconds(partial(flowkit.Workspace, str(path)), 1)
         opened = seconds(partial(gw.read_gates, path))
         whole = seconds(lambda path=path: [each.tree for each in gw.read_gates(path).listed])
@@ -85,7 +81,9 @@ def opening(folder: Path) -> None:
 
 def main() -> None:
     warnings.filterwarnings("ignore", "WSP references")
-    for job in (partial(gating, events=20_000), partial(gating, events=1_000_000), opening):
+    sizes = [(1_000_000, 12, 30), (1_000_000, 60, 10), (20_000, 12, 100)]
+    gatings = [partial(gating, events=e, gates=g, samples=s) for e, g, s in sizes]
+    for job in (*gatings, *[opening] * DATA.is_dir()):
         with tempfile.TemporaryDirectory() as folder:
             job(Path(folder))
     ours, numpy = (

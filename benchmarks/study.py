@@ -1,5 +1,6 @@
 """A simulated study for timing: a modern panel, fully compensated, with as many gates as asked."""
 
+import itertools
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -13,14 +14,13 @@ from gatewright.core.gating import PlacedGate
 from gatewright.core.sample import ArrayStore
 from gatewright.formats.fcs_writer import write_sample
 
-EXAMPLES = 3
 _SCALE = gw.Logicle(width=0.8)
 
 
 def write_study(
     folder: Path, samples: int, events: int, channels: int = 40, gates: int = 12, distinct: int = 3
 ) -> None:
-    """Write `fcs/` and `gates.wsp`. Samples beyond `distinct` are links, to spare the disk."""
+    """Write `fcs/`, `gates.wsp` and `sheet.csv`. Samples beyond `distinct` are hard links."""
     truth = gw.simulate_cohort("flow", samples=min(samples, distinct), events=events)
     files = [folder / f"fcs/s{number:04d}.fcs" for number in range(samples)]
     for number, sample in enumerate(truth.cohort.values()):
@@ -34,7 +34,10 @@ def write_study(
         tree = GateTree.of([*entries, *_more_gates(cohort[name], truth.strategy, gates)])
         gating = gw.apply(gw.GateSet(folder, template=tree), cohort.select([name]))
         drawn |= gating.samples
-    gw.export(gw.Gating(gating.strategy, cohort, drawn), "wsp", folder / "gates.wsp")
+    every = dict(zip((file.stem for file in files), itertools.cycle(drawn.values())))
+    gw.export(gw.Gating(gating.strategy, gw.read_cohort(files), every), "wsp", folder / "gates.wsp")
+    rows = (f"{file.stem},{'AB'[number % 2]}\n" for number, file in enumerate(files))
+    (folder / "sheet.csv").write_text("sample,group\n" + "".join(rows))
 
 
 def _widened(sample: gw.Sample, channels: int, seed: int) -> gw.Sample:

@@ -1,5 +1,6 @@
 """Small inputs for tests."""
 
+import os
 from functools import partial
 from pathlib import Path
 
@@ -78,3 +79,8 @@ def fcs_keywords(names, events, kind="F", bits=32, order="1,2,3,4", top=262144, 
     for number, name in enumerate(names, 1):
         keywords |= {f"$P{number}N": name, f"$P{number}B": bits, f"$P{number}R": top}
     return keywords | {f"${key}": value for key, value in extra.items()}
+
+
+def dying_elsewhere(process, sample):
+    """Work that kills any other process that does it. It is here for workers to import."""
+    return os.getpid() == process or os._exit(1)

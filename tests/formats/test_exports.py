@@ -10,10 +10,14 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from builders import XY, blobs, template_of
+from builders import XY, blobs, sample_of, tailored, template_of
+from hypothesis import given
+from hypothesis import strategies as st
 from lxml import etree
 
 import gatewright as gw
+from gatewright.core.membership import Membership
+from gatewright.core.readout import medians
 from gatewright.formats.fcs_writer import preamble
 
 ODD_GATES = {
@@ -226,6 +230,30 @@ def test_h5ad_holds_compensated_events_and_labels(flow, tmp_path):
     assert np.allclose(second.X, oracle.get_events(source="comp"), rtol=1e-5, atol=1e-2)
     assert second.obs["CD8 naive"].tolist() == flow.mask("flow02", "CD8 naive").tolist()
     assert list(table.var_names[-2:]) == ["CD45RA", "CCR7"]
+
+
+def test_h5ad_leaves_missing_what_a_sample_lacks(tmp_path):
+    gate = gw.Gate(gw.Rectangle((1,), (9,)), XY[:1])
+    samples = [sample_of("a", x=[0, 2.0], y=[5, 6.0]), sample_of("b", z=[7.0] * 9, x=[3.0] * 9)]
+    gating = gw.apply(tailored({"a": {"p": gate}, "b": {"p": gate, "p/q": gate}}), samples)
+    gw.export(gating, "h5ad", tmp_path / "a.h5ad")
+    table = anndata.read_h5ad(tmp_path / "a.h5ad")
+    np.testing.assert_array_equal(table.X[1:3], [[2, 6, np.nan], [3, np.nan, 7]])
+    assert list(table.obs_names) == list(map(str, range(11)))
+    assert table.obs.iloc[:3].astype(object).fillna("").to_numpy().tolist() == [
+        [False, "", "a"],
+        [True, "", "a"],
+        [True, True, "b"],
+    ]
+
+
+@given(st.lists(st.floats(-9, 9) | st.just(np.nan), min_size=1, max_size=9))
+def test_medians_are_numpys(values):
+    membership = Membership(sample_of(x=values))
+    membership.events["all"] = membership.events[""]
+    assert medians(membership, {"x": XY[0]})["all"]["x"] == pytest.approx(
+        np.median(values), nan_ok=True
+    )
 
 
 def test_excel_has_counts_percentages_and_medians_and_names_stay_text(odd, tmp_path):

@@ -1,20 +1,27 @@
 """A gated sample's values for other analyses: compensated as its gates were, and untransformed."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from gatewright.core.arrays import Floats
 from gatewright.core.axis import Axis, Compensation
 from gatewright.core.compensation import Spillover
 from gatewright.core.gating import GatedSample
-from gatewright.core.positions import read_positions
+from gatewright.core.membership import Membership
+from gatewright.core.positions import Positions
 from gatewright.core.sample import Channel, Sample
+from gatewright.core.strategy import ROOT
+
+_MOST_VALUES = 20_000_000
 
 
-def marker_values(
+def marker_axes(
     sample: Sample, gated: GatedSample, only: Sequence[Channel] = ()
-) -> dict[str, Floats]:
-    """All channels' values, or `only` some, in instrument units, by marker where that is unique."""
+) -> dict[str, Axis]:
+    """All channels, or `only` some, in instrument units, by marker where that is unique."""
     used = (axis.compensation for each in gated.gates.values() for axis in each.gate.axes)
     compensation: Compensation = next(filter(None, used), None) or "file"
     uses = Counter(channel.label for channel in sample.channels)
@@ -27,5 +34,31 @@ def marker_values(
     if isinstance(compensation, Spillover) and not only:
         unmixed = [name for name in compensation.sources if name not in compensation.detectors]
         axes |= {name: Axis(name, compensation=compensation) for name in unmixed}
-    positions = read_positions(sample, axes.values(), finite=False)
-    return {name: positions[axis] for name, axis in axes.items()}
+    return axes
+
+
+def medians(membership: Membership, axes: Mapping[str, Axis]) -> dict[str, dict[str, float]]:
+    """By population and then by axis. That of no events is not a number."""
+    positions, events = Positions(membership.sample, finite=False), membership.events
+    found: dict[str, dict[str, float]] = {path: {} for path in events if path != ROOT}
+    names, at_once = list(axes), max(_MOST_VALUES // (len(events[ROOT]) + 1), 1)
+    for start in range(0, len(names), at_once):
+        some = names[start : start + at_once]
+        rows = positions.read([axes[name] for name in some], events[ROOT])
+        for name, values in zip(some, rows, strict=True):
+            for path, own in found.items():
+                own[name] = _median(values.take(events[path]))
+    return found
+
+
+def _median(values: Floats) -> float:
+    """`np.median` asks for several ranks at once, which makes it five times slower."""
+    if not len(values):
+        return math.nan
+    middle = len(values) // 2
+    values.partition(middle)
+    if np.isnan(values[middle:].max()):
+        return math.nan
+    return float(
+        values[middle] if len(values) % 2 else (values[:middle].max() + values[middle]) / 2
+    )

@@ -1,15 +1,12 @@
 """A number for each sample and population, to compare between groups."""
 
-import math
-
-import numpy as np
 import pandas as pd
 
 from gatewright.core.axis import Axis
 from gatewright.core.channels import find_channel
-from gatewright.core.errors import InputError
+from gatewright.core.errors import InputError, suggestion
 from gatewright.core.gating import Gating
-from gatewright.core.readout import marker_values
+from gatewright.core.readout import marker_axes, medians
 from gatewright.core.sample import Sample
 
 COLUMNS = ("percent_of_parent", "percent_of_total", "count")
@@ -37,13 +34,17 @@ def measured(gating: Gating, measure: str) -> tuple[pd.DataFrame, dict[str, str]
 
 
 def _medians(gating: Gating, marker: str, paths: list[str]) -> tuple[pd.DataFrame, dict[str, str]]:
-    def medians(sample: Sample) -> dict[str, float]:
-        channel = sample.channels[find_channel(sample, Axis(marker))]
-        (values,) = marker_values(sample, gating.samples[sample.name], [channel]).values()
-        members = gating.membership(sample).events
-        return {p: float(np.median(values[e])) if len(e) else math.nan for p, e in members.items()}
+    def of_marker(sample: Sample) -> dict[str, float]:
+        try:
+            channel = sample.channels[find_channel(sample, Axis(marker))]
+        except InputError:
+            hint = suggestion(marker, (each.label for each in sample.channels))
+            raise InputError(f"{sample.title} has no single marker '{marker}'.{hint}") from None
+        (axis,) = marker_axes(sample, gating.samples[sample.name], [channel]).values()
+        found = medians(gating.membership(sample), {marker: axis})
+        return {path: own[marker] for path, own in found.items()}
 
-    found, failures = gating.process(medians, "")
+    found, failures = gating.process(of_marker, "")
     if not found:
         raise InputError(next(iter(failures.values())))
     return pd.DataFrame.from_dict(found, orient="index").reindex(columns=paths), failures

@@ -4,17 +4,15 @@ import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell
 from openpyxl.styles import Font
 
-from gatewright.core.arrays import Floats
 from gatewright.core.channels import is_time
 from gatewright.core.gating import Frequency, Gating
 from gatewright.core.progress import Progress
-from gatewright.core.readout import marker_values
+from gatewright.core.readout import marker_axes, medians
 from gatewright.core.sample import Sample
 from gatewright.formats.output import atomic_path, protect
 
@@ -29,18 +27,11 @@ def export_excel(gating: Gating, path: Path, progress: Progress) -> dict[str, st
     """Write the workbook. Returns why any sample has no medians."""
     protect(gating, [path])
 
-    def medians(sample: Sample) -> dict[str, dict[str, float | None]]:
-        gated, membership = gating.samples[sample.name], gating.membership(sample)
-        values = {n: v for n, v in marker_values(sample, gated).items() if not is_time(n)}
-        return {
-            each.path: {
-                name: _median(v[membership.events[each.path]]) for name, v in values.items()
-            }
-            for each in gating.strategy
-            if each.path in gated.gates
-        }
+    def of_markers(sample: Sample) -> dict[str, dict[str, float]]:
+        axes = marker_axes(sample, gating.samples[sample.name])
+        return medians(gating.membership(sample), {n: a for n, a in axes.items() if not is_time(n)})
 
-    by_sample, failures = gating.process(medians, "Exporting", progress)
+    by_sample, failures = gating.process(of_markers, "Exporting", progress)
     book = openpyxl.Workbook(write_only=True)
     rows = {(row.sample, row.population): row for row in gating.rows()}
     paths = [population.path for population in gating.strategy]
@@ -49,9 +40,12 @@ def export_excel(gating: Gating, path: Path, progress: Progress) -> dict[str, st
             [s, *(getattr(rows.get((s, p)), field, None) for p in paths)] for s in gating.samples
         )
         _add_page(book, title, ["sample", *paths], wide)
-    found = [(s, p, row) for s, own in by_sample.items() for p, row in own.items()]
+    found = [(s, p, row) for s, own in by_sample.items() for p in paths if (row := own.get(p))]
     markers = list(dict.fromkeys(marker for _, _, row in found for marker in row))
-    long = ([sample, population, *map(row.get, markers)] for sample, population, row in found)
+    long = (
+        [sample, population, *(_cell(row.get(m)) for m in markers)]
+        for sample, population, row in found
+    )
     _add_page(book, "Medians", ["sample", "population", *markers], long)
     _add_page(book, "Populations", Frequency._fields, rows.values())
     with atomic_path(path) as draft:
@@ -59,9 +53,8 @@ def export_excel(gating: Gating, path: Path, progress: Progress) -> dict[str, st
     return failures
 
 
-def _median(values: Floats) -> float | None:
-    median = float(np.median(values, overwrite_input=True)) if len(values) else math.nan
-    return median if math.isfinite(median) else None
+def _cell(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
 
 
 def _add_page(

@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import numpy as np
-
 from gatewright.core.gating import Gating
 from gatewright.core.progress import Progress
 from gatewright.core.sample import Channel, Sample
@@ -35,7 +33,7 @@ def export_fcs(
                 while heading in taken:
                     heading += " gate"
                 taken.add(heading)
-                labels[Channel(heading)] = membership.mask(path).astype(np.float32)
+                labels[Channel(heading)] = membership.mask(path)
         write_sample(files[sample.name], sample, extra=labels)
 
     return gating.process(write, "Exporting", progress)[1]

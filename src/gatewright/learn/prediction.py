@@ -1,15 +1,18 @@
 """A prediction as a job: where it runs, and what it keeps in the run's folder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from gatewright.batch.cluster import Scheduler, on_cluster
 from gatewright.batch.jobs import Gated, Job, file_states
+from gatewright.batch.processes import on_all_cores
 from gatewright.batch.resuming import gate_into
+from gatewright.core.axis import Axis
 from gatewright.core.cohort import Cohort, Failure, Outcomes
-from gatewright.core.gating import Gating
+from gatewright.core.gating import GatedSample, Gating
 from gatewright.core.keeping import KeptGates
 from gatewright.core.progress import Progress
 from gatewright.core.sharing import Share
@@ -39,9 +42,11 @@ def prediction(
     def start(todo: Cohort, kept: KeptGates) -> Outcomes[Gated]:
         predictor = Predictor(model, strategy, locked, kept)
         predictor.share(cohort, share, progress)
-        work = predictor.gate
-        for name, gated in on_cluster(todo, work, scheduler) if scheduler else todo.outcomes(work):
-            yield name, gated if isinstance(gated, Failure) else (strategy, gated)
+        work, axes = predictor.gate, cache(lambda axis: axis)
+        outcomes = on_cluster(todo, work, scheduler) if scheduler else on_all_cores(todo, work)
+        with closing(outcomes):
+            for name, gated in outcomes:
+                yield name, gated if isinstance(gated, Failure) else (strategy, _lean(gated, axes))
 
     def identity() -> object:
         from gatewright.learn.storage import model_digest
@@ -51,6 +56,15 @@ def prediction(
         return model_digest(model), [each.path for each in strategy], sorted(locked), groups
 
     return Job(start, {"method": model.method, **model.provenance}, identity, strategy)
+
+
+def _lean(gated: GatedSample, shared: Callable[[Axis], Axis]) -> GatedSample:
+    """With the axes that other samples have too. A worker's copy of each holds a whole matrix."""
+    gates = {
+        path: replace(each, gate=replace(each.gate, axes=tuple(map(shared, each.gate.axes))))
+        for path, each in gated.gates.items()
+    }
+    return replace(gated, gates=gates)
 
 
 def predict(

@@ -22,7 +22,7 @@ _WRITERS: dict[str, tuple[str, str]] = {
     "gatingml": ("formats.gatingml.writer", "export_gatingml"),
     "cytobank": ("formats.gatingml.cytobank", "export_cytobank"),
     "fcs": ("formats.fcs_export", "export_fcs"),
-    "h5ad": ("formats.annotated", "export_h5ad"),
+    "h5ad": ("formats.h5ad_export", "export_h5ad"),
     "xlsx": ("formats.excel", "export_excel"),
 } | dict.fromkeys(_PICTURES, ("present.pictures", "export_pictures"))
 

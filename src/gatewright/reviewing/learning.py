@@ -14,6 +14,7 @@ from gatewright.core.progress import Progress
 from gatewright.core.strategy import ROOT
 from gatewright.formats.run_document import Run
 from gatewright.formats.run_folder import RunFolder
+from gatewright.formats.samples import read_cohort
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.model import Model
 from gatewright.learn.prediction import prediction
@@ -53,7 +54,8 @@ def learn(run: Run, folder: RunFolder, progress: Progress) -> tuple[Run, str, di
         for p in model.strategy
         if p.path in gating.strategy and p.path in learned | predicted
     ]
-    cohort = gating.cohort.select(gating.samples)
+    # Without the session's open samples, which cannot go to another process.
+    cohort = read_cohort(gating.cohort.select(gating.samples))
     strategy = model.strategy.leading_to(wanted)
     job = prediction(model, cohort, strategy, recipe.lock, recipe.share, progress)
     stamps = job.stamps(cohort)

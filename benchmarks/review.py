@@ -1,0 +1,90 @@
+"""The review app in Chromium, on 300 simulated samples of a million events, beside reading one."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import psutil
+from playwright.sync_api import Page, sync_playwright
+
+from benchmarks.jobs import prepare
+from benchmarks.study import write_study
+from benchmarks.timing import allocated, numpy_read, seconds
+
+_PICTURES_SHOWN = """() => {
+    const wanted = [...document.querySelectorAll(".tile image")];
+    const loaded = ({ href }) => performance.getEntriesByName(new URL(href.baseVal, location))[0];
+    return wanted.length && wanted.every(loaded) && wanted.length;
+}"""
+_LAST_EDIT = """() => performance.getEntriesByType("resource")
+    .filter((entry) => entry.name.includes("reshape")).at(-1).duration"""
+
+
+def review_times(run: Path) -> str:
+    """What a user waits for. The run is changed."""
+    if not (chromium := os.environ.get("GATEWRIGHT_CHROMIUM") or shutil.which("chromium")):
+        return "not timed, since there is no Chromium"
+    command = [sys.executable, "-m", "gatewright", "review", run, "--no-browser"]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page(
+            viewport={"width": 1920, "height": 1080}
+        )
+        start = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                address = re.search(r"http://\S+", server.stdout.readline())[0]
+                facts = [f"starts in {time.perf_counter() - start:.1f} s", *_times(page, address)]
+                facts.append(f"{allocated(psutil.Process(server.pid)) / 1e6:.0f} MB")
+            finally:
+                server.terminate()
+    return "; ".join(facts)
+
+
+def _times(page: Page, address: str) -> list[str]:
+    start = time.perf_counter()
+    page.goto(f"{address}#page=grid&population=Lymphocytes/Single cells/CD3/CD4/CD4 naive")
+    tiles = page.wait_for_function(_PICTURES_SHOWN).json_value()
+    facts = [f"the first screen of {tiles} plots in {time.perf_counter() - start:.2f} s"]
+
+    # The top gate is the worst case, since every other one is counted again.
+    page.goto(f"{address}#page=edit&population=Lymphocytes&sample=s0003")
+    answers, waits, count = [], [], page.locator(".counts td").first
+    for _ in range(9):
+        page.wait_for_timeout(700)
+        before, start = count.inner_text(), time.perf_counter()
+        page.keyboard.press("Shift+ArrowRight")
+        page.wait_for_function(
+            "(old) => document.querySelector('.counts td').innerText !== old", arg=before
+        )
+        waits.append(time.perf_counter() - start)
+        answers.append(page.evaluate(_LAST_EDIT))
+    facts.append(
+        f"an edit is counted and saved in {median(answers):.0f} ms "
+        f"(the first in {answers[0]:.0f}), and on the screen in {1000 * median(waits):.0f}"
+    )
+    start = time.perf_counter()
+    page.get_by_role("button", name="Learn from my corrections").click()
+    page.get_by_text("Learned from").wait_for(timeout=0)
+    return [*facts, f"learning and gating again in {time.perf_counter() - start:.1f} s"]
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as temporary:
+        study = Path(temporary)
+        write_study(study, 300, 1_000_000)
+        prepare(study)
+        print(
+            f"NumPy reads a sample in {seconds(partial(numpy_read, study / 'fcs/s0000.fcs')):.3f} s"
+        )
+        print(review_times(study / "run"))
+
+
+if __name__ == "__main__":
+    main()

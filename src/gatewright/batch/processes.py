@@ -1,0 +1,83 @@
+"""Long work on samples in a process a core. Threads alone use about four, because of the GIL."""
+
+import os
+import pickle
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
+from contextlib import closing, suppress
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from gatewright.core.cohort import Cohort, Failure, Outcomes, Result
+from gatewright.core.sample import Sample
+from gatewright.core.threads import MAX_THREADS, available_cores
+
+# Processes take a second to start, and gain a fifth on two cores.
+_WORTH_CORE_SECONDS = 12
+_SAMPLES_A_PROCESS = 4
+_job: tuple[Cohort, Callable[[Sample], Any]]
+
+
+def on_all_cores(cohort: Cohort, work: Callable[[Sample], Result]) -> Outcomes[Result]:
+    """`cohort.outcomes(work)`. It moves to processes once threads have shown the job to be long."""
+    waiting, cores = dict.fromkeys(cohort), available_cores()
+    can_move = cores > 1 and not any(isinstance(each, Sample) for each in cohort.sources.values())
+    threads, times = min(cores, MAX_THREADS), []
+    with closing(cohort.outcomes(work)) as outcomes:
+        for name, outcome in outcomes:
+            del waiting[name]
+            yield name, outcome
+            times.append(time.monotonic())
+            # The first round is slow, since it loads the kernels.
+            if can_move and len(times) >= 3 * threads and len(waiting) >= 2 * _SAMPLES_A_PROCESS:
+                pace = (times[-1] - times[threads - 1]) / (len(times) - threads)
+                if pace * len(waiting) * threads > _WORTH_CORE_SECONDS:
+                    break
+    if waiting:
+        processes = min(cores, len(waiting) // _SAMPLES_A_PROCESS)
+        # One that is killed for want of memory leaves the rest to the threads, which are fewer.
+        with (
+            suppress(BrokenExecutor),
+            closing(_in_processes(cohort.select(waiting), work, processes)) as outcomes,
+        ):
+            for name, outcome in outcomes:
+                del waiting[name]
+                yield name, outcome
+        yield from cohort.select(waiting).outcomes(work)
+
+
+def _in_processes(cohort: Cohort, work: Callable[[Sample], Result], count: int) -> Outcomes[Result]:
+    # Unlike multiprocessing, loky does not run the user's script again in each worker.
+    from loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(
+        count, initializer=_begin, initargs=(pickle.dumps((cohort, work)), os.getpid())
+    )
+    try:
+        yield from zip(cohort, pool.map(_attempt, cohort), strict=True)
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _begin(job: bytes, parent: int) -> None:
+    global _job
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    _job = pickle.loads(job)
+    threadpool_limits(1)
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers. Windows never changes the parent's id."""
+    while os.name == "nt" or os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+
+
+def _attempt(name: str) -> Any | Failure:
+    cohort, work = _job
+    return cohort.attempt(work, name)

@@ -1,0 +1,105 @@
+"""Exporting a cohort's events as one h5ad file, a block at a time."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gatewright.core.gating import Gating
+from gatewright.core.positions import Positions
+from gatewright.core.progress import Progress
+from gatewright.core.readout import marker_axes
+from gatewright.core.sample import Sample
+from gatewright.core.strategy import ROOT
+from gatewright.formats.annotated import anndata_module
+from gatewright.formats.output import atomic_path, protect
+
+_BLOCK = 1 << 16
+
+
+def export_h5ad(gating: Gating, path: Path, progress: Progress) -> dict[str, str]:
+    """Write all samples' compensated events, with a column of `obs` per population."""
+    anndata = anndata_module()
+    import h5py
+
+    protect(gating, [path])
+
+    def check(sample: Sample) -> list[str]:
+        gating.membership(sample)
+        return list(marker_axes(sample, gating.samples[sample.name]))
+
+    # The file's size is fixed before it is filled, so bad samples are found first.
+    markers, failures = gating.process(check, "Checking", progress)
+    if not markers:
+        return failures
+    columns = list(dict.fromkeys(name for own in markers.values() for name in own))
+    # HDF5 would read a slash in a name as a folder.
+    headings = {p: name.replace("/", "|") for p, name in gating.strategy.short_names.items()}
+    obs = _row_a_sample(gating, list(markers), headings)
+    sizes = [gating.samples[name].counts[ROOT] for name in markers]
+    starts = np.cumsum([0, *sizes]).tolist()
+    var = pd.DataFrame(index=pd.Index(columns, dtype=object))
+    with atomic_path(path) as draft:
+        anndata.AnnData(np.zeros((len(obs), len(var)), np.float32), obs, var).write_h5ad(draft)
+        with h5py.File(draft, "r+") as file:
+            by_sample = _lengthened(file, starts[-1])
+            for number, name in enumerate(markers):
+                sample = gating.cohort[name]
+                membership, axes = (
+                    gating.membership(sample),
+                    marker_axes(sample, gating.samples[name]),
+                )
+                positions, places = Positions(sample, finite=False), list(map(columns.index, axes))
+                rows = slice(starts[number], starts[number + 1])
+                cells = {
+                    key: np.broadcast_to(each[number], len(sample))
+                    for key, each in by_sample.items()
+                }
+                for population in membership.events.keys() - {ROOT}:
+                    key = f"obs/{headings[population]}"
+                    cells[key if key in cells else f"{key}/values"] = membership.mask(population)
+                for key, values in cells.items():
+                    file[key][rows] = np.ascontiguousarray(values)
+                for first in range(0, len(sample), _BLOCK):
+                    events = membership.events[ROOT][first : first + _BLOCK]
+                    block = np.full((len(events), len(columns)), np.nan, np.float32)
+                    block[:, places] = positions.read(list(axes.values()), events, np.float32).T
+                    numbers = events.astype(np.int64) + rows.start
+                    file["X"][numbers[0] : numbers[-1] + 1] = block
+                    index = file["obs/_index"]
+                    index[numbers[0] : numbers[-1] + 1] = numbers.astype(index.dtype)
+                progress("Exporting", number + 1, len(markers))
+    return failures
+
+
+def _row_a_sample(gating: Gating, names: list[str], headings: Mapping[str, str]) -> pd.DataFrame:
+    """`obs` as it would be if each sample had one event. A population that it lacks is missing."""
+    obs = pd.DataFrame(index=pd.Index(names, dtype=object))
+    for path, heading in headings.items():
+        cells = [False if path in gating.samples[name].gates else None for name in names]
+        obs[heading] = pd.array(cells, dtype="boolean" if None in cells else bool)
+    sheet = pd.DataFrame([gating.cohort.sheet.get(name, {}) for name in names], dtype=object)
+    for column, values in sheet.assign(sample=names).items():
+        unique = str(column).replace("/", "|") + "_" * (column in obs)
+        obs[unique] = pd.Categorical(values.astype(object))
+    return obs
+
+
+def _lengthened(file: Any, events: int) -> dict[str, NDArray[Any]]:
+    """Give each array of `X` and `obs` a row per event. Returns `obs`'s former rows, by array."""
+    keys = []
+    for name, column in file["obs"].items():
+        parts = [part for part in column if part != "categories"] if hasattr(column, "keys") else []
+        keys += [f"obs/{name}/{part}" for part in parts] or [f"obs/{name}"]
+    former = {key: file[key][:] for key in keys if key != "obs/_index"}
+    for key in ("X", *keys):
+        old = file[key]
+        shape, attributes = (events, *old.shape[1:]), dict(old.attrs)
+        # Text of a fixed width is written a hundred times as fast.
+        kind = f"S{len(str(events))}" if key == "obs/_index" else old.dtype
+        del file[key]
+        file.create_dataset(key, shape, kind).attrs.update(attributes)
+    return former
