@@ -30,7 +30,7 @@ async function revert(which: "undo" | "redo"): Promise<void> {
   // Read when its turn comes, so that it undoes an edit that is still being saved.
   let step = overview.value![which];
   if (!step && !saving.value) return;
-  const answer = await act("revert", () => ({ time: (step = overview.value![which])?.time ?? "" }));
+  const answer = await act("revert", () => (step = overview.value![which]) && { time: step.time });
   if (answer) tell(`${which === "undo" ? "Undid" : "Redid"}: ${step?.action}`);
 }
 
@@ -43,8 +43,7 @@ async function learn(): Promise<void> {
 
 export function TopBar({ run }: { run: Overview }) {
   const isNew =
-    run.populations.length === 0 ||
-    run.populations.some((each) => each.gated === each.reviewed && each.gated < run.samples.length);
+    run.populations.length === 0 || run.populations.some((each) => each.gated < run.samples.length);
   const showKeys = () => (dialog.value = <KeysDialog />);
   const [undo, redo] = [() => revert("undo"), () => revert("redo")];
   useKeys({ "mod+z": undo, "mod+shift+z": redo, "mod+y": redo, "?": showKeys });

@@ -1,5 +1,6 @@
 /** The population tree, with the number of samples to check at each. */
 
+import { useEffect } from "preact/hooks";
 import { Dialog } from "./dialogs/Dialog";
 import { NameDialog } from "./dialogs/NameDialog";
 import { SearchDialog } from "./dialogs/SearchDialog";
@@ -12,6 +13,13 @@ import type { Overview, Population } from "./types";
 export function Tree({ run, chosen }: { run: Overview; chosen?: Population }) {
   const flagged = run.populations.reduce((sum, each) => sum + each.flagged, 0);
   const { page } = route.value;
+  useEffect(
+    () =>
+      void document
+        .querySelector(".tree [aria-current=true]")
+        ?.scrollIntoView({ block: "nearest" }),
+    [chosen?.path],
+  );
   return (
     <nav class="tree" aria-label="Populations">
       <h2>
@@ -73,7 +81,7 @@ function Actions({ population }: { population: Population }) {
     return answer;
   };
   const remove = () =>
-    act("delete", { population: path }).then(
+    void act("delete", { population: path }).then(
       (answer) => answer && go({ page: "grid", population: parent }, true),
     );
   const confirm = (

@@ -2,6 +2,7 @@
 
 import { render } from "preact";
 import { useEffect } from "preact/hooks";
+import { NoticesDialog } from "./dialogs/NoticesDialog";
 import { whole } from "./format";
 import { DrawPage } from "./pages/DrawPage";
 import { Editor } from "./pages/Editor";
@@ -16,6 +17,7 @@ import {
   dismiss,
   job,
   keepInStep,
+  notices,
   overview,
   saving,
   toasts,
@@ -44,7 +46,7 @@ function App() {
       )}
       {run && <Tree run={run} chosen={population(route.value.population)} />}
       <main>{run && !correction ? <Page run={run} /> : <Waiting />}</main>
-      {dialog.value}
+      {dialog.value ?? (notices.value.length > 0 && <NoticesDialog />)}
       {job.value && <Progress job={job.value} />}
       <div class="toasts">
         {toasts.value.map((toast) => (

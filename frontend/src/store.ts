@@ -15,6 +15,8 @@ export const overview = signal<Overview | null>(null);
 export const job = signal<Job | null>(null);
 export const connected = signal(true);
 export const saving = signal(0);
+export const rewinding = signal(false);
+export const notices = signal<string[]>([]);
 export const toasts = signal<Toast[]>([]);
 export const dialog = signal<ComponentChild>(null);
 
@@ -70,15 +72,16 @@ async function outcome(number: number): Promise<Answer> {
  * Act on the run, after this tab's earlier actions. Gives null if that was refused.
  * `revision` is that of what the user was looking at.
  */
-export function act(path: string, body: object | (() => object), revision?: number) {
+export function act(path: string, body: object | (() => object | null), revision?: number) {
   const seen = revision ?? overview.value?.revision;
   const send = async (): Promise<Answer | null> => {
     try {
       const fields = typeof body === "function" ? body() : body;
+      if (!fields) return null;
       const first = await request<Answer>(address(path), { ...fields, tab, revision: seen });
       const answer = first.job ? await outcome(first.job) : first;
-      answer.notices?.slice(0, 3).forEach((notice) => tell(notice));
-      if (answer.notices && answer.notices.length > 3) tell(`${answer.notices.length - 3} more.`);
+      if (answer.notices && answer.notices.length > 2) notices.value = answer.notices;
+      else answer.notices?.forEach((notice) => tell(notice));
       return answer;
     } catch (error) {
       tell((error as Error).message, true);
@@ -89,6 +92,7 @@ export function act(path: string, body: object | (() => object), revision?: numb
     }
   };
   saving.value++;
+  rewinding.value = path === "revert" || path === "reset";
   const done = lastAction.then(send);
   lastAction = done;
   return done;

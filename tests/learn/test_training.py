@@ -175,3 +175,18 @@ def test_a_matrix_that_flowjo_spells_otherwise_is_still_the_files_own(data):
         folder / "Donor1.fcs", gates=folder / "OMIP021_samples_FlowJo.wsp", method="static"
     )
     assert {axis.compensation for each in model.strategy for axis in each.axes} == {None, "file"}
+
+
+@pytest.mark.parametrize("method", ["auto", "unet", "static"])
+def test_a_log_axis_with_events_at_or_below_zero_is_learned(method):
+    rng = np.random.default_rng(0)
+    tables = {
+        name: pd.DataFrame(
+            rng.normal(0, 30, (4000, 2)) + rng.choice([0, 3000], (4000, 1)), columns=["x", "y"]
+        )
+        for name in "ab"
+    }
+    axes = tuple(gw.Axis(name, transform=gw.Log()) for name in "xy")
+    gates = template_of({"bright": gw.Gate(gw.Ellipse((0.57, 0.57), ((0.01, 0), (0, 0.01))), axes)})
+    model = gw.train({"a": tables["a"]}, gates=gates, method=method, epochs=10)
+    assert model.predict(tables).mask("b", "bright").tolist() == list(tables["b"]["x"] > 1000)

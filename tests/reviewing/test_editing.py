@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -257,3 +258,26 @@ def test_a_table_that_someone_saved_over_is_kept_beside_the_new_one(tab, run):
     tab.shift("flow04", "CD3")
     assert (run / "populations-edited.csv").read_text() == mine
     assert "edited" in (run / "populations.csv").read_text()
+
+
+def test_a_gate_is_edited_on_its_own_scales_and_matrix(open_app, flow, samples, tmp_path):
+    own = flow.gate("flow01", "CD4")
+    identity = gw.Spillover(("PE-A", "PE-Cy7-A"), ("PE-A", "PE-Cy7-A"), ((1, 0.5), (0, 1)))
+    axes = tuple(replace(a, compensation=identity, transform=gw.Arcsinh()) for a in own.axes[::-1])
+    odd = gw.Gate(gw.Polygon(((0.2, 0.3), (0.9, 0.4), (0.5, 0.9))), axes)
+    before = gw.apply(template_of({"a": own, "b": odd}), samples, run=tmp_path / "run")
+    tab = open_app(tmp_path / "run")
+    assert [gate["editable"] for gate in tab.panel("flow01", "a")["gates"]] == [True, False]
+    elsewhere = tab.shifted("flow01", "b") | {"window": tab.panel("flow01", "a")["window"]["id"]}
+    assert "other axes or scales" in tab.attempt("reshape", **elsewhere)[1]["error"]
+    tab.shift("flow01", "b", by=0.125)
+    tab.shift("flow01", "b", by=-0.125)
+    assert gw.load_run(tmp_path / "run").samples["flow01"].counts == before.samples["flow01"].counts
+
+
+def test_populations_of_a_model_or_gate_file_keep_their_names(open_app, tab, flow, tmp_path):
+    gw.save_run(flow, tmp_path / "drawn")
+    for each in (tab, open_app(tmp_path / "drawn")):
+        each.shift("flow01", "CD3")
+        assert "Change it there" in each.attempt("rename", population="CD3", name="T")[1]["error"]
+        assert "Change it there" in each.attempt("delete", population="CD3")[1]["error"]

@@ -99,8 +99,8 @@ def test_a_huge_request_is_refused(tab):
 def test_a_missing_file_is_named_and_its_gate_untouched(tab, run, samples):
     asked, image = tab.shifted("flow04", "CD3"), tab.panel("flow04", "CD3")["image"]
     (samples / "flow04.fcs").unlink()
-    assert "no file" in tab.http.get(f"../{image}&bins=64").json()["error"]
-    assert "no file" in tab.attempt("reshape", **asked)[1]["error"]
+    assert "have moved" in tab.http.get(f"../{image}&bins=64").json()["error"]
+    assert "have moved" in tab.attempt("reshape", **asked)[1]["error"]
     assert not gw.load_run(run).history
 
 

@@ -80,7 +80,9 @@ def test_gates_tailored_in_another_program_stay_and_the_template_moves(open_app,
     tab.do("learn")
     after = gw.load_run(tmp_path / "run")
     assert after.samples["flow02"] == before.samples["flow02"]
-    assert {p.origin for p in after.samples["flow05"].gates.values()} == {"predicted"}
+    moved = after.frequencies().query("origin == 'predicted'")
+    assert list(moved["sample"]) == ["flow01", "flow04", "flow05", "flow06"]
+    assert set(moved["population"]) == {"Lymphocytes/Single cells/CD3"}
 
 
 def test_a_run_without_its_model_says_how_to_get_it(open_app, flow, tmp_path):
@@ -135,6 +137,31 @@ class TestFromRawFiles:
         assert (len(overview["populations"]), len(overview["samples"])) == (5, 7)
         assert "broken.fcs" in overview["failures"][0]
         assert len(list(samples.iterdir())) == 8
+
+    def test_a_rename_and_a_deletion_reach_the_learned_model(self, tab):
+        tab.do("learn")
+        tab.do("rename", population="Lymphocytes", name="Cells")
+        tab.do("delete", population="CD4- CD8-")
+        trees = (gw.load_model("fcs-run").strategy, gw.load_run("fcs-run").strategy)
+        assert [each.path for each in trees[0]] == [each.path for each in trees[1]]
+        assert [each.name for each in trees[0]][:2] == ["Cells", "CD4- CD8+"]
+
+    def test_a_sibling_shares_its_plots_scales(self, tab):
+        where = {"sample": "flow01", "parent": "Lymphocytes", "x": "PE-Cy7-A", "y": "PE-A"}
+        assert "must share" in tab.http.get("plot", params=where | {"xscale": "log"}).text
+        assert len(tab.get("plot", **where)["panel"]["gates"]) == 4
+
+    def test_a_sample_that_cannot_be_gated_keeps_the_reason(self, open_app, tab, samples):
+        gw.simulate_cohort("mass", samples=1, events=500, folder=samples)
+        tab = open_app(samples)
+        tab.do("learn")
+        assert tab.panel("mass01", "Lymphocytes")["flags"][0].startswith("mass01.fcs has no")
+
+    def test_samples_that_moved_are_found_again(self, open_app, tab, samples, tmp_path):
+        tab.do("learn")
+        tab = open_app(samples.rename(tmp_path / "elsewhere"), output="fcs-run")
+        tab.shift("flow03", "Lymphocytes")
+        assert gw.load_run("fcs-run").cohort.file("flow06").path.parent.name == "elsewhere"
 
     def test_another_folder_of_the_same_name_is_not_mixed_in(self, tab, flow, tmp_path):
         gw.simulate_cohort(samples=2, events=100, folder=tmp_path / "other/fcs")

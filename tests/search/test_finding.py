@@ -41,7 +41,7 @@ def test_the_defining_markers_are_found_in_no_more_steps_than_needed(found):
     assert f1_score(TEST["label"] == "T", on_new_events(found, "T")) > 0.99
     assert {name for name, loss in target.contributions.items() if loss > 0.1} == set("acf")
     assert {"a+", "c-", "f+"} <= set(
-        target.phenotype.replace("dim", "+").replace("c+", "c-").split()
+        target.phenotype.replace("(dim)", "+").replace("c+", "c-").split()
     )
     assert all(target.stability.markers[name] == 1 for name in "acf")
 

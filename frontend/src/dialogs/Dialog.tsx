@@ -8,17 +8,21 @@ interface Props {
   title: string;
   children: ComponentChildren;
   wide?: boolean;
+  onClose?: () => void;
   verb?: string;
   disabled?: boolean;
   /** The dialog stays open, and shows why, if this gives null. */
   onSubmit?: () => Promise<unknown> | void;
 }
 
-export function Dialog({ title, children, wide, verb, disabled, onSubmit }: Props) {
+export function Dialog({ title, children, wide, verb, disabled, onSubmit, onClose }: Props) {
   const element = useRef<HTMLDialogElement>(null);
   const [state, setState] = useState<{ busy?: boolean; error?: string }>({});
   const own = useRef(dialog.peek());
-  const close = () => dialog.peek() === own.current && (dialog.value = null);
+  const close = () => {
+    onClose?.();
+    if (dialog.peek() === own.current) dialog.value = null;
+  };
   useLayoutEffect(() => element.current!.showModal(), []);
   const submit = async (event: Event) => {
     event.preventDefault();

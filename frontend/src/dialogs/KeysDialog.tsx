@@ -11,7 +11,7 @@ const KEYS = {
   "Shift + arrow": "Nudge the gate",
   Delete: "Remove the vertex last clicked",
   "G, B, E, Q": "Draw a polygon, rectangle, ellipse or quadrants",
-  "+ and −": "Zoom",
+  "+, −, F": "Zoom in, zoom out, fit to this sample",
   "Ctrl + Z": "Undo",
   "Ctrl + Shift + Z": "Redo",
   Esc: "Call off a drag or a drawing, or go back to all samples",

@@ -10,7 +10,7 @@ import { Plot } from "../plot/Plot";
 import { Workbench } from "../plot/Workbench";
 import { isReviewed, queued } from "../queue";
 import { go, link } from "../route";
-import { act, dialog, overview, tell, useResource } from "../store";
+import { act, dialog, overview, saving, tell, useResource } from "../store";
 import type { GridData, Panel, Population, SampleData } from "../types";
 import { Badge, Examples, Heading, Waiting, nameOf, namesOn, population as at } from "./parts";
 
@@ -18,9 +18,9 @@ const MOST_BELOW = 6;
 
 export function Editor({ population, sample }: { population: Population; sample?: string }) {
   const { path, plot } = population;
-  const grid = useResource<GridData>(address("grid", { population: plot! }));
+  const grid = useResource<GridData>(address("grid", { population: path }));
   const { data, error } = useResource<SampleData>(
-    sample ? address("sample", { name: sample }) : null,
+    sample ? address("sample", { name: sample, population: path }) : null,
   );
   const queue = grid.data ? queued(grid.data.panels, path) : [];
   const first = (queue[0] ?? grid.data?.panels[0])?.sample;
@@ -44,7 +44,8 @@ export function Editor({ population, sample }: { population: Population; sample?
       tell(`That was the last sample for ${namesOn(plot)}.`);
       go({ page: "grid" });
     });
-  const reset = data && panel?.canReset && (() => act("reset", on, data.revision));
+  const reset =
+    data && (panel?.canReset || saving.value > 0) && (() => act("reset", on, data.revision));
   const copy =
     hasGates &&
     grid.data &&

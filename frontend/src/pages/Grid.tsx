@@ -13,10 +13,12 @@ import { GridFilters } from "./GridFilters";
 import { Badge, Heading, Waiting, WhenSeen, nameOf, namesOn } from "./parts";
 
 const PAGE = 120;
+// Long names tend to differ at their ends, so it is the middle that is cut.
+const TAIL = 8;
 
 export function Grid({ population }: { population: Population }) {
   const { path, plot } = population;
-  const { data, error } = useResource<GridData>(address("grid", { population: plot! }));
+  const { data, error } = useResource<GridData>(address("grid", { population: path }));
   const [most, setMost] = useState(PAGE);
   const [ticked, setTicked] = useState(new Set<string>());
   useState(requeue);
@@ -36,7 +38,8 @@ export function Grid({ population }: { population: Population }) {
     setTicked(new Set(open.filter((p) => p.state === "open").map((p) => p.sample)));
   const flagged = all.filter((panel) => panel.state === "flagged").length;
   const tally = data ? ` · ${counted(all.length, "sample")}, ${whole(flagged)} to check` : "";
-  const ungated = data?.panels.filter((panel) => panel.state === "ungated").length ?? 0;
+  const ungated =
+    data?.panels.filter((panel) => panel.state === "ungated" && !panel.flags.length).length ?? 0;
   return (
     <>
       <Heading
@@ -116,7 +119,8 @@ function Tile({
           />
         )}
         <a href={link({ page: "sample", sample })} title={`${sample}: all plots`}>
-          {sample}
+          <span>{sample.slice(0, -TAIL)}</span>
+          {sample.slice(-TAIL)}
         </a>
         <Badge panel={panel} />
       </header>

@@ -5,7 +5,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { naturally } from "../format";
 import { Plot } from "../plot/Plot";
 import { go, link, route } from "../route";
-import { overview } from "../store";
+import { connected, overview } from "../store";
 import type { Panel, Picture, Population, Status } from "../types";
 
 const WORDS: Record<Status, string> = {
@@ -117,5 +117,6 @@ export function WhenSeen({ children }: { children: ComponentChildren }) {
 }
 
 export function Waiting({ error }: { error?: string }) {
+  if (!connected.value) return null;
   return <p class={error ? "empty error" : "empty loading"}>{error ?? "Loading…"}</p>;
 }

@@ -20,7 +20,6 @@ const NUDGE = 2;
 
 export function GateHandles({ picture, chosen, onChoose, onPreview, onChange }: Props) {
   const { window } = picture;
-  const gates = picture.gates.filter((gate) => gate.editable);
   const [picked, setPicked] = useState<{ path: string; vertex: number }>();
   const vertex = picked?.path === chosen?.path ? picked?.vertex : undefined;
 
@@ -48,13 +47,13 @@ export function GateHandles({ picture, chosen, onChoose, onPreview, onChange }: 
   };
   const grab = (event: PointerEvent, gate: Gate, handle: Handle) => {
     const at = (spot: Spot) => handle.moved(toPoint(window, spot));
-    // A little beyond the edge, so that a gate can take in the events piled on it.
-    const within = (place: number) => clamp(place, -SIDE / 50, SIDE + SIDE / 50);
+    // By how far the pointer went, since a handle beyond the plot is drawn on its edge.
+    const [x, y] = handle.spot;
     setPicked(handle.vertex === undefined ? undefined : { path: gate.path, vertex: handle.vertex });
     drag(
       event,
       gate,
-      ([x, y]) => at([within(x), within(y)]),
+      (to, from) => at([x + to[0] - from[0], y + to[1] - from[1]]),
       handle.adds ? () => onChange(gate, at(handle.spot)) : undefined,
     );
   };
@@ -64,7 +63,7 @@ export function GateHandles({ picture, chosen, onChoose, onPreview, onChange }: 
     else onChange(gate, { kind: gate.kind, points: gate.points.toSpliced(index, 1) });
   };
   const nudge = (x: number, y: number) =>
-    chosen && (() => onChange(chosen, slid(chosen, [x, y], [0, 0])));
+    chosen?.editable && (() => onChange(chosen, slid(chosen, [x, y], [0, 0])));
   const removePicked = chosen && vertex !== undefined && (() => remove(chosen, vertex));
   useKeys({
     "shift+arrowleft": nudge(-NUDGE, 0),
@@ -78,7 +77,7 @@ export function GateHandles({ picture, chosen, onChoose, onPreview, onChange }: 
   return (
     <>
       <svg width={SIDE} height={SIDE}>
-        {gates
+        {picture.gates
           .toSorted((a, b) => Number(a === chosen) - Number(b === chosen))
           .map((gate) => (
             <polygon
@@ -87,7 +86,7 @@ export function GateHandles({ picture, chosen, onChoose, onPreview, onChange }: 
               fill={gate.colour}
               points={border(window, gate).join(" ")}
               onPointerDown={(event) =>
-                gate.kind === "quadrant"
+                gate.kind === "quadrant" || !gate.editable
                   ? onChoose(gate)
                   : drag(event, gate, (to, from) => slid(gate, to, from))
               }
@@ -102,6 +101,9 @@ export function GateHandles({ picture, chosen, onChoose, onPreview, onChange }: 
             cy={clamp(handle.spot[1])}
             r={handle.adds ? 2.2 : 3.2}
             stroke={chosen.colour}
+            stroke-dasharray={
+              handle.spot.some((place) => Math.abs(clamp(place) - place) > 1) ? "2 2" : undefined
+            }
             onPointerDown={(event) => grab(event, chosen, handle)}
             onDblClick={() => handle.vertex !== undefined && remove(chosen, handle.vertex)}
           />

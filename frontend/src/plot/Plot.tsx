@@ -3,9 +3,9 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { request } from "../api";
-import { percent } from "../format";
-import type { Axis, Gate, Picture, PlotWindow } from "../types";
-import { SIDE, across, border, clamp } from "./geometry";
+import type { Axis, Picture } from "../types";
+import { SIDE, across, border } from "./geometry";
+import { labels } from "./labels";
 
 /** Type grows as the plot shrinks, so that it stays legible. */
 const SIZES = {
@@ -42,12 +42,16 @@ export function Plot({ picture, size, children }: Props) {
           {image && !problem && (
             <image key={picture.sample} href={image} width={SIDE} height={SIDE} onError={explain} />
           )}
-          {gates.map((gate) => (
-            <polygon class="gate" stroke={gate.colour} points={border(window, gate).join(" ")} />
-          ))}
-          {gates.map((gate) => (
-            <Label gate={gate} window={window} type={type} named={size === "large"} />
-          ))}
+          {!problem &&
+            gates.map((gate) => (
+              <polygon class="gate" stroke={gate.colour} points={border(window, gate).join(" ")} />
+            ))}
+          {!problem &&
+            labels(picture, type, size === "large").map(({ text, colour, x, y }) => (
+              <text class="label" fill={colour} stroke-width={type / 3} x={x} y={y}>
+                {text}
+              </text>
+            ))}
         </svg>
         <rect width={SIDE} height={SIDE} class="frame" />
         {size !== "small" && <Scale axis={x} type={type} room={below} />}
@@ -99,46 +103,5 @@ function Scale({
         {axis.label}
       </text>
     </g>
-  );
-}
-
-/** Above the gate where there is room, and for an open gate at the plot's edge. */
-function Label({
-  gate,
-  window,
-  type,
-  named,
-}: {
-  gate: Gate;
-  window: PlotWindow;
-  type: number;
-  named: boolean;
-}) {
-  if (!gate.name) return null;
-  const corners = border(window, gate);
-  const [xs, ys] = [corners.map(([x]) => clamp(x)), corners.map(([, y]) => clamp(y))];
-  const text = named ? `${gate.name}  ${percent(gate.percent)}` : percent(gate.percent);
-  const [half, margin] = [Math.min(0.31 * type * text.length, SIDE / 2), 0.5 * type];
-  const [left, right, top, bottom] = [
-    Math.min(...xs),
-    Math.max(...xs),
-    Math.min(...ys),
-    Math.max(...ys),
-  ];
-  const isOpen = gate.kind === "quadrant" || gate.points.flat().includes(null);
-  const toEdge = (low: number, high: number, otherwise: number) =>
-    low > 0 && high === SIDE ? SIDE : low === 0 && high < SIDE ? 0 : otherwise;
-  const x = isOpen ? toEdge(left, right, (left + right) / 2) : (left + right) / 2;
-  const y = isOpen ? toEdge(top, bottom, top + 1.3 * type) : top - 0.8 * type;
-  return (
-    <text
-      class="label"
-      fill={gate.colour}
-      stroke-width={type / 3}
-      x={clamp(x, half + margin, SIDE - half - margin)}
-      y={clamp(y, type + margin, SIDE - margin)}
-    >
-      {text}
-    </text>
   );
 }

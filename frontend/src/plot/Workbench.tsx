@@ -1,12 +1,12 @@
 /** The large plot with its tools: edits go from here to the server. */
 
 import { useEffect, useRef, useState } from "preact/hooks";
-import { address } from "../api";
+import { type Query, address } from "../api";
 import { NameDialog } from "../dialogs/NameDialog";
 import { Icon } from "../Icon";
 import { useKeys } from "../keys";
 import { go } from "../route";
-import { act, dialog, overview, saving, useResource } from "../store";
+import { act, dialog, overview, rewinding, saving, useResource } from "../store";
 import type { Gate, Kind, Outline, Panel, PanelData } from "../types";
 import { GateHandles } from "./GateHandles";
 import { SIDE, border, toPoint } from "./geometry";
@@ -33,11 +33,16 @@ interface Props extends PanelData {
 
 export function Workbench({ population, firstTool, ...usual }: Props) {
   const { sample, parent, window: usualWindow } = usual.panel;
-  const [zoom, setZoom] = useState<{ factor: number; x: number; y: number }>();
-  const zoomed = useResource<PanelData>(
-    zoom ? address("zoomed", { sample, parent, window: usualWindow.id, ...zoom }) : null,
+  const [view, setView] = useState<Query | "fitted">();
+  const where = { sample, parent, window: usualWindow.id };
+  const other = useResource<PanelData>(
+    view
+      ? view === "fitted"
+        ? address(view, where)
+        : address("zoomed", { ...where, ...view })
+      : null,
   );
-  const { panel, revision } = zoomed.data ?? usual;
+  const { panel, revision } = other.data ?? usual;
   const isFlat = !panel.window.axes[1];
   const [wanted, setTool] = useState(firstTool);
   const tool = wanted && isFlat ? "rectangle" : wanted;
@@ -93,11 +98,15 @@ export function Workbench({ population, firstTool, ...usual }: Props) {
         />
       );
   };
-  const zoomBy = (step: number) => () => {
-    const factor = Math.min(Math.max((zoom?.factor ?? 1) * step, 1 / 16), 4);
-    const [x, y] = centreOf(factor < 1 ? panel : usual.panel, factor < 1 ? chosen : undefined);
-    setZoom(factor === 1 ? undefined : { factor, x, y });
+  const zoomBy = (factor: number) => () => {
+    const [x, y] = centreOf(panel, factor < 1 ? chosen : undefined);
+    setView({ window: panel.window.id, factor, x, y });
   };
+  const fit = () => setView(view ? undefined : "fitted");
+  // After an undo, the shapes on the screen are not the ones that a drag would change.
+  const isBehind = !isSettled && rewinding.value && dragFrom.current === null;
+  const choose = (gate: Gate) =>
+    gate.editable ? setClicked(gate.path) : go({ population: gate.path });
   const kinds = (Object.keys(TOOLS) as Kind[]).filter(
     (kind) => panel.image && (!isFlat || kind === "rectangle"),
   );
@@ -108,14 +117,9 @@ export function Workbench({ population, firstTool, ...usual }: Props) {
     "+": zoomBy(0.5),
     "shift++": zoomBy(0.5),
     "-": zoomBy(2),
+    f: fit,
   });
 
-  const idleHint =
-    chosen?.kind === "polygon"
-      ? POLYGON_HINT
-      : chosen
-        ? "Drag the gate or a handle. Shift and an arrow key nudge it."
-        : "";
   return (
     <section class="workbench card">
       <div class="tools" role="toolbar">
@@ -133,6 +137,9 @@ export function Workbench({ population, firstTool, ...usual }: Props) {
           </button>
         ))}
         <span class="spacer" />
+        <button title="Fit the axes to this sample, or go back to those of all (F)" onClick={fit}>
+          {view ? "Unzoom" : "Fit"}
+        </button>
         <button aria-label="Zoom out" title="Zoom out (−)" onClick={zoomBy(2)}>
           <Icon name="minus" />
         </button>
@@ -149,16 +156,18 @@ export function Workbench({ population, firstTool, ...usual }: Props) {
             onDrawn={drawn}
           />
         ) : (
-          <GateHandles
-            picture={{ ...panel, gates }}
-            chosen={chosen}
-            onChoose={(gate) => setClicked(gate.path)}
-            onPreview={preview}
-            onChange={change}
-          />
+          !isBehind && (
+            <GateHandles
+              picture={{ ...panel, gates }}
+              chosen={chosen}
+              onChoose={choose}
+              onPreview={preview}
+              onChange={change}
+            />
+          )
         )}
       </Plot>
-      <p class="hint">{tool ? TOOLS[tool].hint : idleHint}</p>
+      <p class="hint">{panel.image && (tool ? TOOLS[tool].hint : hintFor(chosen))}</p>
     </section>
   );
 
@@ -170,6 +179,13 @@ export function Workbench({ population, firstTool, ...usual }: Props) {
     );
     return (together ?? gate).path;
   }
+}
+
+function hintFor(gate?: Gate): string {
+  if (!gate?.editable) return gate ? "A gate on more than two axes cannot be edited." : "";
+  return gate.kind === "polygon"
+    ? POLYGON_HINT
+    : "Drag the gate or a handle. Shift and an arrow key nudge it.";
 }
 
 function centreOf({ window }: Panel, gate?: Gate): [number, number] {

@@ -2,17 +2,20 @@
 
 import os
 import pickle
+import shutil
 import signal
+import tempfile
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import BrokenExecutor
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from gatewright.core.cohort import Cohort, Failure, Outcomes, Result
+from gatewright.core.cohort import Cohort, Outcomes, Result
 from gatewright.core.sample import Sample
 from gatewright.core.threads import MAX_THREADS, available_cores
 
@@ -51,33 +54,41 @@ def on_all_cores(cohort: Cohort, work: Callable[[Sample], Result]) -> Outcomes[R
 
 
 def _in_processes(cohort: Cohort, work: Callable[[Sample], Result], count: int) -> Outcomes[Result]:
+    with _pool(count, (cohort, work)) as pool:
+        yield from zip(cohort, pool.map(_attempt, cohort), strict=True)
+
+
+@contextmanager
+def _pool(count: int, job: object) -> Iterator[Executor]:
     # Unlike multiprocessing, loky does not run the user's script again in each worker.
     from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(
-        count, initializer=_begin, initargs=(pickle.dumps((cohort, work)), os.getpid())
-    )
-    try:
-        yield from zip(cohort, pool.map(_attempt, cohort), strict=True)
-    finally:
-        pool.shutdown(kill_workers=True)
+    # Through a pipe, the job would make each worker wait until the last one had started.
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder) / "job").write_bytes(pickle.dumps(job))
+        pool = ProcessPoolExecutor(count, initializer=_begin, initargs=(file, os.getpid()))
+        try:
+            yield pool
+        finally:
+            pool.shutdown(kill_workers=True)
 
 
-def _begin(job: bytes, parent: int) -> None:
+def _begin(job: Path, parent: int) -> None:
     global _job
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-    _job = pickle.loads(job)
+    threading.Thread(target=_end_with, args=(parent, job.parent), daemon=True).start()
+    _job = pickle.loads(job.read_bytes())
     threadpool_limits(1)
 
 
-def _end_with(parent: int) -> None:
-    """A parent that is killed cannot stop its workers. Windows never changes the parent's id."""
+def _end_with(parent: int, folder: Path) -> None:
+    """A parent that is killed cannot stop its workers. This does not show on Windows."""
     while os.name == "nt" or os.getppid() == parent:
         time.sleep(0.2)
+    shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
 
 
-def _attempt(name: str) -> Any | Failure:
+def _attempt(name: str) -> Any:
     cohort, work = _job
     return cohort.attempt(work, name)

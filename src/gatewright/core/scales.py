@@ -45,6 +45,8 @@ def named_scale(text: str) -> Transform:
                 return Logicle(width=1 if width is None else width)
             case "biex", basis:
                 return Biex(width_basis=-abs(100 if basis is None else basis))
+    except InputError:
+        raise InputError(f"'{argument}' is out of range for a {kind} scale.") from None
     except ValueError:
         pass
     raise InputError(

@@ -21,13 +21,13 @@ class Frame:
     @classmethod
     def around(cls, clouds: Sequence[Floats], margin: float = 0.18) -> "Frame":
         """Room for nearly all of each cloud, and for drift. One outlier cannot move it."""
-        bounds = [np.quantile(c, [_TAIL, 1 - _TAIL], axis=1, method="nearest") for c in clouds]
+        bounds = [_quantiles(c, [_TAIL, 1 - _TAIL]) for c in clouds]
         low, high = np.min(bounds, axis=(0, 1)), np.max(bounds, axis=(0, 1))
         return cls._between(low - margin * (high - low), high + margin * (high - low))
 
     def towards(self, clouds: Sequence[Floats]) -> "Frame":
         """Widened, by a bounded share, to where most of these other events are."""
-        bounds = [np.quantile(cloud, [0.02, 0.98], axis=1, method="nearest") for cloud in clouds]
+        bounds = [_quantiles(cloud, [0.02, 0.98]) for cloud in clouds]
         reach = _MOST_WIDENING * self.size[: len(self.low)]
         low = np.clip(np.min(bounds, axis=(0, 1)), self.low - reach, self.low)
         return self._between(
@@ -36,7 +36,7 @@ class Frame:
 
     def holding(self, points: Floats) -> "Frame":
         """Widened, to at most double on each side, where a tenth of these events lie beyond it."""
-        ends = np.quantile(thinned(points, 2000), [0.01, 0.1, 0.9, 0.99], axis=1, method="nearest")
+        ends = _quantiles(thinned(points, 2000), [0.01, 0.1, 0.9, 0.99])
         low, high, size = np.array(self.low), np.array(self.high), self.size[: len(self.low)]
         return self._between(
             np.where(ends[1] < low, np.maximum(ends[0] - 0.1 * size, low - size), low),
@@ -46,7 +46,7 @@ class Frame:
     @classmethod
     def spanning(cls, points: Floats) -> "Frame":
         """From the least to the greatest value, as in UNITO."""
-        return cls._between(points.min(axis=1), points.max(axis=1))
+        return cls._between(*_quantiles(points, [0, 1]))
 
     @classmethod
     def _between(cls, low: Floats, high: Floats) -> "Frame":
@@ -67,3 +67,15 @@ class Frame:
         for row, values, origin, size in zip(unit, points, self.origin, self.size, strict=False):
             np.clip((values - origin) / size, 0, 1, out=row, casting="same_kind")
         return unit
+
+
+def _quantiles(points: Floats, shares: Sequence[float]) -> Floats:
+    """By share and axis, of the finite values. A log scale puts zero at minus infinity."""
+    rows = (row[np.isfinite(row)] for row in points)
+    ranks = np.array(shares)
+    return np.transpose(
+        [
+            np.sort(r)[np.rint(ranks * (len(r) - 1)).astype(int)] if len(r) else 0 * ranks
+            for r in rows
+        ]
+    )

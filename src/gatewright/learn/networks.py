@@ -52,14 +52,20 @@ class Network(nn.Module):
     Its input and output are by image, channel, y and x.
     """
 
-    def __init__(self, architecture: Callable[..., Tensor], channels: int, seed: int = 0) -> None:
+    def __init__(
+        self,
+        architecture: Callable[..., Tensor],
+        channels: int,
+        seed: int = 0,
+        on: torch.device | None = None,
+    ) -> None:
         super().__init__()
         self._architecture = architecture
         self.parts = nn.ModuleDict()
         with _SEEDING, torch.random.fork_rng(devices=[]), torch.no_grad():
             torch.default_generator.manual_seed(seed)
             self.eval()(torch.zeros(1, channels, 32, 32))
-        self.train().to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.train().to(on or device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @property
     def weights(self) -> Weights:

@@ -28,9 +28,10 @@ class Spread:
     @classmethod
     def of(cls, positions: Floats) -> "Spread | None":
         """The spread of these events, unless they are too few to judge by."""
-        if len(positions) < _TOO_FEW_TO_JUDGE:
-            return None
         looked_at = np.sort(thinned(positions, LOOKED_AT))
+        looked_at = looked_at[np.isfinite(looked_at)]
+        if len(looked_at) < _TOO_FEW_TO_JUDGE:
+            return None
         tail = len(looked_at) // 500
         return cls(float(looked_at[tail]), float(looked_at[-1 - tail]))
 

@@ -12,8 +12,10 @@ from gatewright.learn.architectures import DISTANCE_UNIT, Weights, small_unet
 from gatewright.learn.augmentation import Augmenter
 from gatewright.learn.images import IMAGE_CHANNELS
 from gatewright.learn.lesson import Lesson
-from gatewright.learn.networks import Network, annealing, tensor
+from gatewright.learn.networks import Network, annealing
 
+# A GPU is hardly faster on a network this small, and its sums differ from run to run.
+_DEVICE = torch.device("cpu")
 _BATCH = 8
 _LEARNING_RATE = 0.006
 # Labels are softened over this distance, so that events near a boundary say how near.
@@ -23,14 +25,14 @@ _SOFTNESS = 0.01
 def train_small_unet(lesson: Lesson, steps: int, seed: int, tick: Callable[[], None]) -> Weights:
     augmenter = Augmenter(lesson, np.random.default_rng(seed))
     architecture = partial(small_unet, outputs=len(lesson.gallery.mean_field))
-    network = Network(architecture, IMAGE_CHANNELS, seed)
+    network = Network(architecture, IMAGE_CHANNELS, seed, on=_DEVICE)
     for last in network.parts["head"].parameters():  # Start from the static gates.
         torch.nn.init.zeros_(last)
     optimiser = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, fused=True)
     schedule = annealing(optimiser, steps)
-    static = tensor(lesson.gallery.mean_field).expand(_BATCH, -1, -1, -1)
+    static = torch.from_numpy(lesson.gallery.mean_field).expand(_BATCH, -1, -1, -1)
     for _ in range(steps):
-        images, probes, distances, weights, shown = map(tensor, augmenter.batch(_BATCH))
+        images, probes, distances, weights, shown = map(torch.from_numpy, augmenter.batch(_BATCH))
         fields = _read(static, probes) + DISTANCE_UNIT * _read(network(images), probes)
         optimiser.zero_grad()
         (_loss(fields, distances, weights[:, None]) * shown).mean().backward()
@@ -38,12 +40,14 @@ def train_small_unet(lesson: Lesson, steps: int, seed: int, tick: Callable[[], N
         schedule.step()
         tick()
     # Running statistics lag the weights, most of all in a short run.
-    torch.optim.swa_utils.update_bn((tensor(augmenter.batch(32)[0]) for _ in range(4)), network)
+    torch.optim.swa_utils.update_bn(
+        (torch.from_numpy(augmenter.batch(32)[0]) for _ in range(4)), network
+    )
     return network.weights
 
 
 def _read(maps: Tensor, probes: Tensor) -> Tensor:
-    """Bilinear reading by `gather`, whose gradient every device has."""
+    """Bilinear reading."""
     bins = maps.shape[-1]
     places = (probes * bins - 0.5).clamp(0, bins - 1.001)
     corner = places.long()

@@ -173,7 +173,8 @@ def _summary(target: Evidence, found: FoundGates) -> list[str]:
     quality = target.held_out[-1]
     lines = [
         f"{target.phenotype}: {target.abundance:.3%} of {start}.",
-        f"Expect {quality.purity:.1%} purity and {quality.yield_:.1%} yield (held-out events).",
+        f"Expect {quality.purity:.1%} purity and {quality.yield_:.1%} yield "
+        f"(held-out {target.held_out_unit}).",
         "Vertices are in the file's own units, compensated where marked. Edges are straight on the "
         "scale that is named. Check each gate on the day's sample.",
     ]

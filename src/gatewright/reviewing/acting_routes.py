@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from fastapi import APIRouter
 
@@ -30,13 +31,19 @@ def acting_routes(session: Session, views: Views, jobs: Jobs, downloads: Downloa
     def start(title: str, work: Work) -> Json:
         return {"job": jobs.start(title, work).number}
 
-    def refuse_the_models(path: str) -> None:
-        state = session.state
-        base, own = views.model(state.run.recipe.model), state.gating.strategy[path]
-        if base and own.path in base.strategy:
-            raise InputError(
-                f"'{own.name}' is the model's. Change it where it was drawn, and train."
-            )
+    def change_tree(asked: requests.OnPopulation, edit: Callable[[Gating], editing.Done]) -> Json:
+        def on_run(run: Run, progress: Progress) -> tuple[Run, str]:
+            own = run.gating.strategy[asked.population]
+            if own.path not in drawing.drawn_here(run.gating, views.model(run.recipe.model)):
+                raise InputError(f"'{own.name}' is from a model or gate file. Change it there.")
+            gating, action = edit(run.gating)
+            changed = replace(run, gating=gating)
+            return learning.with_current_tree(changed, session.folder, progress), action
+
+        def work(progress: Progress) -> Json:
+            return {"notices": session.change(partial(on_run, progress=progress), asked.viewer)}
+
+        return start("Changing the tree", work)
 
     @routes.post("/reshape")
     def reshape(asked: requests.Reshape) -> Json:
@@ -79,13 +86,11 @@ def acting_routes(session: Session, views: Views, jobs: Jobs, downloads: Downloa
 
     @routes.post("/rename")
     def rename(asked: requests.Rename) -> Json:
-        refuse_the_models(asked.population)
-        return change(asked, lambda g: drawing.rename(g, asked.population, asked.name))
+        return change_tree(asked, lambda g: drawing.rename(g, asked.population, asked.name))
 
     @routes.post("/delete")
     def delete(asked: requests.OnPopulation) -> Json:
-        refuse_the_models(asked.population)
-        return change(asked, lambda g: drawing.delete(g, asked.population))
+        return change_tree(asked, lambda g: drawing.delete(g, asked.population))
 
     @routes.post("/revert")
     def revert(asked: requests.Revert) -> Json:
@@ -97,10 +102,8 @@ def acting_routes(session: Session, views: Views, jobs: Jobs, downloads: Downloa
             said: list[str] = []
 
             def edit(run: Run) -> tuple[Run, str]:
-                new, action, failures = learning.learn(run, session.folder, progress)
-                gated = len(new.gating.samples) - len(failures)
-                said.append(f"{action}, and gated what was unreviewed in {gated:,}.")
-                said.extend(f"Not gated again: {reason}" for reason in failures.values())
+                new, action, notices = learning.learn(run, session.folder, progress)
+                said.extend(notices)
                 return new, action
 
             # It replaces nobody's work, so no tab can be too far behind to ask for it.

@@ -62,6 +62,8 @@ class Downloads:
             raise InputError(next(iter(left_out.values())))
         ungated = sum(len(each.gates) == 0 for each in gating.samples.values())
         notices = [f"{ungated:,} of the samples have no gates yet."] * bool(ungated)
+        if kind == "wsp" and (converted := path.with_name(f"{path.stem}_samples")).is_dir():
+            notices.append(f"FlowJo needs FCS files, so the tables were converted in {converted}.")
         return {"download": self._offer(path), "notices": [*notices, *left_out.values()]}
 
     def search(

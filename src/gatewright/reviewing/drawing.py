@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import replace
 
-from gatewright.core.axis import Axis
+from gatewright.core.axis import UNLIMITED, Axis
 from gatewright.core.channels import find_channel, name_key, usual_axis
 from gatewright.core.errors import InputError
 from gatewright.core.gate import Boolean, Gate
@@ -15,6 +15,7 @@ from gatewright.core.scales import named_scale
 from gatewright.core.shapes import Quadrant, Shape
 from gatewright.core.strategy import ROOT, Population, Strategy, child_path
 from gatewright.core.transforms import UNCHANGED, Linear, Logicle, Transform
+from gatewright.learn.model import Model
 from gatewright.reviewing.editing import Done, as_compensated, edited, on_plot, with_plots
 from gatewright.reviewing.outlines import Outline
 
@@ -36,7 +37,37 @@ def chosen_axis(sample: Sample, gated: GatedSample, channel: str, scale: str) ->
     if not scale:
         return axis
     transform = _reaching(named_scale(scale), axis.transform)
-    return replace(axis, transform=transform, limits=Axis(channel).limits)
+    # Events at or below zero pile up on the edge of a log axis, where a gate can take them in.
+    return replace(
+        axis, transform=transform, limits=(0, 1) if transform.kind == "log" else UNLIMITED
+    )
+
+
+def like_its_siblings(
+    gating: Gating, sample: str, parent: str, axes: tuple[Axis, ...], *, typed: bool
+) -> tuple[Axis, ...]:
+    """Gates on the same channels of one parent are learned together, so they share their scales."""
+    for each in gating.strategy:
+        placed = gating.gated(sample).gates.get(each.path)
+        theirs = {axis.channel: axis for axis in (placed.gate if placed else each).axes}
+        if each.parent == parent and theirs.keys() == {axis.channel for axis in axes}:
+            if typed and any(axis.transform != theirs[axis.channel].transform for axis in axes):
+                raise InputError(
+                    f"'{each.name}' is on these channels already, so a new gate must share its "
+                    "scales. Choose the usual scale for both axes."
+                )
+            return tuple(theirs[axis.channel] for axis in axes)
+    return axes
+
+
+def drawn_here(gating: Gating, base: Model | None) -> set[str]:
+    """The populations that can be renamed and deleted, since no model or gate file has them."""
+    first = {c.path: c for step in reversed(gating.history) for c in reversed(step.changes)}
+    own = {p for p, c in first.items() if not c.before and not (base and p in base.strategy)}
+    for gated in gating.samples.values():
+        theirs = ((p, gated.gates[p].unreviewed) for p in own & gated.gates.keys())
+        own -= {path for path, placed in theirs if placed and placed.origin != "predicted"}
+    return own
 
 
 def _reaching(named: Transform, usual: Transform) -> Transform:
@@ -60,7 +91,10 @@ def draw(
     if isinstance(shape, Quadrant):
         for above in itertools.product((False, True), repeat=2):
             signs = (a.label + "-+"[side] for a, side in zip(axes, above, strict=True))
-            shapes[" ".join(signs)] = replace(shape, above=(above[0], above[1]))
+            plain = " ".join(signs)
+            choices = (plain, *(f"{plain} ({n})" for n in range(2, len(gating.strategy) + 2)))
+            free = next(each for each in choices if child_path(parent, each) not in gating.strategy)
+            shapes[free] = replace(shape, above=(above[0], above[1]))
     gates = {_name(n): Gate(s, axes) for n, s in (shapes or {name: shape}).items()}
     added = [Population.gated_by(gate, each, parent) for each, gate in gates.items()]
     wider = replace(gating, strategy=Strategy([*gating.strategy, *added]))

@@ -23,10 +23,10 @@ def reshape(
 ) -> Done:
     """Give a gate a new shape on the axes shown. Neighbours that it meets move with it."""
     old, gates = gating.gate(sample, path), on_plot(gating, sample, path)
-    if len(old.axes) != len(axes) or {a.channel for a in old.axes} != {a.channel for a in axes}:
-        raise InputError(f"'{gating.strategy[path].name}' is not a gate on these axes alone.")
+    if not lies_on(old, axes):
+        raise InputError(f"'{gating.strategy[path].name}' is a gate on other axes or scales.")
     path = gating.strategy[path].path
-    shapes = {p: shape_on(g.gate, axes) for p, g in gates.items() if len(g.gate.axes) == len(axes)}
+    shapes = {p: shape_on(g.gate, axes) for p, g in gates.items() if lies_on(g.gate, axes)}
     before = shapes.pop(path)
     after = outline.shape(len(axes), before)
     moved = {path: after, **followers(before, after, shapes)}
@@ -34,6 +34,11 @@ def reshape(
         gates[each] = edited(gates[each], replace(gates[each].gate, shape=shape, axes=axes))
     action = f"Edited {gating.strategy[path].name} on {sample}"
     return with_plots(gating, {sample: gates}), action
+
+
+def lies_on(gate: Gate, axes: tuple[Axis, ...]) -> bool:
+    """Whether the gate is the same when drawn on these axes. On other scales it would be bent."""
+    return gate.axes in (axes, axes[::-1])
 
 
 def accept(gating: Gating, samples: Sequence[str], path: str) -> Done:

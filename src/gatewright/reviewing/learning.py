@@ -8,7 +8,7 @@ from gatewright.core.compensation import Spillover
 from gatewright.core.errors import InputError
 from gatewright.core.gate_set import GateSet, ListedSample
 from gatewright.core.gate_tree import GateTree
-from gatewright.core.gating import Gating
+from gatewright.core.gating import Gating, PlacedGate
 from gatewright.core.keeping import Kept, with_kept
 from gatewright.core.progress import Progress
 from gatewright.core.strategy import ROOT
@@ -21,6 +21,8 @@ from gatewright.learn.prediction import prediction
 from gatewright.learn.relearning import relearn
 from gatewright.learn.storage import keep_model, load_model
 
+_BY_HAND = ("drawn", "traced")
+
 
 def corrected_samples(gating: Gating) -> list[str]:
     return [
@@ -30,30 +32,23 @@ def corrected_samples(gating: Gating) -> list[str]:
     ]
 
 
-def learn(run: Run, folder: RunFolder, progress: Progress) -> tuple[Run, str, dict[str, str]]:
-    """The new run, what was done, and why any sample keeps the gates that it had."""
+def learn(run: Run, folder: RunFolder, progress: Progress) -> tuple[Run, str, list[str]]:
+    """The new run, what was done, and what to tell the user."""
     gating, recipe = run.gating, run.recipe
+    base = load_model(folder.models / recipe.model) if recipe.model else None
     settled = _settled(gating)
-    model = _model(run, settled, folder, progress)
-    learned = {path for plot in model.plots for path in plot.populations}
+    model = _model(run, base, settled, folder, progress)
+    known = {path for plot in model.plots for path in plot.populations}
+    wanted = [
+        p.path for p in gating.strategy if p.path in known or (base and p.path in base.strategy)
+    ]
     kept = {
         name: {
-            path: Kept(gating.strategy[path], placed)
-            for path, placed in gated.gates.items()
-            if path in settled[name]
-            or (path not in learned and placed.origin != "predicted")
-            or path not in model.strategy
+            path: Kept(gating.strategy[path], gated.gates[path])
+            for path in gated.gates.keys() - (set(wanted) - settled[name])
         }
         for name, gated in gating.samples.items()
     }
-    predicted = {
-        p for s in gating.samples.values() for p, g in s.gates.items() if g.origin == "predicted"
-    }
-    wanted = [
-        p.path
-        for p in model.strategy
-        if p.path in gating.strategy and p.path in learned | predicted
-    ]
     # Without the session's open samples, which cannot go to another process.
     cohort = read_cohort(gating.cohort.select(gating.samples))
     strategy = model.strategy.leading_to(wanted)
@@ -63,68 +58,83 @@ def learn(run: Run, folder: RunFolder, progress: Progress) -> tuple[Run, str, di
     if not new.samples:
         raise InputError(next(iter(new.failures.values())))
     samples = {**gating.samples, **new.samples}
+    for name, reason in new.failures.items():
+        lacking = dict.fromkeys(set(wanted) - samples[name].gates.keys(), reason)
+        samples[name] = replace(samples[name], skipped={**samples[name].skipped, **lacking})
     stamps = {name: stamp for name, stamp in stamps.items() if name in new.samples}
-    gating = replace(gating, samples=samples, provenance=job.provenance)
     recipe = replace(recipe, stamps=stamps, learned=keep_model(model, folder))
-    return (
-        Run(gating, recipe),
-        f"Learned from {model.provenance['corrections']}",
-        dict(new.failures),
-    )
+    action = f"Learned from {model.provenance['corrections']}"
+    placed = sum(len(gated.gates.keys() - kept[name].keys()) for name, gated in new.samples.items())
+    notices = [f"{action}, and placed {placed:,} unreviewed gate{'s' * (placed != 1)}."]
+    notices += [f"Left as it was: {reason}" for reason in new.failures.values()]
+    return Run(replace(gating, samples=samples, provenance=job.provenance), recipe), action, notices
 
 
-def _model(run: Run, settled: dict[str, set[str]], folder: RunFolder, progress: Progress) -> Model:
-    gating, recipe = run.gating, run.recipe
-    corrected = set(corrected_samples(gating))
+def with_current_tree(run: Run, folder: RunFolder, progress: Progress) -> Run:
+    """After a rename or a deletion, a learned model must not bring back the former tree."""
+    recipe = run.recipe
+    if not recipe.learned or not corrected_samples(run.gating):
+        return replace(run, recipe=replace(recipe, learned=None))
+    base = load_model(folder.models / recipe.model) if recipe.model else None
+    model = _model(run, base, _settled(run.gating), folder, progress)
+    return replace(run, recipe=replace(recipe, learned=keep_model(model, folder)))
+
+
+def _model(
+    run: Run,
+    base: Model | None,
+    settled: dict[str, set[str]],
+    folder: RunFolder,
+    progress: Progress,
+) -> Model:
+    gating, corrected = run.gating, set(corrected_samples(run.gating))
     if not corrected:
         raise InputError("No gate has been corrected or drawn yet, so there is nothing to learn.")
-    origins = {placed.origin for each in gating.samples.values() for placed in each.gates.values()}
-    if "predicted" in origins and not (recipe.model or recipe.learned):
+    gates = [entry for each in gating.samples.values() for entry in each.gates.items()]
+    if any(each.origin == "predicted" for _, each in gates) and not (base or run.recipe.learned):
         raise InputError(
             "This run does not hold its model. Give `gatewright predict` this run as its -o "
             "again, which keeps your edits, and then learn."
         )
-    base = load_model(folder.models / recipe.model) if recipe.model else None
-    teachers = [
-        name
+    # Gates from another program move only on the plots that were corrected here.
+    edited = {gating.strategy.plot_of(path) for path, each in gates if each.origin == "edited"}
+    learnable = {path for plot in edited for path in plot.populations}
+    learnable |= {each.path for each in base.strategy} if base else set()
+    taught = {
+        name: own
         for name, gated in gating.samples.items()
-        if name in corrected or any(gated.gates[p].origin in _BY_HAND for p in settled[name])
-    ]
-    listed = (ListedSample("", partial(_tree, gating, n, settled[n]), (n,)) for n in teachers)
-    gates = GateSet(folder.path, tuple(listed))
-    model = relearn(base, gating.cohort.select(teachers), gates, progress)
+        if (own := settled[name] & learnable)
+        and (name in corrected or any(gated.gates[p].origin in _BY_HAND for p in own))
+    }
+    listed = (ListedSample("", partial(_tree, gating, n, own), (n,)) for n, own in taught.items())
+    model = relearn(
+        base, gating.cohort.select(taught), GateSet(folder.path, tuple(listed)), progress
+    )
     count = f"{len(corrected):,} corrected sample{'s' * (len(corrected) > 1)}"
     sources = {k: v for k, v in gating.provenance.items() if k in ("gates", "workspace")}
     model = replace(model, provenance={**sources, **model.provenance, "corrections": count})
     return model if base else replace(model, matrices=_matrices(gating, model))
 
 
-_BY_HAND = ("drawn", "traced")
-
-
 def _settled(gating: Gating) -> dict[str, set[str]]:
     """Each sample's gates on the plots that a person reviewed, or tailored in another program.
 
-    The shape that most samples were given is a template, and any other was tailored.
+    A shape that over half of the samples were given is a template, and any other was tailored.
     """
-    uses = Counter(
-        (path, own.gate.shape)
-        for gated in gating.samples.values()
-        for path, placed in gated.gates.items()
-        if (own := placed.unreviewed) and own.origin in _BY_HAND
-    )
-    templates = {path: shape for (path, shape), count in uses.most_common()[::-1] if count > 1}
+    gates = [entry for gated in gating.samples.values() for entry in gated.gates.items()]
+    totals = Counter(path for path, _ in gates)
+    uses = Counter((path, own.gate.shape) for path, each in gates if (own := each.unreviewed))
+
+    def is_settled(path: str, placed: PlacedGate) -> bool:
+        is_tailored = uses[path, placed.gate.shape] <= max(totals[path] // 2, 1)
+        return placed.reviewed or (placed.origin in _BY_HAND and is_tailored)
+
     settled: dict[str, set[str]] = {}
     for name, gated in gating.samples.items():
         plots = {
-            gating.strategy.plot_of(path).populations
-            for path, placed in gated.gates.items()
-            if placed.reviewed
-            or (
-                placed.origin in _BY_HAND
-                and placed.gate.axes
-                and placed.gate.shape != templates.get(path)
-            )
+            gating.strategy.plot_of(p).populations
+            for p, g in gated.gates.items()
+            if is_settled(p, g)
         }
         settled[name] = {path for plot in plots for path in plot if path in gated.gates}
     return settled

@@ -8,7 +8,7 @@ from gatewright.core.cohort import Cohort
 from gatewright.core.compensation import Spillover
 from gatewright.core.errors import InputError
 from gatewright.core.gating import GatedSample, Gating
-from gatewright.core.sample import Adjustments
+from gatewright.core.sample import Adjustments, SampleFile
 from gatewright.core.strategy import ROOT, Strategy
 from gatewright.formats.gate_files import is_gate_file
 from gatewright.formats.run_document import Run, RunWriter
@@ -24,7 +24,7 @@ def run_to_review(
     rename: Mapping[str, str] | None,
     compensation: Spillover | FilePath | None,
 ) -> RunFolder:
-    """A folder of samples that was reviewed before gets its run again, with any new files."""
+    """A folder of samples that was reviewed before gets its run again, even if it has moved."""
     folder = RunFolder(source.parent if source.name == RUN_FILE else source)
     samples = None
     if not folder.file.is_file():
@@ -57,32 +57,29 @@ def _refuse_other_things(source: Path) -> None:
 
 def _with_samples(gating: Gating | None, samples: Cohort, folder: RunFolder) -> Gating:
     gating = gating or Gating(Strategy(()), samples.select([]), {})
-    known = {name: file for name in gating.samples if (file := gating.cohort.file(name))}
-    given = {name: file for name in known if (file := samples.file(name))}
-    if (known and not given) or any(
-        known[n].path.resolve() != f.path.resolve() for n, f in given.items()
-    ):
-        raise InputError(f"{folder.path} is a run of other samples. Name another folder with -o.")
-    if any(
-        file.adjustments not in (known[n].adjustments, Adjustments()) for n, file in given.items()
-    ):
+    known, given = _files(gating.cohort), _files(samples)
+    adjustments = next(iter((known or given).values())).adjustments
+    if next(iter(given.values())).adjustments not in (adjustments, Adjustments()):
         raise InputError(
             f"{folder.path} was started with another --rename or --compensation. Leave them out, "
             "or name another folder with -o."
         )
-    new = samples.select(name for name in samples if name not in gating.samples)
-    events, failures = new.process(len, "")
+    given = {name: replace(file, adjustments=adjustments) for name, file in given.items()}
+    gating = replace(gating, cohort=Cohort(known | given, open_sample, gating.cohort.sheet))
+    both = [name for name in given if name in known]
+    moved = [name for name in both if known[name].path.resolve() != given[name].path.resolve()]
+    # A file that has moved is known by giving the same counts.
+    _, unlike = gating.cohort.select(moved).process(lambda s: gating.membership(s) and None, "")
+    if unlike or (known and not both) or any(known[name].path.exists() for name in moved):
+        raise InputError(f"{folder.path} is a run of other samples. Name another folder with -o.")
+    events, failures = gating.cohort.select(n for n in given if n not in known).process(len, "")
     if not events and not gating.samples:
         raise InputError("\n".join(failures.values()))
-    adjustments = next(iter(given.values()), None) and next(iter(known.values())).adjustments
-    sources = {
-        name: replace(file, adjustments=adjustments or file.adjustments)
-        for name in events
-        if (file := new.file(name))
-    }
-    return replace(
-        gating,
-        cohort=Cohort({**gating.cohort.sources, **sources}, open_sample, gating.cohort.sheet),
-        samples={**gating.samples, **{n: GatedSample({}, {ROOT: e}) for n, e in events.items()}},
-        failures={n: why for n, why in {**gating.failures, **failures}.items() if n not in events},
-    )
+    gated = {**gating.samples, **{n: GatedSample({}, {ROOT: e}) for n, e in events.items()}}
+    failures = {n: why for n, why in {**gating.failures, **failures}.items() if n not in gated}
+    cohort = gating.cohort.select(name for name in gating.cohort if name in gated)
+    return replace(gating, cohort=cohort, samples=gated, failures=failures)
+
+
+def _files(cohort: Cohort) -> dict[str, SampleFile]:
+    return {name: file for name in cohort if (file := cohort.file(name))}

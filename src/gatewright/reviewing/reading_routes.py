@@ -8,12 +8,12 @@ from fastapi.responses import FileResponse, JSONResponse
 
 from gatewright.reviewing import summaries
 from gatewright.reviewing.downloads import Downloads
-from gatewright.reviewing.drawing import chosen_axis
+from gatewright.reviewing.drawing import chosen_axis, like_its_siblings
 from gatewright.reviewing.jobs import Jobs
 from gatewright.reviewing.outlines import Place
 from gatewright.reviewing.session import Session
 from gatewright.reviewing.views import Views
-from gatewright.reviewing.windows import zoomed
+from gatewright.reviewing.windows import fitted, zoomed
 
 Bins = Annotated[int, Query(ge=32, le=600)]
 
@@ -38,8 +38,8 @@ def reading_routes(session: Session, views: Views, jobs: Jobs, downloads: Downlo
         )
 
     @routes.get("/sample")
-    def sample(name: str) -> Response:
-        return JSONResponse(summaries.sample_page(session, views, name))
+    def sample(name: str, population: str = "") -> Response:
+        return JSONResponse(summaries.sample_page(session, views, name, population))
 
     @routes.get("/channels")
     def channels(sample: str) -> Response:
@@ -57,6 +57,7 @@ def reading_routes(session: Session, views: Views, jobs: Jobs, downloads: Downlo
         opened, gated = state.gating.cohort[sample], state.gating.gated(sample)
         chosen = [(x, xscale), (y, yscale)][: 1 + bool(y)]
         axes = tuple(chosen_axis(opened, gated, channel, scale) for channel, scale in chosen)
+        axes = like_its_siblings(state.gating, sample, parent, axes, typed=bool(xscale or yscale))
         panel = views.drawing_panel(state.gating, sample, parent, axes)
         return JSONResponse({"revision": state.revision, "panel": panel})
 
@@ -70,6 +71,13 @@ def reading_routes(session: Session, views: Views, jobs: Jobs, downloads: Downlo
         y: Place,
     ) -> Response:
         state, shown = session.state, zoomed(views.windows[window], factor, (x, y))
+        panel = views.panel_in(state.gating, sample, parent, shown)
+        return JSONResponse({"revision": state.revision, "panel": panel})
+
+    @routes.get("/fitted")
+    def fit(sample: str, parent: str, window: int) -> Response:
+        state = session.state
+        shown = fitted(state.gating, sample, parent, views.windows[window].axes)
         panel = views.panel_in(state.gating, sample, parent, shown)
         return JSONResponse({"revision": state.revision, "panel": panel})
 

@@ -16,7 +16,6 @@ from gatewright.core.sample import Sample, SampleFile
 from gatewright.formats.run_document import Run, RunWriter, read_run
 from gatewright.formats.run_folder import RunFolder
 from gatewright.formats.run_tables import TableWriter
-from gatewright.formats.samples import open_sample
 
 MOST_UNDOABLE = 200
 _OPEN_SAMPLES = 3
@@ -179,11 +178,12 @@ class Session:
 
     def _open_again(self, name: str, file: SampleFile) -> Sample:
         """The sample being edited stays open, since a table takes seconds to read."""
-        return (
-            self._open(name, _signature(file.path))
-            if file.path.exists()
-            else open_sample(name, file)
-        )
+        if not file.path.exists():
+            raise InputError(
+                f"There is no file {file.path}. If the samples have moved, start again with: "
+                f"gatewright review NEW_FOLDER -o {self.folder.path}"
+            )
+        return self._open(name, _signature(file.path))
 
     def _opened(self, name: str, signature: object) -> Sample:
         return self._files[name]

@@ -7,6 +7,7 @@ from gatewright.core.gating import Gating, Step
 from gatewright.core.scales import is_marker_channel
 from gatewright.core.strategy import ROOT, Population
 from gatewright.formats.run_tables import described
+from gatewright.reviewing.drawing import drawn_here
 from gatewright.reviewing.learning import corrected_samples
 from gatewright.reviewing.session import Session, plain_action
 from gatewright.reviewing.views import Json, Views
@@ -21,14 +22,13 @@ def overview(session: Session, views: Views) -> Json:
         step and {"time": step.time, "action": plain_action(step)}
         for step in session.next_to_revert(gating)
     )
-    sheet = gating.cohort.sheet
+    sheet, own = gating.cohort.sheet, drawn_here(gating, base)
     return {
         "revision": state.revision,
         "name": session.folder.path.resolve().name,
         "samples": [{"name": name, "sheet": sheet.get(name, {})} for name in gating.samples],
         "populations": [
-            _population(gating, each) | {"fixed": bool(base and each.path in base.strategy)}
-            for each in gating.strategy
+            _population(gating, each) | {"fixed": each.path not in own} for each in gating.strategy
         ],
         "corrected": len(corrected_samples(gating)),
         "failures": list(dict.fromkeys(gating.failures.values())),
@@ -56,11 +56,18 @@ def _population(gating: Gating, population: Population) -> Json:
     }
 
 
-def sample_page(session: Session, views: Views, name: str) -> Json:
-    """All of a sample's plots and counts, and the examples of each plot."""
+def sample_page(session: Session, views: Views, name: str, lead: str) -> Json:
+    """All of a sample's plots and counts, and the examples of each plot.
+
+    The plot that holds `lead` is on that gate's axes.
+    """
     state = session.state
     gating, events = state.gating, state.gating.gated(name).counts[ROOT]
-    plots = {plot: views.panel(gating, name, plot) for plot in gating.strategy.plots if plot.axes}
+    plots = {
+        plot: views.panel(gating, name, lead if lead in plot.populations else plot.populations[0])
+        for plot in gating.strategy.plots
+        if plot.axes
+    }
     order = {each.path: number for number, each in enumerate(gating.strategy)}
     return {
         "revision": state.revision,

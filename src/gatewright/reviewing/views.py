@@ -9,7 +9,7 @@ import numpy as np
 from gatewright.core.axis import Axis
 from gatewright.core.errors import InputError
 from gatewright.core.gating import Gating
-from gatewright.core.strategy import Plot
+from gatewright.core.strategy import ROOT, Plot
 from gatewright.formats.run_document import Run
 from gatewright.formats.run_folder import RunFolder
 from gatewright.learn.images import resize
@@ -18,9 +18,9 @@ from gatewright.learn.plot_model import PlotModel
 from gatewright.learn.storage import load_model
 from gatewright.present.density_png import density_png
 from gatewright.present.panels import GATE_COLOURS, Density, shape_on
-from gatewright.reviewing.editing import as_compensated, on_plot
+from gatewright.reviewing.editing import as_compensated, lies_on, on_plot
 from gatewright.reviewing.outlines import outline_of
-from gatewright.reviewing.windows import Window, Windows, some_events
+from gatewright.reviewing.windows import Window, Windows, fitted, some_events
 
 Json = dict[str, Any]
 
@@ -46,12 +46,12 @@ class Views:
         plot = gating.strategy.plot_of(path)
         if not plot.axes:
             raise InputError(f"'{gating.strategy[path].name}' is Boolean, and has no plot.")
-        return [self.panel(gating, name, plot) for name in gating.samples]
+        return [self.panel(gating, name, gating.strategy[path].path) for name in gating.samples]
 
-    def panel(self, gating: Gating, sample: str, plot: Plot, window: Window | None = None) -> Json:
-        """A plot in one sample."""
-        gated, placed = gating.gated(sample), on_plot(gating, sample, plot.populations[0])
-        first = next(iter(placed.values()), None)
+    def panel(self, gating: Gating, sample: str, lead: str, window: Window | None = None) -> Json:
+        """A population's plot in one sample, on that gate's own scales and compensation."""
+        gated, placed = gating.gated(sample), on_plot(gating, sample, lead)
+        plot, first = gating.strategy.plot_of(lead), placed.get(lead)
         axes = (
             first.gate.axes[:2] if first else tuple(as_compensated(a, gated) for a in plot.axes[:2])
         )
@@ -67,7 +67,7 @@ class Views:
                 "name": f"{'not ' * each.gate.inverted}{gating.strategy[path].name}",
                 "colour": _colour(plot, path),
                 "percent": rows[path].percent_of_parent,
-                "editable": len(each.gate.axes) <= 2,
+                "editable": lies_on(each.gate, window.axes),
             }
             for path, each in placed.items()
         ]
@@ -81,7 +81,7 @@ class Views:
             "gates": gates,
             "state": "flagged" if flagged else state if placed else "ungated",
             "confidence": min(confidences, default=None),
-            "flags": list(dict.fromkeys(flags)),
+            "flags": list(dict.fromkeys([*flags, *filter(None, [gated.skipped.get(lead)])])),
             "canReset": any(each.reviewed and each.original for each in placed.values()),
         }
 
@@ -107,17 +107,19 @@ class Views:
     def drawing_panel(
         self, gating: Gating, sample: str, parent: str, axes: tuple[Axis, ...]
     ) -> Json:
-        """A plot on chosen axes, with any gates that it has already."""
+        """A plot on chosen axes, around the sample's own events."""
         if len({axis.channel for axis in axes}) < len(axes):
             raise InputError("Choose two different channels, or none for y.")
-        return self.panel_in(gating, sample, parent, self.windows.usual(gating, sample, axes, ()))
+        return self.panel_in(gating, sample, parent, fitted(gating, sample, ROOT, axes))
 
     def panel_in(self, gating: Gating, sample: str, parent: str, window: Window) -> Json:
-        gates, channels = gating.gated(sample).gates, {axis.channel for axis in window.axes}
-        for plot in (each for each in gating.strategy.plots if each.parent == parent):
-            own = [gates[path].gate for path in plot.populations if path in gates]
-            if own and {axis.channel for axis in own[0].axes[:2]} == channels:
-                return self.panel(gating, sample, plot, window)
+        """With any gates that lie on the window's axes."""
+        for path, placed in gating.gated(sample).gates.items():
+            if gating.strategy[path].parent == parent and placed.gate.axes[:2] in (
+                window.axes,
+                window.axes[::-1],
+            ):
+                return self.panel(gating, sample, path, window)
         return self.empty_panel(gating, sample, parent, window)
 
     def density(self, gating: Gating, sample: str, parent: str, window: Window, bins: int) -> bytes:

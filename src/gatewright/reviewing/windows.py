@@ -81,13 +81,18 @@ class Windows:
 
 def _extent(clouds: Sequence[Floats], dimensions: int) -> Floats:
     """Two corners around the typical sample, and a little towards the others."""
-    finite = [cloud[:, np.isfinite(cloud).all(axis=0)] for cloud in clouds]
-    if not (filled := [cloud for cloud in finite if cloud.size]):
+    if not (filled := [cloud for cloud in clouds if cloud.size]):
         return np.empty((dimensions, 0))
     own = (Frame.around([cloud], margin=0) for cloud in filled)
     low, high = np.median([(frame.low, frame.high) for frame in own], axis=0).tolist()
     frame = Frame(tuple(low), tuple(high)).towards(filled)
     return np.transpose([frame.low, frame.high])
+
+
+def fitted(gating: Gating, sample: str, population: str, axes: tuple[Axis, ...]) -> Window:
+    """A window around one sample's own events."""
+    points = some_events(gating, sample, population, axes, _FRAMING_EVENTS)
+    return Window(axes, frame_for(axes, points, ()))
 
 
 def zoomed(window: Window, factor: float, around: Sequence[float]) -> Window:

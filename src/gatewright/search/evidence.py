@@ -128,7 +128,8 @@ class Evidence:
             level = (middle - least) / (max(most, high) - least + 1e-12)
             dimmer = weights[others < low - 0.15 * (high - low)].sum()
             sign = "-" if dimmer < 0.15 and level < 0.45 else "dim" if level < 0.6 else "+"
-            words.append(self.axes[marker].label + sign)
+            label = self.axes[marker].label
+            words.append(f"{label}(dim)" if sign == "dim" and label[-1].isalpha() else label + sign)
         return " ".join(words)
 
     @cached_property
