@@ -1,5 +1,6 @@
 """The `gatewright` command."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -8,6 +9,8 @@ import typer
 from gatewright.cli import demo, evidence, gating, inspection, results, review, search
 from gatewright.cli.console import say
 from gatewright.core.errors import InputError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -53,6 +56,8 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Loading the libraries makes a million objects and no garbage.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app(arguments, prog_name="gatewright")
     except (InputError, OSError) as error:

@@ -113,7 +113,8 @@ def as_spelled_in(sample: Sample, matrix: Spillover) -> Spillover:
         tuple(spelled.get(name_key(name), name) for name in names)
         for names in (matrix.sources, matrix.detectors)
     )
-    return replace(matrix, sources=sources, detectors=detectors)
+    same = (sources, detectors) == (matrix.sources, matrix.detectors)
+    return matrix if same else replace(matrix, sources=sources, detectors=detectors)
 
 
 def usual_axis(sample: Sample, index: int) -> Axis:

@@ -188,13 +188,12 @@ class Gating:
         gated = self.gated(sample.name)
         gates = {path: placed.gate for path, placed in gated.gates.items()}
         membership = Membership.under(gates, self.strategy, sample)
-        self.confirm(membership, membership.events)
+        self.confirm(sample, {path: len(events) for path, events in membership.events.items()})
         return membership
 
-    def confirm(self, membership: Membership, paths: Iterable[str]) -> None:
-        """Refuse a sample whose file no longer gives these populations' counts."""
-        sample = membership.sample
-        if any(membership.count(path) != self.samples[sample.name].counts[path] for path in paths):
+    def confirm(self, sample: Sample, counts: Mapping[str, int]) -> None:
+        """Refuse a sample whose file now gives other counts than it did."""
+        if not counts.items() <= self.samples[sample.name].counts.items():
             raise InputError(f"{sample.title} has changed since it was gated. Gate it again.")
 
     def process(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from gatewright.core.axis import Axis
 from gatewright.core.channels import same_channel
 from gatewright.core.gating import GatedSample, Gating, PlacedGate
-from gatewright.core.membership import Membership
+from gatewright.core.membership import counts_under
 from gatewright.core.progress import Progress, silent
 from gatewright.core.sample import Sample
 from gatewright.core.strategy import ROOT, Population, Strategy
@@ -77,9 +77,11 @@ def regated(
 
     def count(sample: Sample) -> dict[str, int]:
         shapes = {path: placed.gate for path, placed in gates[sample.name].items()}
-        membership = Membership.under(shapes, strategy.leading_to(stale[sample.name]), sample)
-        gating.confirm(membership, membership.events.keys() - stale[sample.name])
-        return {path: membership.count(path) for path in stale[sample.name]}
+        branches = strategy.leading_to(stale[sample.name])
+        # Someone is waiting for a single sample, so it gets all the cores.
+        counts = counts_under(shapes, branches, sample, in_parts=len(stale) == 1)
+        gating.confirm(sample, {p: n for p, n in counts.items() if p not in stale[sample.name]})
+        return counts
 
     stale = {name: paths for name in gates if (paths := moved(name))}
     counted, failures = gating.cohort.select(stale).process(count, "Counting", progress)

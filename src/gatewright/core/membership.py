@@ -1,6 +1,8 @@
 """Applying gates: which of a sample's events are in which population."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from gatewright.core.gate import Boolean, Gate
 from gatewright.core.positions import BLOCK_EVENTS, Positions
 from gatewright.core.sample import Sample
 from gatewright.core.strategy import ROOT, Strategy
+from gatewright.core.threads import MAX_THREADS, available_cores
 
 
 class Membership:
@@ -88,6 +91,18 @@ class Membership:
         masks = [*map(self.mask, boolean.operands), *(~self.mask(p) for p in boolean.complements)]
         operator = np.logical_and if boolean.operator == "and" else np.logical_or
         return np.asarray(operator.reduce(masks))
+
+
+def counts_under(
+    gates: Mapping[str, Gate], strategy: Strategy, sample: Sample, *, in_parts: bool
+) -> dict[str, int]:
+    """Each population's number of events. `in_parts` shares a large sample among the cores."""
+    most = min(available_cores(), MAX_THREADS) if in_parts else 1
+    events = np.arange(len(sample), dtype=np.uint32)
+    parts = np.array_split(events, min(most, len(sample) // (4 * BLOCK_EVENTS) + 1))
+    with ThreadPoolExecutor(len(parts)) as pool:
+        found = list(pool.map(partial(Membership.under, gates, strategy, sample), parts))
+    return {path: sum(each.count(path) for each in found) for path in found[0].events}
 
 
 def _rows(points: Floats, rows: list[int]) -> Floats:

@@ -40,13 +40,14 @@ def _as_float(stored: Any) -> float:
 # Adding in any order lets the sums vectorise. The order is the same for every event.
 @numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
 def mix(rows: NDArray[Any], events: Indices, weights: Floats) -> Floats:
-    """`weights @ rows[events].T`, skipping the zeros at either end of a row of weights."""
-    mixed = np.empty((len(weights), len(events)))
-    starts, ends = np.zeros((2, len(weights)), np.uint64)
-    for axis in range(len(weights)):
-        used = np.flatnonzero(weights[axis])
+    """`weights @ rows[events].T`, skipping columns at either end that have no weight."""
+    mixed, final = np.empty((len(weights), len(events))), len(weights) - 1
+    # Two sums at a time share their loads, and most plots have two axes.
+    starts, ends = np.zeros((2, final // 2 + 1), np.uint64)
+    for pair in range(len(starts)):
+        used = np.flatnonzero((weights[2 * pair] != 0) | (weights[min(2 * pair + 1, final)] != 0))
         if len(used):
-            starts[axis], ends[axis] = used[0], used[-1] + 1
+            starts[pair], ends[pair] = used[0], used[-1] + 1
     first, last = np.int64(starts.min()), np.int64(ends.max())
     begin = np.int64(rows.ctypes.data) + first * rows.itemsize
     length = (last - first) * rows.itemsize if rows.flags.c_contiguous else 0
@@ -56,9 +57,12 @@ def mix(rows: NDArray[Any], events: Indices, weights: Floats) -> Floats:
             _prefetch(ahead + offset)
         _prefetch(ahead + length - 1)
         event = events[slot]
-        for axis in range(len(weights)):
-            total = 0.0
-            for column in range(starts[axis], ends[axis]):
-                total += weights[axis, column] * _as_float(rows[event, column])
-            mixed[axis, slot] = total
+        for pair in range(len(starts)):
+            a, b = np.uint64(2 * pair), np.uint64(min(2 * pair + 1, final))
+            on_a = on_b = 0.0
+            for column in range(starts[pair], ends[pair]):
+                value = _as_float(rows[event, column])
+                on_a += weights[a, column] * value
+                on_b += weights[b, column] * value
+            mixed[a, slot], mixed[b, slot] = on_a, on_b
     return mixed

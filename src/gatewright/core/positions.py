@@ -72,8 +72,10 @@ class Positions:
             if np.isfinite(mixed.sum()):  # Else the culprit may be a channel that is not needed.
                 return mixed
         columns = np.flatnonzero(weights.any(axis=0))
-        block = self._block(columns.tolist(), events).T
-        return mix(block, np.arange(len(events), dtype=np.uint32), weights[:, columns].copy())
+        block = self._block(columns.tolist(), events)
+        if len(weights) > 1 and not self._finite and not np.isfinite(block).all():
+            return np.vstack([self._mixed(own[None], events) for own in weights])
+        return mix(block.T, np.arange(len(events), dtype=np.uint32), weights[:, columns].copy())
 
     def _block(self, columns: list[int], events: Indices) -> Floats:
         sample, block = self._sample, np.empty((len(columns), len(events)))

@@ -15,7 +15,7 @@ from gatewright.core.positions import Positions
 from gatewright.core.sample import Channel, Sample
 from gatewright.core.strategy import ROOT
 
-_MOST_VALUES = 20_000_000
+_MOST_VALUES = 12_000_000
 
 
 def marker_axes(
@@ -45,9 +45,9 @@ def medians(membership: Membership, axes: Mapping[str, Axis]) -> dict[str, dict[
     for start in range(0, len(names), at_once):
         some = names[start : start + at_once]
         rows = positions.read([axes[name] for name in some], events[ROOT])
-        for name, values in zip(some, rows, strict=True):
-            for path, own in found.items():
-                own[name] = _median(values.take(events[path]))
+        for path, own in found.items():
+            members = events[path].astype(np.intp)
+            own |= {name: _median(row.take(members)) for name, row in zip(some, rows, strict=True)}
     return found
 
 

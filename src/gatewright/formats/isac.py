@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from lxml import etree
@@ -34,6 +34,13 @@ def add(
     update(element, settings or {})
     element.text = None if text is None else _NOT_IN_XML.sub(" ", str(text))
     return element
+
+
+def add_each(parent: Element, name: str, setting: str, numbers: Iterable[float]) -> None:
+    """`add` for the many numbers of a matrix."""
+    full_name, key = qualified(name), qualified(setting)
+    for number in numbers:
+        etree.SubElement(parent, full_name).set(key, str(number))
 
 
 def update(element: Element, settings: Settings) -> None:

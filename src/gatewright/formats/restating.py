@@ -41,6 +41,8 @@ def matrix_for(axis: Axis, sample: Sample, *, scaled: bool) -> Spillover | None:
     sources, detectors = (
         [by_name.get(n, 1) for n in each] for each in (matrix.sources, matrix.detectors)
     )
+    if len({*sources, *detectors}) == 1:
+        return matrix
     rows = np.array(matrix.rows) * np.divide.outer(sources, detectors) ** (-1 if scaled else 1)
     return replace(matrix, rows=tuple(map(tuple, rows.tolist())))
 

@@ -121,6 +121,10 @@ class RunWriter:
         self._steps: dict[str, _StoredStep] = {}
 
     def write(self, run: Run, path: Path) -> None:
+        self.pack(run)
+        write_document(self._stored, path)
+
+    def pack(self, run: Run) -> None:
         gating, stored = run.gating, self._stored
         self._packer.populations(gating.strategy)
         stored.provenance, stored.failures = dict(gating.provenance), dict(gating.failures)
@@ -128,7 +132,6 @@ class RunWriter:
         stored.results, stored.recipe = dict(gating.results), run.recipe
         stored.samples = {name: self._sample(gating, name) for name in gating.samples}
         stored.history = list(map(self._step, gating.history))
-        write_document(stored, path)
 
     def _sample(self, gating: Gating, name: str) -> _StoredSample:
         gated = gating.samples[name]

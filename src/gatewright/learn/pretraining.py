@@ -16,10 +16,10 @@ from torch import Tensor
 from gatewright.core.arrays import Floats
 from gatewright.core.progress import Progress, silent
 from gatewright.formats.output import atomic_path
-from gatewright.learn.aligner import WEIGHTS_FILE, paired
+from gatewright.learn.aligner import WEIGHTS_FILE, pair
 from gatewright.learn.architectures import ALIGNER_BINS, ERROR_UNIT, SHIFT_UNIT, Weights, aligner
 from gatewright.learn.frame import Frame
-from gatewright.learn.images import blur, grid_points, resize
+from gatewright.learn.images import BINS, blur, grid_points, resize
 from gatewright.learn.networks import Network, annealing, device, repeatable, tensor
 from gatewright.learn.pictures import PICTURE_CHANNELS, Picture, transposed
 from gatewright.simulate.plot_pairs import simulate_pair
@@ -33,15 +33,15 @@ _FRESH_PAIRS, _KEPT_PAIRS = 8, 4000
 
 def _lesson(rng: np.random.Generator) -> tuple[Floats, Floats]:
     """A pair's layers, and over the new plot its true shifts and how much each place matters."""
-    pair = simulate_pair(rng)
+    plots = simulate_pair(rng)
     # A real frame is the example's own, or wider for the sake of other examples.
-    clouds = [pair.example.parent[:, :3000], pair.new.parent[:, :3000]][: rng.integers(1, 3)]
+    clouds = [plots.example.parent[:, :3000], plots.new.parent[:, :3000]][: rng.integers(1, 3)]
     tight = Frame.around(clouds)
     low, high = rng.exponential(0.07, (2, 2)) * tight.size * (len(clouds) - 1)
     frame = Frame(tuple(tight.low - low), tuple(tight.high + high))
-    example, new = (Picture.of(frame, v.parent, v.ancestor) for v in (pair.example, pair.new))
+    example, new = (Picture.of(frame, v.parent, v.ancestor) for v in (plots.example, plots.new))
     places = grid_points(ALIGNER_BINS) * frame.size[:, None] + frame.origin[:, None]
-    shifts = (pair.warp(places) - places) / frame.size[:, None]
+    shifts = (plots.warp(places) - places) / frame.size[:, None]
     # Gates run through valleys and tails, so the weight is far flatter than the density.
     weights = resize(blur(new.density, 2), ALIGNER_BINS) ** 0.4
     truth = np.vstack([shifts.reshape(2, *weights.shape), weights[None] / weights.mean()])
@@ -68,7 +68,10 @@ def pretrain(steps: int = STEPS, seed: int = 0, progress: Progress = silent) -> 
         chosen = [kept[index] for index in rng.integers(len(kept), size=_BATCH)]
         layers, truth = (np.array(part) for part in zip(*chosen, strict=True))
         layers[::2], truth[::2] = transposed(layers[::2]), truth[::2, [1, 0, 2]].swapaxes(-1, -2)
-        return tensor(paired(*layers.astype(np.float32).swapaxes(0, 1))), tensor(truth)
+        cells = np.empty((_BATCH, BINS, BINS, 2 * PICTURE_CHANNELS), np.float32)
+        examples, news = layers.astype(np.float32).swapaxes(0, 1)
+        pair(examples, news, cells)
+        return tensor(cells).permute(0, 3, 1, 2), tensor(truth)
 
     network = Network(aligner, 2 * PICTURE_CHANNELS, seed)
     optimiser = torch.optim.AdamW(

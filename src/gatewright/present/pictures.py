@@ -2,7 +2,9 @@
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon as PolygonPatch
 
+from gatewright.batch.processes import on_all_cores
 from gatewright.core.axis import Axis
 from gatewright.core.gating import Gating
 from gatewright.core.membership import Membership
@@ -51,12 +54,17 @@ def export_pictures(
     """Write `folder/<sample>.png`, or SVG or PDF. Returns the failures."""
     files = sample_files(gating, folder, f".{suffix}")
 
-    def write(sample: Sample) -> None:
-        membership = gating.membership(sample)
-        with _DRAWING, atomic_path(files[sample.name]) as draft:
-            _sample_figure(gating, membership).savefig(draft, dpi=100)
+    cohort = gating.cohort.select(gating.samples)
+    # Without what a prediction or a search adds, which is large.
+    plain = Gating(gating.strategy, cohort, gating.samples)
+    with closing(on_all_cores(cohort, partial(_write_picture, plain, files))) as outcomes:
+        return cohort.gathered(outcomes, "Drawing", progress)[1]
 
-    return gating.process(write, "Drawing", progress)[1]
+
+def _write_picture(gating: Gating, files: Mapping[str, Path], sample: Sample) -> None:
+    membership = gating.membership(sample)
+    with _DRAWING, atomic_path(files[sample.name]) as draft:
+        _sample_figure(gating, membership).savefig(draft, dpi=100)
 
 
 def grid_figure(count: int, title: str = "", columns: int = 0) -> tuple[Figure, list[Axes]]:

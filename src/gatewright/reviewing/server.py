@@ -5,6 +5,7 @@ import threading
 import time
 import webbrowser
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -120,13 +121,28 @@ def review(
 
 def _app(session: Session, jobs: Jobs) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    parts = session, Views(session.folder), jobs, Downloads(session.folder)
+    views = Views(session.folder)
+    _warm(session, views)
+    parts = session, views, jobs, Downloads(session.folder)
     app.include_router(reading_routes(*parts), prefix="/api")
     app.include_router(acting_routes(*parts), prefix="/api")
     app.mount("/", StaticFiles(packages=[(__package__, "static")], html=True))
     for kind in (InputError, OSError, RequestValidationError):
         app.add_exception_handler(kind, _refusal)
     return app
+
+
+def _warm(session: Session, views: Views) -> None:
+    """Load the kernels and pack the run now, so that the first screen and edit do not wait."""
+    gating = session.state.gating
+    session.prepare()
+    for name in list(gating.samples)[:1]:
+        with suppress(InputError, OSError):  # The page will say so.
+            for plot in [each for each in gating.strategy.plots if each.axes][-1:]:
+                window = views.windows[
+                    views.panel(gating, name, plot.populations[0])["window"]["id"]
+                ]
+                views.density(gating, name, plot.parent, window, 32)
 
 
 def _refusal(request: Request, error: Exception) -> Response:

@@ -69,6 +69,11 @@ class Session:
                 self._writing.release()
         return self._state
 
+    def prepare(self) -> None:
+        """Do the part of saving that does not depend on the edit."""
+        self._writer.pack(self._state.run)
+        list(self._tables.counts(self._state.gating))
+
     def change(self, edit: Edit, viewer: Viewer, undoes: str | None = None) -> list[str]:
         """Make an edit, unless it is to a sample that the viewer saw in an older state.
 

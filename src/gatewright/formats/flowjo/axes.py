@@ -1,7 +1,7 @@
 """A FlowJo sample's axes: their channels, compensation and scales."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
 
 from gatewright.core.axis import Axis, Compensation
@@ -101,19 +101,33 @@ class SampleAxes:
         if not rows:
             return
         sources = [attributes(row).get("parameter", "") for row in rows]
-        cells = [[attributes(each) for each in children(row, "coefficient")] for row in rows]
-        detectors = [cell.get("parameter", "") for cell in cells[0]]
-        by_name = [{cell.get("parameter"): cell for cell in row} for row in cells]
+        cells = [dict(_coefficients(row)) for row in rows]
+        detectors = list(cells[0])
         self.spillover = Spillover(
             tuple(self._channels.get(flowjo_name(name), name) for name in sources),
             tuple(self._channels.get(flowjo_name(name), name) for name in detectors),
-            tuple(tuple(number(row.get(d, {}), "value") for d in detectors) for row in by_name),
+            tuple(_numbers(map(row.get, detectors)) for row in cells),
         )
         prefix, suffix = self._matrix.get("prefix", "Comp-"), self._matrix.get("suffix", "")
         for row, name, source in zip(rows, sources, self.spillover.sources, strict=True):
             self._compensated[prefix + flowjo_name(name) + suffix] = source
             if infix := row.get("userProvidedCompInfix"):
                 self._compensated[prefix + infix.removeprefix(prefix) + suffix] = source
+
+
+def _coefficients(row: Element) -> list[tuple[str, str]]:
+    """Each detector's value. A study has a million, so attributes' full names are found once."""
+    cells = list(children(row, "coefficient"))
+    names = {str(key).rpartition("}")[2]: key for cell in cells[:1] for key in cell.attrib}
+    parameter, value = names.get("parameter", "parameter"), names.get("value", "value")
+    return [(cell.get(parameter, ""), cell.get(value, "")) for cell in cells]
+
+
+def _numbers(texts: Iterable[str | None]) -> tuple[float, ...]:
+    try:
+        return tuple(float(text or "") for text in texts)
+    except ValueError:
+        raise InputError("A value of its spillover matrix is missing or not a number.") from None
 
 
 @lru_cache(maxsize=1024)

@@ -13,7 +13,7 @@ from gatewright.core.compensation import Spillover
 from gatewright.core.sample import Sample
 from gatewright.core.shapes import Ellipse, Polygon, Rectangle
 from gatewright.core.transforms import Arcsinh, Biex, Hyperlog, Linear, Log, Logicle, Transform
-from gatewright.formats.isac import NAMESPACES, add, add_geometry, element_name, qualified
+from gatewright.formats.isac import NAMESPACES, add, add_each, add_geometry, element_name, qualified
 from gatewright.formats.restating import matrix_for
 from gatewright.formats.xml import Element
 
@@ -125,8 +125,7 @@ class Document:
             _add_names(add(element, "transforms:detectors"), matrix.detectors)
             for row in matrix.rows:
                 spectrum = add(element, "transforms:spectrum")
-                for value in row:
-                    add(spectrum, "transforms:coefficient", {"transforms:value": value})
+                add_each(spectrum, "transforms:coefficient", "transforms:value", row)
         return self._defined[matrix]
 
 
