@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from gatewright.core.cohort import Cohort, Outcomes, Result
 from gatewright.core.sample import Sample
-from gatewright.core.threads import MAX_THREADS, available_cores
+from gatewright.core.threads import MAX_THREADS, available_cores, keep_freed_memory
 
 # Processes take a second to start, and gain a fifth on two cores.
 _WORTH_CORE_SECONDS = 12
@@ -79,6 +79,7 @@ def _begin(job: Path, parent: int) -> None:
     threading.Thread(target=_end_with, args=(parent, job.parent), daemon=True).start()
     _job = pickle.loads(job.read_bytes())
     threadpool_limits(1)
+    keep_freed_memory()
 
 
 def _end_with(parent: int, folder: Path) -> None:

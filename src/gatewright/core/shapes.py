@@ -123,10 +123,10 @@ class Polygon:
 
     def contains(self, points: Floats) -> Mask:
         vertices = np.array(self.vertices, dtype=np.float64)
-        if self.grid:
-            points, vertices = np.floor(points * self.grid), np.floor(vertices * self.grid)
         x, y = (np.ascontiguousarray(each, dtype=np.float64) for each in points)
-        return _inside_polygon(x, y, vertices)
+        return _inside_polygon(
+            x, y, np.floor(vertices * self.grid) if self.grid else vertices, self.grid
+        )
 
     def outline(self, low: ArrayLike, high: ArrayLike) -> Floats:
         return np.array(self.vertices)
@@ -177,11 +177,13 @@ Shape = Rectangle | Quadrant | Polygon | Ellipse
 
 
 @kernel
-def _inside_polygon(x: Floats, y: Floats, vertices: Floats) -> Mask:
+def _inside_polygon(x: Floats, y: Floats, vertices: Floats, grid: int) -> Mask:
     """The even-odd rule. Events are the inner loop, without branches, so that it vectorises."""
     inside = np.empty(len(x), dtype=np.bool_)
-    for start in range(0, len(x), 2048):
-        xs, ys = x[start : start + 2048], y[start : start + 2048]
+    for start in range(0, len(x), 1024):
+        xs, ys = x[start : start + 1024], y[start : start + 1024]
+        if grid:
+            xs, ys = np.floor(xs * grid), np.floor(ys * grid)
         crossed = np.zeros(len(xs), dtype=np.bool_)
         on_edge = np.zeros(len(xs), dtype=np.bool_)
         for corner in range(len(vertices)):
@@ -197,5 +199,5 @@ def _inside_polygon(x: Floats, y: Floats, vertices: Floats) -> Mask:
                 on_edge[event] |= (
                     (side == 0) & (y0 <= py) & (py <= y1) & (left <= px) & (px <= right)
                 )
-        inside[start : start + 2048] = crossed | on_edge
+        inside[start : start + 1024] = crossed | on_edge
     return inside

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 # Each thread holds a sample, and beyond this many they only wait for the disk or the GIL.
@@ -16,9 +17,15 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def keep_freed_memory() -> None:
+    """Freeing one large block makes glibc keep smaller ones, and not fault each in again."""
+    np.empty(30 << 20, np.uint8)
+
+
 @contextmanager
 def worker_pool() -> Iterator[ThreadPoolExecutor]:
     """A thread a core, with BLAS kept from starting more. Leaving drops work not yet begun."""
+    keep_freed_memory()
     pool = ThreadPoolExecutor(min(available_cores(), MAX_THREADS))
     with threadpool_limits(1, user_api="blas"):
         try:

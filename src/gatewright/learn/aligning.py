@@ -48,18 +48,15 @@ def unmoved(gallery: Gallery, picture: Picture) -> Proposal:
     """The examples' gates where they are."""
     fields, disagreement = _combined(gallery.votes, gallery.fields)
     mismatch = float(unlikeness(gallery.densities, picture.density).min())
-    noise = np.full_like(fields, 0.004 + 0.04 * mismatch)
+    noise = np.full_like(fields, _unaligned_error(mismatch))
     return Proposal(fields, noise, disagreement, mismatch, np.zeros(len(fields), dtype=bool))
 
 
 def aligned(gallery: Gallery, picture: Picture) -> Proposal:
     """The examples' gates, each moved as its plot has to be to match the new one."""
     chosen = _likest(gallery, picture)
-    leaps, near = zip(*(_brought_near(gallery.pictures[e], picture) for e in chosen), strict=True)
-    shifts, errors = align(np.array([each.layers for each in near]), picture.layers)
-    shifts -= np.array(leaps, np.float32)[:, :, None, None]
     ancestry = unlikeness(gallery.ancestor_densities[chosen], picture.of_ancestor.density)
-    shifts *= np.interp(ancestry, _SAME_RUN, (0, 1)).astype(np.float32)[:, None, None, None]
+    shifts, errors = _shifts([gallery.pictures[e] for e in chosen], picture, ancestry)
     moved = _moved(
         np.concatenate([gallery.fields[chosen], gallery.densities[chosen, None]], 1), shifts
     )
@@ -71,10 +68,27 @@ def aligned(gallery: Gallery, picture: Picture) -> Proposal:
     normals = _normals(fields)
     noise = np.einsum("ek,eayx,kayx->kyx", weights, errors, np.abs(normals))
     still = gallery.held_still
-    if still.any():
+    if still.any() and shifts.any():
         still = still & ~_shifted(gallery, chosen, picture, shifts)
-        fields[still] = gallery.mean_field[still]
+    fields[still] = gallery.mean_field[still]
     return Proposal(fields, noise, disagreement, float(mismatches.min()), still)
+
+
+def _shifts(examples: list[Picture], picture: Picture, ancestry: Floats) -> tuple[Floats, Floats]:
+    """`align`'s answer. An example from the same run is not moved, and so needs no network."""
+    freedom = np.interp(ancestry, _SAME_RUN, (0, 1)).astype(np.float32)
+    shifts, errors = np.zeros((2, len(examples), 2, BINS, BINS), np.float32)
+    for number in np.flatnonzero(freedom == 0):
+        errors[number] = _unaligned_error(unlikeness(examples[number].density, picture.density))
+    if len(free := np.flatnonzero(freedom)):
+        leaps, near = zip(*(_brought_near(examples[e], picture) for e in free), strict=True)
+        shifts[free], errors[free] = align(np.array([each.layers for each in near]), picture.layers)
+        shifts[free] -= np.array(leaps, np.float32)[:, :, None, None]
+    return shifts * freedom[:, None, None, None], errors
+
+
+def _unaligned_error(mismatch: float | Floats) -> float:
+    return float(0.004 + 0.04 * mismatch)
 
 
 def unlikeness(densities: Floats, other: Floats) -> Floats:
