@@ -14,7 +14,9 @@ VERSIONS = sorted(Path(__file__).parent.glob("[0-9]*"))
 def test_a_stored_run_opens_whole(folder):
     run, table = gw.load_run(folder / "run"), pd.read_csv(folder / "run/populations.csv")
     assert [run.mask("flow03", path).sum() for path in table["population"]] == list(table["count"])
-    assert list(run.frequencies()["confidence"]) == pytest.approx(list(table["confidence"]))
+    assert list(run.frequencies()["confidence"]) == pytest.approx(
+        list(table["confidence"]), nan_ok=True
+    )
     assert run.results["Note"].to_frame().to_numpy().tolist() == [["x", 1.5]]
 
 

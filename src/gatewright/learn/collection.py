@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gatewright.core.arrays import Floats, Indices
 from gatewright.core.axis import Axis
 from gatewright.core.channels import is_time, same_channel
 from gatewright.core.cohort import Cohort
@@ -16,6 +17,7 @@ from gatewright.core.gate_set import GateSet
 from gatewright.core.gate_tree import GateTree
 from gatewright.core.labels import LabelTree
 from gatewright.core.membership import Membership
+from gatewright.core.positions import Positions
 from gatewright.core.progress import Progress
 from gatewright.core.reprojection import reprojected
 from gatewright.core.sample import Sample
@@ -164,8 +166,12 @@ def _example(
             labels[k] ^= gate.inverted  # The shape is learned; the model inverts it again.
             own = _in_order(axes, gate.axes, membership.sample)
             drawn[k] = reprojected(gate.geometry, own, axes, swap=tuple(own) != gate.axes)
-    points = membership.points(plot.parent, axes)
-    example = Example.draw(membership.sample.name, points, labels, drawn, known, most, rng)
+    positions = Positions(membership.sample)
+
+    def read(places: Indices) -> Floats:
+        return positions.read(axes, parent[places])
+
+    example = Example.draw(membership.sample.name, read, labels, drawn, known, most, rng)
     return replace(
         example, ancestor=membership.some_points(ROOT, axes, most) if plot.parent else None
     )

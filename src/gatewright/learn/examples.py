@@ -1,6 +1,6 @@
 """What one gated sample shows of one plot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -45,21 +45,25 @@ class Example:
     def draw(
         cls,
         sample: str,
-        points: Floats,
+        read: Callable[[Indices], Floats],
         labels: Mask,
         drawn: Sequence[Shape | None],
         known: Sequence[bool],
         most: int,
         rng: np.random.Generator,
     ) -> "Example":
-        """About `most` of the events."""
-        chances = np.full(points.shape[1], 0.8 * most / max(points.shape[1], 1))
+        """About `most` of the events. Only those are `read`, by their places in the parent."""
+        usual = 0.8 * most / max(labels.shape[1], 1)
+        chances = np.full(labels.shape[1], usual)
         for members in (*labels, ~labels.any(axis=0)):
             share = 0.2 * most / (len(labels) + 1) / (np.count_nonzero(members) or 1)
-            chances[members] = np.maximum(chances[members], share)
-        kept = rng.permutation(np.flatnonzero(rng.random(len(chances)) < chances))
+            if share > usual:
+                chances[members] = np.maximum(chances[members], share)
+        in_order = np.flatnonzero(rng.random(len(chances)) < chances)
+        shuffle = rng.permutation(len(in_order))
+        kept, points = in_order[shuffle], read(in_order)[:, shuffle]
         weights = (1 / np.minimum(chances[kept], 1)).astype(np.float32)
-        return cls(sample, points[:, kept], weights, labels[:, kept], tuple(drawn), tuple(known))
+        return cls(sample, points, weights, labels[:, kept], tuple(drawn), tuple(known))
 
     @cached_property
     def events(self) -> float:
