@@ -71,5 +71,5 @@ function arranged(panels: Panel[], population: string): Panel[] {
 /** Doses such as 0.05 and 0.5 go by their value, and empty cells last. */
 export function byCell(a: string, b: string): number {
   if (!a || !b) return Number(!a) - Number(!b);
-  return Number(a) - Number(b) || naturally(a, b);
+  return Number(a.replace(",", ".")) - Number(b.replace(",", ".")) || naturally(a, b);
 }

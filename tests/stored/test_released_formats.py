@@ -1,5 +1,6 @@
 """Runs and models as each released format version stored them. The data is simulated."""
 
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -7,7 +8,8 @@ import pytest
 
 import gatewright as gw
 
-VERSIONS = sorted(Path(__file__).parent.glob("[0-9]*"))
+HERE = Path(__file__).parent
+VERSIONS = sorted(HERE.glob("[0-9]*"))
 
 
 @pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
@@ -20,8 +22,19 @@ def test_a_stored_run_opens_whole(folder):
     assert run.results["Note"].to_frame().to_numpy().tolist() == [["x", 1.5]]
 
 
-@pytest.mark.parametrize("name", ["model", "unet"])
-@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
-def test_a_stored_model_still_gates(folder, name):
-    gating = gw.load_model(folder / name).predict(folder / "samples")
-    assert gw.evaluate(gating, truth=folder / "run").by_population()["f1"].min() > 0.85
+@pytest.mark.parametrize("model", ["1/model", "1/unet", "2/run"])
+def test_a_stored_model_still_gates(model):
+    gating = gw.load_model(HERE / model).predict(HERE / "1/samples")
+    assert gw.evaluate(gating, truth=HERE / "1/run").by_population()["f1"].min() > 0.85
+
+
+@pytest.mark.parametrize(("version", "edited"), [("1", 0), ("2", 1)])
+def test_a_stored_run_can_be_gated_again_and_keeps_its_edits(tmp_path, version, edited):
+    stored = shutil.copytree(HERE, tmp_path / "stored")
+    before = gw.load_run(stored / version / "run")
+    after = gw.load_model(stored / "1/unet").predict(
+        stored / "1/samples", run=stored / version / "run"
+    )
+    paths = [row.population for row in before.rows() if row.origin == "edited"]
+    assert (len(paths), after.history) == (edited, before.history)
+    assert [after.gate("flow03", p) for p in paths] == [before.gate("flow03", p) for p in paths]

@@ -22,7 +22,7 @@ def overview(session: Session, views: Views) -> Json:
         step and {"time": step.time, "action": plain_action(step)}
         for step in session.next_to_revert(gating)
     )
-    sheet, own = gating.cohort.sheet, drawn_here(gating, base)
+    sheet, own = views.sheet(gating.cohort), drawn_here(gating, base)
     return {
         "revision": state.revision,
         "name": session.folder.path.resolve().name,

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 import numpy as np
 
 from gatewright.core.axis import Axis
+from gatewright.core.cohort import Cohort, Sheet
 from gatewright.core.errors import InputError
 from gatewright.core.gating import Gating
 from gatewright.core.strategy import ROOT, Plot
@@ -32,6 +33,7 @@ _EXAMPLE_BINS, _FAINTEST = 192, 0.2
 class Views:
     def __init__(self, folder: RunFolder) -> None:
         self.windows = Windows()
+        self._sheets: tuple[Sheet, Sheet] = {}, {}
         self._stored_model = lru_cache(2)(lambda name: load_model(folder.models / name))
 
     def model(self, name: str | None) -> Model | None:
@@ -40,6 +42,16 @@ class Views:
             return self._stored_model(name) if name else None
         except InputError:
             return None
+
+    def sheet(self, cohort: Cohort) -> Sheet:
+        """The sample sheet, with one spelling for cells that mean the same."""
+        if self._sheets[0] is not cohort.sheet:
+            tidy: dict[str, dict[str, str]] = {name: {} for name in cohort}
+            for heading in dict.fromkeys(each for row in cohort.sheet.values() for each in row):
+                for name, cell in cohort.column(heading).items():
+                    tidy[name][heading] = cell
+            self._sheets = cohort.sheet, tidy
+        return self._sheets[1]
 
     def grid(self, gating: Gating, path: str) -> list[Json]:
         """A plot in every sample."""
