@@ -1,7 +1,7 @@
 /** Keyboard shortcuts. */
 
 import { useLayoutEffect } from "preact/hooks";
-import { dialog, job } from "./store";
+import { job } from "./store";
 
 /** Keys are named like "a", "shift+arrowleft" and "mod+z", where mod is Ctrl or Cmd. */
 export function useKeys(actions: Record<string, (() => unknown) | false | undefined>): void {
@@ -9,7 +9,8 @@ export function useKeys(actions: Record<string, (() => unknown) | false | undefi
     const press = (event: KeyboardEvent) => {
       const target = event.target as Element;
       const typing = target.matches("select, textarea, input:not([type=checkbox])");
-      if (dialog.value || job.value || typing || event.altKey) return;
+      const isCovered = document.querySelector("dialog[open], :popover-open");
+      if (isCovered || job.value || typing || event.altKey) return;
       const shifted = event.shiftKey && event.key !== "?";
       const mod = event.ctrlKey || event.metaKey;
       const name = `${mod ? "mod+" : ""}${shifted ? "shift+" : ""}${event.key.toLowerCase()}`;

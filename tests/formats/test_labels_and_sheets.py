@@ -128,3 +128,12 @@ def test_a_bad_sample_sheet_names_its_fault(tmp_path, text, cause):
     (tmp_path / "sheet.csv").write_text(text)
     with pytest.raises(gw.InputError, match=f"sheet.csv.*{cause}"):
         gw.read_cohort({"A1": FRAME}, sheet=tmp_path / "sheet.csv")
+
+
+def test_accents_match_however_they_are_encoded(tmp_path):
+    (tmp_path / "sheet.csv").write_text(
+        "sample,site\nZo\u00eb,Li\u00e8ge\nb,Lie\u0300ge\n", "utf-8"
+    )
+    samples = dict.fromkeys(["Zoe\u0308", "b"], pd.DataFrame({"x": [1]}))
+    cohort = gw.read_cohort(samples, sheet=tmp_path / "sheet.csv")
+    assert cohort.column("site") == dict.fromkeys(samples, "Li\u00e8ge")

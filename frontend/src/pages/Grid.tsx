@@ -4,13 +4,12 @@ import { useEffect, useState } from "preact/hooks";
 import { address } from "../api";
 import { counted, percent, whole } from "../format";
 import { Icon } from "../Icon";
-import { Plot } from "../plot/Plot";
 import { arrangement, isReviewed, queued, requeue } from "../queue";
 import { link } from "../route";
 import { act, overview, useResource } from "../store";
 import type { GridData, Panel, Population } from "../types";
 import { GridFilters } from "./GridFilters";
-import { Badge, Heading, Waiting, WhenSeen, nameOf, namesOn } from "./parts";
+import { Badge, Heading, Waiting, PlotWhenSeen, nameOf, namesOn } from "./parts";
 
 const PAGE = 120;
 // Long names tend to differ at their ends, so it is the middle that is cut.
@@ -125,9 +124,7 @@ function Tile({
         <Badge panel={panel} />
       </header>
       <a href={link({ page: "edit", sample })} aria-label={`Edit ${sample}`}>
-        <WhenSeen>
-          <Plot picture={panel} size="medium" />
-        </WhenSeen>
+        <PlotWhenSeen picture={panel} />
       </a>
       <footer>
         <p>

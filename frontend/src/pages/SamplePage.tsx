@@ -2,7 +2,6 @@
 
 import { address } from "../api";
 import { counted } from "../format";
-import { Plot } from "../plot/Plot";
 import { link } from "../route";
 import { overview, useResource } from "../store";
 import type { SampleData } from "../types";
@@ -12,7 +11,7 @@ import {
   Heading,
   SamplePicker,
   Waiting,
-  WhenSeen,
+  PlotWhenSeen,
   nameOf,
   namesOn,
 } from "./parts";
@@ -48,9 +47,7 @@ export function SamplePage({ sample }: { sample: string }) {
                 href={link({ page: "edit", sample, population: panel.plot! })}
                 aria-label={`Edit ${namesOn(panel.plot)}`}
               >
-                <WhenSeen>
-                  <Plot picture={panel} size="medium" />
-                </WhenSeen>
+                <PlotWhenSeen picture={panel} />
               </a>
               <footer>
                 <p>

@@ -98,8 +98,8 @@ export function Examples({ pictures, size }: { pictures: Picture[]; size: "small
   );
 }
 
-/** Draws its content once it is scrolled to, so that only those samples are read. */
-export function WhenSeen({ children }: { children: ComponentChildren }) {
+/** Drawn once it is scrolled to, so that only those samples are read. */
+export function PlotWhenSeen({ picture }: { picture: Picture }) {
   const place = useRef<HTMLDivElement>(null);
   const [seen, setSeen] = useState(false);
   useEffect(() => {
@@ -111,7 +111,7 @@ export function WhenSeen({ children }: { children: ComponentChildren }) {
   }, []);
   return (
     <div ref={place} class={seen ? undefined : "unseen"}>
-      {seen && children}
+      {seen && <Plot picture={picture} size="medium" />}
     </div>
   );
 }

@@ -1,6 +1,7 @@
 """Many samples, opened on demand."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -147,5 +148,6 @@ def sheet_column(sheet: Sheet, samples: Iterable[str], heading: str) -> dict[str
 
 def cell_meaning(cell: str) -> str | float:
     """What cells share that mean the same: `0,50` and `0.5`, or `Donor 1` and `donor 1`."""
+    cell = unicodedata.normalize("NFKC", cell)
     is_number = re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", cell)
     return float(cell.replace(",", ".")) if is_number else " ".join(cell.casefold().split())

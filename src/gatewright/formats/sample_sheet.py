@@ -1,5 +1,6 @@
 """The sample sheet: a row per sample, with its donor, batch, treatment and so on."""
 
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
@@ -14,12 +15,12 @@ def read_sample_sheet(path: Path, samples: Iterable[str]) -> Sheet:
 
     Rows that name no sample of the cohort are kept, under the name that they give.
     """
-    names = {name.casefold(): name for name in samples}
+    names = {_key(name): name for name in samples}
 
     def named(cell: str) -> str | None:
         location = PureWindowsPath(cell)
-        own = sample_name(location.name).casefold()
-        return names.get(f"{location.parent.name.casefold()}_{own}") or names.get(own)
+        own = _key(sample_name(location.name))
+        return names.get(f"{_key(location.parent.name)}_{own}") or names.get(own)
 
     for rows in sheet_pages(path):
         hits = [i for row in rows.values() for i, cell in enumerate(row) if cell and named(cell)]
@@ -30,12 +31,17 @@ def read_sample_sheet(path: Path, samples: Iterable[str]) -> Sheet:
                 for line, row in rows.items()
                 if len(row) > column and row[column]
             }
-            first = min(line for line, key in keys.items() if key.casefold() in names)
+            first = min(line for line, key in keys.items() if _key(key) in names)
             return _by_sample(rows, keys, first, path)
     raise InputError(
         f"{path.name} names none of the samples, such as '{next(iter(names.values()))}'. Add a "
         "column of sample or file names."
     )
+
+
+def _key(name: str) -> str:
+    """A Mac spells the accents in a file's name differently from a spreadsheet."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _by_sample(rows: Rows, keys: dict[int, str], first_sample: int, path: Path) -> Sheet:
