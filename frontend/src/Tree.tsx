@@ -51,7 +51,7 @@ export function Tree({ run, chosen }: { run: Overview; chosen?: Population }) {
         ))}
       </ul>
       {run.failures.length > 0 && (
-        <details class="failures">
+        <details class="failures" open>
           <summary>Some samples are not in this run</summary>
           {run.failures.slice(0, 50).map((reason) => (
             <p>{reason}</p>

@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import shutil
 from functools import partial
@@ -35,3 +36,8 @@ def test_the_samples_of_a_process_that_dies_are_done_here(cohort):
     work = partial(dying_elsewhere, os.getpid())
     outcomes = dict(processes.on_all_cores(cohort.select(list(cohort)[:18]), work))
     assert list(outcomes.values()) == [True] * 18
+
+
+def test_a_pools_worker_starts_no_processes(cohort, monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    assert dict(processes.on_all_cores(cohort, len))["17"] == 8000

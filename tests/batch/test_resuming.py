@@ -184,3 +184,14 @@ def test_a_bad_file_is_tried_again_and_a_total_failure_leaves_no_folder(flow_mod
     (few / "flow02.fcs").write_bytes(content)
     again = flow_model.predict(few, run=run)
     assert (len(again.resumed), again.failures) == (5, {})
+
+
+def test_an_unreadable_run_is_never_lost_and_a_later_one_never_replaced(flow_model, few, tmp_path):
+    (stored := tmp_path / "run.json").write_text('{"mine": 1}')
+    flow_model.predict(few / "missing.fcs", run=tmp_path)
+    assert stored.read_text() == '{"mine": 1}'
+    flow_model.predict(few, run=tmp_path)
+    assert (tmp_path / "run-unreadable.json").read_text() == '{"mine": 1}'
+    stored.write_text('{"format_version": 99}')
+    with pytest.raises(gw.InputError, match="later Gatewright"):
+        flow_model.predict(few, run=tmp_path)

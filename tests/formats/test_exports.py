@@ -1,6 +1,7 @@
 """What we write, read by other programs and by ourselves."""
 
 import os
+from dataclasses import replace
 from importlib.resources import files
 
 import anndata
@@ -230,6 +231,31 @@ def test_h5ad_holds_compensated_events_and_labels(flow, tmp_path):
     assert np.allclose(second.X, oracle.get_events(source="comp"), rtol=1e-5, atol=1e-2)
     assert second.obs["CD8 naive"].tolist() == flow.mask("flow02", "CD8 naive").tolist()
     assert list(table.var_names[-2:]) == ["CD45RA", "CCR7"]
+
+
+def test_h5ad_takes_any_name_and_skips_a_sample_that_cannot_be_compensated(tmp_path):
+    gates = dict.fromkeys(
+        ["sample", "sample_", "_index", "."], gw.Gate(gw.Rectangle((1,), (9,)), XY[:1])
+    )
+    singular = gw.Spillover(("x", "y"), ("x", "y"), ((1, 1), (1, 1)))
+    good = sample_of("a", x=[0, 2.0], y=[5, 6.0])
+    gating = gw.apply(template_of(gates), [good, replace(good, name="b", spillover=singular)])
+    assert list(gw.export(gating, "h5ad", tmp_path / "a.h5ad")) == ["b"]
+    assert anndata.read_h5ad(tmp_path / "a.h5ad").obs.iloc[1].tolist() == [True] * 4 + ["a"]
+
+
+def test_a_detector_is_one_column_however_samples_name_its_marker(tmp_path):
+    samples = [
+        replace(sample_of(name, x=[2.0]), channels=(gw.Channel("x", marker),))
+        for name, marker in (("a", ""), ("b", "HLA-DR"), ("c", "HLADR"))
+    ]
+    gating = gw.apply(template_of({"p": gw.Gate(gw.Rectangle((1,), (9,)), XY[:1])}), samples)
+    gw.export(gating, "h5ad", tmp_path / "a.h5ad")
+    gw.export(gating, "xlsx", tmp_path / "a.xlsx")
+    assert anndata.read_h5ad(tmp_path / "a.h5ad").to_df().to_dict("list") == {"HLA-DR": [2] * 3}
+    assert pd.read_excel(tmp_path / "a.xlsx", "Medians").iloc[:, 2:].to_dict("list") == {
+        "HLA-DR": [2] * 3
+    }
 
 
 def test_h5ad_leaves_missing_what_a_sample_lacks(tmp_path):

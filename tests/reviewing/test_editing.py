@@ -213,9 +213,20 @@ class TestEditsAreLocked:
         assert "Kept 3 reviewed gates" in cli("predict", "model", samples, "-o", run)[1]
         assert edited() == before
 
+    def test_when_a_namesake_changes_their_samples_name(self, edited, flow_model, run, samples):
+        before, plate = edited(), samples.with_name("plate2")
+        plate.mkdir()
+        shutil.copy(samples / "flow06.fcs", plate / "flow04.fcs")
+        flow_model.predict([samples, plate], run=run)
+        assert placed(run, "fcs_flow04", "Lymphocytes").gate == before[0][1]
+        assert placed(run, "plate2_flow04", "Lymphocytes").origin == "predicted"
+        flow_model.predict(samples, run=run)
+        assert edited() == before
+
     def test_and_flagged_when_their_file_is_another(self, edited, flow_model, tab, run, samples):
         before = edited()
-        shutil.copy(samples / "flow06.fcs", samples / "flow04.fcs")
+        content = (samples / "flow04.fcs").read_bytes()
+        (samples / "flow04.fcs").write_bytes(content[:-3608] + bytes(3600) + content[-8:])
         flow_model.predict(samples, run=run)
         assert edited() == before
         assert "file has changed" in placed(run, "flow04", "Lymphocytes").flags[0]
@@ -224,10 +235,24 @@ class TestEditsAreLocked:
         flow_model.predict(samples, run=run)
         assert placed(run, "flow04", "Lymphocytes").flags == ()
 
-    def test_in_a_copy_that_apply_made(self, edited, flow_model, run, samples, tmp_path):
+    def test_but_not_in_a_copy_that_apply_made(self, edited, tab, run, samples, tmp_path):
         gw.apply(run, samples, run=tmp_path / "copy")
-        flow_model.predict(samples, run=tmp_path / "copy")
+        tab.shift("flow04", "Lymphocytes")
+        gw.apply(run, samples, run=tmp_path / "copy")
         assert placed(tmp_path / "copy", "flow04", "Lymphocytes").gate == edited()[0][1]
+
+    def test_until_they_are_reset_even_while_a_job_is_stopped(
+        self, edited, tab, flow_model, run, samples
+    ):
+        def stop(task, done, total):
+            if done == 5:
+                raise KeyboardInterrupt
+
+        with pytest.raises(KeyboardInterrupt):
+            flow_model.predict(samples, run=run, lock=["CD8"], progress=stop)
+        tab.do("reset", sample="flow04", population="Lymphocytes")
+        flow_model.predict(samples, run=run, lock=["CD8"])
+        assert placed(run, "flow04", "Lymphocytes").origin == "predicted"
 
     def test_so_that_a_search_will_not_take_their_folder(self, edited, cli, run, samples):
         status, printed = cli("find-gates", samples, "--gates", run, "--target", "CD4", "-o", run)
@@ -245,7 +270,9 @@ class TestEditsAreLocked:
 def test_results_on_the_former_gates_go_with_an_edit_and_return_with_undo(tab, run):
     gw.keep_results(run, {"Comparison": gw.Table.of(["p"], [[0.01]])})
     tab.do("accept", population="CD3", samples=["flow05"])
-    assert "Comparison" in gw.load_run(run).results
+    gw.keep_results(run, {"Later": gw.Table.of(["p"], [[0.02]])})
+    tab.revert()
+    assert list(gw.load_run(run).results) == ["Comparison", "Later"]
     assert "Comparison" in tab.shift("flow04", "CD3")["notices"][0]
     assert not gw.load_run(run).results
     tab.revert()

@@ -97,6 +97,40 @@ def test_a_run_without_its_model_says_how_to_get_it(open_app, flow, tmp_path):
     assert "gatewright predict" in tab.attempt("learn")[1]["error"]
 
 
+def test_the_same_apply_again_keeps_what_was_learned(open_app, flow, samples, tmp_path):
+    gw.export(replace(flow, samples={"flow01": flow.samples["flow01"]}), "gatingml", "gates.xml")
+    gw.apply("gates.xml", samples, run="run")
+    tab = open_app("run")
+    tab.shift("flow03", "CD3")
+    tab.do("learn")
+    learned = gw.load_run("run").samples
+    assert gw.apply("gates.xml", samples, run="run").samples == learned
+    assert gw.load_model("run").examples == ("flow03",)
+
+
+def test_the_same_partial_prediction_keeps_a_population_drawn_since(open_app, flow_model, samples):
+    flow_model.predict(samples, run="run", populations=["CD3"])
+    tab = open_app("run")
+    tab.draw("flow03", "Lymphocytes", "Big", "rectangle", [[0.3, None], [1, None]], x="FSC-A")
+    tab.do("learn")
+    learned = gw.load_run("run").samples
+    assert flow_model.predict(samples, run="run", populations=["CD3"]).samples == learned
+
+
+def test_a_correction_replaces_its_own_example_but_not_a_namesake(open_app, flow_model, samples):
+    (samples / "flow06.fcs").replace(samples / "flow02.fcs")
+    flow_model.predict(samples, run="run")
+    tab = open_app("run")
+    for name in ("flow01", "flow02"):
+        tab.shift(name, "CD3")
+    tab.do("learn")
+    assert gw.load_model("run").plots[-1].gallery.names == (
+        "flow02 (from training)",
+        "flow01",
+        "flow02",
+    )
+
+
 class TestFromRawFiles:
     @pytest.fixture
     def tab(self, open_app, flow, samples):

@@ -78,7 +78,7 @@ def _failure(name: str, future: Any) -> Failure:
     error = future.exception() if future.status == "error" else "the scheduler was lost"
     if isinstance(error, KilledWorker):
         return Failure(f"Every worker that took {name} died. Give the workers more memory.")
-    raise InputError(f"The cluster could not gate {name}: {error}")
+    raise InputError(f"The cluster could not gate {name}: {error}. A run keeps what was finished.")
 
 
 def _received(work: bytes, sender: str) -> Any:

@@ -1,15 +1,19 @@
 """Long work on samples in a process a core. Threads alone use about four, because of the GIL."""
 
+import multiprocessing
 import os
 import pickle
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import closing, contextmanager, suppress
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +33,7 @@ def on_all_cores(cohort: Cohort, work: Callable[[Sample], Result]) -> Outcomes[R
     """`cohort.outcomes(work)`. It moves to processes once threads have shown the job to be long."""
     waiting, cores = dict.fromkeys(cohort), available_cores()
     can_move = cores > 1 and not any(isinstance(each, Sample) for each in cohort.sources.values())
+    can_move &= not multiprocessing.current_process().daemon  # It may have no children.
     threads, times = min(cores, MAX_THREADS), []
     with closing(cohort.outcomes(work)) as outcomes:
         for name, outcome in outcomes:
@@ -55,7 +60,25 @@ def on_all_cores(cohort: Cohort, work: Callable[[Sample], Result]) -> Outcomes[R
 
 def _in_processes(cohort: Cohort, work: Callable[[Sample], Result], count: int) -> Outcomes[Result]:
     with _pool(count, (cohort, work)) as pool:
-        yield from zip(cohort, pool.map(_attempt, cohort), strict=True)
+        # Not `map`, whose cancelled futures loky fails on when it stops.
+        with _deaf_to_ctrl_c():
+            futures = deque(pool.submit(_attempt, name) for name in cohort)
+        for name in cohort:
+            yield name, futures.popleft().result()
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Workers that start now inherit this, and so print nothing if they are still loading."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # Starting it would lift the block.
+    former = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, former)
 
 
 @contextmanager
@@ -84,7 +107,7 @@ def _begin(job: Path, parent: int) -> None:
 
 def _end_with(parent: int, folder: Path) -> None:
     """A parent that is killed cannot stop its workers. This does not show on Windows."""
-    while os.name == "nt" or os.getppid() == parent:
+    while sys.platform == "win32" or os.getppid() == parent:
         time.sleep(0.2)
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)

@@ -38,10 +38,14 @@ def gate_into(
     folder.protect(job.gating(cohort, {}, {}))
     stamps = job.stamps(cohort)
     recipe = replace(recipe, stamps=stamps)
-    done = _finished(_unfinished(folder), stamps) | _finished(earlier, stamps)
+    # A stopped job's reviewed gates may have been changed since.
+    stopped = _finished(_unfinished(folder), stamps)
+    done = {name: each for name, each in stopped.items() if not each[1].reviewed}
+    done |= _finished(earlier, stamps)
     resumed, todo = tuple(done), cohort.select(name for name in cohort if name not in done)
     # A whole or reviewed run stays as it is until the new one is whole.
-    is_draft = not earlier or (earlier.gating.unfinished and not earlier.gating.history)
+    is_new = not folder.file.exists()
+    is_draft = is_new or (earlier and earlier.gating.unfinished and not earlier.gating.history)
     draft, writer = folder.file if is_draft else folder.unfinished, RunWriter(folder.path)
 
     def so_far(failures: dict[str, str]) -> Gating:
@@ -56,7 +60,7 @@ def gate_into(
         return now + max(_SAVE_SECONDS, (now - start) / _SAVING_SHARE)
 
     def saving(outcomes: Outcomes[Gated]) -> Outcomes[Gated]:
-        due = save_draft() if not earlier else 0
+        due = save_draft() if is_new else 0
         for name, outcome in outcomes:
             if not isinstance(outcome, Failure):
                 done[name] = outcome
@@ -75,11 +79,16 @@ def gate_into(
                 save_draft()
         raise
     finally:
-        if not done and not earlier:
+        if is_new and not done:
             folder.file.unlink(missing_ok=True)
     gating = so_far(failures)
     if earlier and resumed:
         gating = _with_additions(gating, earlier.gating)
+        recipe = (
+            recipe
+            if recipe.model
+            else replace(recipe, learned=recipe.learned or earlier.recipe.learned)
+        )
     if done:
         gating = folder.replace(Run(gating, recipe), earlier)
     return SavedGating(**vars(gating), resumed=resumed)

@@ -1,6 +1,7 @@
 """The commands that learn gates and make runs."""
 
 import itertools
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -114,6 +115,8 @@ def predict(
     The same command again gates only the samples that are new, changed or unfinished.
     """
     gw.check_run_folder(output)
+    if scheduler:  # What goes wrong there is told once, in our own words.
+        logging.getLogger("distributed.client").disabled = True
     cohort = gw.read_cohort(open_cohort(samples, rename, None, compensation), sheet=metadata)
     with progress_bars() as progress:
         gating = gw.load_model(model).predict(

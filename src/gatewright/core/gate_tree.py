@@ -9,7 +9,7 @@ from gatewright.core.axis import Axis
 from gatewright.core.channels import as_found_in, find_channel
 from gatewright.core.errors import InputError
 from gatewright.core.gate import Gate
-from gatewright.core.gating import PlacedGate
+from gatewright.core.gating import GatedSample, PlacedGate
 from gatewright.core.membership import Membership
 from gatewright.core.reprojection import reprojected
 from gatewright.core.sample import Sample
@@ -44,6 +44,14 @@ class GateTree:
         lost = strategy.with_dependents({p.path: why for p, why in entries if isinstance(why, str)})
         kept = Strategy(each for each in strategy if each.path not in lost) if lost else strategy
         return cls(kept, {each.path: gates[each.path] for each in kept}, lost)
+
+    @classmethod
+    def within(cls, strategy: Strategy, gated: GatedSample) -> "GateTree":
+        """The part of a cohort's tree that one sample has."""
+        tree = cls.of(
+            (each, gated.gates[each.path]) for each in strategy if each.path in gated.gates
+        )
+        return replace(tree, skipped=gated.skipped)
 
     def membership(self, sample: Sample, part: Strategy | None = None) -> Membership:
         """Apply the gates, or those of the populations in `part`, to a sample."""

@@ -98,6 +98,10 @@ class GatedSample:
     counts: Mapping[str, int]
     skipped: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def reviewed(self) -> bool:
+        return any(placed.reviewed for placed in self.gates.values())
+
     @classmethod
     def counted(
         cls,

@@ -67,24 +67,38 @@ def reviewed_gates(history: Iterable[Step], cohort: Cohort) -> KeptGates:
     return kept
 
 
+def under_present_names(earlier: Gating, cohort: Cohort) -> tuple[Step, ...]:
+    """A history by the names that its files have now, which a new namesake changes."""
+    reviewed = {each.sample for step in earlier.history for each in step.changes}
+    files = {file.path.resolve(): name for name in reviewed if (file := earlier.cohort.file(name))}
+    present = ((name, cohort.file(name)) for name in (cohort if files else ()))
+    found = {name: files.get(file.path.resolve()) for name, file in present if file}
+    names = {old: new for new, old in found.items() if old and found.get(old) != old}
+    return tuple(
+        replace(
+            s, changes=tuple(replace(c, sample=names.get(c.sample, c.sample)) for c in s.changes)
+        )
+        for s in earlier.history
+    )
+
+
 def continued(earlier: Gating | None, gating: Gating) -> tuple[Step, ...]:
     """The history of a gating that replaces an earlier one, whose edits take precedence."""
     theirs = earlier.history if earlier else ()
     known = {step.time for step in theirs}
     own = tuple(step for step in gating.history if step.time not in known)
     history = gating.history if gating.history[: len(theirs)] == theirs else own + theirs
-    logged = {(each.sample, each.path) for step in history for each in step.changes}
-    found = changes_between(replace(gating, samples={}), gating, _with_reviewed(gating))
-    if unlogged := [each for each in found if (each.sample, each.path) not in logged]:
-        history += (next_step(history, "Brought in from another run", unlogged),)
+    kept = reviewed_gates(history, gating.cohort)
+    found = changes_between(
+        replace(gating, samples={}), gating, [n for n, s in gating.samples.items() if s.reviewed]
+    )
+    if unlogged := [each for each in found if each.path not in kept.get(each.sample, ())]:
+        history += (next_step(history, "Saved from Python", unlogged),)
     return history
 
 
-def _with_reviewed(gating: Gating) -> list[str]:
-    return [n for n, s in gating.samples.items() if any(p.reviewed for p in s.gates.values())]
-
-
 def _fingerprint(cohort: Cohort, name: str) -> str:
+    """Empty where there is no file at hand."""
     with suppress(OSError):
         return file.fingerprint() if (file := cohort.file(name)) else ""
     return ""

@@ -36,7 +36,12 @@ class Kept:
             return replace(axis, channel=same.channel, compensation=same.compensation)
 
         gate = replace(placed.gate, axes=tuple(map(current, placed.gate.axes)))
-        return replace(placed, gate=gate, original=fresh.unreviewed)
+        # A reset goes back to what a person drew, sooner than to a prediction.
+        was_drawn = placed.original and placed.original.origin != "predicted"
+        original = (
+            placed.original if was_drawn and fresh.origin == "predicted" else fresh.unreviewed
+        )
+        return replace(placed, gate=gate, original=original)
 
 
 KeptGates = Mapping[str, Mapping[str, Kept]]

@@ -8,6 +8,7 @@ import numpy as np
 
 from gatewright.core.arrays import Floats
 from gatewright.core.axis import Axis, Compensation
+from gatewright.core.channels import name_key
 from gatewright.core.compensation import Spillover
 from gatewright.core.gating import GatedSample
 from gatewright.core.membership import Membership
@@ -35,6 +36,31 @@ def marker_axes(
         unmixed = [name for name in compensation.sources if name not in compensation.detectors]
         axes |= {name: Axis(name, compensation=compensation) for name in unmixed}
     return axes
+
+
+def common_names(by_sample: Mapping[str, Mapping[str, Axis]]) -> dict[str, dict[str, str]]:
+    """For each sample's `marker_axes`, the cohort's name for each.
+
+    A marker has one spelling, and a detector without one takes that of the other samples.
+    """
+    spelled: dict[str, str] = {}
+    on_detector: dict[str, set[str]] = {}
+    for axes in by_sample.values():
+        for name, axis in axes.items():
+            if name == axis.marker:
+                marker = spelled.setdefault(name_key(name), name)
+                on_detector.setdefault(name_key(axis.channel), set()).add(marker)
+
+    def common(name: str, axis: Axis) -> str:
+        markers = set() if axis.marker else on_detector.get(name_key(axis.channel), set())
+        return min(markers) if len(markers) == 1 else spelled.get(name_key(name), name)
+
+    found = {}
+    for sample, axes in by_sample.items():
+        names = {name: common(name, axis) for name, axis in axes.items()}
+        uses = Counter(names.values())
+        found[sample] = {own: shared if uses[shared] == 1 else own for own, shared in names.items()}
+    return found
 
 
 def medians(membership: Membership, axes: Mapping[str, Axis]) -> dict[str, dict[str, float]]:

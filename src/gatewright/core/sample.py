@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ALL_EVENTS = slice(None)
+_PROBES, _PROBED_BYTES = 16, 1 << 14
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,11 @@ class SampleFile:
     def fingerprint(self) -> str:
         """What tells one acquisition from another of its name, and survives copying."""
         with self.path.open("rb") as file:
-            return f"{zlib.crc32(file.read(1 << 16)):08x}-{file.seek(0, os.SEEK_END)}"
+            size, checksum = file.seek(0, os.SEEK_END), 0
+            for start in np.linspace(0, max(size - _PROBED_BYTES, 0), _PROBES, dtype=np.int64):
+                file.seek(start)
+                checksum = zlib.crc32(file.read(_PROBED_BYTES), checksum)
+        return f"{checksum:08x}-{size}"
 
 
 class EventStore(Protocol):

@@ -9,10 +9,11 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell
 from openpyxl.styles import Font
 
+from gatewright.core.axis import Axis
 from gatewright.core.channels import is_time
 from gatewright.core.gating import Frequency, Gating
 from gatewright.core.progress import Progress
-from gatewright.core.readout import marker_axes, medians
+from gatewright.core.readout import common_names, marker_axes, medians
 from gatewright.core.sample import Sample
 from gatewright.formats.output import atomic_path, protect
 
@@ -27,9 +28,10 @@ def export_excel(gating: Gating, path: Path, progress: Progress) -> dict[str, st
     """Write the workbook. Returns why any sample has no medians."""
     protect(gating, [path])
 
-    def of_markers(sample: Sample) -> dict[str, dict[str, float]]:
+    def of_markers(sample: Sample) -> tuple[dict[str, Axis], dict[str, dict[str, float]]]:
         axes = marker_axes(sample, gating.samples[sample.name])
-        return medians(gating.membership(sample), {n: a for n, a in axes.items() if not is_time(n)})
+        axes = {name: axis for name, axis in axes.items() if not is_time(name)}
+        return axes, medians(gating.membership(sample), axes)
 
     by_sample, failures = gating.process(of_markers, "Exporting", progress)
     book = openpyxl.Workbook(write_only=True)
@@ -40,7 +42,12 @@ def export_excel(gating: Gating, path: Path, progress: Progress) -> dict[str, st
             [s, *(getattr(rows.get((s, p)), field, None) for p in paths)] for s in gating.samples
         )
         _add_page(book, title, ["sample", *paths], wide)
-    found = [(s, p, row) for s, own in by_sample.items() for p in paths if (row := own.get(p))]
+    names = common_names({sample: axes for sample, (axes, _) in by_sample.items()})
+    found = [
+        (sample, path, {names[sample][marker]: value for marker, value in own[path].items()})
+        for sample, (_, own) in by_sample.items()
+        for path in filter(own.__contains__, paths)
+    ]
     markers = list(dict.fromkeys(marker for _, _, row in found for marker in row))
     long = (
         [sample, population, *(_cell(row.get(m)) for m in markers)]

@@ -1,6 +1,6 @@
 """Exporting a cohort's events as one h5ad file, a block at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gatewright.core.axis import Axis
 from gatewright.core.gating import Gating
 from gatewright.core.positions import Positions
 from gatewright.core.progress import Progress
-from gatewright.core.readout import marker_axes
+from gatewright.core.readout import common_names, marker_axes
 from gatewright.core.sample import Sample
 from gatewright.core.strategy import ROOT
 from gatewright.formats.annotated import anndata_module
@@ -27,17 +28,20 @@ def export_h5ad(gating: Gating, path: Path, progress: Progress) -> dict[str, str
 
     protect(gating, [path])
 
-    def check(sample: Sample) -> list[str]:
-        gating.membership(sample)
-        return list(marker_axes(sample, gating.samples[sample.name]))
+    def check(sample: Sample) -> dict[str, Axis]:
+        axes = marker_axes(sample, gating.samples[sample.name])
+        Positions(sample).read(list(axes.values()), gating.membership(sample).events[ROOT][:0])
+        return axes
 
     # The file's size is fixed before it is filled, so bad samples are found first.
-    markers, failures = gating.process(check, "Checking", progress)
+    checked, failures = gating.process(check, "Checking", progress)
+    markers = common_names(checked)
     if not markers:
         return failures
-    columns = list(dict.fromkeys(name for own in markers.values() for name in own))
-    # HDF5 would read a slash in a name as a folder.
-    headings = {p: name.replace("/", "|") for p, name in gating.strategy.short_names.items()}
+    columns = list(dict.fromkeys(name for own in markers.values() for name in own.values()))
+    headings: dict[str, str] = {}
+    for population, name in gating.strategy.short_names.items():
+        headings[population] = _heading(name, headings.values())
     obs = _row_a_sample(gating, list(markers), headings)
     sizes = [gating.samples[name].counts[ROOT] for name in markers]
     starts = np.cumsum([0, *sizes]).tolist()
@@ -52,7 +56,10 @@ def export_h5ad(gating: Gating, path: Path, progress: Progress) -> dict[str, str
                     gating.membership(sample),
                     marker_axes(sample, gating.samples[name]),
                 )
-                positions, places = Positions(sample, finite=False), list(map(columns.index, axes))
+                positions, places = (
+                    Positions(sample, finite=False),
+                    [columns.index(markers[name][own]) for own in axes],
+                )
                 rows = slice(starts[number], starts[number + 1])
                 cells = {
                     key: np.broadcast_to(each[number], len(sample))
@@ -75,6 +82,14 @@ def export_h5ad(gating: Gating, path: Path, progress: Progress) -> dict[str, str
     return failures
 
 
+def _heading(name: str, taken: Iterable[str]) -> str:
+    """A free name for a column. HDF5 would read a slash or a lone dot as a folder."""
+    heading, reserved = name.replace("/", "|"), {*taken, "_index", "."}
+    while heading in reserved:
+        heading += "_"
+    return heading
+
+
 def _row_a_sample(gating: Gating, names: list[str], headings: Mapping[str, str]) -> pd.DataFrame:
     """`obs` as it would be if each sample had one event. A population that it lacks is missing."""
     obs = pd.DataFrame(index=pd.Index(names, dtype=object))
@@ -83,8 +98,7 @@ def _row_a_sample(gating: Gating, names: list[str], headings: Mapping[str, str])
         obs[heading] = pd.array(cells, dtype="boolean" if None in cells else bool)
     sheet = pd.DataFrame([gating.cohort.sheet.get(name, {}) for name in names], dtype=object)
     for column, values in sheet.assign(sample=names).items():
-        unique = str(column).replace("/", "|") + "_" * (column in obs)
-        obs[unique] = pd.Categorical(values.astype(object))
+        obs[_heading(str(column), obs.columns)] = pd.Categorical(values.astype(object))
     return obs
 
 

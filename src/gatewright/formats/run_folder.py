@@ -11,9 +11,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from gatewright.core.cohort import Cohort
 from gatewright.core.errors import BusyError, InputError
 from gatewright.core.gating import Gating
-from gatewright.core.history import continued, reviewed_gates
+from gatewright.core.history import continued, reviewed_gates, under_present_names
 from gatewright.core.keeping import with_kept
 from gatewright.formats.output import (
     claim_folder,
@@ -21,10 +22,12 @@ from gatewright.formats.output import (
     is_untouched_output,
     protect_inputs,
     remove_drafts,
+    unused_path,
 )
 from gatewright.formats.run_document import Run, RunWriter, read_run
 from gatewright.formats.run_tables import LOG_FILE, TABLE_FILE, TableWriter
 from gatewright.formats.samples import FilePath
+from gatewright.formats.stored import LaterFormatError
 
 RUN_FILE = "run.json"
 SEARCH_FILES = (
@@ -44,6 +47,7 @@ class RunFolder:
     def __init__(self, path: FilePath) -> None:
         self.path = Path(path)
         self.file = self.path / RUN_FILE
+        self._is_unreadable = False
         self._private = self.path / ".gatewright"
         self.unfinished = self._private / "unfinished.json"
         self.models, self.undo = self._private / "models", self._private / "undo"
@@ -77,14 +81,20 @@ class RunFolder:
     def read(self) -> Run:
         return read_run(self.file, self.path)
 
-    def earlier(self) -> Run | None:
-        """The run that is about to be replaced. A damaged one may be, unless it was reviewed."""
+    def earlier(self, cohort: Cohort | None = None) -> Run | None:
+        """The run that this cohort's replaces. A damaged one may be, unless it was reviewed."""
         try:
-            return self.read() if self.file.exists() else None
+            run = self.read() if self.file.exists() else None
         except InputError as error:
-            if (self.path / LOG_FILE).exists():
-                raise InputError(f"{error} It holds edits, so write to another folder.") from None
+            if isinstance(error, LaterFormatError) or (self.path / LOG_FILE).exists():
+                raise InputError(f"{error} It is not replaced: write to another folder.") from None
+            self._is_unreadable = True
             return None
+        if run is None or cohort is None:
+            return run
+        return replace(
+            run, gating=replace(run.gating, history=under_present_names(run.gating, cohort))
+        )
 
     def protect(self, gating: Gating) -> None:
         protect_inputs(gating, [self.path, self.file, self.path / TABLE_FILE, self.path / LOG_FILE])
@@ -97,7 +107,9 @@ class RunFolder:
         gating = with_kept(gating, reviewed_gates(gating.history, gating.cohort))
         if before and before.samples != gating.samples:
             shutil.rmtree(self.undo, ignore_errors=True)  # It would bring back another job's gates.
-            self.remove_pictures(gating)
+            self.remove_outdated(gating)
+        if self._is_unreadable:
+            shutil.copy2(self.file, unused_path(self.file.with_stem("run-unreadable")))
         RunWriter(self.path).write(replace(run, gating=gating), self.file)
         TableWriter(self.path).write(gating, before)
         self.unfinished.unlink(missing_ok=True)
@@ -107,8 +119,8 @@ class RunFolder:
                     shutil.rmtree(model, ignore_errors=True)
         return gating
 
-    def remove_pictures(self, gating: Gating, samples: Iterable[str] | None = None) -> None:
-        """Remove what shows gates that have changed, unless someone has worked on it."""
+    def remove_outdated(self, gating: Gating, samples: Iterable[str] | None = None) -> None:
+        """Remove the pictures and search files of former gates, unless someone has edited them."""
         names = None if samples is None else {file_name_for(name, ".png") for name in samples}
         pictures = [p for p in self.path.glob("pictures/*.png") if names is None or p.name in names]
         for stale in (*(self.path / name for name in SEARCH_FILES), *pictures):

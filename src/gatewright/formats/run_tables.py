@@ -26,7 +26,9 @@ class TableWriter:
 
     def write(self, gating: Gating, earlier: Gating | None) -> None:
         """A table that is no longer the `earlier` gating's was edited, and is moved aside."""
-        tables = {TABLE_FILE: self.counts} | ({LOG_FILE: self.log} if gating.history else {})
+        tables = {LOG_FILE: self.log} if gating.history else {}
+        if not gating.unfinished:  # A part of the table would pass for the whole.
+            tables[TABLE_FILE] = self.counts
         for name, lines in tables.items():
             path = self._folder / name
             foreign = earlier and path.is_file() and not is_untouched_output(path)

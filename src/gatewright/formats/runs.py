@@ -8,7 +8,7 @@ from pathlib import Path
 from gatewright.core.errors import InputError
 from gatewright.core.gate_set import GateSet, ListedSample
 from gatewright.core.gate_tree import GateTree
-from gatewright.core.gating import GatedSample, Gating
+from gatewright.core.gating import GatedSample, Gating, PlacedGate
 from gatewright.core.history import reviewed_gates
 from gatewright.core.results import Table
 from gatewright.core.strategy import ROOT
@@ -43,7 +43,7 @@ def save_run(gating: Gating, folder: FilePath) -> None:
     """Write a gating to a folder, in place of any run there. Gates reviewed in that run stay."""
     place = RunFolder(folder)
     with place.locked():
-        earlier = place.earlier()
+        earlier = place.earlier(gating.cohort)
         if isinstance(gating, Prediction):
             place.protect(gating)
             recipe = gating.recipe_in(place)
@@ -71,11 +71,9 @@ def as_gate_set(gating: Gating, source: Path) -> GateSet:
     """A gating's gates, to be matched to samples again."""
 
     def tree(gated: GatedSample) -> GateTree:
-        gates = gated.gates
-        whole = GateTree.of(
-            (each, gates[each.path]) for each in gating.strategy if each.path in gates
-        )
-        return replace(whole, skipped=gated.skipped)
+        # A copy is not under review, so that later corrections to its source can replace it.
+        gates = {path: _as_given(placed) for path, placed in gated.gates.items()}
+        return GateTree.within(gating.strategy, replace(gated, gates=gates))
 
     listed = []
     for name, gated in gating.samples.items():
@@ -89,3 +87,7 @@ def as_gate_set(gating: Gating, source: Path) -> GateSet:
         GateSet.shared_tree(listed),
         workspace=Path(workspace) if workspace else None,
     )
+
+
+def _as_given(placed: PlacedGate) -> PlacedGate:
+    return replace(placed, origin="drawn", original=None) if placed.reviewed else placed

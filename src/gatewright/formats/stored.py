@@ -22,6 +22,10 @@ StoredShape = Annotated[Shape, Field(discriminator="kind")]
 StoredCompensation = NonNegativeInt | Literal["file"] | None
 
 
+class LaterFormatError(InputError):
+    """A document that is sound, but that only a later release can read."""
+
+
 class Record(BaseModel):
     model_config = ConfigDict(extra="forbid", ser_json_inf_nan="strings", defer_build=True)
 
@@ -150,7 +154,7 @@ def read_document(kind: type[Stored], path: Path) -> Stored:
         raise damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise damaged(path, error) from None
-    raise InputError(f"{path} was written by a later Gatewright. Upgrade to open it.")
+    raise LaterFormatError(f"{path} was written by a later Gatewright. Upgrade to open it.")
 
 
 def damaged(path: Path, cause: object) -> InputError:

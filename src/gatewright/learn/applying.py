@@ -49,7 +49,7 @@ def apply(
         return job.run(cohort, progress)
     folder = RunFolder(run)
     with folder.locked():
-        return gate_into(folder, folder.earlier(), cohort, job, Recipe(), progress)
+        return gate_into(folder, folder.earlier(cohort), cohort, job, Recipe(), progress)
 
 
 def _applying(source: GateSet, given: Gates, own_only: bool) -> Job:

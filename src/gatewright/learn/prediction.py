@@ -83,21 +83,22 @@ def predict(
     wanted, locked = model.strategy.paths(populations), model.strategy.paths(lock)
     recipe_in = partial(_recipe, model, tuple(locked), tuple(share))
 
-    def job(model: "Model") -> Job:
-        strategy = model.strategy.leading_to(wanted) if wanted else model.strategy
-        return prediction(model, cohort, strategy, locked, share, progress, scheduler)
+    def job(used: "Model") -> Job:
+        added = [each.path for each in used.strategy if each.path not in model.strategy]
+        strategy = used.strategy.leading_to([*wanted, *added]) if wanted else used.strategy
+        return prediction(used, cohort, strategy, locked, share, progress, scheduler)
 
     if run is None:
         return Prediction(**vars(job(model).run(cohort, progress)), recipe_in=recipe_in)
     folder = RunFolder(run)
     with folder.locked():
-        earlier, recipe = folder.earlier(), recipe_in(folder)
+        earlier, recipe = folder.earlier(cohort), recipe_in(folder)
         before = earlier.recipe if earlier else recipe
         # The same command must not throw away what the run has since learned from corrections.
         if before.learned and recipe.model in (before.model, before.learned):
             recipe = replace(recipe, model=before.model, learned=before.learned)
-            model = load_model(folder.models / before.learned)
-        return gate_into(folder, earlier, cohort, job(model), recipe, progress)
+        used = load_model(folder.models / recipe.learned) if recipe.learned else model
+        return gate_into(folder, earlier, cohort, job(used), recipe, progress)
 
 
 def _recipe(

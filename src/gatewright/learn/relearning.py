@@ -1,5 +1,6 @@
 """Adding corrected samples to a model's examples, without the files that it first learned from."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from gatewright.core.errors import InputError
 from gatewright.core.gate_set import GateSet
 from gatewright.core.progress import Progress
 from gatewright.core.strategy import Plot
+from gatewright.learn.aligning import unlikeness
 from gatewright.learn.collection import collect
 from gatewright.learn.examples import Example
 from gatewright.learn.frame import Frame
@@ -20,6 +22,7 @@ from gatewright.learn.plot_model import Method, PlotModel
 from gatewright.learn.training import learn_from
 
 _RECALLED_EVENTS = 20_000
+_SAME_SAMPLE = 0.08
 
 
 def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Progress) -> Model:
@@ -51,7 +54,7 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
         if not (known := former(plot)):
             examples[plot] = new
         elif not (fixed and set(plot.populations) <= set(known.populations)):
-            examples[plot] = [*_recalled(known, plot, {each.sample for each in new}), *new]
+            examples[plot] = [*_recalled(known, plot, new), *new]
     found = replace(found, examples=examples, gates={**found.gates, **base.gates})
     model = learn_from(found, base.method, method, base.locked, None, seed, progress)
     replaced = set(map(former, examples))
@@ -68,11 +71,16 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
     )
 
 
-def _recalled(model: PlotModel, plot: Plot, superseded: set[str]) -> list[Example]:
-    """A model's examples, with events drawn from their histograms."""
+def _recalled(model: PlotModel, plot: Plot, new: Sequence[Example]) -> list[Example]:
+    """A model's examples but those corrected since, with events drawn from their histograms."""
+    corrected = {each.sample: each.picture(model.frame).of_ancestor.density for each in new}
     gallery, rng, examples = model.gallery, np.random.default_rng(0), []
     for name, picture, row in zip(gallery.names, gallery.pictures, gallery.outlines, strict=True):
-        if name not in superseded:
+        # Another plate's well has the same name, and other events.
+        if (
+            name not in corrected
+            or unlikeness(picture.of_ancestor.density, corrected[name]) > _SAME_SAMPLE
+        ):
             own = dict(zip(model.populations, row, strict=True))
             shapes = [each.like if (each := own.get(path)) else None for path in plot.populations]
             points = _scattered(picture.counts, model.frame, rng)
@@ -81,7 +89,8 @@ def _recalled(model: PlotModel, plot: Plot, superseded: set[str]) -> list[Exampl
             weights = np.full(count, picture.events / max(count, 1), np.float32)
             above = _scattered(picture.ancestor_counts, model.frame, rng) if plot.parent else None
             known = tuple(shape is not None for shape in shapes)
-            examples.append(Example(name, points, weights, labels, tuple(shapes), known, above))
+            title = f"{name} (from training)" if name in corrected else name
+            examples.append(Example(title, points, weights, labels, tuple(shapes), known, above))
     return examples
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gatewright.core.errors import InputError
-from gatewright.core.gating import Gating
+from gatewright.core.gating import NOT_YET_GATED, Gating
 from gatewright.core.progress import Progress
 from gatewright.formats.output import atomic_path, is_untouched_output, unused_path, write_lines
 from gatewright.formats.run_folder import RunFolder
@@ -62,6 +62,7 @@ class Downloads:
             raise InputError(next(iter(left_out.values())))
         ungated = sum(len(each.gates) == 0 for each in gating.samples.values())
         notices = [f"{ungated:,} of the samples have no gates yet."] * bool(ungated)
+        notices += [NOT_YET_GATED] * bool(gating.unfinished)
         if kind == "wsp" and (converted := path.with_name(f"{path.stem}_samples")).is_dir():
             notices.append(f"FlowJo needs FCS files, so the tables were converted in {converted}.")
         return {"download": self._offer(path), "notices": [*notices, *left_out.values()]}

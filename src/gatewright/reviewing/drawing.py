@@ -10,6 +10,7 @@ from gatewright.core.channels import find_channel, name_key, usual_axis
 from gatewright.core.errors import InputError
 from gatewright.core.gate import Boolean, Gate
 from gatewright.core.gating import GatedSample, Gating, PlacedGate
+from gatewright.core.history import reviewed_gates
 from gatewright.core.sample import Sample
 from gatewright.core.scales import named_scale
 from gatewright.core.shapes import Quadrant, Shape
@@ -130,6 +131,12 @@ def delete(gating: Gating, path: str) -> Done:
 
 
 def _repathed(gating: Gating, strategy: Strategy, paths: Mapping[str, str]) -> Gating:
+    for name, kept in reviewed_gates(gating.history, gating.cohort).items():
+        if name not in gating.samples and any(
+            paths.get(p) != p for p in kept if p in gating.strategy
+        ):
+            raise InputError(f"{name} has reviewed gates here. Bring it back into the run first.")
+
     def moved(placed: PlacedGate) -> PlacedGate:
         if not isinstance(shape := placed.gate.shape, Boolean):
             return placed

@@ -62,6 +62,8 @@ def learn(run: Run, folder: RunFolder, progress: Progress) -> tuple[Run, str, li
         lacking = dict.fromkeys(set(wanted) - samples[name].gates.keys(), reason)
         samples[name] = replace(samples[name], skipped={**samples[name].skipped, **lacking})
     stamps = {name: stamp for name, stamp in stamps.items() if name in new.samples}
+    # Without a model, the command that made the run was `apply`, and that must still find it done.
+    stamps = stamps if base else recipe.stamps
     recipe = replace(recipe, stamps=stamps, learned=keep_model(model, folder))
     action = f"Learned from {model.provenance['corrections']}"
     placed = sum(len(gated.gates.keys() - kept[name].keys()) for name, gated in new.samples.items())
@@ -141,9 +143,8 @@ def _settled(gating: Gating) -> dict[str, set[str]]:
 
 
 def _tree(gating: Gating, sample: str, settled: set[str]) -> GateTree:
-    gates = gating.samples[sample].gates
-    tree = GateTree.of((each, gates[each.path]) for each in gating.strategy if each.path in gates)
-    return replace(tree, unchecked=frozenset(gates.keys() - settled))
+    tree = GateTree.within(gating.strategy, gating.samples[sample])
+    return replace(tree, skipped={}, unchecked=frozenset(tree.gates.keys() - settled))
 
 
 def _matrices(gating: Gating, model: Model) -> Matrices:

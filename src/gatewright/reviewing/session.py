@@ -77,7 +77,7 @@ class Session:
     def change(self, edit: Edit, viewer: Viewer, undoes: str | None = None) -> list[str]:
         """Make an edit, unless it is to a sample that the viewer saw in an older state.
 
-        Returns what the user should know beside that.
+        Returns notices of any side effects.
         """
         with self._alone():
             old = self._state.run
@@ -108,6 +108,9 @@ class Session:
             samples = {**run.gating.samples, **former.gating.samples}
             cohort, history = run.gating.cohort, run.gating.history
             gating = replace(former.gating, cohort=cohort, samples=samples, history=history)
+            # Results stay if no gate moves, and else are those that the former gates had.
+            if all(_shapes(gating, n) == _shapes(run.gating, n) for n in former.gating.samples):
+                gating = replace(gating, results=run.gating.results)
             verb = "Undid" if step is undo else "Redid"
             return replace(former, gating=gating), f"{verb}: {plain_action(step)}"
 
@@ -138,16 +141,17 @@ class Session:
     ) -> list[str]:
         before, after, notices = old.gating, new.gating, []
         moved = [name for name in touched if _shapes(before, name) != _shapes(after, name)]
-        if moved and after.results and not undoes:
-            notices.append(f"Results on the former gates were dropped: {', '.join(after.results)}.")
+        if moved and not undoes:
             after = replace(after, results={})
+        if lost := [title for title in before.results if title not in after.results]:
+            notices.append(f"Results on the former gates were dropped: {', '.join(lost)}.")
         step = next_step(before.history, action, changes_between(before, after, touched), undoes)
         after = replace(after, history=(*before.history, step))
         former = replace(before, samples={n: before.samples[n] for n in touched}, history=())
         former = replace(former, cohort=before.cohort.with_sheet({}))
         RunWriter(self.folder.path).write(replace(old, gating=former), self._former(step))
         if moved:
-            self.folder.remove_pictures(after, moved)
+            self.folder.remove_outdated(after, moved)
         self._writer.write(replace(new, gating=after), self.folder.file)
         self._signature = _signature(self.folder.file)
         self._advance(replace(new, gating=after), touched, tab)
