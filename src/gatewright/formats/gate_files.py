@@ -67,7 +67,7 @@ def locate_samples(gates: GateSet) -> list[Path]:
 
 
 def _read_xml(path: Path) -> GateSet:
-    from gatewright.formats.flowjo.reader import OTHER_VERSION, read_workspace
+    from gatewright.formats.flowjo.reader import OTHER_VERSION, SampleReader, read_workspace
     from gatewright.formats.gatingml.reader import read_gatingml
     from gatewright.formats.xml import parse_xml, tag
 
@@ -75,10 +75,11 @@ def _read_xml(path: Path) -> GateSet:
         raise InputError(f"{path.name} is an archive. Unzip it, and give the .wsp file inside.")
     if path.suffix.lower() in (".jo", ".flowjo") or zipfile.is_zipfile(path):
         raise InputError(f"{path.name} cannot be read. {OTHER_VERSION}")
-    root = parse_xml(path)
+    samples = SampleReader()
+    root = parse_xml(path, samples.read_and_slim)
     try:
         if tag(root) == "Workspace":
-            return read_workspace(root, path)
+            return read_workspace(root, path, samples)
         if tag(root) == "Gating-ML":
             return read_gatingml(root, path)
         raise InputError("It is neither a FlowJo workspace nor Gating-ML.")

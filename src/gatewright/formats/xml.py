@@ -1,7 +1,7 @@
 """Reading XML safely, without regard to namespace prefixes."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,19 +15,27 @@ MAX_XML_BYTES = 2 << 30
 Element = etree._Element
 
 
-def parse_xml(path: Path) -> Element:
-    """The root element. Entities are refused and nothing is fetched."""
+def parse_xml(path: Path, on_sample: Callable[[Element], None] | None = None) -> Element:
+    """The root element. Entities are refused and nothing is fetched.
+
+    `on_sample` gets each `Sample` element as soon as it is whole, and may empty it.
+    """
     if path.stat().st_size > MAX_XML_BYTES:
         raise InputError(f"{path.name} is over {MAX_XML_BYTES >> 30} GB. Split it.")
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_blank_text=True)
     try:
         with path.open("rb") as file:
-            document = etree.parse(file, parser)
+            samples = etree.iterparse(
+                file, tag="Sample", resolve_entities=False, no_network=True, remove_blank_text=True
+            )
+            for _, sample in samples:
+                if on_sample:
+                    on_sample(sample)
+            document = samples.root.getroottree()
     except (etree.XMLSyntaxError, OSError) as error:
         raise InputError(
             f"{path.name} is truncated or not XML ({error}). Save or copy it again."
         ) from None
-    if (doctype := document.docinfo.internalDTD) is not None and doctype.entities():  # type: ignore[union-attr]
+    if (doctype := document.docinfo.internalDTD) is not None and doctype.entities():
         raise InputError(f"{path.name} declares entities, which no gate file needs. Remove them.")
     return document.getroot()
 

@@ -1,5 +1,6 @@
 """A FlowJo sample's axes: their channels, compensation and scales."""
 
+import copy
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
@@ -30,15 +31,10 @@ def flowjo_name(channel: str) -> str:
 
 
 class SampleAxes:
-    """The axes of one `Sample` element, by the names that its gates use.
+    """The axes of one `Sample` element, by the names that its gates use."""
 
-    With `for_any_sample`, what is particular to this acquisition gives way to each file's own.
-    """
-
-    def __init__(
-        self, sample: Element, keywords: Mapping[str, str], *, for_any_sample: bool = False
-    ) -> None:
-        self._for_any_sample = for_any_sample
+    def __init__(self, sample: Element, keywords: Mapping[str, str]) -> None:
+        self._for_any_sample = False
         self._sample, self._keywords = sample, keywords
         matrix = child(sample, "spilloverMatrix")
         self._matrix = attributes(matrix)
@@ -47,6 +43,12 @@ class SampleAxes:
         self._compensated: dict[str, str] = {}
         if matrix is not None:
             self._read_matrix(matrix)
+
+    def for_any_sample(self) -> "SampleAxes":
+        """A copy in which what is particular to this acquisition gives way to each file's own."""
+        general = copy.copy(self)
+        general._for_any_sample, general._axes = True, {}
+        return general
 
     @cached_property
     def _channels(self) -> dict[str, str]:

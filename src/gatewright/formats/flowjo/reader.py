@@ -1,6 +1,7 @@
 """Reading a FlowJo 10 workspace: each sample's own tree, and its groups' gates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -22,14 +23,33 @@ GROUP_GATE = "sample is not in the workspace, group's gate used"
 _TELLING_KEYWORDS = ("$DATE", "$BTIM", "$ETIM", "GUID", "$WELLID", "WELL ID", "$PLATEID")
 
 
-def read_workspace(root: Element, path: Path) -> GateSet:
+class SampleReader:
+    """Reads each `Sample` element once."""
+
+    def __init__(self) -> None:
+        self._read: dict[Element, tuple[ListedSample, SampleAxes]] = {}
+
+    def __getitem__(self, sample: Element) -> tuple[ListedSample, SampleAxes]:
+        if sample not in self._read:
+            self._read[sample] = _listed_sample(sample)
+        return self._read[sample]
+
+    def read_and_slim(self, sample: Element) -> None:
+        """Drop what has been read. As elements, a large panel's matrix takes a megabyte."""
+        with suppress(InputError):  # Said once the file is known to be a workspace.
+            self[sample]
+            for bulky in list(children(sample, "spilloverMatrix", "Keywords")):
+                bulky.clear()
+
+
+def read_workspace(root: Element, path: Path, samples: SampleReader | None = None) -> GateSet:
     """The gates of a parsed workspace."""
     if root.get("version", "20").partition(".")[0] in ("1", "2", "3"):
         raise InputError(OTHER_VERSION)
-    elements = list(children(child(root, "SampleList"), "Sample"))
-    return GateSet(
-        path, tuple(map(_listed_sample, elements)), _group_tree(root, elements), workspace=path
-    )
+    reader = samples or SampleReader()
+    read = {each: reader[each] for each in children(child(root, "SampleList"), "Sample")}
+    template = _group_tree(root, {element: axes for element, (_, axes) in read.items()})
+    return GateSet(path, tuple(listed for listed, _ in read.values()), template, workspace=path)
 
 
 def population_nodes(
@@ -49,13 +69,13 @@ def keywords_of(sample: Element) -> dict[str, str]:
     }
 
 
-def _listed_sample(sample: Element) -> ListedSample:
+def _listed_sample(sample: Element) -> tuple[ListedSample, SampleAxes]:
     keywords = keywords_of(sample)
     node, data_set = child(sample, "SampleNode"), child(sample, "DataSet")
     if node is None:
         raise InputError("A sample has no SampleNode. Save the workspace again in FlowJo 10.")
     axes = SampleAxes(sample, keywords)
-    return ListedSample(
+    listed = ListedSample(
         unquote("" if data_set is None else data_set.get("uri", "")).removeprefix("file:"),
         lambda: _tree(node, axes),
         (node.get("name", ""), keywords.get("$FIL", "")),
@@ -63,6 +83,7 @@ def _listed_sample(sample: Element) -> ListedSample:
         {key: keywords[key] for key in _TELLING_KEYWORDS if key in keywords},
         axes.spillover,
     )
+    return listed, axes
 
 
 def _count(text: str) -> int | None:
@@ -83,7 +104,7 @@ def _tree(top: Element, axes: SampleAxes) -> GateTree:
     return GateTree.of((place, placed(node)) for node, place, _ in nodes)
 
 
-def _group_tree(root: Element, samples: list[Element]) -> GateTree | None:
+def _group_tree(root: Element, samples: Mapping[Element, SampleAxes]) -> GateTree | None:
     """What a new sample would get in FlowJo: the gates of the one group that has any."""
     groups = children(child(root, "Groups"), "GroupNode")
     gated = [group for group in groups if next(population_nodes(group), None)]
@@ -95,6 +116,6 @@ def _group_tree(root: Element, samples: list[Element]) -> GateTree | None:
     )
     if (member := next(members, None)) is None:
         return None
-    tree = _tree(gated[0], SampleAxes(member, keywords_of(member), for_any_sample=True))
+    tree = _tree(gated[0], samples[member].for_any_sample())
     gates = {path: PlacedGate(each.gate, flags=(GROUP_GATE,)) for path, each in tree.gates.items()}
     return replace(tree, gates=gates)
