@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gatewright.core.axis import Axis
+from gatewright.core.errors import InputError
 from gatewright.core.gating import Gating
 from gatewright.core.positions import Positions
 from gatewright.core.progress import Progress
@@ -18,7 +19,7 @@ from gatewright.core.strategy import ROOT
 from gatewright.formats.annotated import anndata_module
 from gatewright.formats.output import atomic_path, protect
 
-_BLOCK = 1 << 16
+_BLOCK = 10_000
 
 
 def export_h5ad(gating: Gating, path: Path, progress: Progress) -> dict[str, str]:
@@ -50,36 +51,37 @@ def export_h5ad(gating: Gating, path: Path, progress: Progress) -> dict[str, str
         anndata.AnnData(np.zeros((len(obs), len(var)), np.float32), obs, var).write_h5ad(draft)
         with h5py.File(draft, "r+") as file:
             by_sample = _lengthened(file, starts[-1])
-            for number, name in enumerate(markers):
-                sample = gating.cohort[name]
-                membership, axes = (
-                    gating.membership(sample),
-                    marker_axes(sample, gating.samples[name]),
-                )
-                positions, places = (
-                    Positions(sample, finite=False),
-                    [columns.index(markers[name][own]) for own in axes],
-                )
-                rows = slice(starts[number], starts[number + 1])
+            numbers = {name: number for number, name in enumerate(markers)}
+
+            def write(sample: Sample) -> None:
+                number, membership = numbers[sample.name], gating.membership(sample)
                 cells = {
-                    key: np.broadcast_to(each[number], len(sample))
-                    for key, each in by_sample.items()
+                    key: np.broadcast_to(v[number], len(sample)) for key, v in by_sample.items()
                 }
                 for population in membership.events.keys() - {ROOT}:
                     key = f"obs/{headings[population]}"
                     cells[key if key in cells else f"{key}/values"] = membership.mask(population)
                 for key, values in cells.items():
-                    file[key][rows] = np.ascontiguousarray(values)
-                for first in range(0, len(sample), _BLOCK):
-                    events = membership.events[ROOT][first : first + _BLOCK]
-                    block = np.full((len(events), len(columns)), np.nan, np.float32)
-                    block[:, places] = positions.read(list(axes.values()), events, np.float32).T
-                    numbers = events.astype(np.int64) + rows.start
-                    file["X"][numbers[0] : numbers[-1] + 1] = block
-                    index = file["obs/_index"]
-                    index[numbers[0] : numbers[-1] + 1] = numbers.astype(index.dtype)
-                progress("Exporting", number + 1, len(markers))
+                    file[key][starts[number] : starts[number + 1]] = np.ascontiguousarray(values)
+                own = checked[sample.name]
+                axes = {columns.index(markers[sample.name][name]): own[name] for name in own}
+                _write_events(file, sample, axes, starts[number])
+
+            if unwritten := gating.cohort.select(markers).process(write, "Exporting", progress)[1]:
+                raise InputError(f"{path.name} was not written. {next(iter(unwritten.values()))}")
     return failures
+
+
+def _write_events(file: Any, sample: Sample, axes: Mapping[int, Axis], start: int) -> None:
+    """A sample's rows of `X`, given its axes by column, and their names."""
+    values, names, positions = file["X"], file["obs/_index"], Positions(sample, finite=False)
+    for first in range(0, len(sample), _BLOCK):
+        events = np.arange(first, min(first + _BLOCK, len(sample)))
+        rows = slice(start + first, start + first + len(events))
+        block = np.full((values.shape[1], len(events)), np.nan, np.float32)
+        block[list(axes)] = positions.read(list(axes.values()), events, np.float32)
+        values[rows] = np.ascontiguousarray(block.T)
+        names[rows] = (events + start).astype(names.dtype)
 
 
 def _heading(name: str, taken: Iterable[str]) -> str:
