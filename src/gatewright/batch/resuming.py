@@ -84,11 +84,8 @@ def gate_into(
     gating = so_far(failures)
     if earlier and resumed:
         gating = _with_additions(gating, earlier.gating)
-        recipe = (
-            recipe
-            if recipe.model
-            else replace(recipe, learned=recipe.learned or earlier.recipe.learned)
-        )
+        if not recipe.model:
+            recipe = replace(recipe, learned=earlier.recipe.learned)
     if done:
         gating = folder.replace(Run(gating, recipe), earlier)
     return SavedGating(**vars(gating), resumed=resumed)

@@ -56,7 +56,7 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # Loading the libraries makes a million objects and no garbage.
+    # Loading the libraries makes many objects and little garbage.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app(arguments, prog_name="gatewright")

@@ -106,7 +106,7 @@ class Cohort(Mapping[str, Sample]):
             return self.gathered(outcomes, task, progress)
 
     def outcomes(self, work: Callable[[Sample], Result]) -> Outcomes[Result]:
-        """Each sample's name and `attempt`, as threads finish them."""
+        """Each sample's name and `attempt`, in order, from threads."""
         with worker_pool() as pool:
             yield from zip(self, pool.map(partial(self.attempt, work), self), strict=True)
 

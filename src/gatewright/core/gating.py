@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from gatewright.core.arrays import Mask
+from gatewright.core.axis import Compensation
 from gatewright.core.cohort import Cohort, Result
 from gatewright.core.errors import InputError, suggestion
 from gatewright.core.gate import Gate
@@ -102,6 +103,16 @@ class GatedSample:
     def reviewed(self) -> bool:
         return any(placed.reviewed for placed in self.gates.values())
 
+    @property
+    def plain_gates(self) -> dict[str, Gate]:
+        return {path: placed.gate for path, placed in self.gates.items()}
+
+    @property
+    def compensations(self) -> list[Compensation]:
+        """That of each of its gates' compensated axes."""
+        axes = (axis for placed in self.gates.values() for axis in placed.gate.axes)
+        return [axis.compensation for axis in axes if axis.compensation]
+
     @classmethod
     def counted(
         cls,
@@ -189,9 +200,7 @@ class Gating:
 
     def membership(self, sample: Sample) -> Membership:
         """Apply a sample's gates to it."""
-        gated = self.gated(sample.name)
-        gates = {path: placed.gate for path, placed in gated.gates.items()}
-        membership = Membership.under(gates, self.strategy, sample)
+        membership = Membership.under(self.gated(sample.name).plain_gates, self.strategy, sample)
         self.confirm(sample, {path: len(events) for path, events in membership.events.items()})
         return membership
 

@@ -23,8 +23,7 @@ def marker_axes(
     sample: Sample, gated: GatedSample, only: Sequence[Channel] = ()
 ) -> dict[str, Axis]:
     """All channels, or `only` some, in instrument units, by marker where that is unique."""
-    used = (axis.compensation for each in gated.gates.values() for axis in each.gate.axes)
-    compensation: Compensation = next(filter(None, used), None) or "file"
+    compensation: Compensation = next(iter(gated.compensations), "file")
     uses = Counter(channel.label for channel in sample.channels)
     axes = {
         channel.label if uses[channel.label] == 1 else channel.name: Axis(

@@ -114,7 +114,7 @@ def _lengthened(file: Any, events: int) -> dict[str, NDArray[Any]]:
     for key in ("X", *keys):
         old = file[key]
         shape, attributes = (events, *old.shape[1:]), dict(old.attrs)
-        # Text of a fixed width is written a hundred times as fast.
+        # Text of a fixed width needs no Python object for each event.
         kind = f"S{len(str(events))}" if key == "obs/_index" else old.dtype
         del file[key]
         file.create_dataset(key, shape, kind).attrs.update(attributes)

@@ -3,6 +3,7 @@
 `run.json` is the one source of truth. Whenever a writer is stopped, it is the old run or the new.
 """
 
+import hashlib
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -127,3 +128,11 @@ class RunFolder:
             is_input = str(stale.resolve()) in gating.provenance.values()
             if is_untouched_output(stale) and not is_input:
                 stale.unlink()
+
+
+def checksum(path: Path | None) -> str:
+    """The SHA-256 of a file, or of a run. Empty if there is none."""
+    if path is None or not (file := path / RUN_FILE if path.is_dir() else path).is_file():
+        return ""
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()

@@ -1,6 +1,5 @@
 """Turning any file of gates into a gating of samples."""
 
-import hashlib
 import os
 from functools import partial
 
@@ -15,7 +14,7 @@ from gatewright.core.progress import Progress, silent
 from gatewright.core.sample import Sample
 from gatewright.formats.gate_files import Gates, read_gates
 from gatewright.formats.run_document import Recipe
-from gatewright.formats.run_folder import RUN_FILE, RunFolder
+from gatewright.formats.run_folder import RunFolder, checksum
 from gatewright.formats.samples import FilePath, Samples, read_cohort
 
 _TRACED_EVENTS = 200_000
@@ -54,9 +53,7 @@ def apply(
 
 def _applying(source: GateSet, given: Gates, own_only: bool) -> Job:
     def identity() -> object:
-        file = source.source / RUN_FILE if source.source.is_dir() else source.source
-        with file.open("rb") as opened:
-            return hashlib.file_digest(opened, "sha256").hexdigest(), own_only
+        return checksum(source.source), own_only
 
     gate, is_file = partial(source.gate, own_only=own_only), isinstance(given, str | os.PathLike)
     return Job(

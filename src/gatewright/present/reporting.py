@@ -1,7 +1,6 @@
 """One offline HTML page of a run. Plots are small PNGs under SVG, since Matplotlib is too slow."""
 
 import base64
-import hashlib
 import io
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -27,6 +26,7 @@ from gatewright.core.sample import Sample
 from gatewright.evaluation.measures import measured
 from gatewright.formats.gate_files import Gates, read_gates
 from gatewright.formats.output import atomic_path, gate_sources, protect
+from gatewright.formats.run_folder import checksum
 from gatewright.formats.samples import FilePath
 from gatewright.learn.applying import apply
 from gatewright.present.charts import (
@@ -76,7 +76,7 @@ def report(
 
     def draw(sample: Sample) -> tuple[list[_Drawing], str]:
         shown = panels(gating, gating.membership(sample), _BINS, drawn_by_hand(sample))
-        return [_drawing(panel) for panel in shown], _checksum(sample.path)
+        return [_drawing(panel) for panel in shown], checksum(sample.path)
 
     drawn, failures = gating.process(draw, "Drawing", progress)
     percentages = measured(gating, "percent_of_parent")[0]
@@ -104,7 +104,7 @@ def report(
         settings={
             k: Path(v).name if Path(v) in sources else v for k, v in gating.provenance.items()
         },
-        sources={source.name: _checksum(source) for source in sorted(sources)},
+        sources={source.name: checksum(source) for source in sorted(sources)},
         edits=[row for row in gating.rows() if row.origin == "edited"],
         edited_at={(c.sample, c.path): s.time for s in gating.history for c in s.changes},
         accepted=sum(row.origin == "accepted" for row in gating.rows()),
@@ -193,13 +193,6 @@ def _figure(table: Table) -> str:
 
 def _data_uri(kind: str, content: bytes) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
-
-
-def _checksum(path: Path | None) -> str:
-    if path is None or not (file := path / "run.json" if path.is_dir() else path).is_file():
-        return ""
-    with file.open("rb") as opened:
-        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 def _cell(value: Cell) -> str:

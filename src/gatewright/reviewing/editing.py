@@ -118,8 +118,7 @@ def recounted(gating: Gating, gates: Mapping[str, Gates], progress: Progress = s
 
 def as_compensated(axis: Axis, gated: GatedSample) -> Axis:
     """The axis with the matrix that the sample's other gates use, if it takes one."""
-    used = (each.compensation for placed in gated.gates.values() for each in placed.gate.axes)
-    return replace(axis, compensation=axis.compensation and next(filter(None, used), "file"))
+    return replace(axis, compensation=axis.compensation and next(iter(gated.compensations), "file"))
 
 
 def plot_title(gating: Gating, path: str) -> str:

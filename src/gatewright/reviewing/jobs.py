@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from gatewright.core.errors import BusyError, InputError
@@ -24,7 +24,7 @@ class Job:
     total: int = 0
     result: dict[str, Any] | None = None
     error: str | None = None
-    cancelled: bool = field(default=False)
+    cancelled: bool = False
 
     @property
     def running(self) -> bool:

@@ -53,7 +53,8 @@ def learn(run: Run, folder: RunFolder, progress: Progress) -> tuple[Run, str, li
     cohort = read_cohort(gating.cohort.select(gating.samples))
     strategy = model.strategy.leading_to(wanted)
     job = prediction(model, cohort, strategy, recipe.lock, recipe.share, progress)
-    stamps = job.stamps(cohort)
+    # Without a model, the command that made the run was `apply`, and that must still find it done.
+    stamps = job.stamps(cohort) if base else recipe.stamps
     new = with_kept(job.run(cohort, progress, kept), kept, progress)
     if not new.samples:
         raise InputError(next(iter(new.failures.values())))
@@ -61,9 +62,8 @@ def learn(run: Run, folder: RunFolder, progress: Progress) -> tuple[Run, str, li
     for name, reason in new.failures.items():
         lacking = dict.fromkeys(set(wanted) - samples[name].gates.keys(), reason)
         samples[name] = replace(samples[name], skipped={**samples[name].skipped, **lacking})
-    stamps = {name: stamp for name, stamp in stamps.items() if name in new.samples}
-    # Without a model, the command that made the run was `apply`, and that must still find it done.
-    stamps = stamps if base else recipe.stamps
+    if base:
+        stamps = {name: stamp for name, stamp in stamps.items() if name in new.samples}
     recipe = replace(recipe, stamps=stamps, learned=keep_model(model, folder))
     action = f"Learned from {model.provenance['corrections']}"
     placed = sum(len(gated.gates.keys() - kept[name].keys()) for name, gated in new.samples.items())
@@ -151,8 +151,7 @@ def _matrices(gating: Gating, model: Model) -> Matrices:
     """Each sample keeps the matrix that its gates have."""
     listed = []
     for name, gated in gating.samples.items():
-        used = (axis.compensation for each in gated.gates.values() for axis in each.gate.axes)
-        matrix = next((each for each in used if isinstance(each, Spillover)), None)
+        matrix = next((each for each in gated.compensations if isinstance(each, Spillover)), None)
         if file := gating.cohort.file(name):
             tree = partial(_tree, gating, name, set())
             listed.append(

@@ -36,12 +36,11 @@ def run_to_review(
     if samples or sheet:
         with folder.locked():
             earlier = folder.read() if folder.file.exists() else None
-            gating = earlier.gating if earlier else None
-            gating = _with_samples(gating, samples, folder) if samples else folder.read().gating
+            run = earlier or Run(Gating(Strategy(()), Cohort({}, open_sample), {}))
+            gating = _with_samples(run.gating, samples, folder) if samples else run.gating
             if sheet:
                 gating = replace(gating, cohort=read_cohort(gating.cohort, sheet=sheet))
-            run = replace(earlier, gating=gating) if earlier else Run(gating)
-            RunWriter(folder.path).write(run, folder.file)
+            RunWriter(folder.path).write(replace(run, gating=gating), folder.file)
             TableWriter(folder.path).write(gating, earlier.gating if earlier else None)
     return folder
 
@@ -55,8 +54,7 @@ def _refuse_other_things(source: Path) -> None:
         )
 
 
-def _with_samples(gating: Gating | None, samples: Cohort, folder: RunFolder) -> Gating:
-    gating = gating or Gating(Strategy(()), samples.select([]), {})
+def _with_samples(gating: Gating, samples: Cohort, folder: RunFolder) -> Gating:
     known, given = _files(gating.cohort), _files(samples)
     adjustments = next(iter((known or given).values())).adjustments
     if next(iter(given.values())).adjustments not in (adjustments, Adjustments()):

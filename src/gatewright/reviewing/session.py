@@ -109,7 +109,7 @@ class Session:
             cohort, history = run.gating.cohort, run.gating.history
             gating = replace(former.gating, cohort=cohort, samples=samples, history=history)
             # Results stay if no gate moves, and else are those that the former gates had.
-            if all(_shapes(gating, n) == _shapes(run.gating, n) for n in former.gating.samples):
+            if not any(_differ(gating, run.gating, n) for n in former.gating.samples):
                 gating = replace(gating, results=run.gating.results)
             verb = "Undid" if step is undo else "Redid"
             return replace(former, gating=gating), f"{verb}: {plain_action(step)}"
@@ -140,7 +140,7 @@ class Session:
         self, old: Run, new: Run, touched: list[str], action: str, undoes: str | None, tab: str
     ) -> list[str]:
         before, after, notices = old.gating, new.gating, []
-        moved = [name for name in touched if _shapes(before, name) != _shapes(after, name)]
+        moved = [name for name in touched if _differ(before, after, name)]
         if moved and not undoes:
             after = replace(after, results={})
         if lost := [title for title in before.results if title not in after.results]:
@@ -206,8 +206,8 @@ def plain_action(step: Step) -> str:
     return step.action.partition(": ")[2] if step.undoes else step.action
 
 
-def _shapes(gating: Gating, sample: str) -> dict[str, object]:
-    return {path: placed.gate for path, placed in gating.samples[sample].gates.items()}
+def _differ(a: Gating, b: Gating, sample: str) -> bool:
+    return a.samples[sample].plain_gates != b.samples[sample].plain_gates
 
 
 def _signature(path: Path) -> tuple[int, ...]:

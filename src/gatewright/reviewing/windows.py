@@ -114,8 +114,7 @@ def some_events(gating: Gating, name: str, path: str, axes: Sequence[Axis], most
     every = max(gated.counts[path] // most, 1)
     starts = np.arange(0, len(sample), every * _RUN_OF_EVENTS, dtype=np.uint32)
     events: Indices = np.add.outer(starts, np.arange(_RUN_OF_EVENTS, dtype=np.uint32)).ravel()
-    gates = {each: placed.gate for each, placed in gated.gates.items()}
     branch = gating.strategy.leading_to([path] if path else [])
-    if len(sample) != gated.counts[ROOT]:
-        raise InputError(f"{sample.title} has changed since it was gated. Gate it again.")
-    return Membership.under(gates, branch, sample, events[events < len(sample)]).points(path, axes)
+    gating.confirm(sample, {ROOT: len(sample)})
+    membership = Membership.under(gated.plain_gates, branch, sample, events[events < len(sample)])
+    return membership.points(path, axes)
