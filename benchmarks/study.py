@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 import gatewright as gw
-from gatewright.core.channels import usual_axis
-from gatewright.core.gate_tree import GateTree
-from gatewright.core.gating import PlacedGate
-from gatewright.core.sample import ArrayStore
-from gatewright.formats.fcs_writer import write_sample
+from gatewright.data.channels import default_axis
+from gatewright.data.sample import ArrayStore
+from gatewright.formats.fcs.writer import write_sample
+from gatewright.gates.gate_tree import GateTree
+from gatewright.gates.gating import PlacedGate
 
 _SCALE = gw.Logicle(width=0.8)
 
@@ -64,7 +64,7 @@ def _more_gates(sample: gw.Sample, strategy: gw.Strategy, total: int) -> list:
     corners = np.array([(0.5, 0.02), (0.9, 0.02), (0.92, 0.3), (0.8, 0.44), (0.52, 0.42)])
     for number in range(total - len(strategy)):
         plot, added = number // 2, len(sample.channels) - 9
-        axes = (usual_axis(sample, 9 + (2 * plot + side) % added) for side in (0, 1))
+        axes = (default_axis(sample, 9 + (2 * plot + side) % added) for side in (0, 1))
         shape = gw.Polygon.through(corners[:, ::-1] if number % 2 else corners)
         gate = gw.Gate(shape, tuple(replace(axis, transform=_SCALE) for axis in axes))
         population = gw.Population.gated_by(gate, f"P{number}", parents[plot % len(parents)])

@@ -2,7 +2,7 @@
 import { copyFile, readFile, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 
-const outdir = process.argv[2] ?? "../src/gatewright/reviewing/static";
+const outdir = process.argv[2] ?? "../src/gatewright/review/static";
 const libraries = ["preact", "@preact/signals", "@preact/signals-core"];
 const notice = "/* Built from frontend/ by `npm run build`. See also LICENSES.txt. */";
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 import gatewright as gw
-from gatewright.core.gate_set import ListedSample
-from gatewright.core.gate_tree import GateTree
-from gatewright.core.gating import PlacedGate
-from gatewright.core.labels import LabelTree
+from gatewright.gates.gate_set import ListedSample
+from gatewright.gates.gate_tree import GateTree
+from gatewright.gates.gating import PlacedGate
+from gatewright.gates.labels import LabelTree
 
 XY = (gw.Axis("x"), gw.Axis("y"))
 

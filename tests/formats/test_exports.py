@@ -17,9 +17,9 @@ from hypothesis import strategies as st
 from lxml import etree
 
 import gatewright as gw
-from gatewright.core.membership import Membership
-from gatewright.core.readout import medians
-from gatewright.formats.fcs_writer import preamble
+from gatewright.formats.fcs.writer import preamble
+from gatewright.gates.marker_values import medians
+from gatewright.gates.membership import Membership
 
 ODD_GATES = {
     "=cmd()": gw.Gate(gw.Rectangle((-1.5,), (np.inf,)), XY[:1]),

@@ -8,8 +8,8 @@ from builders import XY, blobs, label_tree, mean_f1
 from scipy import sparse
 
 import gatewright as gw
-from gatewright.core.labels import LabelTree
 from gatewright.formats.spillover import read_spillover
+from gatewright.gates.labels import LabelTree
 
 FRAME = blobs(0, [(0, 0), (4, 0), (4, 4)], 600)
 NAMES = np.select([FRAME["y"] > 2, FRAME["x"] > 2], ["cd4", "T"], "other")

@@ -7,7 +7,7 @@ import pytest
 from builders import XY, blobs, label_tree, mean_f1, tailored, template_of
 
 import gatewright as gw
-from gatewright.core.labels import LabelTree
+from gatewright.gates.labels import LabelTree
 from gatewright.learn.pretraining import pretrain
 
 CROWD = [(0, 0), (3.5, 0), (0, 3.5), (3.5, 3.5)]
@@ -28,7 +28,7 @@ def edge(gating, sample):
 
 
 def test_the_weights_ship_and_are_small():
-    assert 0 < len((files("gatewright.learn") / "aligner.safetensors").read_bytes()) < 5_000_000
+    assert 0 < len((files("gatewright.learn.nn") / "aligner.safetensors").read_bytes()) < 5_000_000
 
 
 def test_pretraining_is_seeded():

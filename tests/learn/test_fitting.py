@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gatewright as gw
-from gatewright.learn.fitting import edge_gain, fit_to_fields, running_gain
-from gatewright.learn.frame import Frame
-from gatewright.learn.outlines import Outline
-from gatewright.learn.siblings import separated
+from gatewright.gates.frame import Frame
+from gatewright.learn.geometry.fitting import edge_gain, fit_to_fields, running_gain
+from gatewright.learn.geometry.outlines import Outline
+from gatewright.learn.geometry.siblings import separated
 
 UNIT = Frame((0, 0), (1, 1))
 EVEN = np.ones((64, 64), np.float32)

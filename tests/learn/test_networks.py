@@ -6,10 +6,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gatewright.learn.architectures import aligner, small_unet
-from gatewright.learn.array_layers import ArrayLayers
-from gatewright.learn.convolution import packed, rectified
-from gatewright.learn.networks import Network, tensor
+from gatewright.learn.nn.architectures import aligner, small_unet
+from gatewright.learn.nn.array_layers import ArrayLayers
+from gatewright.learn.nn.convolution import packed, rectified
+from gatewright.learn.nn.networks import Network, tensor
 
 
 @given(st.integers(1, 9), st.integers(1, 70), st.sampled_from([(3, 1), (3, 2), (2, 2)]))

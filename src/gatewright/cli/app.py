@@ -8,7 +8,7 @@ import typer
 
 from gatewright.cli import demo, evidence, gating, inspection, results, review, search
 from gatewright.cli.console import say
-from gatewright.core.errors import InputError
+from gatewright.data.errors import InputError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 

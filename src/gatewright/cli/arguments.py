@@ -71,7 +71,7 @@ def open_cohort(
 ) -> "gw.Cohort":
     names, scales = pairs(rename, "--rename"), pairs(scale, "--scale")
     if names or scales:
-        from gatewright.core.adjusting import unmatched
+        from gatewright.data.adjustments import unmatched
 
         for name in unmatched([*names, *scales], gw.read_cohort(samples), names.values()):
             say(f"No sample has '{name}', so its --rename or --scale does nothing.")

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import typer
 
-from gatewright.core.progress import Progress, silent
-from gatewright.core.results import Cell
+from gatewright.data.progress import Progress, silent
+from gatewright.gates.results import Cell
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 

@@ -6,7 +6,7 @@ from statistics import median
 
 import gatewright as gw
 from gatewright.cli.console import counted, say, show_table
-from gatewright.core.results import Cell
+from gatewright.gates.results import Cell
 
 _MOST_LISTED = 10
 
@@ -49,8 +49,8 @@ def show_skipped(by_sample: Iterable[Mapping[str, str]]) -> None:
 
 def show_kept(gating: "gw.Gating", run: Path) -> None:
     """What a job took over from the run that was in its folder."""
-    from gatewright.batch.resuming import SavedGating
-    from gatewright.core.history import reviewed_gates
+    from gatewright.runs.history import reviewed_gates
+    from gatewright.runs.resuming import SavedGating
 
     if isinstance(gating, SavedGating) and gating.resumed:
         say(f"Kept {counted(len(gating.resumed), 'sample')} that {run} had already.")

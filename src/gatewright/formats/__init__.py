@@ -1,1 +1,1 @@
-"""Reading and writing files: events, gates and runs."""
+"""Reading and writing files of events and gates."""

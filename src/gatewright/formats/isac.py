@@ -7,9 +7,9 @@ from pathlib import Path
 
 from lxml import etree
 
-from gatewright.core.shapes import Ellipse, Polygon, Rectangle
 from gatewright.formats.output import atomic_path
 from gatewright.formats.xml import Element
+from gatewright.gates.shapes import Ellipse, Polygon, Rectangle
 
 NAMESPACES = {
     "gating": "http://www.isac-net.org/std/Gating-ML/v2.0/gating",

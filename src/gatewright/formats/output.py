@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gatewright.core.errors import InputError
-from gatewright.core.gating import Gating
+from gatewright.data.errors import InputError
+from gatewright.gates.gating import Gating
 
 _STORED = re.compile(r"(run|model)\.json|(populations|edits)\.csv|.*\.safetensors", re.IGNORECASE)
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from gatewright.core.errors import InputError
+from gatewright.data.errors import InputError
 
 FCS = re.compile(r"\.(fcs|lmd)$", re.IGNORECASE)
 TABLE = re.compile(r"\.((csv|tsv|txt|parquet|pq)(\.gz)?|h5ad)$", re.IGNORECASE)

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from gatewright.core.adjusting import adjusted
-from gatewright.core.cohort import Cohort
-from gatewright.core.compensation import Spillover
-from gatewright.core.errors import InputError
-from gatewright.core.sample import Adjustments, Sample, SampleFile
-from gatewright.core.scales import named_scale
-from gatewright.core.transforms import Transform
-from gatewright.formats.fcs import read_fcs
+from gatewright.data.adjustments import adjust_sample
+from gatewright.data.cohort import Cohort
+from gatewright.data.compensation import Spillover
+from gatewright.data.errors import InputError
+from gatewright.data.sample import Adjustments, Sample, SampleFile
+from gatewright.data.scales import named_scale
+from gatewright.data.transforms import Transform
+from gatewright.formats.fcs.reader import read_fcs
 from gatewright.formats.sample_names import TABLE, expand, name_files, sample_name
-from gatewright.formats.sample_sheet import read_sample_sheet
 from gatewright.formats.spillover import read_spillover
+from gatewright.formats.tables.sample_sheet import read_sample_sheet
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,12 +52,12 @@ def read_sample(source: SampleLike, *, dataset: int = 0, name: str | None = None
         path = Path(source)
         return open_sample(name or sample_name(path.name), SampleFile(path, dataset))
     if hasattr(source, "var_names") and hasattr(source, "obs"):
-        from gatewright.formats.annotated import sample_from_anndata
+        from gatewright.formats.tables.h5ad import sample_from_anndata
 
         return sample_from_anndata(source, name or "sample")
     if not hasattr(source, "columns"):
         raise InputError(f"A {type(source).__name__} is not a sample. Give a DataFrame or a path.")
-    from gatewright.formats.tables import sample_from_frame
+    from gatewright.formats.tables.events import sample_from_frame
 
     return sample_from_frame(source, name or "sample")
 
@@ -67,17 +67,17 @@ def open_sample(name: str, file: SampleFile) -> Sample:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path, or put the file back.")
     if path.suffix.lower() == ".h5ad":
-        from gatewright.formats.annotated import read_h5ad
+        from gatewright.formats.tables.h5ad import read_h5ad
 
         sample = read_h5ad(path, name)
     elif TABLE.search(path.name):
-        from gatewright.formats.tables import read_table
+        from gatewright.formats.tables.events import read_table
 
         sample = read_table(path, name)
     else:
         sample = read_fcs(path, name, file.dataset)
         sample = replace(sample, annotations=_LabelsBeside(path, len(sample)))
-    return adjusted(replace(sample, path=path, dataset=file.dataset), file.adjustments)
+    return adjust_sample(replace(sample, path=path, dataset=file.dataset), file.adjustments)
 
 
 def read_cohort(
@@ -115,7 +115,7 @@ def read_cohort(
         if isinstance(source, SampleFile):
             sources[name] = replace(source, adjustments=source.adjustments.then(adjustments))
         else:
-            sources[name] = adjusted(read_sample(source, name=name), adjustments)
+            sources[name] = adjust_sample(read_sample(source, name=name), adjustments)
     if not sources:
         raise InputError("No samples were given.")
     known = samples.sheet if isinstance(samples, Cohort) else {}
@@ -153,7 +153,7 @@ class _LabelsBeside(Mapping[str, NDArray[Any]]):
         paths = (self._fcs.with_name(s + end) for s in stems for end in _LABEL_TABLE_ENDINGS)
         if (path := next(filter(Path.is_file, paths), None)) is None:
             return {}
-        from gatewright.formats.tables import read_columns
+        from gatewright.formats.tables.events import read_columns
 
         columns = dict(read_columns(path))
         if rows := {len(values) for values in columns.values()} - {self._events}:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gatewright.core.channels import name_key
-from gatewright.core.compensation import Spillover
-from gatewright.core.errors import InputError
-from gatewright.formats.sheets import sheet_pages
+from gatewright.data.channels import name_key
+from gatewright.data.compensation import Spillover
+from gatewright.data.errors import InputError
+from gatewright.formats.tables.pages import sheet_pages
 
 _KEYWORDS = ("$SPILLOVER", "SPILL", "SPILLOVER", "$SPILL", "$COMP")
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from lxml import etree
 
-from gatewright.core.arrays import Floats
-from gatewright.core.errors import InputError
+from gatewright.data.arrays import Floats
+from gatewright.data.errors import InputError
 
 MAX_XML_BYTES = 2 << 30
 

@@ -7,9 +7,9 @@ uncertain the boundary is there.
 
 import numpy as np
 
-from gatewright.core.arrays import Floats
-from gatewright.learn.aligning import Proposal
-from gatewright.learn.pictures import Picture
+from gatewright.data.arrays import Floats
+from gatewright.learn.examples.pictures import Picture
+from gatewright.learn.methods.align import Proposal
 
 UNLIKE = "unlike every example"
 DISAGREEMENT = "examples or methods disagree"

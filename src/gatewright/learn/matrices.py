@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from gatewright.core.axis import Axis, Compensation
-from gatewright.core.channels import as_spelled_in
-from gatewright.core.compensation import Spillover
-from gatewright.core.errors import InputError
-from gatewright.core.gate_set import ListedSample
-from gatewright.core.sample import Sample
+from gatewright.data.axis import Axis, Compensation
+from gatewright.data.channels import respell_matrix
+from gatewright.data.compensation import Spillover
+from gatewright.data.errors import InputError
+from gatewright.data.sample import Sample
+from gatewright.gates.gate_set import ListedSample
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def in_general(compensation: Compensation, sample: Sample) -> Compensation:
     if compensation == "file":
         return "file" if own else None
     if isinstance(compensation, Spillover) and own:
-        ours, theirs = (as_spelled_in(sample, matrix) for matrix in (own, compensation))
+        ours, theirs = (respell_matrix(sample, matrix) for matrix in (own, compensation))
         return "file" if ours.is_close_to(theirs) else compensation
     return compensation
 

@@ -3,18 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from gatewright.batch.cluster import Scheduler
-from gatewright.core.axis import Axis
-from gatewright.core.gate import Gate
-from gatewright.core.gating import Gating
-from gatewright.core.progress import Progress, silent
-from gatewright.core.sharing import Share
-from gatewright.core.strategy import Strategy
+from gatewright.data.axis import Axis
+from gatewright.data.progress import Progress, silent
 from gatewright.formats.samples import FilePath, Samples, read_cohort
+from gatewright.gates.gate import Gate
+from gatewright.gates.gating import Gating
+from gatewright.gates.share import Share
+from gatewright.gates.strategy import Strategy
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.plot_model import Method, PlotModel
-from gatewright.learn.prediction import predict
+from gatewright.learn.predict import predict
 from gatewright.learn.scale_check import Spread
+from gatewright.runs.cluster import Scheduler
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from gatewright.core.arrays import Floats
-from gatewright.core.shapes import Shape
-from gatewright.learn.aligning import Proposal, aligned, unmoved
-from gatewright.learn.architectures import DISTANCE_UNIT, small_unet
-from gatewright.learn.array_layers import ArrayLayers
+from gatewright.data.arrays import Floats
+from gatewright.gates.frame import Frame
+from gatewright.gates.histograms import BINS, resize
+from gatewright.gates.shapes import Shape
 from gatewright.learn.confidence import judge
-from gatewright.learn.fitting import fit_to_fields
-from gatewright.learn.frame import Frame
-from gatewright.learn.gallery import Gallery
-from gatewright.learn.images import BINS, resize
-from gatewright.learn.outlines import REACH, Outline
-from gatewright.learn.pictures import Picture
-from gatewright.learn.siblings import contested, separated
+from gatewright.learn.examples.gallery import Gallery
+from gatewright.learn.examples.pictures import Picture
+from gatewright.learn.geometry.fitting import fit_to_fields
+from gatewright.learn.geometry.outlines import REACH, Outline
+from gatewright.learn.geometry.siblings import contested, separated
+from gatewright.learn.methods.align import Proposal, aligned, unmoved
+from gatewright.learn.nn.architectures import DISTANCE_UNIT, small_unet
+from gatewright.learn.nn.array_layers import ArrayLayers
 
 if TYPE_CHECKING:
-    from gatewright.learn.unito import Unito
+    from gatewright.learn.methods.unito import Unito
 
 Method = Literal["auto", "align", "unet", "unito", "static"]
 
@@ -149,7 +149,7 @@ class PlotModel:
 
     @cached_property
     def _unitos(self) -> list["Unito"]:
-        from gatewright.learn.unito import Unito
+        from gatewright.learn.methods.unito import Unito
 
         return [Unito(with_prefix(self.arrays, f"unito{k}.")) for k in range(len(self.populations))]
 

@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gatewright.core.arrays import Floats, thinned
-from gatewright.core.axis import Axis
-from gatewright.core.channels import as_found_in
-from gatewright.core.cohort import Cohort
-from gatewright.core.errors import InputError
-from gatewright.core.gating import GatedSample, PlacedGate
-from gatewright.core.keeping import KeptGates
-from gatewright.core.membership import Membership
-from gatewright.core.progress import Progress
-from gatewright.core.sample import Sample
-from gatewright.core.sharing import EVERY_POPULATION, Share
-from gatewright.core.strategy import ROOT, Plot, Strategy
+from gatewright.data.arrays import Floats, subsample
+from gatewright.data.axis import Axis
+from gatewright.data.channels import resolve_axis
+from gatewright.data.cohort import Cohort
+from gatewright.data.errors import InputError
+from gatewright.data.progress import Progress
+from gatewright.data.sample import Sample
+from gatewright.gates.gating import GatedSample, PlacedGate
+from gatewright.gates.membership import Membership
+from gatewright.gates.share import EVERY_POPULATION, Share
+from gatewright.gates.strategy import ROOT, Plot, Strategy
 from gatewright.learn.confidence import in_tree
-from gatewright.learn.pictures import PICTURED_EVENTS
+from gatewright.learn.examples.pictures import PICTURED_EVENTS
 from gatewright.learn.plot_model import Placement, PlotModel
 from gatewright.learn.scale_check import Spread, refuse_constant, refuse_other_scale
+from gatewright.runs.kept_gates import KeptGates
 
 if TYPE_CHECKING:
     from gatewright.learn.model import Model
@@ -80,7 +80,7 @@ class Predictor:
             _, view = self._descend(sample, above, plot.axes)
             most = _POOLED_EVENTS // len(looked_at[groups[sample.name]]) + 1
             parent, ancestor = view.clouds([plot], most)[plot]
-            return parent, thinned(ancestor, most).copy()
+            return parent, subsample(ancestor, most).copy()
 
         placed: dict[str, list[Placement] | str] = {}
         for done, (group, names) in enumerate(looked_at.items(), 1):
@@ -151,7 +151,7 @@ class _View:
     def __init__(self, model: "Model", sample: Sample, axes: Sequence[Axis]) -> None:
         self.membership = Membership(sample)
         self._own = {
-            axis: as_found_in(sample, model.matrices.bind(axis, sample))
+            axis: resolve_axis(sample, model.matrices.bind(axis, sample))
             for axis in dict.fromkeys(axes)
         }
         some = self.membership.some_points(ROOT, list(self._own.values()))

@@ -13,15 +13,15 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
-from gatewright.core.arrays import Floats
-from gatewright.core.progress import Progress, silent
+from gatewright.data.arrays import Floats
+from gatewright.data.progress import Progress, silent
 from gatewright.formats.output import atomic_path
-from gatewright.learn.aligner import WEIGHTS_FILE, pair
-from gatewright.learn.architectures import ALIGNER_BINS, ERROR_UNIT, SHIFT_UNIT, Weights, aligner
-from gatewright.learn.frame import Frame
-from gatewright.learn.images import BINS, blur, grid_points, resize
-from gatewright.learn.networks import Network, annealing, device, repeatable, tensor
-from gatewright.learn.pictures import PICTURE_CHANNELS, Picture, transposed
+from gatewright.gates.frame import Frame
+from gatewright.gates.histograms import BINS, blur, grid_points, resize
+from gatewright.learn.examples.pictures import PICTURE_CHANNELS, Picture, transposed
+from gatewright.learn.nn.aligner import WEIGHTS_FILE, pair
+from gatewright.learn.nn.architectures import ALIGNER_BINS, ERROR_UNIT, SHIFT_UNIT, Weights, aligner
+from gatewright.learn.nn.networks import Network, annealing, device, repeatable, tensor
 from gatewright.simulate.plot_pairs import simulate_pair
 
 STEPS = 18_000

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gatewright.core.arrays import Floats, thinned
-from gatewright.core.axis import Axis
-from gatewright.core.errors import InputError
-from gatewright.core.membership import Membership
-from gatewright.core.strategy import ROOT
+from gatewright.data.arrays import Floats, subsample
+from gatewright.data.axis import Axis
+from gatewright.data.errors import InputError
+from gatewright.gates.membership import Membership
+from gatewright.gates.strategy import ROOT
 
 LOOKED_AT = 5000
 _TOO_FEW_TO_JUDGE = 50
@@ -28,7 +28,7 @@ class Spread:
     @classmethod
     def of(cls, positions: Floats) -> "Spread | None":
         """The spread of these events, unless they are too few to judge by."""
-        looked_at = np.sort(thinned(positions, LOOKED_AT))
+        looked_at = np.sort(subsample(positions, LOOKED_AT))
         looked_at = looked_at[np.isfinite(looked_at)]
         if len(looked_at) < _TOO_FEW_TO_JUDGE:
             return None

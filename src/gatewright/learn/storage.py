@@ -11,13 +11,9 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt
 
-from gatewright.core.arrays import Floats
-from gatewright.core.errors import InputError
-from gatewright.core.gate import Gate
-from gatewright.formats.output import atomic_path, claim_folder
-from gatewright.formats.run_folder import RunFolder
-from gatewright.formats.samples import FilePath
-from gatewright.formats.stored import (
+from gatewright.data.arrays import Floats
+from gatewright.data.errors import InputError
+from gatewright.formats.documents import (
     DIGEST_LENGTH,
     Digest,
     Document,
@@ -30,13 +26,17 @@ from gatewright.formats.stored import (
     read_document,
     write_document,
 )
-from gatewright.learn.frame import Frame
-from gatewright.learn.gallery import Gallery
+from gatewright.formats.output import atomic_path, claim_folder
+from gatewright.formats.samples import FilePath
+from gatewright.gates.frame import Frame
+from gatewright.gates.gate import Gate
+from gatewright.learn.examples.gallery import Gallery
+from gatewright.learn.examples.pictures import Picture
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.model import Model
-from gatewright.learn.pictures import Picture
 from gatewright.learn.plot_model import Method, PlotModel, with_prefix
 from gatewright.learn.scale_check import Spread
+from gatewright.runs.run_folder import RunFolder
 
 MODEL_FILE = "model.json"
 _PICTURES = "example_histograms"

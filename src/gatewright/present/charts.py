@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gatewright.core.gating import Gating
-from gatewright.evaluation.measures import measured
+from gatewright.gates.gating import Gating
 from gatewright.present.panels import HIGHLIGHT
 from gatewright.present.pictures import grid_figure
+from gatewright.stats.measures import measure_populations
 
 HEAT_COLOURS = "RdBu_r"
 _MOST_POPULATIONS = 60
@@ -21,7 +21,7 @@ def standardised(values: pd.DataFrame) -> pd.DataFrame:
 
 def plot_frequencies(gating: Gating, measure: str = "percent_of_parent") -> Figure:
     """A heat map of samples by populations, each population on its own scale."""
-    values = measured(gating, measure)[0]
+    values = measure_populations(gating, measure)[0]
     figure = Figure(
         figsize=(4 + 0.35 * values.shape[1], 2.5 + min(0.2 * len(values), 60)), layout="constrained"
     )

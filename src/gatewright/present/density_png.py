@@ -7,7 +7,7 @@ import matplotlib
 import numpy as np
 from PIL import Image
 
-from gatewright.core.arrays import Floats
+from gatewright.data.arrays import Floats
 from gatewright.present.panels import HIGHLIGHT, Density
 
 _SHADES = 30

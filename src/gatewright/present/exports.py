@@ -4,10 +4,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
-from gatewright.core.errors import InputError
-from gatewright.core.gating import Gating
-from gatewright.core.progress import Progress, silent
+from gatewright.data.errors import InputError
+from gatewright.data.progress import Progress, silent
 from gatewright.formats.samples import FilePath
+from gatewright.gates.gating import Gating
 
 Format = Literal[
     "labels", "wsp", "gatingml", "cytobank", "fcs", "h5ad", "xlsx", "png", "svg", "pdf"
@@ -17,13 +17,13 @@ _SUFFIXES = {"wsp": ".wsp", "cytobank": ".xml", "h5ad": ".h5ad", "xlsx": ".xlsx"
 _PICTURES: tuple[Format, ...] = ("png", "svg", "pdf")
 # Each writer's libraries load only when it is used.
 _WRITERS: dict[str, tuple[str, str]] = {
-    "labels": ("formats.label_tables", "export_labels"),
+    "labels": ("formats.tables.labels", "export_labels"),
     "wsp": ("formats.flowjo.writer", "export_workspace"),
     "gatingml": ("formats.gatingml.writer", "export_gatingml"),
     "cytobank": ("formats.gatingml.cytobank", "export_cytobank"),
-    "fcs": ("formats.fcs_export", "export_fcs"),
-    "h5ad": ("formats.h5ad_export", "export_h5ad"),
-    "xlsx": ("formats.excel", "export_excel"),
+    "fcs": ("formats.fcs.export", "export_fcs"),
+    "h5ad": ("formats.tables.h5ad_export", "export_h5ad"),
+    "xlsx": ("formats.tables.excel", "export_excel"),
 } | dict.fromkeys(_PICTURES, ("present.pictures", "export_pictures"))
 
 

@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from gatewright.core.arrays import Floats, thinned
-from gatewright.core.axis import Axis
-from gatewright.core.gate import Gate
-from gatewright.core.gating import Gating
-from gatewright.core.membership import Membership
-from gatewright.core.reprojection import reprojected
-from gatewright.core.shapes import Shape
-from gatewright.learn.frame import Frame
-from gatewright.learn.images import blur
+from gatewright.data.arrays import Floats, subsample
+from gatewright.data.axis import Axis
+from gatewright.gates.frame import Frame
+from gatewright.gates.gate import Gate
+from gatewright.gates.gating import Gating
+from gatewright.gates.histograms import blur
+from gatewright.gates.membership import Membership
+from gatewright.gates.reprojection import shape_on
+from gatewright.gates.shapes import Shape
 
 MOST_PANELS = 400
 GATE_COLOURS = ("#111111", "#c2185b", "#e65100", "#6a1b9a", "#00695c", "#5d4037")
@@ -127,7 +127,9 @@ def back_gated(panel: Panel, membership: Membership, population: str, most: int 
 def leading_to(all_panels: Iterable[Panel], gating: Gating, population: str) -> list[Panel]:
     """The panels of the gates that a population's events have passed."""
     above = gating.strategy.leading_to([population])
-    return [panel for panel in all_panels if any(gate.path in above for gate in panel.gates)]
+    return [
+        panel for panel in all_panels if any(gate.path in above.by_path for gate in panel.gates)
+    ]
 
 
 def _outline(shape: Shape, frame: Frame) -> Floats:
@@ -135,18 +137,11 @@ def _outline(shape: Shape, frame: Frame) -> Floats:
     return np.clip((shape.outline(*ends) - frame.origin) / frame.size, -1e3, 1e3)
 
 
-def shape_on(gate: Gate, axes: tuple[Axis, ...]) -> Shape:
-    if len(gate.axes) > 2:
-        return gate.geometry
-    swap = gate.axes[0].channel != axes[0].channel
-    return reprojected(gate.geometry, gate.axes[::-1] if swap else gate.axes, axes, swap=swap)
-
-
 def frame_for(axes: tuple[Axis, ...], points: Floats, shapes: Iterable[Shape]) -> Frame:
     """A workspace's whole axes, as FlowJo shows them, or else the events and nearby vertices."""
     if np.isfinite([axis.limits for axis in axes]).all():
         return Frame(*zip(*(axis.limits for axis in axes), strict=True))
-    some = thinned(points, 20_000)
+    some = subsample(points, 20_000)
     finite = some[:, np.isfinite(some).all(axis=0)]
     events = Frame.around([finite if finite.size else np.zeros((len(axes), 1))], margin=0)
     corners = np.vstack([events.origin, *(s.outline(events.origin, events.origin) for s in shapes)])

@@ -12,16 +12,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon as PolygonPatch
 
-from gatewright.batch.processes import on_all_cores
-from gatewright.core.axis import Axis
-from gatewright.core.gating import Gating
-from gatewright.core.membership import Membership
-from gatewright.core.progress import Progress
-from gatewright.core.sample import Sample
+from gatewright.data.axis import Axis
+from gatewright.data.progress import Progress
+from gatewright.data.sample import Sample
 from gatewright.formats.output import atomic_path, sample_files
-from gatewright.learn.frame import Frame
+from gatewright.gates.frame import Frame
+from gatewright.gates.gating import Gating
+from gatewright.gates.membership import Membership
 from gatewright.present.panels import HIGHLIGHT, Density, Panel, back_gated, leading_to, panels
 from gatewright.present.ticks import ticks
+from gatewright.runs.processes import on_all_cores
 
 BINS = 200
 _PANEL_INCHES = 3.3

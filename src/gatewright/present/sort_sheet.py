@@ -11,17 +11,17 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon as PolygonPatch
 
-from gatewright.core.arrays import Floats
-from gatewright.core.results import Cell, Table
-from gatewright.core.transforms import Arcsinh, Linear, Transform
+from gatewright.data.arrays import Floats
+from gatewright.data.transforms import Arcsinh, Linear, Transform
 from gatewright.formats.gatingml.writer import write_gatingml
 from gatewright.formats.output import atomic_path, protect, write_csv
-from gatewright.formats.run_folder import SEARCH_FILES
-from gatewright.formats.runs import check_run_folder, save_run
 from gatewright.formats.samples import FilePath
-from gatewright.learn.frame import Frame
+from gatewright.gates.frame import Frame
+from gatewright.gates.results import Cell, Table
 from gatewright.present.panels import HIGHLIGHT, Density
 from gatewright.present.pictures import BINS, draw_density, grid_figure
+from gatewright.runs.run_folder import SEARCH_FILES
+from gatewright.runs.saving import check_run_folder, save_run
 from gatewright.search.evidence import Evidence
 from gatewright.search.finding import FoundGates
 

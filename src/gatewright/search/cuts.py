@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gatewright.core.arrays import Floats, Indices, kernel
+from gatewright.data.arrays import Floats, Indices, kernel
 
 MAX_CUTS = 16
 TURN = 96  # Angles are whole steps of a turn. Multiples of a quarter lie along the axes.

@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from gatewright.core.arrays import Floats, Mask
-from gatewright.core.axis import Axis
-from gatewright.core.threads import worker_pool
+from gatewright.data.arrays import Floats, Mask
+from gatewright.data.axis import Axis
+from gatewright.data.threads import worker_pool
 from gatewright.search.methods import Searcher, searcher
 from gatewright.search.problem import Limits, Pair, Pool, Quality, Step
 

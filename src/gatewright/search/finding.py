@@ -5,19 +5,19 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gatewright.core.axis import Axis
-from gatewright.core.cohort import Cohort
-from gatewright.core.errors import InputError, suggestion
-from gatewright.core.gate_set import GateSet
-from gatewright.core.gate_tree import GateTree
-from gatewright.core.gating import GatedSample, Gating
-from gatewright.core.progress import Progress, silent
-from gatewright.core.sample import Sample
-from gatewright.core.strategy import ROOT, Strategy
-from gatewright.core.threads import worker_pool
-from gatewright.formats.gate_files import Gates, read_gates
+from gatewright.data.axis import Axis
+from gatewright.data.cohort import Cohort
+from gatewright.data.errors import InputError, suggestion
+from gatewright.data.progress import Progress, silent
+from gatewright.data.sample import Sample
+from gatewright.data.threads import worker_pool
 from gatewright.formats.samples import Samples, read_cohort
-from gatewright.learn.applying import apply
+from gatewright.gates.gate_set import GateSet
+from gatewright.gates.gate_tree import GateTree
+from gatewright.gates.gating import GatedSample, Gating
+from gatewright.gates.strategy import ROOT, Strategy
+from gatewright.learn.apply import apply
+from gatewright.runs.gate_sources import Gates, read_gates
 from gatewright.search.evidence import Evidence
 from gatewright.search.markers import candidate_axes, uninformative
 from gatewright.search.methods import searcher
@@ -234,7 +234,7 @@ def _gating(
         if base and sample.name in base.failures:
             raise InputError(base.failures[sample.name])
         upper = [(each, base.samples[sample.name].gates[each.path]) for each in above if base]
-        tree = GateTree.of([*upper, *entries]).found_in(sample)
+        tree = GateTree.of([*upper, *entries]).resolved_for(sample)
         return GatedSample.counted(tree.gates, tree.membership(sample))
 
     gated, ungated = usable.process(gate, "")

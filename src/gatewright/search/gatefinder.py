@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from gatewright.core.arrays import Floats
-from gatewright.core.shapes import Polygon
+from gatewright.data.arrays import Floats
+from gatewright.gates.shapes import Polygon
 from gatewright.search.problem import Limits, Pair, Pool, Quality, Step
 
 _SUBSAMPLE = 5000

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gatewright.core.arrays import Floats, Indices, thinned
-from gatewright.core.shapes import Polygon
-from gatewright.core.threads import available_cores
+from gatewright.data.arrays import Floats, Indices, subsample
+from gatewright.data.threads import available_cores
+from gatewright.gates.shapes import Polygon
 from gatewright.search.cuts import TURN, Costs, Effort, corners, fit_pairs, softly_inside
 from gatewright.search.problem import Limits, Pair, Pool, Step
 
@@ -67,7 +67,7 @@ class JointSearch:
         self._is_target, self._weights = pool.labels == 0, pool.weights
         self._target_weights = self._weights * self._is_target
         self._wanted = float(self._target_weights.sum(dtype=float))
-        targets = np.sort(pool.values[:, thinned(np.flatnonzero(self._is_target), 2000)], axis=1)
+        targets = np.sort(pool.values[:, subsample(np.flatnonzero(self._is_target), 2000)], axis=1)
         low, high = targets[:, [len(targets.T) // 200, -1 - len(targets.T) // 200]].T
         # A wild value must not stretch the scale, so the range is that of nearly all events.
         some = np.sort(pool.values[:, :5000], axis=1)

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from gatewright.core.arrays import Floats
-from gatewright.core.axis import Axis
-from gatewright.core.channels import find_channel, is_time, usual_axis
-from gatewright.core.errors import InputError, suggestion
-from gatewright.core.labels import label_key
-from gatewright.core.sample import Sample
-from gatewright.core.scales import is_marker_channel
+from gatewright.data.arrays import Floats
+from gatewright.data.axis import Axis
+from gatewright.data.channels import default_axis, find_channel, is_time
+from gatewright.data.errors import InputError, suggestion
+from gatewright.data.sample import Sample
+from gatewright.data.scales import is_marker_channel
+from gatewright.gates.labels import label_key
 
 MAX_MARKERS = 500
 _NUMBERING = re.compile(
@@ -51,7 +51,7 @@ def candidate_axes(
         }
         reason = next((why for why, holds in reasons.items() if holds), None)
         if (index in chosen - barred) if chosen else not reason:
-            usual = usual_axis(sample, index)
+            usual = default_axis(sample, index)
             usual = replace(usual, compensation=matrix) if matrix else usual
             axes.append(by_channel.get(channel.name, usual))
         elif reason and not chosen:

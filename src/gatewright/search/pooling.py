@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gatewright.core.arrays import Indices, Mask
-from gatewright.core.axis import Axis
-from gatewright.core.channels import as_found_in
-from gatewright.core.cohort import Cohort
-from gatewright.core.errors import InputError
-from gatewright.core.labels import label_key
-from gatewright.core.positions import Positions
-from gatewright.core.progress import Progress
-from gatewright.core.sample import Sample
+from gatewright.data.arrays import Indices, Mask
+from gatewright.data.axis import Axis
+from gatewright.data.channels import resolve_axis
+from gatewright.data.cohort import Cohort
+from gatewright.data.errors import InputError
+from gatewright.data.positions import Positions
+from gatewright.data.progress import Progress
+from gatewright.data.sample import Sample
+from gatewright.gates.labels import label_key
 from gatewright.search.problem import Pool, Step
 from gatewright.search.targets import Targets
 
@@ -51,7 +51,7 @@ def draw_pool(
     def draw(sample: Sample) -> tuple[Pool, list[str]]:
         marked = targets.mark(sample)
         try:
-            own = [as_found_in(sample, axis) for axis in axes]
+            own = [resolve_axis(sample, axis) for axis in axes]
         except InputError as error:
             raise InputError(f"{error} Or leave the marker out with --forbid.") from None
         kinds = marked.labels + np.int16(2)

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gatewright.core.arrays import Floats, Indices, Mask
-from gatewright.core.errors import InputError
-from gatewright.core.shapes import Polygon
+from gatewright.data.arrays import Floats, Indices, Mask
+from gatewright.data.errors import InputError
+from gatewright.gates.shapes import Polygon
 
 SearchMethod = Literal["joint", "gatefinder"]
 Pair = tuple[int, int]

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gatewright.core.arrays import Indices, Mask
-from gatewright.core.errors import InputError, suggestion
-from gatewright.core.gate_set import GateSet
-from gatewright.core.labels import LabelTree, categories, columns_called, label_key
-from gatewright.core.sample import Sample
+from gatewright.data.arrays import Indices, Mask
+from gatewright.data.errors import InputError, suggestion
+from gatewright.data.sample import Sample
+from gatewright.gates.gate_set import GateSet
+from gatewright.gates.labels import LabelTree, categories, columns_called, label_key
 
 Target: TypeAlias = str | Sequence[str] | ArrayLike | Mapping[str, ArrayLike]
 

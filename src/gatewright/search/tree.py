@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gatewright.core.gate import Boolean, Gate
-from gatewright.core.gating import PlacedGate
-from gatewright.core.strategy import Population, child_path
+from gatewright.gates.gate import Boolean, Gate
+from gatewright.gates.gating import PlacedGate
+from gatewright.gates.strategy import Population, child_path
 from gatewright.search.evidence import Evidence
 from gatewright.search.planning import may_overlap
 from gatewright.search.problem import Pool, Step

@@ -6,16 +6,16 @@ from typing import Literal
 
 import numpy as np
 
-from gatewright.core.errors import InputError
-from gatewright.core.gate_tree import GateTree
-from gatewright.core.gating import GatedSample, Gating, PlacedGate
-from gatewright.core.progress import Progress, silent
-from gatewright.core.sample import ArrayStore, Sample, SampleFile
-from gatewright.core.strategy import ROOT, Population, Strategy
-from gatewright.core.threads import worker_pool
-from gatewright.formats.fcs_writer import write_sample
+from gatewright.data.errors import InputError
+from gatewright.data.progress import Progress, silent
+from gatewright.data.sample import ArrayStore, Sample, SampleFile
+from gatewright.data.threads import worker_pool
+from gatewright.formats.fcs.writer import write_sample
 from gatewright.formats.output import refuse_to_replace
 from gatewright.formats.samples import FilePath, open_sample, read_cohort
+from gatewright.gates.gate_tree import GateTree
+from gatewright.gates.gating import GatedSample, Gating, PlacedGate
+from gatewright.gates.strategy import ROOT, Population, Strategy
 from gatewright.simulate.flow import FLOW
 from gatewright.simulate.mass import MASS
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gatewright.core.arrays import Floats, Indices
-from gatewright.core.axis import Axis
-from gatewright.core.compensation import Spillover
-from gatewright.core.gate import Gate
-from gatewright.core.sample import Channel
-from gatewright.core.shapes import Polygon
+from gatewright.data.arrays import Floats, Indices
+from gatewright.data.axis import Axis
+from gatewright.data.compensation import Spillover
+from gatewright.data.sample import Channel
+from gatewright.gates.gate import Gate
+from gatewright.gates.shapes import Polygon
 
 Random = np.random.Generator
 

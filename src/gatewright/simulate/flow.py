@@ -5,13 +5,13 @@ The paper names the populations; the markers and levels here are usual ones for 
 
 import numpy as np
 
-from gatewright.core.arrays import Floats
-from gatewright.core.axis import Axis
-from gatewright.core.compensation import Spillover
-from gatewright.core.gate import Gate
-from gatewright.core.sample import Channel
-from gatewright.core.shapes import Rectangle
-from gatewright.core.transforms import Linear, Logicle
+from gatewright.data.arrays import Floats
+from gatewright.data.axis import Axis
+from gatewright.data.compensation import Spillover
+from gatewright.data.sample import Channel
+from gatewright.data.transforms import Linear, Logicle
+from gatewright.gates.gate import Gate
+from gatewright.gates.shapes import Rectangle
 from gatewright.simulate.design import (
     Acquisition,
     Assay,

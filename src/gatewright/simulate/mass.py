@@ -5,11 +5,11 @@ The paper names the populations; the markers and levels here are usual ones for 
 
 import numpy as np
 
-from gatewright.core.arrays import Floats
-from gatewright.core.axis import Axis
-from gatewright.core.gate import Gate
-from gatewright.core.sample import Channel
-from gatewright.core.transforms import Arcsinh, Linear
+from gatewright.data.arrays import Floats
+from gatewright.data.axis import Axis
+from gatewright.data.sample import Channel
+from gatewright.data.transforms import Arcsinh, Linear
+from gatewright.gates.gate import Gate
 from gatewright.simulate.design import (
     Acquisition,
     Assay,

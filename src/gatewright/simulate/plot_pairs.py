@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gatewright.core.arrays import Floats, Indices, kernel
+from gatewright.data.arrays import Floats, Indices, kernel
 from gatewright.simulate.design import Random
 
 _KNOTS = np.linspace(-1, 2, 61)

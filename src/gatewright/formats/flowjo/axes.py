@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
 
-from gatewright.core.axis import Axis, Compensation
-from gatewright.core.channels import is_time, name_key
-from gatewright.core.compensation import Spillover
-from gatewright.core.errors import InputError
-from gatewright.core.transforms import (
+from gatewright.data.axis import Axis, Compensation
+from gatewright.data.channels import is_time, name_key
+from gatewright.data.compensation import Spillover
+from gatewright.data.errors import InputError
+from gatewright.data.transforms import (
     MAX_DECADES,
     Arcsinh,
     Biex,

@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from gatewright.core.arrays import Floats
-from gatewright.core.axis import Axis
-from gatewright.core.errors import InputError
-from gatewright.core.gate import Boolean, Gate
-from gatewright.core.shapes import Ellipse, Polygon, Quadrant, Rectangle, Shape
-from gatewright.core.transforms import Linear
+from gatewright.data.arrays import Floats
+from gatewright.data.axis import Axis
+from gatewright.data.errors import InputError
+from gatewright.data.transforms import Linear
 from gatewright.formats.xml import Element, attributes, child, children, number, tag, vertices
+from gatewright.gates.gate import Boolean, Gate
+from gatewright.gates.shapes import Ellipse, Polygon, Quadrant, Rectangle, Shape
 
 NODES = ("Population", "AndNode", "OrNode", "NotNode")
 DISPLAY_CHANNELS = 256

@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
-from gatewright.core.errors import InputError
-from gatewright.core.gate_set import GateSet, ListedSample
-from gatewright.core.gate_tree import GateTree
-from gatewright.core.gating import PlacedGate
-from gatewright.core.strategy import ROOT, Population, child_path
+from gatewright.data.errors import InputError
 from gatewright.formats.flowjo.axes import SampleAxes
 from gatewright.formats.flowjo.gates import NODES, read_gate
 from gatewright.formats.xml import Element, child, children
+from gatewright.gates.gate_set import GateSet, ListedSample
+from gatewright.gates.gate_tree import GateTree
+from gatewright.gates.gating import PlacedGate
+from gatewright.gates.strategy import ROOT, Population, child_path
 
 OTHER_VERSION = (
     "Only FlowJo 10 workspaces can be read. Open it in FlowJo 10 (from FlowJo 9, save it as XML "

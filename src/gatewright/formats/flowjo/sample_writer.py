@@ -7,19 +7,13 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from gatewright.core.axis import UNLIMITED, Axis
-from gatewright.core.channels import as_spelled_in, is_time, usual_axis
-from gatewright.core.compensation import Spillover
-from gatewright.core.errors import InputError
-from gatewright.core.gate import Boolean, Gate
-from gatewright.core.gate_tree import GateTree
-from gatewright.core.gating import GatedSample
-from gatewright.core.positions import read_positions
-from gatewright.core.reprojection import rebuilt
-from gatewright.core.sample import Sample
-from gatewright.core.shapes import Ellipse, Polygon, Rectangle
-from gatewright.core.strategy import ROOT, Population, Strategy
-from gatewright.core.transforms import (
+from gatewright.data.axis import UNLIMITED, Axis
+from gatewright.data.channels import default_axis, is_time, respell_matrix
+from gatewright.data.compensation import Spillover
+from gatewright.data.errors import InputError
+from gatewright.data.positions import read_positions
+from gatewright.data.sample import Sample
+from gatewright.data.transforms import (
     LN10,
     Arcsinh,
     Biex,
@@ -32,9 +26,15 @@ from gatewright.core.transforms import (
 from gatewright.formats.flowjo.axes import SampleAxes, flowjo_name
 from gatewright.formats.flowjo.gates import EXACT
 from gatewright.formats.flowjo.reader import keywords_of, population_nodes
+from gatewright.formats.gate_conversion import convert_gate, gain_of, matrix_for, outer_ring
 from gatewright.formats.isac import add, add_geometry, element_name, qualified, update
-from gatewright.formats.restating import gain_of, matrix_for, outer_ring, restated
 from gatewright.formats.xml import Element, attributes, child, children
+from gatewright.gates.gate import Boolean, Gate
+from gatewright.gates.gate_tree import GateTree
+from gatewright.gates.gating import GatedSample
+from gatewright.gates.reprojection import shape_from_vertices
+from gatewright.gates.shapes import Ellipse, Polygon, Rectangle
+from gatewright.gates.strategy import ROOT, Population, Strategy
 
 _FINEST_GRID = 1024
 _NODE = {"annotation": "", "owningGroup": "", "expanded": 1, "sortPriority": 10}
@@ -107,13 +107,13 @@ class SampleWriter:
             raise InputError(f"{sample.title} has gates on several matrices; FlowJo allows one.")
         held = self._axes.spillover
         for matrix in matrices:
-            if matrix and not (held and as_spelled_in(sample, held).is_close_to(matrix)):
+            if matrix and not (held and respell_matrix(sample, held).is_close_to(matrix)):
                 self._set_matrix(matrix)
                 self._axes = SampleAxes(self._element, self._keywords)
         scales = required(self._element, "Transformations")
         present = {attributes(child(each, "parameter")).get("name") for each in children(scales)}
         others = [
-            replace(usual_axis(sample, i), compensation=None) for i in range(len(sample.channels))
+            replace(default_axis(sample, i), compensation=None) for i in range(len(sample.channels))
         ]
         # Each name takes the scale of a gate that uses it, and failing that its channel's.
         named = [(self._name(axis), axis) for axis in axes]
@@ -231,7 +231,7 @@ class SampleWriter:
             if isinstance(gate.shape, Polygon | Ellipse)
             else gate
         )
-        shape = _in_instrument_units(restated(gate, shown, self._sample), axes)
+        shape = _in_instrument_units(convert_gate(gate, shown, self._sample), axes)
         old = child(holder)
         settings: dict[str, object] = (
             {} if old is None else {str(k): v for k, v in old.items() if "}" not in str(k)}
@@ -261,7 +261,7 @@ def _in_instrument_units(
     for column, axis in zip(vertices.T, axes, strict=False):
         values = np.clip(axis.transform.inverse(np.clip(column, -1e30, 1e30)), -1e30, 1e30)
         column[:] = np.where(np.isinf(column), column, values)
-    return rebuilt(shape, vertices)  # type: ignore[return-value]
+    return shape_from_vertices(shape, vertices)  # type: ignore[return-value]
 
 
 def _scale_terms(scale: Transform) -> tuple[str, dict[str, float]]:

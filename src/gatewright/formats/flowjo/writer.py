@@ -8,16 +8,16 @@ from pathlib import Path
 
 from lxml import etree
 
-from gatewright.core.errors import InputError
-from gatewright.core.gating import Gating
-from gatewright.core.progress import Progress
-from gatewright.formats.fcs import read_fcs
-from gatewright.formats.fcs_writer import write_sample
+from gatewright.data.errors import InputError
+from gatewright.data.progress import Progress
+from gatewright.formats.fcs.reader import read_fcs
+from gatewright.formats.fcs.writer import write_sample
 from gatewright.formats.flowjo.reader import read_workspace
 from gatewright.formats.flowjo.sample_writer import SampleWriter, add_node, required
 from gatewright.formats.isac import NAMESPACES, add, update, write_xml
 from gatewright.formats.output import protect, sample_files
 from gatewright.formats.xml import Element, attributes, child, children, parse_xml, tag
+from gatewright.gates.gating import Gating
 
 _ALL_SAMPLES = "All Samples"
 
@@ -59,7 +59,7 @@ def export_workspace(
             if listed is None or (element := elements.pop(listed, None)) is None:
                 element, listed = _add_sample(root, file, next(sample_ids), names), None
             update(required(element, "DataSet"), {"uri": _uri(file)})
-            before = listed.tree.found_in(sample) if listed else None
+            before = listed.tree.resolved_for(sample) if listed else None
             left_out = SampleWriter(element, sample, gate_ids).write(gating.strategy, gated, before)
             failures |= {p: f"'{p}' is left out. {reason}" for p, reason in left_out.items()}
         except InputError as error:

@@ -8,19 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
-from gatewright.core.axis import Axis
-from gatewright.core.errors import InputError
-from gatewright.core.gate import Boolean
-from gatewright.core.gating import Gating
-from gatewright.core.progress import Progress
-from gatewright.core.sample import Sample
-from gatewright.core.shapes import Ellipse, Polygon, Rectangle
-from gatewright.core.strategy import ROOT, Strategy
-from gatewright.core.transforms import Arcsinh, Linear, Symmetric, Transform
+from gatewright.data.axis import Axis
+from gatewright.data.errors import InputError
+from gatewright.data.progress import Progress
+from gatewright.data.sample import Sample
+from gatewright.data.transforms import Arcsinh, Linear, Symmetric, Transform
+from gatewright.formats.gate_conversion import convert_gate
 from gatewright.formats.gatingml.document import Document, Heading, add_custom, standard_axis
 from gatewright.formats.isac import write_xml
 from gatewright.formats.output import protect
-from gatewright.formats.restating import restated
+from gatewright.gates.gate import Boolean
+from gatewright.gates.gating import Gating
+from gatewright.gates.shapes import Ellipse, Polygon, Rectangle
+from gatewright.gates.strategy import ROOT, Strategy
 
 Drawn = tuple[Rectangle | Polygon | Ellipse, list[Axis]]
 Members = list[tuple[str, bool]]
@@ -38,7 +38,7 @@ def export_cytobank(gating: Gating, path: Path, progress: Progress) -> dict[str,
         for population in drawable:
             gate = gating.gate(sample.name, population.path)
             axes = [standard_axis(axis, sample, _scale(axis.transform)) for axis in gate.axes]
-            drawn[population.path] = _closed(restated(gate, axes, sample), axes), axes
+            drawn[population.path] = _closed(convert_gate(gate, axes, sample), axes), axes
         return sample.title, drawn
 
     results, failures = gating.process(draw, "Exporting", progress)

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from gatewright.core.axis import UNLIMITED, Axis
-from gatewright.core.channels import is_time
-from gatewright.core.compensation import Spillover
-from gatewright.core.sample import Sample
-from gatewright.core.shapes import Ellipse, Polygon, Rectangle
-from gatewright.core.transforms import Arcsinh, Biex, Hyperlog, Linear, Log, Logicle, Transform
+from gatewright.data.axis import UNLIMITED, Axis
+from gatewright.data.channels import is_time
+from gatewright.data.compensation import Spillover
+from gatewright.data.sample import Sample
+from gatewright.data.transforms import Arcsinh, Biex, Hyperlog, Linear, Log, Logicle, Transform
+from gatewright.formats.gate_conversion import matrix_for
 from gatewright.formats.isac import NAMESPACES, add, add_each, add_geometry, element_name, qualified
-from gatewright.formats.restating import matrix_for
 from gatewright.formats.xml import Element
+from gatewright.gates.shapes import Ellipse, Polygon, Rectangle
 
 
 def standard_axis(axis: Axis, sample: Sample, transform: Transform | None = None) -> Axis:

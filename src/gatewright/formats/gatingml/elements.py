@@ -6,12 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gatewright.core.axis import UNLIMITED, Axis, Compensation, Ratio
-from gatewright.core.compensation import Spillover
-from gatewright.core.errors import InputError
-from gatewright.core.gate import Boolean, Gate
-from gatewright.core.shapes import Ellipse, Polygon, Quadrant, Rectangle
-from gatewright.core.transforms import Arcsinh, Hyperlog, Linear, Log, Logicle, Transform
+from gatewright.data.axis import UNLIMITED, Axis, Compensation, Ratio
+from gatewright.data.compensation import Spillover
+from gatewright.data.errors import InputError
+from gatewright.data.transforms import Arcsinh, Hyperlog, Linear, Log, Logicle, Transform
 from gatewright.formats.xml import (
     Element,
     attributes,
@@ -22,6 +20,8 @@ from gatewright.formats.xml import (
     tag,
     vertices,
 )
+from gatewright.gates.gate import Boolean, Gate
+from gatewright.gates.shapes import Ellipse, Polygon, Quadrant, Rectangle
 
 _GATES = ("RectangleGate", "PolygonGate", "EllipsoidGate", "QuadrantGate", "BooleanGate")
 

@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from gatewright.core.errors import InputError
-from gatewright.core.gate import Boolean, Gate
-from gatewright.core.gate_set import GateSet, ListedSample
-from gatewright.core.gate_tree import GateTree
-from gatewright.core.gating import PlacedGate
-from gatewright.core.strategy import MAX_DEPTH, MAX_POPULATIONS, ROOT, Population, child_path
+from gatewright.data.errors import InputError
 from gatewright.formats.gatingml.elements import Definition, custom_text, read_definitions
 from gatewright.formats.xml import Element, children
+from gatewright.gates.gate import Boolean, Gate
+from gatewright.gates.gate_set import GateSet, ListedSample
+from gatewright.gates.gate_tree import GateTree
+from gatewright.gates.gating import PlacedGate
+from gatewright.gates.strategy import MAX_DEPTH, MAX_POPULATIONS, ROOT, Population, child_path
 
 _FLOREADA = "{https://floreada.io/gatingml}"
 

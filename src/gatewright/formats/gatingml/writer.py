@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from gatewright.core.errors import InputError
-from gatewright.core.gate import Boolean
-from gatewright.core.gating import Gating
-from gatewright.core.progress import Progress
-from gatewright.core.sample import Sample
+from gatewright.data.errors import InputError
+from gatewright.data.progress import Progress
+from gatewright.data.sample import Sample
+from gatewright.formats.gate_conversion import convert_gate
 from gatewright.formats.gatingml.document import Document, Heading, standard_axis
 from gatewright.formats.isac import write_xml
 from gatewright.formats.output import protect, sample_files
-from gatewright.formats.restating import restated
+from gatewright.gates.gate import Boolean
+from gatewright.gates.gating import Gating
 
 
 def export_gatingml(gating: Gating, path: Path, progress: Progress) -> dict[str, str]:
@@ -44,7 +44,7 @@ def write_gatingml(gating: Gating, sample: Sample, path: Path) -> None:
             document.add_boolean(shape.operator, members, heading)
         else:
             axes = [standard_axis(axis, sample) for axis in gate.axes]
-            document.add_gate(restated(gate, axes, sample, keep_ellipse=True), axes, heading)
+            document.add_gate(convert_gate(gate, axes, sample, keep_ellipse=True), axes, heading)
         if gate.inverted:
             heading = Heading(own, parent, "gatewright", {"name": population.name})
             document.add_boolean("and", [(identifier, True)], heading)

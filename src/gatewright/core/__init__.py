@@ -1,1 +1,0 @@
-"""The types everything else stands on, and applying gates to events."""

@@ -1,0 +1,1 @@
+"""Samples and cohorts: their identity, channels, scales, compensation and sample sheet."""

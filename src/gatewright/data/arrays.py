@@ -1,0 +1,25 @@
+"""Array types, and the decorator for compiled loops over them."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.integer[Any]]
+
+Array = TypeVar("Array", bound=NDArray[Any])
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile with numba: cached on disk, and free of the GIL so that threads scale."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def subsample(values: Array, most: int) -> Array:
+    """Evenly spaced events, at most so many. Events are the last dimension."""
+    return cast(Array, values[..., :: max(-(-values.shape[-1] // most), 1)])

@@ -1,0 +1,56 @@
+"""What a gate is drawn on."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from gatewright.data.compensation import Spillover
+from gatewright.data.transforms import UNCHANGED, Transform
+
+Compensation = Spillover | Literal["file"] | None
+UNLIMITED = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """Gating-ML's `scale * (channel - numerator_offset) / (denominator - denominator_offset)`."""
+
+    denominator: str
+    scale: float = 1.0
+    numerator_offset: float = 0.0
+    denominator_offset: float = 0.0
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One channel as it is displayed.
+
+    Attributes
+    ----------
+    channel
+        The detector or table column.
+    marker
+        What was stained on it, if known. Other samples are matched by marker first.
+    transform
+        From instrument units to the display units that gate coordinates are in.
+    compensation
+        A matrix, `"file"` for each sample's own matrix, or `None`.
+    limits
+        In display units. Events beyond a limit pile up on it, as they do in FlowJo.
+    gain
+        Multiplies stored values in place of the file's own `$PnG` or `$TIMESTEP` scaling.
+    ratio
+        Makes the axis show the channel divided by another.
+    """
+
+    channel: str
+    marker: str = ""
+    transform: Transform = UNCHANGED
+    compensation: Compensation = None
+    limits: tuple[float, float] = UNLIMITED
+    gain: float | None = None
+    ratio: Ratio | None = None
+
+    @property
+    def label(self) -> str:
+        return self.marker or self.channel

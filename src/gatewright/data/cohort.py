@@ -1,0 +1,154 @@
+"""Many samples, opened on demand."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+from gatewright.data.channels import name_key
+from gatewright.data.errors import InputError, NotFoundError, suggestion
+from gatewright.data.progress import Progress, silent
+from gatewright.data.sample import Sample, SampleFile
+from gatewright.data.threads import worker_pool
+
+Result = TypeVar("Result")
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
+Sheet = Mapping[str, Mapping[str, str]]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why work on one sample came to nothing."""
+
+    reason: str
+
+
+Outcomes = Generator[tuple[str, Result | Failure], None, None]
+
+
+class Cohort(Mapping[str, Sample]):
+    """Samples by name. A file is opened each time it is asked for, so memory stays flat.
+
+    Attributes
+    ----------
+    sheet
+        The sample sheet: for each sample that has a row, its text by column.
+    """
+
+    def __init__(
+        self,
+        sources: Mapping[str, Sample | SampleFile],
+        open_file: Callable[[str, SampleFile], Sample],
+        sheet: Sheet | None = None,
+    ) -> None:
+        self.sources = dict(sources)
+        self.sheet = sheet or {}
+        self._open_file = open_file
+
+    def __getitem__(self, name: str) -> Sample:
+        if name not in self.sources:
+            hint = suggestion(str(name), self.sources)
+            raise NotFoundError(f"There is no sample '{name}'.{hint}")
+        source = self.sources[name]
+        return source if isinstance(source, Sample) else self._open_file(name, source)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.sources
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.sources)
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def __repr__(self) -> str:
+        return f"<Cohort: {len(self)} samples>"
+
+    def file(self, name: str) -> SampleFile | None:
+        """Where a sample came from, unless that was memory."""
+        source = self.sources.get(name)
+        return source.file if isinstance(source, Sample) else source
+
+    def column(self, heading: str) -> dict[str, str]:
+        """`sheet_column` for this cohort."""
+        return sheet_column(self.sheet, self, heading)
+
+    def with_open(self, samples: Mapping[str, Sample]) -> "Cohort":
+        """The cohort with these of its samples kept open."""
+        return Cohort({**self.sources, **samples}, self._open_file, self.sheet)
+
+    def with_sheet(self, sheet: Sheet) -> "Cohort":
+        return Cohort(self.sources, self._open_file, sheet)
+
+    def anywhere(self) -> "Cohort":
+        """The cohort as another process can open it, from any working directory."""
+        sources = {
+            name: replace(file, path=file.path.absolute()) if (file := self.file(name)) else source
+            for name, source in self.sources.items()
+        }
+        return Cohort(sources, self._open_file, self.sheet)
+
+    def select(self, names: Iterable[str]) -> "Cohort":
+        """The cohort of just these samples."""
+        sources = {name: self.sources[name] if name in self else self[name] for name in names}
+        return Cohort(sources, self._open_file, self.sheet)
+
+    def process(
+        self, work: Callable[[Sample], Result], task: str, progress: Progress = silent
+    ) -> tuple[dict[str, Result], dict[str, str]]:
+        """Run `work` on each sample, in threads. A bad sample does not stop the others.
+
+        Returns the results, and the reasons why samples failed, both by name.
+        """
+        with closing(self.outcomes(work)) as outcomes:
+            return self.gathered(outcomes, task, progress)
+
+    def outcomes(self, work: Callable[[Sample], Result]) -> Outcomes[Result]:
+        """Each sample's name and `attempt`, in order, from threads."""
+        with worker_pool() as pool:
+            yield from zip(self, pool.map(partial(self.attempt, work), self), strict=True)
+
+    def attempt(self, work: Callable[[Sample], Result], name: str) -> Result | Failure:
+        try:
+            return work(self[name])
+        except (InputError, OSError) as error:
+            return Failure(str(error))
+
+    def gathered(
+        self, outcomes: Iterable[tuple[str, Result | Failure]], task: str, progress: Progress
+    ) -> tuple[dict[str, Result], dict[str, str]]:
+        """The results and the failures' reasons, in the cohort's order."""
+        found: dict[str, Result | Failure] = {}
+        progress(task, 0, len(self))
+        for name, outcome in outcomes:
+            found[name] = outcome
+            progress(task, len(found), len(self))
+        ordered = [(name, found[name]) for name in self]
+        return (
+            {name: each for name, each in ordered if not isinstance(each, Failure)},
+            {name: each.reason for name, each in ordered if isinstance(each, Failure)},
+        )
+
+
+def sheet_column(sheet: Sheet, samples: Iterable[str], heading: str) -> dict[str, str]:
+    """A column of a sample sheet, for the samples that have a value in it."""
+    headings = {name_key(each): each for row in sheet.values() for each in row}
+    if not headings:
+        raise InputError(f"'{heading}' needs a sample sheet. Give one with --metadata.")
+    if name_key(heading) not in headings:
+        hint = suggestion(heading, headings.values())
+        raise InputError(f"The sample sheet has no column '{heading}'.{hint}")
+    cells = {name: sheet.get(name, {}).get(headings[name_key(heading)], "") for name in samples}
+    spelled: dict[str | float, str] = {}
+    filled = {name: cell for name, cell in cells.items() if cell.casefold() not in _MISSING}
+    return {name: spelled.setdefault(cell_meaning(cell), cell) for name, cell in filled.items()}
+
+
+def cell_meaning(cell: str) -> str | float:
+    """What cells share that mean the same: `0,50` and `0.5`, or `Donor 1` and `donor 1`."""
+    cell = unicodedata.normalize("NFKC", cell)
+    is_number = re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", cell)
+    return float(cell.replace(",", ".")) if is_number else " ".join(cell.casefold().split())

@@ -1,0 +1,55 @@
+"""Spillover between detectors, and undoing it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gatewright.data.arrays import Floats
+from gatewright.data.errors import InputError
+
+
+@dataclass(frozen=True, repr=False)
+class Spillover:
+    """How much of each source's light (a row) reaches each detector (a column).
+
+    An ordinary matrix names each source after its own detector. A spectral one has more
+    detectors than sources, and is undone by least squares.
+    """
+
+    sources: tuple[str, ...]
+    detectors: tuple[str, ...]
+    rows: tuple[tuple[float, ...], ...]
+
+    def __post_init__(self) -> None:
+        widths = {len(row) for row in self.rows}
+        if len(self.rows) != len(self.sources) or widths != {len(self.detectors)}:
+            raise InputError("A spillover matrix needs a row per source and a column per detector.")
+        if not np.isfinite(self.rows).all():
+            raise InputError("A spillover matrix holds a value that is not a finite number.")
+
+    @cached_property
+    def unmixing(self) -> Floats:
+        """For each source, the weights on the detectors that recover it."""
+        matrix = np.array(self.rows)
+        if np.linalg.matrix_rank(matrix) < len(self.sources):
+            raise InputError(
+                "The spillover matrix cannot be inverted. Look for a repeated or empty row."
+            )
+        return np.linalg.pinv(matrix).T
+
+    def is_close_to(self, other: "Spillover") -> bool:
+        """Whether the two differ only as a program that saved one would round it."""
+        same_names = (self.sources, self.detectors) == (other.sources, other.detectors)
+        return same_names and np.allclose(self.rows, other.rows, rtol=0, atol=1e-5)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Axes are looked up all the time, and a matrix has a thousand numbers."""
+        return hash(self.rows)
+
+    def __repr__(self) -> str:
+        return f"<Spillover: {len(self.sources)} sources, {len(self.detectors)} detectors>"

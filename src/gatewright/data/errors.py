@@ -1,0 +1,35 @@
+"""The exception that bad input raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the file, the cause and the fix."""
+
+
+class NotFoundError(InputError, KeyError):
+    """A name that a cohort or a tree lacks. It is a `KeyError` too, as a mapping's must be."""
+
+    __str__ = InputError.__str__  # KeyError would put the message in quotes.
+
+
+class MissingChannelError(InputError):
+    """A sample lacks a channel that a gate needs. Its other gates can still be applied."""
+
+
+class BusyError(InputError):
+    """Someone else is changing, or has just changed, the same thing."""
+
+
+def closest(name: str, known: Iterable[str]) -> str | None:
+    """The known name most like `name`, for an error message to suggest."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    matches = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    return by_folded[matches[0]] if matches else None
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence naming the closest known name, or nothing if none is close."""
+    match = closest(name, known)
+    return f" Closest: '{match}'." if match else ""

@@ -1,0 +1,134 @@
+"""Where a sample's events lie on axes: read, compensated and transformed in one pass."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gatewright.data.arrays import Floats, Indices
+from gatewright.data.axis import UNLIMITED, Axis
+from gatewright.data.channels import find_channel, is_unmixed, name_key
+from gatewright.data.errors import InputError
+from gatewright.data.sample import Sample
+from gatewright.data.transforms import UNCHANGED
+from gatewright.data.weighted_sums import weighted_sums
+
+# This many events' positions stay in the processor's cache from one step to the next.
+BLOCK_EVENTS = 1 << 15
+
+
+class Positions:
+    """Reads chosen events of a sample on chosen axes, and nothing else.
+
+    A value that is not a finite number is refused if `finite`.
+    """
+
+    def __init__(self, sample: Sample, *, finite: bool = True) -> None:
+        self._sample, self._finite = sample, finite
+        self._weights: dict[Axis, Floats] = {}
+
+    def read(self, axes: Sequence[Axis], events: Indices, dtype: DTypeLike = float) -> Floats:
+        """Axes by events, in display units."""
+        divisors = [
+            Axis(axis.ratio.denominator, compensation=axis.compensation, gain=axis.gain)
+            for axis in axes
+            if axis.ratio
+        ]
+        weights = np.array([self._weights_of(axis) for axis in (*axes, *divisors)])
+        events = np.ascontiguousarray(events, np.uint32)
+        positions: Floats = np.empty((len(axes), len(events)), dtype)
+        for start in range(0, len(events) if axes else 0, BLOCK_EVENTS):
+            part = slice(start, start + BLOCK_EVENTS)
+            with np.errstate(all="ignore"):
+                mixed = self._mixed(weights, events[part])
+                below = iter(mixed[len(axes) :])
+                for axis, target, values in zip(axes, positions[:, part], mixed, strict=False):
+                    if ratio := axis.ratio:
+                        divisor = next(below) - ratio.denominator_offset
+                        values = ratio.scale * (values - ratio.numerator_offset) / divisor
+                    if axis.transform != UNCHANGED:
+                        values = axis.transform.forward(values)
+                    if axis.limits == UNLIMITED:
+                        target[:] = values
+                    else:
+                        values.clip(*axis.limits, out=target)
+        return positions
+
+    def _weights_of(self, axis: Axis) -> Floats:
+        """The axis's value as a weighted sum of the sample's channels."""
+        if (weights := self._weights.get(axis)) is None:
+            channels = self._sample.channels
+            weights = np.zeros(len(channels))
+            for column, weight in _unmixing_weights(self._sample, axis).items():
+                weights[column] = weight * (
+                    channels[column].gain if axis.gain is None else axis.gain
+                )
+            self._weights[axis] = weights
+        return weights
+
+    def _mixed(self, weights: Floats, events: Indices) -> Floats:
+        if (rows := self._sample.store.float_rows) is not None:
+            mixed = weighted_sums(
+                rows if rows.dtype.isnative else rows.view(np.uint32), events, weights
+            )
+            if np.isfinite(mixed.sum()):  # Else the culprit may be a channel that is not needed.
+                return mixed
+        columns = np.flatnonzero(weights.any(axis=0))
+        block = self._block(columns.tolist(), events)
+        if len(weights) > 1 and not self._finite and not np.isfinite(block).all():
+            return np.vstack([self._mixed(own[None], events) for own in weights])
+        return weighted_sums(
+            block.T, np.arange(len(events), dtype=np.uint32), weights[:, columns].copy()
+        )
+
+    def _block(self, columns: list[int], events: Indices) -> Floats:
+        sample, block = self._sample, np.empty((len(columns), len(events)))
+        is_run = (
+            len(events) == int(events[-1]) - int(events[0]) + 1 and (np.diff(events) == 1).all()
+        )
+        chosen = slice(int(events[0]), int(events[-1]) + 1) if is_run else events.astype(np.intp)
+        for row, column in enumerate(columns):
+            block[row] = sample.store.column(column, chosen)
+            if sample.channels[column].log_step:
+                block[row] = sample.channels[column].linearise(block[row])
+        if self._finite and not np.isfinite(block).all():
+            row, event = np.argwhere(~np.isfinite(block))[0]
+            raise InputError(
+                f"{sample.title} has a missing or non-finite value in "
+                f"'{sample.channels[columns[row]].label}' at event {events[event] + 1:,}. "
+                "Remove such events, or save the file again with plain numbers."
+            )
+        return block
+
+
+def read_positions(
+    sample: Sample, axes: Iterable[Axis], *, finite: bool = True
+) -> dict[Axis, Floats]:
+    """Every event's position on each axis."""
+    distinct, events = list(dict.fromkeys(axes)), np.arange(len(sample), dtype=np.uint32)
+    return dict(zip(distinct, Positions(sample, finite=finite).read(distinct, events), strict=True))
+
+
+def _unmixing_weights(sample: Sample, axis: Axis) -> dict[int, float]:
+    matrix = sample.spillover if isinstance(axis.compensation, str) else axis.compensation
+    if matrix is None:
+        return {find_channel(sample, axis): 1.0}
+    sources = [name_key(source) for source in matrix.sources]
+    source = name_key(axis.channel)
+    if not is_unmixed(axis):
+        column = find_channel(sample, axis)
+        source = name_key(sample.channels[column].name)
+        if source not in sources:
+            return {column: 1.0}
+    columns = {name_key(channel.name): index for index, channel in enumerate(sample.channels)}
+    if missing := [name for name in matrix.detectors if name_key(name) not in columns]:
+        raise InputError(
+            f"{sample.title} lacks the detector '{missing[0]}', which compensating "
+            f"'{axis.label}' needs. Export the file with all of its channels."
+        )
+    try:
+        weights = matrix.unmixing[sources.index(source)]
+    except InputError as error:
+        raise InputError(f"{sample.title}: {error}") from error
+    pairs = zip(matrix.detectors, weights.tolist(), strict=True)
+    return {columns[name_key(name)]: weight for name, weight in pairs}

@@ -1,0 +1,171 @@
+"""One acquisition's events."""
+
+import os
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gatewright.data.arrays import Floats, Indices
+from gatewright.data.compensation import Spillover
+from gatewright.data.transforms import UNCHANGED, Transform
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ALL_EVENTS = slice(None)
+_PROBES, _PROBED_BYTES = 16, 1 << 14
+
+
+@dataclass(frozen=True)
+class Channel:
+    """A detector or table column, and how its stored values become instrument units.
+
+    Attributes
+    ----------
+    name, marker
+        `$PnN` and `$PnS`.
+    gain
+        Multiplies linear values: one over `$PnG`, or `$TIMESTEP` for time.
+    log_step, log_start
+        A log amplifier's stored value `v` stands for `log_start * 10 ** (v * log_step)`.
+    scale
+        How the channel is shown where no gate says.
+    """
+
+    name: str
+    marker: str = ""
+    gain: float = 1.0
+    log_step: float = 0.0
+    log_start: float = 1.0
+    scale: Transform = UNCHANGED
+
+    @property
+    def label(self) -> str:
+        return self.marker or self.name
+
+    def linearise(self, stored: Floats) -> Floats:
+        """Undo a log amplifier, if the channel has one."""
+        return self.log_start * 10 ** (stored * self.log_step) if self.log_step else stored
+
+
+@dataclass(frozen=True)
+class Adjustments:
+    """What a user says about samples: new marker names, scales, and a matrix in place of theirs."""
+
+    rename: Mapping[str, str] = field(default_factory=dict)
+    scales: Mapping[str, Transform] = field(default_factory=dict)
+    spillover: Spillover | None = None
+
+    def then(self, later: "Adjustments") -> "Adjustments":
+        rename, scales = {**self.rename, **later.rename}, {**self.scales, **later.scales}
+        return Adjustments(rename, scales, later.spillover or self.spillover)
+
+
+@dataclass(frozen=True)
+class SampleFile:
+    """Where a sample is, and how to read it."""
+
+    path: Path
+    dataset: int = 0
+    adjustments: Adjustments = field(default_factory=Adjustments)
+
+    def fingerprint(self) -> str:
+        """What tells one acquisition from another of its name, and survives copying."""
+        with self.path.open("rb") as file:
+            size, checksum = file.seek(0, os.SEEK_END), 0
+            for start in np.linspace(0, max(size - _PROBED_BYTES, 0), _PROBES, dtype=np.int64):
+                file.seek(start)
+                checksum = zlib.crc32(file.read(_PROBED_BYTES), checksum)
+        return f"{checksum:08x}-{size}"
+
+
+class EventStore(Protocol):
+    """Where a sample's values are kept."""
+
+    def __len__(self) -> int:
+        """The number of events."""
+
+    def column(self, index: int, events: slice | Indices) -> NDArray[Any]:
+        """One channel's values as stored, in any numeric dtype, copied only if need be."""
+
+    @property
+    def float_rows(self) -> NDArray[np.float32] | None:
+        """Events by channels, in either byte order, if that is how they lie in memory."""
+
+
+@dataclass(frozen=True)
+class ArrayStore:
+    """Events in memory, an array per channel."""
+
+    columns: Sequence[NDArray[Any]]
+    float_rows = None
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def column(self, index: int, events: slice | Indices) -> NDArray[Any]:
+        return self.columns[index][events]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sample:
+    """Read-only events, with their channels and keywords. Values are read when asked for.
+
+    Attributes
+    ----------
+    spillover
+        The file's own matrix, if it has one.
+    annotations
+        Columns that are no channels, with a value per event: a table's text, an AnnData's `obs`,
+        or the table beside an FCS file.
+    """
+
+    name: str
+    channels: tuple[Channel, ...]
+    store: EventStore
+    keywords: Mapping[str, str] = field(default_factory=dict)
+    spillover: Spillover | None = None
+    path: Path | None = None
+    dataset: int = 0
+    adjustments: Adjustments = field(default_factory=Adjustments)
+    annotations: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.store)
+
+    def __repr__(self) -> str:
+        return f"<Sample '{self.name}': {len(self):,} events, {len(self.channels)} channels>"
+
+    @property
+    def file(self) -> SampleFile | None:
+        """How to open the sample again."""
+        return SampleFile(self.path, self.dataset, self.adjustments) if self.path else None
+
+    @property
+    def title(self) -> str:
+        """What messages call this sample."""
+        return self.path.name if self.path else self.name
+
+    def values(self, index: int, events: slice = ALL_EVENTS) -> Floats:
+        """One channel, uncompensated, in instrument units."""
+        channel = self.channels[index]
+        with np.errstate(invalid="ignore", over="ignore"):
+            return channel.linearise(self.store.column(index, events).astype(float)) * channel.gain
+
+    def to_numpy(self, *, raw: bool = False) -> Floats:
+        """Events by channels, uncompensated: in instrument units, or as stored if `raw`."""
+        values = np.empty((len(self), len(self.channels)), order="F")
+        for index in range(len(self.channels)):
+            values[:, index] = self.store.column(index, ALL_EVENTS) if raw else self.values(index)
+        return values
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """`to_numpy()` with the channel names as columns."""
+        import pandas as pd
+
+        return pd.DataFrame(self.to_numpy(), columns=[channel.name for channel in self.channels])

@@ -1,0 +1,54 @@
+"""The scale on which a channel is shown when no gate file says."""
+
+import re
+
+from gatewright.data.channels import METAL, is_time
+from gatewright.data.errors import InputError
+from gatewright.data.transforms import Arcsinh, Biex, Linear, Log, Logicle, Transform
+
+MASS_COFACTOR = 5
+_NOT_A_MARKER = re.compile(
+    r"[a-z]?(fsc|ssc|bsc)|[fs]s\b|(event|cell)[ _]?(length|count|id|num|no\b|#)"
+    r"|(event|index|width|center|offset|residual|(pulse|trigger)[ _]?width)$",
+    re.IGNORECASE,
+)
+# No instrument's range is this small; such a file has been transformed already.
+_TRANSFORMED_RANGE = 100
+
+
+def is_marker_channel(name: str) -> bool:
+    """False for time, scatter, event numbers and pulse shapes."""
+    return not (is_time(name) or _NOT_A_MARKER.match(name))
+
+
+def default_scale(name: str, top: float) -> Transform:
+    """Arcsinh for a metal, logicle for fluorescence, and else linear, up to the range's `top`."""
+    if re.search(METAL, name):
+        return Arcsinh.with_cofactor(MASS_COFACTOR)
+    if is_marker_channel(name) and top > _TRANSFORMED_RANGE:
+        return Logicle(top, width=1)
+    return Linear(0, top if top > 0 else 1)
+
+
+def named_scale(text: str) -> Transform:
+    """A scale as typed: `linear`, `log`, `arcsinh:COFACTOR`, `logicle:WIDTH` or `biex:BASIS`."""
+    kind, _, argument = text.casefold().replace(" ", "").partition(":")
+    try:
+        match kind, float(argument.replace(",", ".")) if argument else None:
+            case "linear" | "none", None:
+                return Linear()
+            case "log", None:
+                return Log()
+            case "arcsinh" | "asinh", cofactor:
+                return Arcsinh.with_cofactor(MASS_COFACTOR if cofactor is None else cofactor)
+            case "logicle", width:
+                return Logicle(width=1 if width is None else width)
+            case "biex", basis:
+                return Biex(width_basis=-abs(100 if basis is None else basis))
+    except InputError:
+        raise InputError(f"'{argument}' is out of range for a {kind} scale.") from None
+    except ValueError:
+        pass
+    raise InputError(
+        f"'{text}' is not a scale. Give linear, log, arcsinh:COFACTOR, logicle:WIDTH or biex:BASIS."
+    )

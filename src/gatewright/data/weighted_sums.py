@@ -1,0 +1,68 @@
+"""Weighted sums of channels for chosen events: the loop in which samples are read."""
+
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from gatewright.data.arrays import Floats, Indices
+
+_AHEAD = 32
+_CACHE_LINE = 64
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(context: Any, address: Any) -> Any:
+    """Ask for memory before it is needed. The processor cannot guess a population's events."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        byte, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
+        builder.call(hint, [builder.inttoptr(arguments[0], byte), flag(0), flag(3), flag(1)])
+
+    return numba.void(numba.int64), emit
+
+
+@numba.njit(cache=True)  # type: ignore[untyped-decorator]
+def _as_float(stored: Any) -> float:
+    """An unsigned integer stands for a float with its bytes reversed, which numba lacks."""
+    if isinstance(stored, np.uint32):
+        word = np.uint32(stored)
+        word = np.uint32(((word & 0x00FF00FF) << 8) | ((word >> 8) & 0x00FF00FF))
+        return np.float64(np.uint32((word << 16) | (word >> 16)).view(np.float32))
+    return np.float64(stored)
+
+
+# Adding in any order lets the sums vectorise. The order is the same for every event.
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
+def weighted_sums(rows: NDArray[Any], events: Indices, weights: Floats) -> Floats:
+    """`weights @ rows[events].T`, skipping columns at either end that have no weight."""
+    mixed, final = np.empty((len(weights), len(events))), len(weights) - 1
+    # Two sums at a time share their loads, and most plots have two axes.
+    starts, ends = np.zeros((2, final // 2 + 1), np.uint64)
+    for pair in range(len(starts)):
+        used = np.flatnonzero((weights[2 * pair] != 0) | (weights[min(2 * pair + 1, final)] != 0))
+        if len(used):
+            starts[pair], ends[pair] = used[0], used[-1] + 1
+    first, last = np.int64(starts.min()), np.int64(ends.max())
+    begin = np.int64(rows.ctypes.data) + first * rows.itemsize
+    length = (last - first) * rows.itemsize if rows.flags.c_contiguous else 0
+    for slot in range(len(events)):
+        ahead = begin + events[min(slot + _AHEAD, len(events) - 1)] * rows.strides[0]
+        for offset in range(0, length, _CACHE_LINE):
+            _prefetch(ahead + offset)
+        _prefetch(ahead + length - 1)
+        event = events[slot]
+        for pair in range(len(starts)):
+            a, b = np.uint64(2 * pair), np.uint64(min(2 * pair + 1, final))
+            on_a = on_b = 0.0
+            for column in range(starts[pair], ends[pair]):
+                value = _as_float(rows[event, column])
+                on_a += weights[a, column] * value
+                on_b += weights[b, column] * value
+            mixed[a, slot], mixed[b, slot] = on_a, on_b
+    return mixed

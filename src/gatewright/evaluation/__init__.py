@@ -1,1 +1,0 @@
-"""Scoring gates against a truth."""

@@ -1,0 +1,136 @@
+"""A gate for another program: the same events, on the scales and rules that it has."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from gatewright.data.arrays import Floats
+from gatewright.data.axis import UNLIMITED, Axis
+from gatewright.data.channels import find_channel, is_unmixed, respell_matrix
+from gatewright.data.compensation import Spillover
+from gatewright.data.errors import InputError
+from gatewright.data.sample import Sample
+from gatewright.data.transforms import Linear
+from gatewright.gates.gate import Gate
+from gatewright.gates.reprojection import convert_positions
+from gatewright.gates.shapes import Ellipse, Polygon, Quadrant, Rectangle
+
+# An edge may stray from the curve that it stands for by this share of the gate's size.
+_TOLERANCE = 1e-4
+_ELLIPSE_VERTICES = 180
+
+
+def gain_of(axis: Axis, sample: Sample) -> float:
+    """What the axis multiplies the file's stored values by."""
+    if axis.gain is not None or is_unmixed(axis):
+        return axis.gain or 1
+    return sample.channels[find_channel(sample, axis)].gain
+
+
+def matrix_for(axis: Axis, sample: Sample, *, scaled: bool) -> Spillover | None:
+    """The axis's matrix, for values that are `scaled` by the file's gains, or are as stored."""
+    matrix = sample.spillover if isinstance(axis.compensation, str) else axis.compensation
+    matrix = matrix and respell_matrix(sample, matrix)
+    if matrix is None or scaled == (axis.gain is None):
+        return matrix
+    by_name = {channel.name: channel.gain for channel in sample.channels}
+    sources, detectors = (
+        [by_name.get(n, 1) for n in each] for each in (matrix.sources, matrix.detectors)
+    )
+    if len({*sources, *detectors}) == 1:
+        return matrix
+    rows = np.array(matrix.rows) * np.divide.outer(sources, detectors) ** (-1 if scaled else 1)
+    return replace(matrix, rows=tuple(map(tuple, rows.tolist())))
+
+
+def convert_gate(
+    gate: Gate, axes: Sequence[Axis], sample: Sample, *, keep_ellipse: bool = False
+) -> Rectangle | Polygon | Ellipse:
+    """The gate's shape on `axes`, in exact geometry.
+
+    Edges gain vertices where the new scales bend them, a polygon on FlowJo's grid becomes the
+    outline of its channels, and a gate that took off-scale events is extended over them.
+    """
+    shape, pairs = gate.geometry, list(zip(gate.axes, axes, strict=True))
+    factors = [gain_of(new, sample) / gain_of(old, sample) for old, new in pairs]
+
+    def carried(vertices: Floats) -> Floats:
+        columns = zip(vertices.T, pairs, factors, strict=True)
+        return np.column_stack([convert_positions(column, *pair, f) for column, pair, f in columns])
+
+    if isinstance(shape, Rectangle | Quadrant):
+        box = shape.rectangle if isinstance(shape, Quadrant) else shape
+        starts, ends = np.transpose([axis.limits for axis in gate.axes])
+        low = np.where(np.less_equal(box.low, starts), -math.inf, box.low)
+        high = np.where(np.greater(box.high, ends), math.inf, box.high)
+        return Rectangle.between(carried(np.array([low, high])))
+    if isinstance(shape, Ellipse):
+        same = all(a.transform == b.transform and a.limits == b.limits for a, b in pairs)
+        if keep_ellipse and same and set(factors) == {1}:
+            return shape
+        if shape.dimensions > 2:
+            raise InputError("An ellipsoid on more than two axes cannot be written there.")
+        vertices = shape.boundary(_ELLIPSE_VERTICES)
+    else:
+        vertices = _channel_outline(shape) if shape.grid else np.array(shape.vertices)
+    if any(old.limits != UNLIMITED and old != new for old, new in pairs):
+        vertices = _over_off_scale_events(vertices, gate.axes)
+    bent = carried(vertices)
+    for _ in range(12):
+        following = np.roll(vertices, -1, axis=0)
+        middles = carried((vertices + following) / 2)
+        size = np.ptp(np.quantile(bent, [0.1, 0.9], axis=0), axis=0) + 1e-12
+        edges, offsets = (np.roll(bent, -1, axis=0) - bent) / size, (middles - bent) / size
+        strays = np.abs(edges[:, 0] * offsets[:, 1] - edges[:, 1] * offsets[:, 0])
+        split = np.flatnonzero(strays > _TOLERANCE * np.hypot(*edges.T))
+        if not len(split) or len(vertices) > 2000:
+            break
+        vertices = np.insert(vertices, split + 1, ((vertices + following) / 2)[split], axis=0)
+        bent = np.insert(bent, split + 1, middles[split], axis=0)
+    return Polygon.through(bent)
+
+
+def outer_ring(region: BaseGeometry, fallback: Floats) -> Floats:
+    """The vertices of a region's largest part."""
+    parts = [part for part in shapely.get_parts(region) if isinstance(part, shapely.Polygon)]
+    largest = max(parts, key=lambda part: part.area, default=shapely.Polygon())
+    return (
+        shapely.get_coordinates(shapely.get_exterior_ring(largest.simplify(0)))[:-1]
+        if largest.area
+        else fallback
+    )
+
+
+def _channel_outline(polygon: Polygon) -> Floats:
+    vertices = np.array(polygon.vertices)
+    if polygon.grid > 1024:
+        return vertices
+    middles = (np.arange(polygon.grid) + 0.5) / polygon.grid
+    inside = polygon.contains(np.array(np.meshgrid(middles, middles)).reshape(2, -1))
+    steps = np.diff(inside.reshape(polygon.grid, -1).astype(int), prepend=0, append=0)
+    (rows, starts), (_, ends) = np.nonzero(steps > 0), np.nonzero(steps < 0)
+    # The slight overlap joins channels that touch only at a corner.
+    runs = shapely.box(starts - 1e-6, rows - 1e-6, ends + 1e-6, rows + 1 + 1e-6)
+    return outer_ring(shapely.union_all(runs), vertices * polygon.grid) / polygon.grid
+
+
+def _over_off_scale_events(vertices: Floats, axes: Sequence[Axis]) -> Floats:
+    """Where the outline meets an axis's limit, it goes straight on from there."""
+    for axis in axes:
+        reach = 100 if isinstance(axis.transform, Linear) else 1
+        for limit, outward in zip(axis.limits, (-reach, reach), strict=True):
+            if vertices[:, 0].min() < limit < vertices[:, 0].max():
+                region = shapely.make_valid(shapely.Polygon(vertices))
+                line = shapely.LineString([(limit, -1e3), (limit, 1e3)])
+                cuts = [part.bounds for part in shapely.get_parts(region.intersection(line))]
+                within = region.difference(shapely.box(limit, -1e3, limit + 10 * outward, 1e3))
+                beyond = [
+                    shapely.box(limit, low, limit + outward, high) for _, low, _, high in cuts
+                ]
+                vertices = outer_ring(shapely.union_all([within, *beyond]), vertices)
+        vertices = vertices[:, ::-1]  # The other axis's turn, and then back.
+    return vertices

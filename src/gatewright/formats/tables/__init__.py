@@ -1,0 +1,1 @@
+"""CSV, Parquet, Excel and h5ad files."""

@@ -1,0 +1,158 @@
+"""Events from CSV, Parquet and DataFrames: a row per event, a column per channel or label."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from gatewright.data.errors import InputError
+from gatewright.data.sample import ArrayStore, Channel, Sample
+from gatewright.formats.tables.delimited import read_text_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_HEAD_BYTES = 1 << 17
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d[.,]?([eE][-+]?\d+)?")
+# FlowJo heads the columns of its CSV exports "detector :: marker".
+_MARKER_SEPARATOR = " :: "
+
+
+def read_table(path: Path, name: str) -> Sample:
+    return sample_from_columns(read_columns(path), name, path)
+
+
+def read_columns(path: Path) -> Iterable[tuple[str, NDArray[Any]]]:
+    """Read a CSV, TSV or Parquet file, gzipped or not."""
+    try:
+        parquet = any(suffix.lower() in (".parquet", ".pq") for suffix in path.suffixes[-2:])
+        table, mark = (_read_parquet(path), ".") if parquet else _read_csv(path)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        cause = str(error)[:200]
+        raise InputError(
+            f"{path.name} is truncated or not a table ({cause}). Copy or save it again."
+        ) from None
+    columns = map(_to_numpy, table.columns)
+    # Beside decimal commas, a point marks thousands, and must not be read as a decimal one.
+    return zip(table.column_names, map(_parsed, columns) if mark == "." else columns, strict=True)
+
+
+def sample_from_frame(frame: "pd.DataFrame", name: str) -> Sample:
+    """A sample that shares the DataFrame's memory where it can."""
+    return sample_from_columns(
+        ((str(key), _parsed(each.to_numpy())) for key, each in frame.items()), name
+    )
+
+
+def sample_from_columns(
+    columns: Iterable[tuple[str, NDArray[Any]]], name: str, path: Path | None = None
+) -> Sample:
+    """Numeric columns become channels and the rest annotations. An unnamed index is dropped."""
+    channels, arrays, annotations = [], [], {}
+    for heading, values in columns:
+        if not heading or heading.startswith(("Unnamed: ", "__index_level_")):
+            continue
+        if values.dtype.kind not in "biuf":
+            annotations[heading] = values
+        else:
+            detector, _, marker = heading.partition(_MARKER_SEPARATOR)
+            channels.append(Channel(detector, marker))
+            arrays.append(values)
+    if not channels:
+        raise InputError(
+            f"{path.name if path else name} has no columns of numbers. A table of events needs a "
+            "header row, then a row per event."
+        )
+    return Sample(name, tuple(channels), ArrayStore(arrays), path=path, annotations=annotations)
+
+
+def _parsed(values: NDArray[Any]) -> NDArray[Any]:
+    """A column of numbers with a few stray cells stays a channel, to be refused cell by cell."""
+    if values.dtype.kind in "biufmM":
+        return values
+    import pandas as pd
+
+    def parse(cells: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(pd.to_numeric(cells.astype(object), errors="coerce"), dtype=float)
+
+    probe = values[:: max(len(values) // 200, 1)]
+    return parse(values) if 2 * np.isfinite(parse(probe)).sum() >= len(probe) else values
+
+
+def _to_numpy(column: pa.ChunkedArray) -> NDArray[Any]:
+    if pa.types.is_boolean(column.type) or pa.types.is_null(column.type):
+        column = column.cast(pa.float32())
+    # Arrow's own to_numpy imports pandas, which takes longer than reading a small table.
+    if not column.null_count and (pa.types.is_floating(column.type) or column.type == pa.int64()):
+        return np.from_dlpack(column.combine_chunks())
+    return column.to_numpy()
+
+
+def _open(path: Path) -> pa.NativeFile:
+    return pa.input_stream(path, compression="gzip" if path.suffix.lower() == ".gz" else None)
+
+
+def _read_parquet(path: Path) -> pa.Table:
+    from pyarrow import parquet
+
+    with _open(path) as stream:
+        return parquet.ParquetFile(pa.BufferReader(stream.read_buffer())).read()
+
+
+def _read_csv(path: Path) -> tuple[pa.Table, str]:
+    """The table, and its decimal mark."""
+    head = read_text_table(path, _HEAD_BYTES)
+    line, header = _header(head.rows, path)
+    cells = [cell for number, row in head.rows.items() if number > line for cell in row]
+    mark = _decimal_mark([cell for cell in cells if _NUMBER.fullmatch(cell)], head.separator, path)
+    with _open(path) as stream:
+        table = csv.read_csv(
+            stream,
+            csv.ReadOptions(skip_rows=line, column_names=header, encoding=head.encoding),
+            csv.ParseOptions(
+                delimiter=head.separator,
+                invalid_row_handler=lambda row: "error" if row.text.strip(" \t,;|") else "skip",
+            ),
+            csv.ConvertOptions(decimal_point=mark, strings_can_be_null=True),
+        )
+    return _without_blank_rows(table), mark
+
+
+def _decimal_mark(numbers: list[str], separator: str, path: Path) -> str:
+    commas = [number for number in numbers if "," in number]
+    if len(commas) <= sum("." in number for number in numbers):
+        return "."
+    if separator != ";" and all(re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+", each) for each in commas):
+        raise InputError(
+            f"{path.name} has numbers such as '{commas[0]}', whose comma may mark decimals or "
+            "thousands. Save it with decimal points and no thousands separators."
+        )
+    return ","
+
+
+def _header(rows: dict[int, list[str]], path: Path) -> tuple[int, list[str]]:
+    """The fullest row above the first row of numbers. Anything above it is a title."""
+    widest = max((sum(map(bool, row)) for row in rows.values()), default=0)
+    above: list[tuple[int, list[str]]] = []
+    for line, row in rows.items():
+        numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in row)
+        if 2 * numbers >= sum(map(bool, row)) >= 0.75 * widest or (numbers and len(above) > 50):
+            break
+        above.append((line, row))
+    if not above:
+        raise InputError(f"{path.name} has no header row. Add one that names each column.")
+    line, header = max(above, key=lambda entry: sum(map(bool, entry[1])))
+    below = next((row for number, row in rows.items() if number > line), header)
+    # R leaves its row names without a heading.
+    return line, [""] * (len(below) == len(header) + 1 and bool(below[-1])) + header
+
+
+def _without_blank_rows(table: pa.Table) -> pa.Table:
+    if not all(column.null_count for column in table.columns):
+        return table
+    return table.filter(np.any([column.is_valid().to_numpy() for column in table.columns], axis=0))

@@ -1,0 +1,121 @@
+"""Exporting a cohort's events as one h5ad file, a block at a time."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gatewright.data.axis import Axis
+from gatewright.data.errors import InputError
+from gatewright.data.positions import Positions
+from gatewright.data.progress import Progress
+from gatewright.data.sample import Sample
+from gatewright.formats.output import atomic_path, protect
+from gatewright.formats.tables.h5ad import anndata_module
+from gatewright.gates.gating import Gating
+from gatewright.gates.marker_values import common_names, marker_axes
+from gatewright.gates.strategy import ROOT
+
+_BLOCK = 10_000
+
+
+def export_h5ad(gating: Gating, path: Path, progress: Progress) -> dict[str, str]:
+    """Write all samples' compensated events, with a column of `obs` per population."""
+    anndata = anndata_module()
+    import h5py
+
+    protect(gating, [path])
+
+    def check(sample: Sample) -> dict[str, Axis]:
+        axes = marker_axes(sample, gating.samples[sample.name])
+        Positions(sample).read(list(axes.values()), gating.membership(sample).events[ROOT][:0])
+        return axes
+
+    # The file's size is fixed before it is filled, so bad samples are found first.
+    checked, failures = gating.process(check, "Checking", progress)
+    markers = common_names(checked)
+    if not markers:
+        return failures
+    columns = list(dict.fromkeys(name for own in markers.values() for name in own.values()))
+    headings: dict[str, str] = {}
+    for population, name in gating.strategy.short_names.items():
+        headings[population] = _heading(name, headings.values())
+    obs = _row_a_sample(gating, list(markers), headings)
+    sizes = [gating.samples[name].counts[ROOT] for name in markers]
+    starts = np.cumsum([0, *sizes]).tolist()
+    var = pd.DataFrame(index=pd.Index(columns, dtype=object))
+    with atomic_path(path) as draft:
+        anndata.AnnData(np.zeros((len(obs), len(var)), np.float32), obs, var).write_h5ad(draft)
+        with h5py.File(draft, "r+") as file:
+            by_sample = _lengthened(file, starts[-1])
+            numbers = {name: number for number, name in enumerate(markers)}
+
+            def write(sample: Sample) -> None:
+                number, membership = numbers[sample.name], gating.membership(sample)
+                cells = {
+                    key: np.broadcast_to(v[number], len(sample)) for key, v in by_sample.items()
+                }
+                for population in membership.events.keys() - {ROOT}:
+                    key = f"obs/{headings[population]}"
+                    cells[key if key in cells else f"{key}/values"] = membership.mask(population)
+                for key, values in cells.items():
+                    file[key][starts[number] : starts[number + 1]] = np.ascontiguousarray(values)
+                own = checked[sample.name]
+                axes = {columns.index(markers[sample.name][name]): own[name] for name in own}
+                _write_events(file, sample, axes, starts[number])
+
+            if unwritten := gating.cohort.select(markers).process(write, "Exporting", progress)[1]:
+                raise InputError(f"{path.name} was not written. {next(iter(unwritten.values()))}")
+    return failures
+
+
+def _write_events(file: Any, sample: Sample, axes: Mapping[int, Axis], start: int) -> None:
+    """A sample's rows of `X`, given its axes by column, and their names."""
+    values, names, positions = file["X"], file["obs/_index"], Positions(sample, finite=False)
+    for first in range(0, len(sample), _BLOCK):
+        events = np.arange(first, min(first + _BLOCK, len(sample)))
+        rows = slice(start + first, start + first + len(events))
+        block = np.full((values.shape[1], len(events)), np.nan, np.float32)
+        block[list(axes)] = positions.read(list(axes.values()), events, np.float32)
+        values[rows] = np.ascontiguousarray(block.T)
+        names[rows] = (events + start).astype(names.dtype)
+
+
+def _heading(name: str, taken: Iterable[str]) -> str:
+    """A free name for a column. HDF5 would read a slash or a lone dot as a folder."""
+    heading, reserved = name.replace("/", "|"), {*taken, "_index", "."}
+    while heading in reserved:
+        heading += "_"
+    return heading
+
+
+def _row_a_sample(gating: Gating, names: list[str], headings: Mapping[str, str]) -> pd.DataFrame:
+    """`obs` as it would be if each sample had one event. A population that it lacks is missing."""
+    obs = pd.DataFrame(index=pd.Index(names, dtype=object))
+    for path, heading in headings.items():
+        cells = [False if path in gating.samples[name].gates else None for name in names]
+        obs[heading] = pd.array(cells, dtype="boolean" if None in cells else bool)
+    sheet = pd.DataFrame([gating.cohort.sheet.get(name, {}) for name in names], dtype=object)
+    for column, values in sheet.assign(sample=names).items():
+        obs[_heading(str(column), obs.columns)] = pd.Categorical(values.astype(object))
+    return obs
+
+
+def _lengthened(file: Any, events: int) -> dict[str, NDArray[Any]]:
+    """Give each array of `X` and `obs` a row per event. Returns `obs`'s former rows, by array."""
+    keys = []
+    for name, column in file["obs"].items():
+        parts = [part for part in column if part != "categories"] if hasattr(column, "keys") else []
+        keys += [f"obs/{name}/{part}" for part in parts] or [f"obs/{name}"]
+    former = {key: file[key][:] for key in keys if key != "obs/_index"}
+    for key in ("X", *keys):
+        old = file[key]
+        shape, attributes = (events, *old.shape[1:]), dict(old.attrs)
+        # Text of a fixed width needs no Python object for each event.
+        kind = f"S{len(str(events))}" if key == "obs/_index" else old.dtype
+        del file[key]
+        file.create_dataset(key, shape, kind).attrs.update(attributes)
+    return former

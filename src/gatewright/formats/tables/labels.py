@@ -1,0 +1,35 @@
+"""Exporting each sample's populations as 0/1 columns."""
+
+from pathlib import Path
+
+import numpy as np
+
+from gatewright.data.progress import Progress
+from gatewright.data.sample import Sample
+from gatewright.formats.output import atomic_path, csv_text, sample_files
+from gatewright.gates.gating import Gating
+from gatewright.gates.membership import Membership
+from gatewright.gates.strategy import Strategy
+
+
+def export_labels(gating: Gating, folder: Path, progress: Progress) -> dict[str, str]:
+    """Write `folder/<sample>.csv`, a row per event in file order. Returns the failures."""
+    files = sample_files(gating, folder, ".csv")
+
+    def write(sample: Sample) -> None:
+        write_labels(gating.membership(sample), gating.strategy, files[sample.name])
+
+    return gating.process(write, "Exporting", progress)[1]
+
+
+def write_labels(membership: Membership, strategy: Strategy, file_path: Path) -> None:
+    paths = [each.path for each in strategy if each.path in membership.events]
+    header = csv_text([[strategy.short_names[path] for path in paths]])
+    # Every cell is one digit, so the rows can be laid out as bytes.
+    blank_row = np.frombuffer(f"{','.join('0' * len(paths))}\n".encode(), dtype=np.uint8)
+    rows = np.tile(blank_row, (len(membership.sample), 1))
+    for column, path in enumerate(paths):
+        rows[membership.events[path], 2 * column] = ord("1")
+    with atomic_path(file_path) as draft, draft.open("wb") as file:
+        file.write(header.encode())
+        rows.tofile(file)

@@ -1,0 +1,1 @@
+"""Shapes, gates and trees, and applying them to events."""

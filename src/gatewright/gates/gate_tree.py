@@ -1,0 +1,99 @@
+"""A tree with one gate per population."""
+
+import contextlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from gatewright.data.axis import Axis
+from gatewright.data.channels import find_channel, resolve_axis
+from gatewright.data.errors import InputError
+from gatewright.data.sample import Sample
+from gatewright.data.transforms import Linear, Symmetric
+from gatewright.gates.gate import Gate
+from gatewright.gates.gating import GatedSample, PlacedGate
+from gatewright.gates.membership import Membership
+from gatewright.gates.reprojection import reproject
+from gatewright.gates.shapes import Quadrant, Rectangle
+from gatewright.gates.strategy import Population, Strategy
+
+
+@dataclass(frozen=True, eq=False)
+class GateTree:
+    """Gates by path. `skipped` says why a branch could not be read.
+
+    `unchecked` gates lead to others, and are not to be learned from.
+    """
+
+    strategy: Strategy
+    gates: Mapping[str, PlacedGate]
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    unchecked: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, entries: Iterable[tuple[Population, PlacedGate | str]]) -> "GateTree":
+        """From each population's gate, or the reason that it has none. That costs its branch."""
+        entries = list(entries)
+        gates = {place.path: each for place, each in entries if isinstance(each, PlacedGate)}
+        strategy = Strategy(
+            Population.gated_by(each.gate, place.name, place.parent)
+            if isinstance(each, PlacedGate)
+            else place
+            for place, each in entries
+        )
+        lost = strategy.with_dependents({p.path: why for p, why in entries if isinstance(why, str)})
+        kept = Strategy(each for each in strategy if each.path not in lost) if lost else strategy
+        return cls(kept, {each.path: gates[each.path] for each in kept}, lost)
+
+    @classmethod
+    def within(cls, strategy: Strategy, gated: GatedSample) -> "GateTree":
+        """The part of a cohort's tree that one sample has."""
+        tree = cls.of(
+            (each, gated.gates[each.path]) for each in strategy if each.path in gated.gates
+        )
+        return replace(tree, skipped=gated.skipped)
+
+    def membership(self, sample: Sample, part: Strategy | None = None) -> Membership:
+        """Apply the gates, or those of the populations in `part`, to a sample."""
+        tree = self.strategy
+        wanted = (
+            tree
+            if part is None
+            else tree.leading_to(p.path for p in tree if p.path in part.by_path)
+        )
+        gates = {each.path: self.gates[each.path].gate for each in wanted}
+        return Membership.under(gates, wanted, sample)
+
+    def resolved_for(self, sample: Sample) -> "GateTree":
+        """The tree by the sample's own names for its channels."""
+
+        @cache
+        def own(axis: Axis) -> Axis:
+            with contextlib.suppress(InputError):  # Said later, if the axis is needed.
+                return resolve_axis(sample, axis)
+            return axis
+
+        def rebound(placed: PlacedGate) -> PlacedGate:
+            gate = replace(placed.gate, axes=tuple(map(own, placed.gate.axes)))
+            return replace(placed, gate=_on_usual_scales(gate, sample))
+
+        tree = self.of((each, rebound(self.gates[each.path])) for each in self.strategy)
+        return replace(tree, skipped=self.skipped, unchecked=self.unchecked)
+
+
+def _on_usual_scales(gate: Gate, sample: Sample) -> Gate:
+    """A rectangle in raw units is the same on any scale, so it gets one fit to see and learn on."""
+
+    def scaled(axis: Axis) -> Axis:
+        if axis == Axis(axis.channel, axis.marker, Linear(), axis.compensation):
+            with contextlib.suppress(InputError):
+                scale = sample.channels[find_channel(sample, axis)].scale
+                return replace(axis, transform=scale) if isinstance(scale, Symmetric) else axis
+        return axis
+
+    if not isinstance(gate.shape, Rectangle | Quadrant) or len(gate.axes) > 2:
+        return gate
+    axes = tuple(map(scaled, gate.axes))
+    if axes == gate.axes:
+        return gate
+    return replace(gate, shape=reproject(gate.shape, gate.axes, axes, swap=False), axes=axes)

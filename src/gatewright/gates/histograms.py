@@ -1,0 +1,90 @@
+"""Pictures of the unit square, indexed by y and then x."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from gatewright.data.arrays import Floats, kernel
+
+BINS = 64
+IMAGE_CHANNELS = 6
+# Tails are shown as they look with this many events, so that larger samples look no different.
+_NOMINAL_EVENTS = 20_000
+
+
+def centres(bins: int) -> Floats:
+    return (np.arange(bins) + 0.5) / bins
+
+
+def grid_points(bins: int) -> Floats:
+    """Every bin's centre, as two axes by bins squared."""
+    return np.array(np.meshgrid(centres(bins), centres(bins))).reshape(2, -1)
+
+
+def histogram(points: Floats, weights: Floats | None = None, bins: int = BINS) -> Floats:
+    """Counts of events, each shared among the four nearest bins so that small shifts show."""
+    shares = np.ones(points.shape[1], np.float32) if weights is None else weights
+    return _histogram(np.ascontiguousarray(points, np.float32), shares.astype(np.float32), bins)
+
+
+def blur(images: Floats, sigma: float) -> Floats:
+    """Gaussian smoothing of the last two dimensions. `sigma` is in bins."""
+    smoothing = _smoothing(images.shape[-1], round(sigma, 1))
+    return smoothing @ images @ smoothing.T
+
+
+def resize(images: Floats, bins: int) -> Floats:
+    """Bilinear resampling of the last two dimensions."""
+    reading = interpolation(images.shape[-1], bins)
+    return reading @ images.astype(np.float32, copy=False) @ reading.T
+
+
+def smooth_density(counts: Floats, events: float) -> Floats:
+    """Shares of the events per bin, smoothed more where there are few."""
+    sigma = float(np.clip(3.2 * max(events, 1) ** -0.17, 0.7, 2))
+    return blur(counts, sigma) / max(float(counts.sum()), 1e-9)
+
+
+def density_image(counts: Floats, events: float) -> Floats:
+    """What the networks see: root and log density, both marginals and both coordinates."""
+    density = smooth_density(counts, events)
+    image = np.empty((IMAGE_CHANNELS, *density.shape), np.float32)
+    image[0] = np.sqrt(density)
+    image[1] = np.log1p(density * min(events, _NOMINAL_EVENTS))
+    image[2] = np.sqrt(density.sum(axis=0, keepdims=True))
+    image[3] = np.sqrt(density.sum(axis=1, keepdims=True))
+    image[:4] /= image[:4].max(axis=(1, 2), keepdims=True) + 1e-9
+    image[4] = 2 * centres(len(density)) - 1
+    image[5] = image[4].T
+    return image
+
+
+@lru_cache(maxsize=64)
+def _smoothing(bins: int, sigma: float) -> Floats:
+    distances = np.subtract.outer(np.arange(bins), np.arange(bins)) / sigma
+    # Cutting the tails also keeps denormal numbers, which are slow, out of the products.
+    weights = np.where(np.abs(distances) <= 4, np.exp(-0.5 * np.minimum(distances**2, 16)), 0)
+    return (weights / weights.sum(axis=0)).astype(np.float32)
+
+
+@lru_cache(maxsize=16)
+def interpolation(bins: int, new_bins: int) -> Floats:
+    """The matrix that resamples one dimension."""
+    columns = [np.interp(centres(new_bins), centres(bins), unit) for unit in np.eye(bins)]
+    return np.array(columns, np.float32).T
+
+
+@kernel
+def _histogram(points: Floats, weights: Floats, bins: int) -> Floats:
+    counts = np.zeros((bins, bins))
+    for event in range(len(weights)):
+        x = min(max(points[0, event] * bins - 0.5, 0.0), bins - 1.001)
+        y = min(max(points[1, event] * bins - 0.5, 0.0), bins - 1.001)
+        column, row = int(x), int(y)
+        right, upper = x - column, (y - row) * weights[event]
+        lower = weights[event] - upper
+        counts[row, column] += lower * (1 - right)
+        counts[row, column + 1] += lower * right
+        counts[row + 1, column] += upper * (1 - right)
+        counts[row + 1, column + 1] += upper * right
+    return counts.astype(np.float32)

@@ -1,0 +1,62 @@
+"""The same shape on other scales of its channels."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gatewright.data.arrays import Floats
+from gatewright.data.axis import Axis
+from gatewright.gates.gate import Gate
+from gatewright.gates.shapes import Ellipse, Polygon, Quadrant, Rectangle, Shape
+
+_FAR = 1e30
+
+
+def convert_positions(positions: Floats, old: Axis, new: Axis, factor: float = 1) -> Floats:
+    """Positions on `old` as positions on `new`, whose values are `factor` times as large."""
+    if old.transform == new.transform and factor == 1:
+        return positions
+    values = np.clip(old.transform.inverse(np.clip(positions, -_FAR, _FAR)) * factor, -_FAR, _FAR)
+    # A log scale has no place for zero or less, so that goes far below the axis.
+    places = np.nan_to_num(new.transform.forward(values), neginf=-100, posinf=100)
+    return np.where(np.isinf(positions), positions, places)
+
+
+def reproject(shape: Shape, old: Sequence[Axis], new: Sequence[Axis], *, swap: bool) -> Shape:
+    """The shape with its vertices carried over, its axes exchanged first if `swap`.
+
+    That is exact for rectangles. A slanted edge stays straight, and so moves a little.
+    """
+    vertices = shape.outline([-math.inf] * 2, [math.inf] * 2)[:, :: -1 if swap else 1]
+    if swap and isinstance(shape, Quadrant):
+        shape = replace(shape, above=(shape.above[1], shape.above[0]))
+    for column, before, after in zip(vertices.T, old, new, strict=False):
+        column[:] = convert_positions(column, before, after)
+    return shape_from_vertices(shape, vertices)
+
+
+def shape_from_vertices(like: Shape, vertices: Floats) -> Shape:
+    """A shape of the same kind as `like`, from the vertices of its outline."""
+    low, high = vertices.min(axis=0).tolist(), vertices.max(axis=0).tolist()
+    match like:
+        case Rectangle():
+            return Rectangle(tuple(low[: like.dimensions]), tuple(high[: like.dimensions]))
+        case Quadrant():
+            x, y = (low[axis] if like.above[axis] else high[axis] for axis in (0, 1))
+            return Quadrant((x, y), like.above)
+        case Ellipse():
+            covariance = 2 * np.cov(vertices.T, bias=True)
+            centre = tuple(vertices.mean(axis=0).tolist())
+            return Ellipse(centre, tuple(map(tuple, covariance.tolist())))
+        case Polygon():
+            return Polygon.through(vertices)
+
+
+def shape_on(gate: Gate, axes: tuple[Axis, ...]) -> Shape:
+    """A gate's shape as it looks on these axes, which show the same channels."""
+    if len(gate.axes) > 2:
+        return gate.geometry
+    swap = gate.axes[0].channel != axes[0].channel
+    return reproject(gate.geometry, gate.axes[::-1] if swap else gate.axes, axes, swap=swap)

@@ -1,0 +1,203 @@
+"""Gate geometry, in display units. Points come as an array of axes by events."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gatewright.data.arrays import Floats, Mask, kernel
+from gatewright.data.errors import InputError
+
+MAX_VERTICES = 10_000
+
+
+@dataclass(frozen=True)
+class Rectangle:
+    """From `low` up to but not including `high` on each axis. On one axis it is a range.
+
+    An open end is infinite.
+    """
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+    kind: Literal["rectangle"] = "rectangle"
+
+    def __post_init__(self) -> None:
+        if not self.low or len(self.low) != len(self.high) or np.isnan([self.low, self.high]).any():
+            raise InputError("A rectangle needs a lower and an upper bound on each axis.")
+
+    @classmethod
+    def between(cls, bounds: ArrayLike) -> "Rectangle":
+        """The rectangle from an array of the lower and then the upper bounds."""
+        low, high = np.asarray(bounds, dtype=float).tolist()
+        return cls(tuple(low), tuple(high))
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.low)
+
+    def contains(self, points: Floats) -> Mask:
+        inside = np.ones(points.shape[1], dtype=bool)
+        for values, low, high in zip(points, self.low, self.high, strict=True):
+            if low > -math.inf:
+                inside &= values >= low
+            if high < math.inf:
+                inside &= values < high
+        return inside
+
+    def outline(self, low: ArrayLike, high: ArrayLike) -> Floats:
+        """The corners in two dimensions, with open ends drawn at `low` and `high`."""
+        bounds = np.array([(*self.low, -math.inf)[:2], (*self.high, math.inf)[:2]])
+        (left, bottom), (right, top) = np.where(
+            np.isinf(bounds), np.clip(bounds, low, high), bounds
+        )
+        return np.array([(left, bottom), (right, bottom), (right, top), (left, top)])
+
+
+@dataclass(frozen=True)
+class Quadrant:
+    """One of the four regions about a crossing. Events on a divider belong above it."""
+
+    crossing: tuple[float, float]
+    above: tuple[bool, bool]
+    kind: Literal["quadrant"] = "quadrant"
+
+    def __post_init__(self) -> None:
+        if not np.isfinite(self.crossing).all():
+            raise InputError("A quadrant's crossing must be finite.")
+
+    @property
+    def dimensions(self) -> int:
+        return 2
+
+    @classmethod
+    def like(cls, box: Rectangle) -> "Quadrant | None":
+        """The quadrant that a rectangle is, if it has one open end on each of two axes."""
+        above = [math.isinf(end) for end in box.high]
+        if len(above) != 2 or above != [math.isfinite(end) for end in box.low]:
+            return None
+        x, y = (box.low[axis] if above[axis] else box.high[axis] for axis in (0, 1))
+        return cls((x, y), (above[0], above[1]))
+
+    @property
+    def rectangle(self) -> Rectangle:
+        sides = list(zip(self.crossing, self.above, strict=True))
+        return Rectangle(
+            tuple(divider if above else -math.inf for divider, above in sides),
+            tuple(math.inf if above else divider for divider, above in sides),
+        )
+
+    def contains(self, points: Floats) -> Mask:
+        return self.rectangle.contains(points)
+
+    def outline(self, low: ArrayLike, high: ArrayLike) -> Floats:
+        return self.rectangle.outline(low, high)
+
+
+@dataclass(frozen=True)
+class Polygon:
+    """Straight edges on the displayed axes. It holds its boundary, and may be concave.
+
+    With a `grid`, events and vertices are first rounded down to that many channels an axis, which
+    is how FlowJo decides a polygon.
+    """
+
+    vertices: tuple[tuple[float, float], ...]
+    grid: int = 0
+    kind: Literal["polygon"] = "polygon"
+
+    def __post_init__(self) -> None:
+        if not 3 <= len(self.vertices) <= MAX_VERTICES or not np.isfinite(self.vertices).all():
+            raise InputError(f"A polygon needs 3 to {MAX_VERTICES:,} vertices, all finite.")
+
+    @classmethod
+    def through(cls, vertices: ArrayLike, grid: int = 0) -> "Polygon":
+        """The polygon through an array of vertices by axes."""
+        return cls(tuple((x, y) for x, y in np.asarray(vertices, dtype=float).tolist()), grid)
+
+    @property
+    def dimensions(self) -> int:
+        return 2
+
+    def contains(self, points: Floats) -> Mask:
+        vertices = np.array(self.vertices, dtype=np.float64)
+        x, y = (np.ascontiguousarray(each, dtype=np.float64) for each in points)
+        return _inside_polygon(
+            x, y, np.floor(vertices * self.grid) if self.grid else vertices, self.grid
+        )
+
+    def outline(self, low: ArrayLike, high: ArrayLike) -> Floats:
+        return np.array(self.vertices)
+
+
+@dataclass(frozen=True)
+class Ellipse:
+    """Points within one Mahalanobis unit of `centre`, on two or more axes."""
+
+    centre: tuple[float, ...]
+    covariance: tuple[tuple[float, ...], ...]
+    kind: Literal["ellipse"] = "ellipse"
+
+    def __post_init__(self) -> None:
+        sizes = {len(self.centre), len(self.covariance), *map(len, self.covariance)}
+        if (
+            len(sizes) > 1
+            or len(self.centre) < 2
+            or not np.isfinite([self.centre, *self.covariance]).all()
+            # On more axes, ISAC's own conformance case is not positive-definite.
+            or (len(self.centre) == 2 and np.linalg.eigvalsh(self.covariance).min() <= 0)
+            or np.linalg.det(self.covariance) == 0
+        ):
+            raise InputError("An ellipse needs a finite centre and a positive-definite covariance.")
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.centre)
+
+    def contains(self, points: Floats) -> Mask:
+        offsets = points - np.array(self.centre)[:, None]
+        with np.errstate(invalid="ignore"):
+            distances = np.einsum("ae,ae->e", np.linalg.inv(self.covariance) @ offsets, offsets)
+        return np.less_equal(distances, 1)
+
+    def outline(self, low: ArrayLike, high: ArrayLike) -> Floats:
+        return self.boundary(64)
+
+    def boundary(self, vertices: int) -> Floats:
+        """Points around the ellipse, on its first two axes."""
+        angles = np.linspace(0, 2 * math.pi, vertices, endpoint=False)
+        variances, directions = np.linalg.eigh(np.array(self.covariance)[:2, :2])
+        stretch = directions * np.sqrt(np.abs(variances))
+        return np.column_stack([np.cos(angles), np.sin(angles)]) @ stretch.T + self.centre[:2]
+
+
+Shape = Rectangle | Quadrant | Polygon | Ellipse
+
+
+@kernel
+def _inside_polygon(x: Floats, y: Floats, vertices: Floats, grid: int) -> Mask:
+    """The even-odd rule. Events are the inner loop, without branches, so that it vectorises."""
+    inside = np.empty(len(x), dtype=np.bool_)
+    for start in range(0, len(x), 1024):
+        xs, ys = x[start : start + 1024], y[start : start + 1024]
+        if grid:
+            xs, ys = np.floor(xs * grid), np.floor(ys * grid)
+        crossed = np.zeros(len(xs), dtype=np.bool_)
+        on_edge = np.zeros(len(xs), dtype=np.bool_)
+        for corner in range(len(vertices)):
+            x0, y0 = vertices[corner - 1]
+            x1, y1 = vertices[corner]
+            if y0 > y1:  # Neighbours that share an edge then agree on it to the last bit.
+                x0, y0, x1, y1 = x1, y1, x0, y0
+            left, right = min(x0, x1), max(x0, x1)
+            for event in range(len(xs)):
+                px, py = xs[event], ys[event]
+                side = (x1 - x0) * (py - y0) - (px - x0) * (y1 - y0)
+                crossed[event] ^= (y0 <= py) & (py < y1) & (side > 0)
+                on_edge[event] |= (
+                    (side == 0) & (y0 <= py) & (py <= y1) & (left <= px) & (px <= right)
+                )
+        inside[start : start + 1024] = crossed | on_edge
+    return inside

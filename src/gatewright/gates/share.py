@@ -1,0 +1,51 @@
+"""Gates that are placed once for several samples: on a control, or on a whole batch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from gatewright.data.cohort import Cohort, cell_meaning
+from gatewright.data.errors import InputError
+
+EVERY_POPULATION = "*"
+
+
+@dataclass(frozen=True)
+class Share:
+    """Place a population's gate once for each group of samples, and give it to all of them.
+
+    Siblings on the same plot are placed, and so shared, with it.
+
+    Attributes
+    ----------
+    population
+        Its name or path, or `"*"` for all.
+    by
+        The sample sheet's column that forms the groups, such as a donor or a batch. Without it
+        all samples are one group.
+    on
+        A column and a value that mark the controls to place the gate on. Without them it is
+        placed on all of the group's events together.
+    """
+
+    population: str
+    by: str | None = None
+    on: tuple[str, str] | None = None
+
+    def groups(self, cohort: Cohort) -> tuple[dict[str, str], dict[str, list[str]]]:
+        """Each sample's group, if the sheet gives it one, and each group's samples to look at."""
+        groups = cohort.column(self.by) if self.by else dict.fromkeys(cohort, "all samples")
+        controls = _matching(cohort, *self.on) if self.on else groups
+        looked_at: dict[str, list[str]] = {group: [] for group in groups.values()}
+        for name, group in groups.items():
+            looked_at[group] += [name] * (name in controls)
+        return groups, looked_at
+
+
+def _matching(cohort: Cohort, column: str, wanted: str) -> Mapping[str, str]:
+    cells = cohort.column(column)
+    if found := {
+        name: cell for name, cell in cells.items() if cell_meaning(cell) == cell_meaning(wanted)
+    }:
+        return found
+    values = ", ".join(sorted(set(cells.values()))[:10])
+    raise InputError(f"No sample has {column}={wanted}. The sheet has: {values}.")

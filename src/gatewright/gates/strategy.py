@@ -1,0 +1,190 @@
+"""The population tree."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+
+from gatewright.data.axis import Axis
+from gatewright.data.errors import InputError, NotFoundError, suggestion
+from gatewright.gates.gate import Gate
+
+ROOT = ""
+MAX_POPULATIONS = 10_000
+MAX_DEPTH = 100
+
+
+def child_path(parent: str, name: str) -> str:
+    """Names from the top joined by `/`, with a slash inside a name written `\\/`."""
+    escaped = name.replace("/", "\\/")
+    return f"{parent}/{escaped}" if parent else escaped
+
+
+@dataclass(frozen=True)
+class Population:
+    """A node of the tree: where it hangs, and the axes or other populations that define it."""
+
+    name: str
+    parent: str = ROOT
+    axes: tuple[Axis, ...] = ()
+    operands: tuple[str, ...] = ()
+
+    @classmethod
+    def gated_by(cls, gate: Gate, name: str, parent: str = ROOT) -> "Population":
+        return cls(name, parent, gate.axes, gate.operands)
+
+    @cached_property
+    def path(self) -> str:
+        return child_path(self.parent, self.name)
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Siblings on the same channels. A Boolean population is alone on a plot without axes."""
+
+    parent: str
+    axes: tuple[Axis, ...]
+    populations: tuple[str, ...]
+
+
+class Strategy:
+    """A tree of populations, iterated from the top, each followed by its descendants."""
+
+    def __init__(self, populations: Iterable[Population]) -> None:
+        given: dict[str, Population] = {}
+        children: dict[str, list[Population]] = {}
+        for population in populations:
+            if not population.name:
+                raise InputError(f"A population under '{population.parent}' has no name.")
+            if given.setdefault(population.path, population) is not population:
+                raise InputError(f"Two populations are called '{population.path}'. Rename one.")
+            if len(given) > MAX_POPULATIONS:
+                raise InputError(f"The tree has more than {MAX_POPULATIONS:,} populations.")
+            children.setdefault(population.parent, []).append(population)
+        needs = {path: {each.parent, *each.operands} - {ROOT} for path, each in given.items()}
+        for path, needed in needs.items():
+            if unknown := needed - given.keys():
+                raise InputError(f"'{path}' needs '{min(unknown)}', which is not in the tree.")
+        self.by_path = {each.path: each for each in _descend(children, ROOT, 0)}
+        try:
+            self.gating_order = tuple(TopologicalSorter(needs).static_order())
+        except CycleError as error:
+            cycle = " -> ".join(error.args[1])
+            raise InputError(f"Boolean gates depend on each other in a cycle: {cycle}.") from None
+
+    @classmethod
+    def union(cls, strategies: Iterable["Strategy"]) -> "Strategy":
+        """Every population of any of the trees, as the first to have it defines it."""
+        merged: dict[str, Population] = {}
+        for strategy in strategies:
+            for population in strategy:
+                merged.setdefault(population.path, population)
+        return cls(merged.values())
+
+    def __iter__(self) -> Iterator[Population]:
+        return iter(self.by_path.values())
+
+    def __len__(self) -> int:
+        return len(self.by_path)
+
+    def __contains__(self, item: object) -> bool:
+        """True for each population that iterating gives, and for each key that indexing takes."""
+        if isinstance(item, Population):
+            return self.by_path.get(item.path) == item
+        return item in self.by_path or item in self.short_names.values()
+
+    def __getitem__(self, name: str) -> Population:
+        """A population by its path, or by its name where that is unique."""
+        if name in self.by_path:
+            return self.by_path[name]
+        named = [population for population in self if population.name == name]
+        if len(named) == 1:
+            return named[0]
+        if named:
+            paths = ", ".join(f"'{population.path}'" for population in named)
+            raise NotFoundError(f"Several populations are called '{name}'. Give a path: {paths}.")
+        hint = suggestion(str(name), self.short_names.values())
+        raise NotFoundError(f"There is no population '{name}'.{hint}")
+
+    def __repr__(self) -> str:
+        return "\n".join("  " * self.depth(each.path) + each.name for each in self)
+
+    def paths(self, names: Iterable[str]) -> list[str]:
+        """The paths of populations given by name or path."""
+        return [self[name].path for name in ([names] if isinstance(names, str) else names)]
+
+    def depth(self, path: str) -> int:
+        return len(self.lineage(path)) - 1
+
+    def lineage(self, path: str) -> list[str]:
+        """The names from the top of the tree down to a population."""
+        return [*self.lineage(self[path].parent), self[path].name] if path else []
+
+    def with_dependents(self, lost: Mapping[str, str]) -> dict[str, str]:
+        """Reasons why populations are lost, and one for each that depends on them."""
+        reasons = dict(lost)
+        for population in map(self.__getitem__, self.gating_order if lost else ()):
+            if needed := reasons.keys() & {population.parent, *population.operands}:
+                reasons.setdefault(population.path, f"It depends on '{min(needed)}'.")
+        return reasons
+
+    @cached_property
+    def short_names(self) -> dict[str, str]:
+        """For each path, the population's name, or the path where the name is not unique."""
+        uses = Counter(population.name for population in self)
+        return {each.path: each.name if uses[each.name] == 1 else each.path for each in self}
+
+    @cached_property
+    def plots(self) -> tuple[Plot, ...]:
+        """The plots, each after those that it depends on."""
+        groups: dict[object, list[Population]] = {}
+        for population in map(self.by_path.__getitem__, self.gating_order):
+            channels = frozenset(
+                (axis.channel, bool(axis.compensation), axis.ratio) for axis in population.axes
+            )
+            key = (population.parent, channels) if channels else population.path
+            groups.setdefault(key, []).append(population)
+        return tuple(
+            Plot(group[0].parent, group[0].axes, tuple(each.path for each in group))
+            for group in groups.values()
+        )
+
+    @cached_property
+    def families(self) -> tuple[tuple[Plot, ...], ...]:
+        """`plots`, with those of one parent together, so that its events are read once."""
+        groups: dict[object, list[Plot]] = {}
+        for plot in self.plots:
+            groups.setdefault(plot.parent if plot.axes else plot.populations, []).append(plot)
+        return tuple(map(tuple, groups.values()))
+
+    def plot_of(self, name: str) -> Plot:
+        return self._plots_by_path[self[name].path]
+
+    @cached_property
+    def _plots_by_path(self) -> dict[str, Plot]:
+        return {path: plot for plot in self.plots for path in plot.populations}
+
+    def needed_by(self, names: Iterable[str]) -> set[str]:
+        """The paths that these populations need, their own included."""
+        needed, waiting = {ROOT}, self.paths(names)
+        while waiting:
+            if (path := waiting.pop()) not in needed:
+                needed.add(path)
+                waiting += (self[path].parent, *self[path].operands)
+        return needed - {ROOT}
+
+    def leading_to(self, names: Iterable[str]) -> "Strategy":
+        """The part of the tree that these populations need."""
+        kept = self.needed_by(names)
+        return Strategy(population for population in self if population.path in kept)
+
+
+def _descend(
+    children: dict[str, list[Population]], parent: str, depth: int
+) -> Iterator[Population]:
+    for population in children.get(parent, ()):
+        if depth >= MAX_DEPTH:
+            raise InputError(f"The tree is nested more than {MAX_DEPTH} deep.")
+        yield population
+        yield from _descend(children, population.path, depth + 1)

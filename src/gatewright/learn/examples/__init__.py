@@ -1,0 +1,1 @@
+"""What gated samples show of each plot."""

@@ -1,0 +1,244 @@
+"""Reading gated samples into each plot's examples, one sample at a time."""
+
+import zlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gatewright.data.arrays import Floats, Indices
+from gatewright.data.axis import Axis
+from gatewright.data.channels import is_time, same_channel
+from gatewright.data.cohort import Cohort
+from gatewright.data.errors import InputError
+from gatewright.data.positions import Positions
+from gatewright.data.progress import Progress
+from gatewright.data.sample import Sample
+from gatewright.gates.gate import Gate
+from gatewright.gates.gate_set import GateSet
+from gatewright.gates.gate_tree import GateTree
+from gatewright.gates.labels import LabelTree
+from gatewright.gates.membership import Membership
+from gatewright.gates.reprojection import reproject
+from gatewright.gates.shapes import Shape
+from gatewright.gates.strategy import ROOT, Plot, Strategy
+from gatewright.learn.examples.example import Example
+from gatewright.learn.matrices import Matrices, in_general
+from gatewright.learn.scale_check import LOOKED_AT, Spread, refuse_constant, refuse_other_scale
+
+# Events kept per plot: shared among its examples, so that memory does not grow with them.
+_EVENT_BUDGET, _MOST_KEPT, MAX_EXAMPLES = 1_000_000, 60_000, 200
+
+
+@dataclass(frozen=True, eq=False)
+class Collection:
+    """Everything that training needs from the samples.
+
+    Attributes
+    ----------
+    strategy
+        The tree, with one set of axes a plot.
+    gates
+        A gate of each population as drawn, for what is copied and not learned.
+    drawn_in
+        How many of the samples have each population.
+    """
+
+    strategy: Strategy
+    gates: Mapping[str, Gate]
+    examples: Mapping[Plot, list[Example]]
+    spreads: Mapping[Axis, Spread]
+    matrices: Matrices
+    samples: tuple[str, ...]
+    failures: Mapping[str, str]
+    skipped: Mapping[str, str]
+    drawn_in: Mapping[str, int]
+
+
+def is_learnable(plot: Plot) -> bool:
+    return len(plot.axes) in (1, 2)
+
+
+def collect(
+    cohort: Cohort,
+    source: GateSet | LabelTree,
+    populations: Sequence[str],
+    seed: int,
+    progress: Progress,
+    earlier: Strategy | None = None,
+) -> Collection:
+    """Populations of an `earlier` tree stay, and keep its axes."""
+    trees, strategies, failures = _trees(cohort, source)
+    strategy, mixed = _common_strategy(strategies, earlier or Strategy(()))
+    drawn = [tree for tree in trees.values() if isinstance(tree, GateTree)]
+    gates = {path: placed.gate for tree in drawn for path, placed in tree.gates.items()}
+    skipped = {
+        p: why for tree in drawn for p, why in tree.skipped.items() if p not in strategy.by_path
+    }
+    matrices = Matrices.listed(source.listed if isinstance(source, GateSet) else (), mixed=mixed)
+    strategy = strategy.leading_to(populations) if populations and trees else strategy
+    most = min(_EVENT_BUDGET // min(len(cohort), MAX_EXAMPLES), _MOST_KEPT)
+    shown = {
+        plot: [name for name, tree in trees.items() if _taught(tree, plot)]
+        for plot in strategy.plots
+    }
+    chosen = {plot: _evenly_spaced(names, MAX_EXAMPLES) for plot, names in shown.items()}
+
+    def read(sample: Sample) -> tuple[dict[Plot, Example], dict[Axis, Spread]]:
+        examples, spreads = read_examples(sample, trees[sample.name], strategy, most, seed)
+        return {p: each for p, each in examples.items() if sample.name in chosen[p]}, spreads
+
+    results, unread = cohort.select(trees).process(read, "Reading examples", progress)
+    failures |= unread
+    axes = dict.fromkeys(axis for _, found in results.values() for axis in found)
+    spreads = {
+        axis: Spread.typical([found[axis] for _, found in results.values() if axis in found])
+        for axis in axes
+    }
+    for name, (_, found) in list(results.items()):
+        try:
+            for axis, spread in found.items():
+                refuse_other_scale(name, axis, spread, spreads[axis])
+        except InputError as error:
+            failures[name] = str(error)
+            del results[name]
+    if not results:
+        raise InputError("\n".join(["No sample can be learned from.", *failures.values()]))
+    examples = {
+        p: [found[p] for found, _ in results.values() if p in found] for p in strategy.plots
+    }
+    examples = {plot: found for plot, found in examples.items() if found}
+    drawn_in = {p.path: sum(p.path in trees[n].strategy.by_path for n in results) for p in strategy}
+    return Collection(
+        strategy, gates, examples, spreads, matrices, tuple(results), failures, skipped, drawn_in
+    )
+
+
+def read_examples(
+    sample: Sample, tree: GateTree | LabelTree, strategy: Strategy, most: int, seed: int
+) -> tuple[dict[Plot, Example], dict[Axis, Spread]]:
+    """A sample's example of each plot that it has, and its spread on their axes."""
+    plots = filter(is_learnable, strategy.plots)
+    shown = {plot: _taught(tree, plot) for plot in plots}
+    own_axes = {
+        plot: _own_axes(plot, tree.strategy[paths[0]].axes, sample)
+        for plot, paths in shown.items()
+        if paths
+    }
+    membership = tree.membership(sample, strategy)
+    rng = np.random.default_rng([seed, zlib.crc32(sample.name.encode(errors="replace"))])
+    examples, spreads = {}, {}
+    for plot, axes in own_axes.items():
+        examples[plot] = _example(membership, tree, plot, axes, most, rng)
+        some = membership.some_points(ROOT, axes, LOOKED_AT)
+        for axis, own, positions in zip(plot.axes, axes, some, strict=True):
+            refuse_constant(membership, own, positions)
+            if spread := Spread.of(positions):
+                spreads[axis] = spread
+    return examples, spreads
+
+
+def _taught(tree: GateTree | LabelTree, plot: Plot) -> list[str]:
+    unchecked = tree.unchecked if isinstance(tree, GateTree) else ()
+    return [
+        path for path in plot.populations if path in tree.strategy.by_path and path not in unchecked
+    ]
+
+
+def _evenly_spaced(names: Sequence[str], most: int) -> set[str]:
+    return {names[n * len(names) // most] for n in range(most)} if names else set()
+
+
+def _example(
+    membership: Membership,
+    tree: GateTree | LabelTree,
+    plot: Plot,
+    axes: tuple[Axis, ...],
+    most: int,
+    rng: np.random.Generator,
+) -> Example:
+    parent = membership.events[plot.parent]
+    labels = np.zeros((len(plot.populations), len(parent)), dtype=bool)
+    known = [path in membership.events for path in plot.populations]
+    drawn: list[Shape | None] = [None] * len(known)
+    for k, path in enumerate(plot.populations):
+        if known[k]:
+            labels[k] = membership.mask(path)[parent]
+        if known[k] and isinstance(tree, GateTree):
+            gate = tree.gates[path].gate
+            labels[k] ^= gate.inverted  # The shape is learned; the model inverts it again.
+            own = _in_order(axes, gate.axes, membership.sample)
+            drawn[k] = reproject(gate.geometry, own, axes, swap=tuple(own) != gate.axes)
+    positions = Positions(membership.sample)
+
+    def read(places: Indices) -> Floats:
+        return positions.read(axes, parent[places])
+
+    example = Example.draw(membership.sample.name, read, labels, drawn, known, most, rng)
+    return replace(
+        example, ancestor=membership.some_points(ROOT, axes, most) if plot.parent else None
+    )
+
+
+def _in_order(wanted: Sequence[Axis], own: Sequence[Axis], sample: Sample) -> list[Axis]:
+    """A sample's own axes, in the order of the plot's."""
+    for order in (list(own), list(own)[::-1]):
+        if len(order) == len(wanted) and all(map(same_channel, wanted, order)):
+            return order
+    here, elsewhere = (" x ".join(axis.label for axis in axes) for axes in (own, wanted))
+    raise InputError(
+        f"{sample.title} has a gate on {here} that other examples have on {elsewhere}. Draw it on "
+        "the same markers, or pass --rename OLD=NEW if they are the same."
+    )
+
+
+def _own_axes(plot: Plot, own: Sequence[Axis], sample: Sample) -> tuple[Axis, ...]:
+    """The sample's channels and compensation, on the plot's scales."""
+    pairs = zip(plot.axes, _in_order(plot.axes, own, sample), strict=True)
+    return tuple(replace(b, transform=a.transform, limits=a.limits) for a, b in pairs)
+
+
+def _trees(
+    cohort: Cohort, source: GateSet | LabelTree
+) -> tuple[Mapping[str, GateTree | LabelTree], list[Strategy], dict[str, str]]:
+    """Each sample's tree, those trees in general terms, and why any sample has none."""
+
+    def read(sample: Sample) -> tuple[GateTree | LabelTree, Strategy]:
+        tree = source.tree_for(sample)
+        return tree, _in_general(tree.strategy, sample)
+
+    if isinstance(source, LabelTree):  # Any one sample gives the scales, and tables open slowly.
+        for name in cohort:
+            for tree, strategy in cohort.select([name]).process(read, "")[0].values():
+                return dict.fromkeys(cohort, tree), [strategy], {}
+    found, failures = cohort.process(read, "")
+    return {n: tree for n, (tree, _) in found.items()}, [s for _, s in found.values()], failures
+
+
+def _in_general(strategy: Strategy, sample: Sample) -> Strategy:
+    """The tree with nothing in its axes that is particular to this acquisition."""
+
+    def general(axis: Axis) -> Axis:
+        gain = None if is_time(axis.channel) else axis.gain
+        return replace(axis, compensation=in_general(axis.compensation, sample), gain=gain)
+
+    return Strategy(replace(p, axes=tuple(map(general, p.axes))) for p in strategy)
+
+
+def _common_strategy(strategies: Sequence[Strategy], earlier: Strategy) -> tuple[Strategy, bool]:
+    """One tree for all examples, and whether their compensation differs irreconcilably."""
+    union = Strategy.union([earlier, *strategies])
+    populations, mixed = [], False
+    for plot in union.plots:
+        seen = [s[p].axes for s in strategies for p in plot.populations if p in s.by_path]
+        is_settled = plot.populations[0] in earlier.by_path
+        axes = list(plot.axes) if is_settled else []
+        for axis in () if is_settled else plot.axes:
+            versions = Counter(a for each in seen for a in each if same_channel(a, axis))
+            marker = next((a.marker for a in versions if a.marker), "")
+            mixed |= len({a.compensation for a in versions} - {None}) > 1
+            axes.append(replace(versions.most_common(1)[0][0], marker=marker))
+        populations += [replace(union[path], axes=tuple(axes)) for path in plot.populations]
+    by_path = {population.path: population for population in populations}
+    return Strategy(by_path[population.path] for population in union), mixed

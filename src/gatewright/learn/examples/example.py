@@ -1,0 +1,84 @@
+"""What one gated sample shows of one plot."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gatewright.data.arrays import Floats, Indices, Mask
+from gatewright.gates.frame import Frame
+from gatewright.gates.histograms import histogram
+from gatewright.gates.shapes import Shape
+from gatewright.learn.examples.pictures import Picture, pictured
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """A bounded, shuffled draw of a parent's events, with their populations.
+
+    Attributes
+    ----------
+    points
+        Axes by events, in display units.
+    weights
+        How many of the parent's events each stands for. Rare populations are kept whole.
+    labels
+        Populations by events.
+    drawn
+        Each population's shape on the plot's axes, where the sample came with shapes.
+    known
+        Whether the sample has each population at all.
+    ancestor
+        Some of the whole sample's events, unless those are the parent.
+    """
+
+    sample: str
+    points: Floats
+    weights: Floats
+    labels: Mask
+    drawn: tuple[Shape | None, ...]
+    known: tuple[bool, ...]
+    ancestor: Floats | None = None
+
+    @classmethod
+    def draw(
+        cls,
+        sample: str,
+        read: Callable[[Indices], Floats],
+        labels: Mask,
+        drawn: Sequence[Shape | None],
+        known: Sequence[bool],
+        most: int,
+        rng: np.random.Generator,
+    ) -> "Example":
+        """About `most` of the events. Only those are `read`, by their places in the parent."""
+        usual = 0.8 * most / max(labels.shape[1], 1)
+        chances = np.full(labels.shape[1], usual)
+        for members in (*labels, ~labels.any(axis=0)):
+            share = 0.2 * most / (len(labels) + 1) / (np.count_nonzero(members) or 1)
+            if share > usual:
+                chances[members] = np.maximum(chances[members], share)
+        in_order = np.flatnonzero(rng.random(len(chances)) < chances)
+        shuffle = rng.permutation(len(in_order))
+        kept, points = in_order[shuffle], read(in_order)[:, shuffle]
+        weights = (1 / np.minimum(chances[kept], 1)).astype(np.float32)
+        return cls(sample, points, weights, labels[:, kept], tuple(drawn), tuple(known))
+
+    @cached_property
+    def events(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def members(self) -> Floats:
+        """Each population's number of events."""
+        return self.weights.astype(np.float64) @ self.labels.T
+
+    @cached_property
+    def groups(self) -> Indices:
+        """For each event, a number that it shares with those in the same populations."""
+        return np.unique(np.packbits(self.labels, axis=0), axis=1, return_inverse=True)[1].ravel()
+
+    def picture(self, frame: Frame) -> Picture:
+        counts = histogram(frame.to_unit(self.points), self.weights)
+        return Picture(counts, counts if self.ancestor is None else pictured(frame, self.ancestor))

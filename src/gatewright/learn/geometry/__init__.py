@@ -1,0 +1,1 @@
+"""Fitting shapes to labels and to distance fields."""

@@ -1,0 +1,157 @@
+"""Recovering rectangles, ranges and quadrants from labels.
+
+Labels pin an edge only to the gap between the last member and the first outsider. Siblings whose
+gaps overlap shared that edge, and the other examples say where in a wide gap it lay.
+"""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gatewright.data.arrays import Floats, Mask
+from gatewright.gates.shapes import Quadrant, Rectangle
+from gatewright.learn.geometry.outlines import OPEN, Outline
+
+# Gaps that miss each other by less than this are taken to meet; tables hold rounded values.
+_SLACK = 0.002
+_NARROWER_MARGIN = 0.2
+_SAME = 1e-4
+_OUTWARD = np.array([[-1.0], [1.0]])
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """`gaps[side, axis]` is the interval in which an edge can lie; it is unbounded if open.
+
+    `error` is the mislabelled events as a share of the population.
+    """
+
+    gaps: Floats
+    error: float
+
+
+def tight_box(points: Floats, labels: Mask, weights: Floats) -> Box:
+    """The box that mislabels the fewest events."""
+    votes = np.where(labels, weights, -weights)
+    edges = np.quantile(points[:, labels], [0.02, 0.98], axis=1, method="nearest")
+    orders = np.argsort(points, axis=1)
+    for axis in (0, 1) * 3:
+        across = points[1 - axis, orders[axis]]
+        band = orders[axis][(across >= edges[0, 1 - axis]) & (across <= edges[1, 1 - axis])]
+        if labels[band].any():
+            edges[:, axis] = _best_interval(points[axis, band], votes[band])
+    beyond = ((points.T[:, None] - edges) * _OUTWARD).reshape(-1, 4)
+    passed = (beyond > 0).sum(axis=1)
+    error = weights[(passed == 0) != labels].sum() / weights[labels].sum()
+    room = _room(_nearest(beyond[~labels & (passed > 0)]))
+    gaps = np.stack([edges, edges + _OUTWARD * room.reshape(2, 2)], axis=-1)
+    return Box(np.sort(gaps, axis=-1), float(error))
+
+
+def _nearest(outsiders: Floats) -> Floats:
+    """Of the outsiders on each side and off each corner, those that can limit an edge."""
+    sides = (outsiders > 0) @ (1 << np.arange(4))
+    kept = [outsiders[:0]]
+    for side in np.unique(sides):
+        group = outsiders[sides == side]
+        first, last = np.flatnonzero(group[0] > 0)[[0, -1]]
+        group = group[np.argsort(group[:, first])]
+        kept.append(group[group[:, last] <= np.minimum.accumulate(group[:, last])][:200])
+    return np.vstack(kept)
+
+
+def _room(outsiders: Floats) -> Floats:
+    """How far each edge can move out, given how far each outsider is beyond each edge.
+
+    As many edges as possible are left open, short of making the margin much narrower: a handful
+    of bright events shows a threshold, and not a small box.
+    """
+    options = []
+    for closed in itertools.product([False, True], repeat=4):
+        room = np.full(4, np.inf)
+        usable = np.where(closed, outsiders, -np.inf)
+        # One that only a single edge keeps out limits that edge. Others matter if still in the way.
+        for facing in ((usable > 0).sum(axis=1) <= 1, np.ones(len(usable), dtype=bool)):
+            blocking = usable[facing & (usable < room).all(axis=1)]
+            for edge, limited in enumerate(blocking.argmax(axis=1) == np.arange(4)[:, None]):
+                room[edge] = blocking[limited, edge].min(initial=room[edge])
+        options.append(room)
+    widest = max(room.min() for room in options)
+    roomy = (room for room in options if room.min() >= _NARROWER_MARGIN * widest)
+    return min(roomy, key=lambda room: (np.isfinite(room).sum(), -room.min()))
+
+
+def _best_interval(values: Floats, votes: Floats) -> tuple[float, float]:
+    """The run of sorted values with the most votes. Equal values go together."""
+    starts = np.flatnonzero(np.diff(values, prepend=-np.inf))
+    totals = np.concatenate([[0], np.cumsum(np.add.reduceat(votes, starts), dtype=np.float64)])
+    last = int((totals[1:] - np.minimum.accumulate(totals[:-1])).argmax())
+    return values[starts[totals[: last + 1].argmin()]], values[starts[last]]
+
+
+def agreed_outlines(
+    boxes: Mapping[int, Sequence[Box | None]], dimensions: int
+) -> dict[int, list[Outline | None]]:
+    """For each population's box in each example, its outline. Absent populations have none."""
+    unknown = np.broadcast_to([-np.inf, np.inf], (2, 2, 2))
+    gaps = {k: np.array([box.gaps if box else unknown for box in row]) for k, row in boxes.items()}
+    edges = {k: np.empty((len(row), 2, 2)) for k, row in boxes.items()}
+    for axis in (0, 1):
+        own = {(k, side): gaps[k][:, side, axis] for k in boxes for side in (0, 1)}
+        for members, gap in _shared_edges(own):
+            for k, side in members:
+                edges[k][:, side, axis] = _places(gap, _OUTWARD[side, 0] * OPEN)
+    corners = [_quadrant(edges[k][0]) for k in boxes]
+    quadrants = None not in corners and len(set(corners)) == len(corners) == 4
+    quadrants &= len({corner.crossing for corner in corners if corner}) == 1
+    result: dict[int, list[Outline | None]] = {}
+    for (k, row), corner in zip(boxes.items(), corners, strict=True):
+        like = corner if corner and quadrants else Rectangle((0,) * dimensions, (1,) * dimensions)
+        result[k] = [
+            Outline(Rectangle.between([low, high]).outline(low, high), like)
+            if box or quadrants
+            else None
+            for box, (low, high) in zip(row, edges[k], strict=True)
+        ]
+    return result
+
+
+def _shared_edges(
+    gaps: dict[tuple[int, int], Floats],
+) -> list[tuple[list[tuple[int, int]], Floats]]:
+    """Groups of edges, as population and side, with the gap per example that all of them allow."""
+    groups = [([edge], gap) for edge, gap in gaps.items()]
+    uppers, lowers = ([edge for edge in gaps if edge[1] == side] for side in (1, 0))
+    for upper, lower in itertools.product(uppers, lowers):
+        a, b = (next(i for i, g in enumerate(groups) if edge in g[0]) for edge in (upper, lower))
+        members = groups[a][0] + groups[b][0]
+        if len({k for k, _ in members}) < len(members):
+            continue
+        first, second = groups[a][1], groups[b][1]
+        gap = np.column_stack([np.maximum(first, second)[:, 0], np.minimum(first, second)[:, 1]])
+        if (gap[:, 0] <= gap[:, 1] + _SLACK).all() and np.isfinite(gap).all(axis=1).any():
+            groups = [g for i, g in enumerate(groups) if i not in (a, b)]
+            groups.append((members, np.sort(gap, axis=1)))
+    return groups
+
+
+def _places(gaps: Floats, open_end: float) -> Floats:
+    """Where an edge lay in each example: near the middle of its gap, drawn to the others'."""
+    bounded = np.isfinite(gaps).all(axis=1)
+    if not bounded.any():
+        return np.full(len(gaps), open_end)
+    start, end = gaps[:, 0].max(), gaps[:, 1].min()
+    if start <= end + _SAME:  # One place suits every example: the analyst never moved this edge.
+        return np.full(len(gaps), (start + end) / 2)
+    widths = gaps[bounded, 1] - gaps[bounded, 0]
+    usual = np.average(gaps[bounded].mean(axis=1), weights=1 / (widths + 0.02) ** 2)
+    inset = np.full(len(gaps), 0.01)
+    inset[bounded] = widths / 3
+    return np.clip(usual, gaps[:, 0] + inset, gaps[:, 1] - inset)
+
+
+def _quadrant(edges: Floats) -> Quadrant | None:
+    bounds = np.where(np.abs(edges) >= OPEN, np.copysign(np.inf, edges), edges)
+    return Quadrant.like(Rectangle.between(bounds))

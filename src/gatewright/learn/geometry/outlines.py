@@ -1,0 +1,86 @@
+"""Any shape as vertices in a frame's unit square, so that one piece of code can move them all."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gatewright.data.arrays import Floats, Mask, kernel
+from gatewright.gates.frame import Frame
+from gatewright.gates.histograms import BINS, grid_points
+from gatewright.gates.reprojection import shape_from_vertices
+from gatewright.gates.shapes import Polygon, Quadrant, Rectangle, Shape
+
+# An open end is a vertex this many frames away.
+OPEN = 1000.0
+# Signed distances level off here, so that an example far from the others has a bounded say.
+REACH = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """Vertices by axes, and the shape whose kind they keep. A `fixed` outline is never moved."""
+
+    vertices: Floats
+    like: Shape
+    fixed: bool = False
+
+    @classmethod
+    def of(cls, shape: Shape, frame: Frame) -> "Outline":
+        ends = frame.origin - OPEN * frame.size, frame.origin + OPEN * frame.size
+        return cls((shape.outline(*ends) - frame.origin) / frame.size, shape)
+
+    @classmethod
+    def polygon(cls, vertices: Floats) -> "Outline":
+        return cls(vertices, Polygon.through(vertices))
+
+    @classmethod
+    def nowhere(cls, frame: Frame) -> "Outline":
+        """A box that holds nothing, far from the frame and so never moved."""
+        corner = tuple((frame.origin - 10 * frame.size)[: len(frame.low)].tolist())
+        return cls.of(Rectangle(corner, corner), frame)
+
+    @property
+    def is_open(self) -> Mask:
+        """For each coordinate, whether it stands for an open end."""
+        return np.abs(self.vertices) > OPEN / 2
+
+    @property
+    def is_box(self) -> bool:
+        return isinstance(self.like, Rectangle | Quadrant)
+
+    def pinned(self, fixed: bool | np.bool_) -> "Outline":
+        return replace(self, fixed=bool(fixed))
+
+    def moved(self, vertices: Floats) -> "Outline":
+        """The outline at new vertices. Open ends stay open."""
+        return replace(self, vertices=np.where(self.is_open, self.vertices, vertices))
+
+    def shape(self, frame: Frame) -> Shape:
+        """The shape in display units."""
+        ends = np.where(self.is_open & self.is_box, np.copysign(math.inf, self.vertices), 0)
+        return shape_from_vertices(self.like, self.vertices * frame.size + frame.origin + ends)
+
+    def distances(self, points: Floats) -> Floats:
+        """From each point to the boundary: positive inside, and no further than `REACH`."""
+        points = np.ascontiguousarray(points, dtype=np.float64)
+        inside = Polygon.through(self.vertices).contains(points)
+        return np.where(inside, 1, -1) * _distances(points[0], points[1], self.vertices, REACH)
+
+    def field(self) -> Floats:
+        """`distances` as an image."""
+        return self.distances(grid_points(BINS)).reshape(BINS, BINS).astype(np.float32)
+
+
+@kernel
+def _distances(x: Floats, y: Floats, vertices: Floats, reach: float) -> Floats:
+    nearest = np.full(len(x), reach * reach)
+    for corner in range(len(vertices)):
+        x0, y0 = vertices[corner - 1]
+        dx, dy = vertices[corner, 0] - x0, vertices[corner, 1] - y0
+        per_length = 1 / (dx * dx + dy * dy + 1e-30)
+        for point in range(len(x)):
+            px, py = x[point] - x0, y[point] - y0
+            along = min(max((px * dx + py * dy) * per_length, 0.0), 1.0)
+            nearest[point] = min(nearest[point], (px - along * dx) ** 2 + (py - along * dy) ** 2)
+    return np.sqrt(nearest)

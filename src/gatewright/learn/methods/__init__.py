@@ -1,0 +1,1 @@
+"""The ways of placing a plot's gates on a new sample."""

@@ -1,0 +1,52 @@
+"""The pretrained network that says how a new plot lies relative to an example's."""
+
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import safetensors.numpy
+
+from gatewright.data.arrays import Floats, kernel
+from gatewright.gates.histograms import BINS, resize
+from gatewright.learn.examples.pictures import transposed
+from gatewright.learn.nn.architectures import ERROR_UNIT, SHIFT_UNIT, aligner
+from gatewright.learn.nn.array_layers import ArrayLayers
+
+WEIGHTS_FILE = "aligner.safetensors"
+
+
+@cache
+def _pretrained() -> ArrayLayers:
+    return ArrayLayers(safetensors.numpy.load((files(__package__) / WEIGHTS_FILE).read_bytes()))
+
+
+@kernel
+def pair(examples: Floats, news: Floats, cells: Floats) -> None:
+    """Fill in the aligner's input, with the layers last.
+
+    Small shifts show only in the difference, which the sum would drown.
+    """
+    count, layers, height, width = examples.shape
+    for number in range(count):
+        for y in range(height):
+            for layer in range(layers):
+                for x in range(width):
+                    example, new = (
+                        examples[number, layer, y, x],
+                        news[number % len(news), layer, y, x],
+                    )
+                    cells[number, y, x, layer] = example + new
+                    cells[number, y, x, layers + layer] = 4 * (example - new)
+
+
+def align(examples: Floats, new: Floats) -> tuple[Floats, Floats]:
+    """Shifts from the new plot to each example's, and their expected errors.
+
+    Both are by example, axis, y and x, and averaged with the answer for the transposed plots.
+    """
+    cells = np.empty((2 * len(examples), BINS, BINS, 2 * len(new)), np.float32)
+    pair(examples, new[None], cells[: len(examples)])
+    pair(transposed(examples), transposed(new[None]), cells[len(examples) :])
+    straight, turned = np.split(_pretrained().run(aligner, cells.transpose(0, 3, 1, 2)), 2)
+    maps = (straight + turned[:, [1, 0, 3, 2]].swapaxes(-1, -2)) / 2
+    return resize(maps[:, :2] * SHIFT_UNIT, BINS), resize(np.exp(maps[:, 2:]) * ERROR_UNIT, BINS)

@@ -1,0 +1,69 @@
+"""A trained network's layers in NumPy."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gatewright.data.arrays import Floats
+from gatewright.data.errors import InputError
+from gatewright.gates.histograms import interpolation
+from gatewright.learn.nn.architectures import Weights
+from gatewright.learn.nn.convolution import packed, rectified
+
+_NORMALISATION_FLOOR = 1e-5
+
+
+class ArrayLayers:
+    """`Layers` for stored weights."""
+
+    def __init__(self, weights: Weights) -> None:
+        self._weights = {name: values.astype(np.float32) for name, values in weights.items()}
+        self._convolutions: dict[tuple[str, int], Floats] = {}
+
+    def run(self, network: Callable[..., Floats], images: Floats, *sizes: Any) -> Floats:
+        """The network's answer. It and the images are by image, channel, y and x."""
+        maps = np.ascontiguousarray(images.transpose(0, 2, 3, 1), np.float32)
+        return network(self, maps, *sizes).transpose(0, 3, 1, 2)
+
+    def convolved(
+        self, name: str, place: int, maps: Floats, width: int, size: int = 3, stride: int = 1
+    ) -> Floats:
+        # The kernel checks no bounds.
+        if self._weights[f"{name}.{place}.weight"].shape != (width, maps.shape[-1], size, size):
+            raise InputError("The model's weights do not fit its network. Train it again.")
+        return rectified(np.ascontiguousarray(maps), self._folded(name, place), width, size, stride)
+
+    def linear(self, name: str, maps: Floats, width: int) -> Floats:
+        weights = self._weights[f"{name}.weight"].reshape(width, -1)
+        sums = maps.reshape(-1, maps.shape[-1]) @ weights.T + self._weights[f"{name}.bias"]
+        return sums.reshape(*maps.shape[:3], width)
+
+    def enlarged(self, name: str, maps: Floats, like: Floats) -> Floats:
+        squares = np.tensordot(maps, self._weights[f"{name}.weight"], 1)
+        cells = squares.transpose(0, 1, 4, 2, 5, 3).reshape(like.shape)
+        return cells + self._weights[f"{name}.bias"]
+
+    def doubled(self, maps: Floats) -> Floats:
+        count, bins, _, width = maps.shape
+        reading = interpolation(bins, 2 * bins)
+        return reading @ (reading @ maps.reshape(count, bins, -1)).reshape(count, -1, bins, width)
+
+    def halved(self, maps: Floats) -> Floats:
+        rows = np.maximum(maps[:, ::2], maps[:, 1::2])
+        return np.maximum(rows[:, :, ::2], rows[:, :, 1::2])
+
+    def joined(self, first: Floats, second: Floats) -> Floats:
+        return np.concatenate([first, second], axis=-1)
+
+    def _folded(self, name: str, place: int) -> Floats:
+        """A convolution with its normalisation folded in."""
+        if (name, place) not in self._convolutions:
+            gain, bias, mean, variance = (
+                self._weights[f"{name}.{place + 1}.{part}"]
+                for part in ("weight", "bias", "running_mean", "running_var")
+            )
+            scale = gain / np.sqrt(variance + _NORMALISATION_FLOOR)
+            taps = self._weights[f"{name}.{place}.weight"].transpose(2, 3, 1, 0) * scale
+            self._convolutions[name, place] = packed(taps, bias - mean * scale)
+        return self._convolutions[name, place]

@@ -1,0 +1,167 @@
+"""Which samples are most worth gating by hand: those that stand best for all the others."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gatewright.data.arrays import Floats
+from gatewright.data.cohort import Cohort
+from gatewright.data.errors import InputError
+from gatewright.data.progress import Progress, silent
+from gatewright.data.sample import Sample
+from gatewright.formats.samples import Samples, read_cohort
+from gatewright.gates.frame import Frame
+from gatewright.gates.gate_set import GateSet
+from gatewright.gates.histograms import blur, resize
+from gatewright.gates.labels import LabelTree
+from gatewright.gates.membership import Membership
+from gatewright.learn.examples.pictures import pictured
+from gatewright.learn.model import Model
+from gatewright.learn.predictor import Predictor
+from gatewright.learn.train import train
+from gatewright.runs.gate_sources import Gates, read_gates
+
+MAX_SAMPLES = 20_000
+_BINS = 32
+# An example with this few events in a plot shows little of where its gates belong.
+_SPARSE = 300
+_SPARSE_COST = 1.0
+
+
+@dataclass(frozen=True)
+class Suggestions:
+    """`samples`, best first, each with the samples that it would be the nearest example for."""
+
+    samples: Mapping[str, Sequence[str]]
+    failures: Mapping[str, str]
+
+
+def suggest(
+    samples: Samples,
+    *,
+    gates: Gates | None = None,
+    model: Model | None = None,
+    n: int = 3,
+    progress: Progress = silent,
+) -> Suggestions:
+    """Choose `n` samples so that every sample has an example that looks like it.
+
+    Parameters
+    ----------
+    gates
+        Before there is a model: the tree, to know which plots matter. Labels are not looked at.
+        Where only some of the samples have gates, those count as examples already.
+    model
+        Its examples count as chosen already.
+    """
+    if (gates is None) == (model is None):
+        raise InputError("Give either gates or a model.")
+    if n < 1:
+        raise InputError("Ask for at least one sample.")
+    cohort = read_cohort(samples)
+    if len(cohort) > MAX_SAMPLES:
+        raise InputError(f"Choose among at most {MAX_SAMPLES:,} samples. Give a random part.")
+    source = None if gates is None else read_gates(gates)
+    examples: list[Floats] = []
+    done: list[str] = []
+    if isinstance(source, LabelTree):
+        describe = _on_all_events(source, cohort)
+    else:
+        model, done = (model, list(model.examples)) if model else _rough_model(source, cohort)
+        describe = _on_predicted_parents(model)
+        examples = [_example_features(model, name) for name in done]
+    features, failures = cohort.process(describe, "Comparing", progress)
+    names = [name for name in features if name not in done]
+    if not names:
+        raise InputError("\n".join(["No sample is left to suggest.", *failures.values()]))
+    covered = _cover(np.array([features[name] for name in names]), examples, n)
+    chosen = {names[i]: [names[j] for j in others] for i, others in covered.items()}
+    return Suggestions(chosen, failures)
+
+
+def _features(histograms: Sequence[Floats]) -> Floats:
+    """A row a plot: its root density, and last its number of events."""
+    rows = []
+    for counts in histograms:
+        coarse = resize(blur(counts, 1.5), _BINS).ravel()
+        rows.append(np.append(np.sqrt(coarse / (coarse.sum() + 1e-9)), counts.sum()))
+    return np.array(rows, np.float32)
+
+
+def _on_all_events(labels: LabelTree, cohort: Cohort) -> Callable[[Sample], Floats]:
+    """Without gates there are no parents, so each pair of axes shows all events."""
+
+    def clouds(sample: Sample) -> list[Floats]:
+        pairs = dict.fromkeys(plot.axes for plot in labels.tree_for(sample).strategy.plots)
+        membership = Membership(sample)
+        if not len(sample):
+            raise InputError(f"{sample.title} has no events.")
+        return [membership.some_points("", axes) for axes in pairs]
+
+    some, _ = cohort.select(list(cohort)[:: len(cohort) // 5 + 1]).process(clouds, "")
+    frames = [Frame.around(each) for each in zip(*some.values(), strict=True)]
+    return lambda s: _features([pictured(f, c) for c, f in zip(clouds(s), frames, strict=True)])
+
+
+def _rough_model(source: GateSet | None, cohort: Cohort) -> tuple[Model, list[str]]:
+    """Static gates from some gated samples, and those of them that count as examples."""
+    assert source is not None
+    gated = list(cohort.process(source.tree_for, "")[0])
+    some_only = len(gated) < len(cohort)
+    used = gated if some_only else gated[:: len(gated) // 5 + 1]
+    model = train(cohort.select(used or cohort), gates=source, method="static")
+    return model, list(model.examples) * some_only
+
+
+def _on_predicted_parents(model: Model) -> Callable[[Sample], Floats]:
+    predictor = Predictor(model, model.strategy, model.locked)
+
+    def describe(sample: Sample) -> Floats:
+        clouds = predictor.clouds(sample)
+        return _features([pictured(plot.frame, clouds[plot][0]) for plot in model.plots])
+
+    return describe
+
+
+def _example_features(model: Model, name: str) -> Floats:
+    galleries = [plot.gallery for plot in model.plots]
+    return _features(
+        [
+            each.pictures[each.names.index(name)].counts
+            if name in each.names
+            else 0 * each.densities[0]
+            for each in galleries
+        ]
+    )
+
+
+def _cover(samples: Floats, examples: Sequence[Floats], n: int) -> dict[int, list[int]]:
+    """Greedy k-medoids with swaps, beside examples that are there already."""
+    candidates = np.concatenate(
+        [samples, np.reshape(examples, (-1, *samples.shape[1:]))], dtype=np.float32
+    )
+    costs = np.zeros((len(candidates), len(samples)), np.float32)
+    for plot in range(samples.shape[1]):
+        theirs, ours = candidates[:, plot], samples[:, plot]
+        costs += np.sqrt(np.maximum(1 - theirs[:, :-1] @ ours[:, :-1].T, 0))
+        costs += _SPARSE_COST * _SPARSE / (_SPARSE + theirs[:, -1:])
+    given = list(range(len(samples), len(candidates)))
+
+    def best_beside(others: list[int]) -> int:
+        nearest = costs[given + others].min(axis=0, initial=np.inf)
+        totals = np.minimum(costs[: len(samples)], nearest).sum(axis=1)
+        totals[others] = np.inf
+        return int(totals.argmin())
+
+    chosen: list[int] = []
+    for _ in range(min(n, len(samples))):
+        chosen.append(best_beside(chosen))
+    for place in list(range(len(chosen))) * 2:
+        chosen[place] = best_beside(chosen[:place] + chosen[place + 1 :])
+    nearest = costs[chosen + given].argmin(axis=0)
+    nearest[chosen] = range(len(chosen))
+    covered = {
+        index: np.flatnonzero(nearest == place).tolist() for place, index in enumerate(chosen)
+    }
+    return dict(sorted(covered.items(), key=lambda entry: -len(entry[1])))

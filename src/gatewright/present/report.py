@@ -1,0 +1,211 @@
+"""One offline HTML page of a run. Plots are small PNGs under SVG, since Matplotlib is too slow."""
+
+import base64
+import io
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+import numpy as np
+from matplotlib.colors import to_hex
+
+from gatewright.data.arrays import Floats
+from gatewright.data.errors import InputError
+from gatewright.data.progress import Progress, silent
+from gatewright.data.sample import Sample
+from gatewright.formats.output import atomic_path, gate_sources, protect
+from gatewright.formats.samples import FilePath
+from gatewright.gates.gate import Gate
+from gatewright.gates.gate_set import GateSet
+from gatewright.gates.gating import Gating
+from gatewright.gates.results import Cell, Table
+from gatewright.learn.apply import apply
+from gatewright.present.charts import (
+    HEAT_COLOURS,
+    plot_comparison,
+    plot_learning_curve,
+    standardised,
+)
+from gatewright.present.density_png import density_png
+from gatewright.present.panels import Panel, back_gated, leading_to, panels
+from gatewright.present.ticks import ticks
+from gatewright.runs.gate_sources import Gates, read_gates
+from gatewright.runs.run_folder import checksum
+from gatewright.stats.measures import measure_populations
+
+_BINS = 150
+_MOST_BACK_GATED = 40
+_LIBRARIES = ("gatewright", "numpy", "numba", "scipy", "torch")
+_FIGURES = {"learning curve": plot_learning_curve, "group values": plot_comparison}
+
+
+@dataclass(frozen=True)
+class _Drawing:
+    """A panel as the page needs it, in units of a hundredth of the frame, with y downwards."""
+
+    title: str
+    image: str
+    axes: list[tuple[str, list[tuple[float, str]]]]
+    gates: list[dict[str, Any]]
+    manual: list[str]
+
+
+def report(
+    gating: Gating,
+    path: FilePath,
+    *,
+    manual: Gates | None = None,
+    title: str = "Gating report",
+    progress: Progress = silent,
+) -> dict[str, str]:
+    """Write the page. Returns why any sample's plots are missing from it.
+
+    Parameters
+    ----------
+    manual
+        Gates drawn by hand, to overlay. By default, those that the model learned from.
+    """
+    protect(gating, [Path(path)])
+    drawn_by_hand = _manual_gates(gating, manual)
+
+    def draw(sample: Sample) -> tuple[list[_Drawing], str]:
+        shown = panels(gating, gating.membership(sample), _BINS, drawn_by_hand(sample))
+        return [_drawing(panel) for panel in shown], checksum(sample.path)
+
+    drawn, failures = gating.process(draw, "Drawing", progress)
+    percentages = measure_populations(gating, "percent_of_parent")[0]
+    heat = standardised(percentages)
+    typical = str(heat.loc[list(drawn)].abs().mean(axis=1).fillna(0).idxmin()) if drawn else ""
+    colours = [
+        to_hex(matplotlib.colormaps[HEAT_COLOURS](shade)) for shade in np.linspace(0.2, 0.8, 21)
+    ]
+    sources = gate_sources(gating)
+    page = _template().generate(
+        title=title,
+        written=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
+        gating=gating,
+        confidence=gating.confidence(),
+        percentages=percentages,
+        heat=(10 * heat.fillna(0) + 10).round().astype(int),
+        colours=colours,
+        drawn=drawn,
+        failures={**gating.failures, **failures},
+        typical=typical,
+        back_gating=list(_back_gating(gating, typical)) if typical else [],
+        figures={
+            name: _figure(table) for name, table in gating.results.items() if table.kind != "table"
+        },
+        settings={
+            k: Path(v).name if Path(v) in sources else v for k, v in gating.provenance.items()
+        },
+        sources={source.name: checksum(source) for source in sorted(sources)},
+        edits=[row for row in gating.rows() if row.origin == "edited"],
+        edited_at={(c.sample, c.path): s.time for s in gating.history for c in s.changes},
+        accepted=sum(row.origin == "accepted" for row in gating.rows()),
+        versions={name: version(name) for name in _LIBRARIES},
+    )
+    with (
+        atomic_path(Path(path)) as draft,
+        draft.open("w", encoding="utf-8", errors="replace") as file,
+    ):
+        file.writelines(page)
+    return failures
+
+
+def _manual_gates(gating: Gating, manual: Gates | None) -> Callable[[Sample], Mapping[str, Gate]]:
+    learned_from = Path(gating.provenance.get("gates", ""))
+    predicted = "examples" in gating.provenance
+    source = read_gates(manual) if manual is not None else None
+    if source is None and predicted and "gates" in gating.provenance and learned_from.exists():
+        source = found if isinstance(found := read_gates(learned_from), GateSet) else None
+
+    def gates_of(sample: Sample) -> Mapping[str, Gate]:
+        if source is None:
+            return {}
+        try:
+            own = (
+                source.tree_for(sample)
+                if isinstance(source, GateSet)
+                else apply(source, sample).samples[sample.name]
+            )
+        except (InputError, KeyError):  # Most samples were not gated by hand.
+            return {}
+        return {path: placed.gate for path, placed in own.gates.items()}
+
+    return gates_of
+
+
+def _back_gating(gating: Gating, sample: str) -> Iterator[tuple[str, list[_Drawing]]]:
+    """For each last population of the tree, its events on the plots that lead to it."""
+    membership = gating.membership(gating.cohort[sample])
+    shown, parents = panels(gating, membership, _BINS), {each.parent for each in gating.strategy}
+    leaves = [
+        p.path for p in gating.strategy if p.path not in parents and p.path in membership.events
+    ]
+    for path in leaves[:_MOST_BACK_GATED]:
+        yield (
+            path,
+            [_drawing(p, back_gated(p, membership, path)) for p in leading_to(shown, gating, path)],
+        )
+
+
+def _drawing(panel: Panel, highlighted: Floats | None = None) -> _Drawing:
+    def points(vertices: Floats) -> str:
+        return " ".join(f"{100 * x:.1f},{100 - 100 * y:.1f}" for x, y in vertices.tolist())
+
+    frame, axes = panel.frame, []
+    for axis, low, size in zip(
+        panel.axes, frame.origin.tolist(), frame.size.tolist(), strict=False
+    ):
+        labels = ticks(axis.transform, low, low + size).items()
+        axes.append(
+            (axis.label, [(round(100 * (place - low) / size, 1), text) for place, text in labels])
+        )
+    gates = [
+        {
+            **vars(gate),
+            "points": points(gate.vertices),
+            "x": round(100 * gate.place[0]),
+            "y": round(100 - 100 * gate.place[1]),
+        }
+        for gate in panel.gates
+    ]
+    return _Drawing(
+        panel.title,
+        _data_uri("png", density_png(panel.density, highlighted)),
+        axes,
+        gates,
+        list(map(points, panel.manual)),
+    )
+
+
+def _figure(table: Table) -> str:
+    content = io.BytesIO()
+    _FIGURES[table.kind](table.to_frame()).savefig(content, format="svg")
+    return _data_uri("svg+xml", content.getvalue())
+
+
+def _data_uri(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _cell(value: Cell) -> str:
+    if isinstance(value, float):
+        return "" if value != value else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    return f"{value:,}" if isinstance(value, int) else value or ""
+
+
+@cache
+def _template() -> jinja2.Template:
+    loader = jinja2.PackageLoader("gatewright.present", "templates")
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["cell"] = _cell
+    return environment.get_template("report.html")

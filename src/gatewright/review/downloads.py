@@ -1,0 +1,132 @@
+"""Files made for the page. They are written in the run, and only those are ever served."""
+
+import re
+import shutil
+import zipfile
+from pathlib import Path
+from typing import Any, Literal
+
+from gatewright.data.errors import InputError
+from gatewright.data.progress import Progress
+from gatewright.formats.output import atomic_path, is_untouched_output, unused_path, write_lines
+from gatewright.gates.gating import NOT_YET_GATED, Gating
+from gatewright.present.exports import export
+from gatewright.runs.run_folder import RunFolder
+from gatewright.runs.tables import TableWriter
+
+Kind = Literal["table", "xlsx", "wsp", "report", "gatingml", "log"]
+
+_ENDINGS = {
+    "table": "-populations.csv",
+    "xlsx": ".xlsx",
+    "wsp": ".wsp",
+    "report": "-report.html",
+    "gatingml": "-gatingml.zip",
+    "log": "-edits.csv",
+}
+_SEARCHED_SAMPLES = 10
+
+
+class Downloads:
+    def __init__(self, folder: RunFolder) -> None:
+        self._name, self._folder = folder.path.resolve().name, folder.path / "exports"
+        self._files: list[Path] = []
+
+    def __getitem__(self, number: int) -> Path:
+        if not 0 <= number < len(self._files) or not self._files[number].is_file():
+            raise InputError("That file is no longer there. Make it again.")
+        return self._files[number]
+
+    def make(self, gating: Gating, kind: Kind, progress: Progress) -> dict[str, Any]:
+        if not len(gating.strategy):
+            raise InputError("Draw a gate first.")
+        path, left_out = self._free(self._name + _ENDINGS[kind]), {}
+        if kind in ("table", "log"):
+            tables = TableWriter(self._folder)
+            write_lines(path, tables.counts(gating) if kind == "table" else tables.log(gating))
+        elif kind == "report":
+            from gatewright.present.report import report
+
+            left_out = report(gating, path, title=self._name, progress=progress)
+        elif kind == "gatingml":
+            files = unused_path(path.with_suffix(""))
+            try:
+                left_out = export(gating, "gatingml", files, progress=progress)
+                files.mkdir(parents=True, exist_ok=True)
+                _zip(files, path)
+            finally:
+                shutil.rmtree(files, ignore_errors=True)
+        else:
+            left_out = export(gating, "xlsx" if kind == "xlsx" else "wsp", path, progress=progress)
+        if not path.exists() or left_out.keys() >= gating.samples.keys():
+            raise InputError(next(iter(left_out.values())))
+        ungated = sum(len(each.gates) == 0 for each in gating.samples.values())
+        notices = [f"{ungated:,} of the samples have no gates yet."] * bool(ungated)
+        notices += [NOT_YET_GATED] * bool(gating.unfinished)
+        if kind == "wsp" and (converted := path.with_name(f"{path.stem}_samples")).is_dir():
+            notices.append(f"FlowJo needs FCS files, so the tables were converted in {converted}.")
+        return {"download": self._offer(path), "notices": [*notices, *left_out.values()]}
+
+    def search(
+        self, gating: Gating, path: str, steps: int, parent: str, progress: Progress
+    ) -> dict[str, Any]:
+        """Hand a population to `find_gates`, on the samples whose gates are surest."""
+        from gatewright.present.sort_sheet import save_search
+        from gatewright.search.finding import find_gates
+
+        target = gating.strategy[path]
+        path = target.path
+        placed = {n: s.gates[path] for n, s in gating.samples.items() if s.counts.get(path)}
+        if not placed:
+            raise InputError(f"No sample has any events in '{target.name}'.")
+        surest = sorted(
+            placed, key=lambda n: (not placed[n].reviewed, -(placed[n].confidence or 0))
+        )
+        cohort = gating.cohort.select(surest[:_SEARCHED_SAMPLES])
+        found = find_gates(
+            cohort,
+            target=path,
+            gates=gating,
+            parent=parent or None,
+            max_steps=steps,
+            progress=progress,
+        )
+        if not found.targets or not found.samples:
+            raise InputError(" ".join([*found.unmet.values(), *found.failures.values()]))
+        progress("Drawing the sort sheet", 0, 1)
+        folder = unused_path(
+            self._folder / f"gates-for-{re.sub(r'[^A-Za-z0-9+-]+', '_', target.name)}"
+        )
+        save_search(found, folder)
+        archive = self._free(f"{folder.name}.zip")
+        _zip(folder, archive)
+        (evidence,) = found.targets.values()
+        rows = [
+            {"markers": [evidence.axes[m].label for m in step.pair], **quality._asdict()}
+            for step, quality in zip(evidence.steps, evidence.held_out, strict=True)
+        ]
+        search = {
+            "name": target.name,
+            "phenotype": evidence.phenotype,
+            "samples": len(found.samples),
+            "heldOut": evidence.held_out_unit,
+            "steps": rows,
+            "figure": self._offer(folder / "steps.png"),
+            "sheet": self._offer(folder / "sort_sheet.pdf"),
+            "archive": self._offer(archive),
+        }
+        return {"search": search, "notices": [*found.notes, *found.failures.values()]}
+
+    def _free(self, name: str) -> Path:
+        """An earlier download is replaced, unless someone has saved it since."""
+        return unused_path(self._folder / name, lambda p: not p.exists() or is_untouched_output(p))
+
+    def _offer(self, path: Path) -> str:
+        self._files.append(path)
+        return f"api/files/{len(self._files) - 1}"
+
+
+def _zip(folder: Path, archive: Path) -> None:
+    with atomic_path(archive) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as zipped:
+        for file in sorted(filter(Path.is_file, folder.iterdir())):
+            zipped.write(file, file.name)

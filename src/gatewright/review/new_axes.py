@@ -1,0 +1,60 @@
+"""The axes on which a new gate is drawn."""
+
+from dataclasses import replace
+
+from gatewright.data.axis import UNLIMITED, Axis
+from gatewright.data.channels import default_axis, find_channel, name_key
+from gatewright.data.errors import InputError
+from gatewright.data.sample import Sample
+from gatewright.data.scales import named_scale
+from gatewright.data.transforms import UNCHANGED, Linear, Logicle, Transform
+from gatewright.gates.gating import GatedSample, Gating
+from gatewright.runs.edits import as_compensated
+
+
+def chosen_axis(sample: Sample, gated: GatedSample, channel: str, scale: str) -> Axis:
+    """A channel as the sample's gates show it, or else as usual, unless a scale is named."""
+    drawn = [axis for placed in gated.gates.values() for axis in placed.gate.axes if not axis.ratio]
+    axis = next((each for each in drawn if each.channel == channel), None)
+    if axis is None:
+        names = [each.name for each in sample.channels]
+        index = names.index(channel) if channel in names else find_channel(sample, Axis(channel))
+        axis = default_axis(sample, index)
+        matrices = (each.compensation for each in drawn if not isinstance(each.compensation, str))
+        if any(m and name_key(channel) in map(name_key, m.sources) for m in matrices):
+            axis = replace(axis, compensation="file")
+        axis = as_compensated(axis, gated)
+    if not scale:
+        return axis
+    transform = _reaching(named_scale(scale), axis.transform)
+    # Events at or below zero pile up on the edge of a log axis, where a gate can take them in.
+    return replace(
+        axis, transform=transform, limits=(0, 1) if transform.kind == "log" else UNLIMITED
+    )
+
+
+def like_its_siblings(
+    gating: Gating, sample: str, parent: str, axes: tuple[Axis, ...], *, typed: bool
+) -> tuple[Axis, ...]:
+    """Gates on the same channels of one parent are learned together, so they share their scales."""
+    for each in gating.strategy:
+        placed = gating.gated(sample).gates.get(each.path)
+        theirs = {axis.channel: axis for axis in (placed.gate if placed else each).axes}
+        if each.parent == parent and theirs.keys() == {axis.channel for axis in axes}:
+            if typed and any(axis.transform != theirs[axis.channel].transform for axis in axes):
+                raise InputError(
+                    f"'{each.name}' is on these channels already, so a new gate must share its "
+                    "scales. Choose the usual scale for both axes."
+                )
+            return tuple(theirs[axis.channel] for axis in axes)
+    return axes
+
+
+def _reaching(named: Transform, usual: Transform) -> Transform:
+    """A named scale that ends where the instrument's range does."""
+    if usual == UNCHANGED or not isinstance(usual, Linear | Logicle):
+        return named
+    top = float(usual.inverse(1))
+    if isinstance(named, Linear):
+        return Linear(0, top)
+    return named if named.kind == "arcsinh" else replace(named, top=top)

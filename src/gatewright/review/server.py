@@ -1,0 +1,155 @@
+"""Serving the review app on this machine's loopback address."""
+
+import socket
+import threading
+import time
+import webbrowser
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from gatewright.data.compensation import Spillover
+from gatewright.data.errors import BusyError, InputError
+from gatewright.formats.samples import FilePath
+from gatewright.review.downloads import Downloads
+from gatewright.review.edit_routes import edit_routes
+from gatewright.review.guard import Guard
+from gatewright.review.opening import run_to_review
+from gatewright.review.session import Session
+from gatewright.review.tasks import Tasks
+from gatewright.review.view_routes import view_routes
+from gatewright.review.views import Views
+from gatewright.runs.run_folder import RunFolder
+
+_LOOPBACK = "127.0.0.1"
+
+
+class ReviewServer:
+    """The app, running in the background until `stop`, or the end of a `with` block.
+
+    Attributes
+    ----------
+    address
+        What to open. Whoever has it and is on this machine can see and change the run.
+    run
+        The run's folder.
+    """
+
+    def __init__(self, folder: RunFolder, port: int) -> None:
+        self._tasks = Tasks()
+        self._guard = Guard(_app(Session(folder), self._tasks))
+        try:
+            listening = socket.create_server((_LOOPBACK, port))
+        except OSError as error:
+            raise InputError(
+                f"Port {port} cannot be used ({error.strerror}). Choose another."
+            ) from None
+        listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._origin = f"http://{_LOOPBACK}:{listening.getsockname()[1]}"
+        self.run, self.address = folder.path, f"{self._origin}/{self._guard.token}/"
+        settings = uvicorn.Config(
+            self._guard,
+            log_config=None,
+            access_log=False,
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=5,
+        )
+        self._server = uvicorn.Server(settings)
+        self._thread = threading.Thread(target=self._server.run, args=([listening],), daemon=True)
+        self._thread.start()
+
+    def __repr__(self) -> str:
+        return f"<ReviewServer of {self.run}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.stop()
+
+    def open_browser(self) -> None:
+        address = f"{self._origin}/{self._guard.ticket}"
+        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+
+    def wait(self) -> None:
+        """Return only when the server has stopped."""
+        while self._thread.is_alive():
+            time.sleep(0.2)
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+        self._tasks.stop()
+        self._thread.join()
+
+
+def review(
+    run: FilePath,
+    *,
+    output: FilePath | None = None,
+    port: int = 0,
+    browser: bool = True,
+    sheet: FilePath | None = None,
+    rename: Mapping[str, str] | None = None,
+    compensation: Spillover | FilePath | None = None,
+) -> ReviewServer:
+    """Start the review app, and return at once.
+
+    Parameters
+    ----------
+    run
+        A saved run, or a folder of samples to draw a tree on.
+    output, rename, compensation
+        For a folder of samples. Its run is `output`, or else `NAME-run` in the working directory.
+    sheet
+        A sample sheet to sort and filter by, which the run keeps.
+    """
+    server = ReviewServer(run_to_review(Path(run), output, sheet, rename, compensation), port)
+    if browser:
+        server.open_browser()
+    return server
+
+
+def _app(session: Session, tasks: Tasks) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    views = Views(session.folder)
+    _warm(session, views)
+    parts = session, views, tasks, Downloads(session.folder)
+    app.include_router(view_routes(*parts), prefix="/api")
+    app.include_router(edit_routes(*parts), prefix="/api")
+    app.mount("/", StaticFiles(packages=[(__package__, "static")], html=True))
+    for kind in (InputError, OSError, RequestValidationError):
+        app.add_exception_handler(kind, _refusal)
+    return app
+
+
+def _warm(session: Session, views: Views) -> None:
+    """Load the kernels and pack the run now, so that the first screen and edit do not wait."""
+    gating = session.state.gating
+    session.prepare()
+    for name in list(gating.samples)[:1]:
+        with suppress(InputError, OSError):  # The page will say so.
+            for plot in [each for each in gating.strategy.plots if each.axes][-1:]:
+                window = views.windows[
+                    views.panel(gating, name, plot.populations[0])["window"]["id"]
+                ]
+                views.density(gating, name, plot.parent, window, 32)
+
+
+def _refusal(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        reason = f"{'.'.join(map(str, first['loc'][1:])) or 'The request'}: {first['msg']}."
+    else:
+        reason = str(error)
+    status = 409 if isinstance(error, BusyError) else 500 if isinstance(error, OSError) else 400
+    return JSONResponse({"error": reason.encode(errors="replace").decode()}, status)

@@ -1,0 +1,101 @@
+"""The addresses that show a run, and change nothing."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import FileResponse, JSONResponse
+
+from gatewright.review import summaries
+from gatewright.review.downloads import Downloads
+from gatewright.review.new_axes import chosen_axis, like_its_siblings
+from gatewright.review.session import Session
+from gatewright.review.shape_messages import Place
+from gatewright.review.tasks import Tasks
+from gatewright.review.views import Views
+from gatewright.review.windows import fitted, zoomed
+
+Bins = Annotated[int, Query(ge=32, le=600)]
+
+
+def view_routes(session: Session, views: Views, tasks: Tasks, downloads: Downloads) -> APIRouter:
+    routes = APIRouter()
+
+    @routes.get("/pulse")
+    def pulse() -> Response:
+        # Read first, so that the revision includes a finished task's change.
+        job = tasks.latest and asdict(tasks.latest)
+        return JSONResponse({"revision": session.state.revision, "job": job})
+
+    @routes.get("/overview")
+    def overview() -> Response:
+        return JSONResponse(summaries.overview(session, views))
+
+    @routes.get("/grid")
+    def grid(population: str) -> Response:
+        state = session.state
+        return JSONResponse(
+            {"revision": state.revision, "panels": views.grid(state.gating, population)}
+        )
+
+    @routes.get("/sample")
+    def sample(name: str, population: str = "") -> Response:
+        return JSONResponse(summaries.sample_page(session, views, name, population))
+
+    @routes.get("/channels")
+    def channels(sample: str) -> Response:
+        return JSONResponse(summaries.channels(session.state.gating, sample))
+
+    @routes.get("/history")
+    def history() -> Response:
+        return JSONResponse(summaries.history(session.state.gating))
+
+    @routes.get("/plot")
+    def plot(
+        sample: str, parent: str, x: str, xscale: str = "", y: str = "", yscale: str = ""
+    ) -> Response:
+        state = session.state
+        opened, gated = state.gating.cohort[sample], state.gating.gated(sample)
+        chosen = [(x, xscale), (y, yscale)][: 1 + bool(y)]
+        axes = tuple(chosen_axis(opened, gated, channel, scale) for channel, scale in chosen)
+        axes = like_its_siblings(state.gating, sample, parent, axes, typed=bool(xscale or yscale))
+        panel = views.drawing_panel(state.gating, sample, parent, axes)
+        return JSONResponse({"revision": state.revision, "panel": panel})
+
+    @routes.get("/zoomed")
+    def zoom(
+        sample: str,
+        parent: str,
+        window: int,
+        factor: Annotated[float, Query(ge=0.01, le=10)],
+        x: Place,
+        y: Place,
+    ) -> Response:
+        state, shown = session.state, zoomed(views.windows[window], factor, (x, y))
+        panel = views.panel_in(state.gating, sample, parent, shown)
+        return JSONResponse({"revision": state.revision, "panel": panel})
+
+    @routes.get("/fitted")
+    def fit(sample: str, parent: str, window: int) -> Response:
+        state = session.state
+        shown = fitted(state.gating, sample, parent, views.windows[window].axes)
+        panel = views.panel_in(state.gating, sample, parent, shown)
+        return JSONResponse({"revision": state.revision, "panel": panel})
+
+    @routes.get("/density")
+    def density(sample: str, parent: str, window: int, bins: Bins) -> Response:
+        picture = views.density(session.state.gating, sample, parent, views.windows[window], bins)
+        return Response(picture, media_type="image/png")
+
+    @routes.get("/example")
+    def example(population: str, number: int, window: int) -> Response:
+        picture = views.example_density(
+            session.state.run, population, number, views.windows[window]
+        )
+        return Response(picture, media_type="image/png")
+
+    @routes.get("/files/{number}")
+    def file(number: int) -> Response:
+        return FileResponse(downloads[number], filename=downloads[number].name)
+
+    return routes

@@ -1,0 +1,195 @@
+"""A run's plots as the page shows them: shapes and counts as JSON, and events only as pictures."""
+
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urlencode
+
+import numpy as np
+
+from gatewright.data.axis import Axis
+from gatewright.data.cohort import Cohort, Sheet
+from gatewright.data.errors import InputError
+from gatewright.gates.gating import Gating
+from gatewright.gates.histograms import resize
+from gatewright.gates.reprojection import shape_on
+from gatewright.gates.strategy import ROOT, Plot, Strategy
+from gatewright.learn.model import Model
+from gatewright.learn.plot_model import PlotModel
+from gatewright.learn.storage import load_model
+from gatewright.present.density_png import density_png
+from gatewright.present.panels import GATE_COLOURS, Density
+from gatewright.review.shape_messages import shape_message
+from gatewright.review.windows import Window, Windows, fitted, some_events
+from gatewright.runs.edits import as_compensated, lies_on, on_plot
+from gatewright.runs.run_document import Run
+from gatewright.runs.run_folder import RunFolder
+
+Json = dict[str, Any]
+
+_EVENTS_A_BIN, _FEWEST_BINS = 1.2, 100
+_MOST_EXAMPLES = 6
+_EXAMPLE_BINS, _FAINTEST = 192, 0.2
+
+
+class Views:
+    def __init__(self, folder: RunFolder) -> None:
+        self.windows = Windows()
+        self._sheets: tuple[Sheet, Sheet] = {}, {}
+        self._stored_model = lru_cache(2)(lambda name: load_model(folder.models / name))
+
+    def model(self, name: str | None) -> Model | None:
+        """One of the run's own models, if it is still there."""
+        try:
+            return self._stored_model(name) if name else None
+        except InputError:
+            return None
+
+    def trained_tree(self, run: Run) -> Strategy | None:
+        model = self.model(run.recipe.model)
+        return model.strategy if model else None
+
+    def sheet(self, cohort: Cohort) -> Sheet:
+        """The sample sheet, with one spelling for cells that mean the same."""
+        if self._sheets[0] is not cohort.sheet:
+            tidy: dict[str, dict[str, str]] = {name: {} for name in cohort}
+            for heading in dict.fromkeys(each for row in cohort.sheet.values() for each in row):
+                for name, cell in cohort.column(heading).items():
+                    tidy[name][heading] = cell
+            self._sheets = cohort.sheet, tidy
+        return self._sheets[1]
+
+    def grid(self, gating: Gating, path: str) -> list[Json]:
+        """A plot in every sample."""
+        plot = gating.strategy.plot_of(path)
+        if not plot.axes:
+            raise InputError(f"'{gating.strategy[path].name}' is Boolean, and has no plot.")
+        return [self.panel(gating, name, gating.strategy[path].path) for name in gating.samples]
+
+    def panel(self, gating: Gating, sample: str, lead: str, window: Window | None = None) -> Json:
+        """A population's plot in one sample, on that gate's own scales and compensation."""
+        gated, placed = gating.gated(sample), on_plot(gating, sample, lead)
+        plot, first = gating.strategy.plot_of(lead), placed.get(lead)
+        axes = (
+            first.gate.axes[:2] if first else tuple(as_compensated(a, gated) for a in plot.axes[:2])
+        )
+        shapes = {
+            p: shape_on(each.gate, window.axes if window else axes) for p, each in placed.items()
+        }
+        window = window or self.windows.usual(gating, sample, axes, shapes.values())
+        rows = {row.population: row for row in gating.rows([sample], placed)}
+        gates = [
+            shape_message(shapes[path])
+            | {
+                "path": path,
+                "name": f"{'not ' * each.gate.inverted}{gating.strategy[path].name}",
+                "colour": _colour(plot, path),
+                "percent": rows[path].percent_of_parent,
+                "editable": lies_on(each.gate, window.axes),
+            }
+            for path, each in placed.items()
+        ]
+        origins = {each.origin for each in placed.values()}
+        flagged = any(each.flags for each in placed.values())
+        state = next((each for each in ("edited", "accepted") if each in origins), "open")
+        confidences = [each.confidence for each in placed.values() if each.confidence is not None]
+        flags = (flag for row in rows.values() for flag in row.flags.split("; ") if flag)
+        return self.empty_panel(gating, sample, plot.parent, window) | {
+            "plot": plot.populations[0],
+            "gates": gates,
+            "state": "flagged" if flagged else state if placed else "ungated",
+            "confidence": min(confidences, default=None),
+            "flags": list(dict.fromkeys([*flags, *filter(None, [gated.skipped.get(lead)])])),
+            "canReset": any(each.reviewed and each.original for each in placed.values()),
+        }
+
+    def empty_panel(self, gating: Gating, sample: str, parent: str, window: Window) -> Json:
+        gated, described = gating.gated(sample), self.windows.described(window)
+        # The address changes with the gates above, so that the page fetches the picture again.
+        above = hash(tuple(gated.gates[p].gate for p in _above(gating, parent) if p in gated.gates))
+        query = {"sample": sample, "parent": parent, "window": described["id"], "v": above}
+        return {
+            "sample": sample,
+            "parent": parent,
+            "events": gated.counts.get(parent),
+            "window": described,
+            "image": f"api/density?{urlencode(query)}" if parent in gated.counts else None,
+            "plot": None,
+            "gates": [],
+            "state": "ungated",
+            "confidence": None,
+            "flags": [],
+            "canReset": False,
+        }
+
+    def drawing_panel(
+        self, gating: Gating, sample: str, parent: str, axes: tuple[Axis, ...]
+    ) -> Json:
+        """A plot on chosen axes, around the sample's own events."""
+        if len({axis.channel for axis in axes}) < len(axes):
+            raise InputError("Choose two different channels, or none for y.")
+        return self.panel_in(gating, sample, parent, fitted(gating, sample, ROOT, axes))
+
+    def panel_in(self, gating: Gating, sample: str, parent: str, window: Window) -> Json:
+        """With any gates that lie on the window's axes."""
+        for path, placed in gating.gated(sample).gates.items():
+            if gating.strategy[path].parent == parent and placed.gate.axes[:2] in (
+                window.axes,
+                window.axes[::-1],
+            ):
+                return self.panel(gating, sample, path, window)
+        return self.empty_panel(gating, sample, parent, window)
+
+    def density(self, gating: Gating, sample: str, parent: str, window: Window, bins: int) -> bytes:
+        points = some_events(gating, sample, parent, window.axes, int(_EVENTS_A_BIN * bins**2))
+        # Few events are drawn as larger dots.
+        bins = min(bins, int(_FEWEST_BINS + 2 * points.shape[1] ** 0.5))
+        return density_png(Density.of(window.frame, points, bins))
+
+    def examples(self, run: Run, plot: Plot, beside: Json) -> list[Json]:
+        """The plot in the model's examples, the latest first, through the same window."""
+        name = run.recipe.learned or run.recipe.model
+        model, window = self.model(name), self.windows[beside["window"]["id"]]
+        learned = _plot_model(model, plot.populations[0])
+        if model is None or learned is None:
+            return []
+        axes = model.strategy[learned.populations[0]].axes
+        if [a.transform for a in axes] != [a.transform for a in window.axes]:
+            window = Window(axes, learned.frame)
+        described, panels = self.windows.described(Window(axes, window.frame)), []
+        for number, example in list(enumerate(learned.gallery.names))[::-1][:_MOST_EXAMPLES]:
+            outlines = zip(learned.populations, learned.gallery.outlines[number], strict=True)
+            gates = [
+                shape_message(outline.like)
+                | {"path": path, "name": "", "colour": _colour(plot, path), "percent": None}
+                for path, outline in outlines
+                if outline and path in plot.populations
+            ]
+            query = {"population": plot.populations[0], "number": number, "window": described["id"]}
+            image = f"api/example?{urlencode(query | {'v': name})}"
+            panels.append({"sample": example, "window": described, "image": image, "gates": gates})
+        return panels
+
+    def example_density(self, run: Run, path: str, number: int, window: Window) -> bytes:
+        """From the model's histogram, since it keeps no events."""
+        learned = _plot_model(self.model(run.recipe.learned or run.recipe.model), path)
+        if learned is None or not 0 <= number < len(learned.gallery.pictures):
+            raise InputError("The model has no such example.")
+        counts = learned.gallery.pictures[number].reframed(learned.frame, window.frame).counts
+        smooth = resize(counts, _EXAMPLE_BINS)
+        if len(window.axes) == 1:
+            return density_png(Density.of_columns(smooth))
+        return density_png(
+            Density(np.where(smooth > max(_FAINTEST, smooth.max() / 500), smooth, 0))
+        )
+
+
+def _plot_model(model: Model | None, path: str) -> PlotModel | None:
+    return next((plot for plot in model.plots if path in plot.populations), None) if model else None
+
+
+def _colour(plot: Plot, path: str) -> str:
+    return GATE_COLOURS[plot.populations.index(path) % len(GATE_COLOURS)]
+
+
+def _above(gating: Gating, parent: str) -> list[str]:
+    return sorted(gating.strategy.needed_by([parent] if parent else []))

@@ -1,0 +1,120 @@
+"""The stretch of two axes that a plot shows. All samples of a plot share one, to be compared."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from gatewright.data.arrays import Floats, Indices
+from gatewright.data.axis import Axis
+from gatewright.data.errors import InputError
+from gatewright.gates.frame import Frame
+from gatewright.gates.gating import Gating
+from gatewright.gates.membership import Membership
+from gatewright.gates.shapes import Shape
+from gatewright.gates.strategy import ROOT
+from gatewright.present.panels import frame_for
+from gatewright.present.ticks import ticks
+
+_FRAMING_SAMPLES, _FRAMING_EVENTS = 4, 8000
+_RUN_OF_EVENTS = 512
+_ticks = lru_cache(1024)(ticks)
+
+
+@dataclass(frozen=True)
+class Window:
+    axes: tuple[Axis, ...]
+    frame: Frame
+
+
+class Windows:
+    """The windows that pages have been given, which they name by number."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Window, int] = {}
+        self._windows: list[Window] = []
+        self._frames: dict[object, Frame] = {}
+        self._adding = threading.Lock()
+
+    def __getitem__(self, number: int) -> Window:
+        if not 0 <= number < len(self._windows):
+            raise InputError("This page is out of date. Load it again.")
+        return self._windows[number]
+
+    def usual(
+        self, gating: Gating, sample: str, axes: tuple[Axis, ...], shapes: Iterable[Shape]
+    ) -> Window:
+        """Around the events of a few samples. It does not move when gates do."""
+        key = tuple((axis.label, axis.transform, axis.limits, axis.ratio) for axis in axes)
+        if key not in self._frames:
+            names = list(gating.samples)
+            clouds = []
+            for name in dict.fromkeys([sample, *names[:: len(names) // _FRAMING_SAMPLES + 1]]):
+                with suppress(InputError, OSError):  # Its picture will say why.
+                    clouds.append(some_events(gating, name, ROOT, axes, _FRAMING_EVENTS))
+            self._frames.setdefault(key, frame_for(axes, _extent(clouds, len(axes)), shapes))
+        return Window(axes, self._frames[key])
+
+    def described(self, window: Window) -> dict[str, object]:
+        with self._adding:
+            if (number := self._numbers.setdefault(window, len(self._windows))) == len(
+                self._windows
+            ):
+                self._windows.append(window)
+        axes = [
+            {
+                "label": axis.label,
+                "channel": axis.channel,
+                "low": low,
+                "high": high,
+                "ticks": list(_ticks(axis.transform, low, high).items()),
+            }
+            for axis, low, high in zip(
+                window.axes, window.frame.low, window.frame.high, strict=True
+            )
+        ]
+        return {"id": number, "axes": axes}
+
+
+def _extent(clouds: Sequence[Floats], dimensions: int) -> Floats:
+    """Two corners around the typical sample, and a little towards the others."""
+    if not (filled := [cloud for cloud in clouds if cloud.size]):
+        return np.empty((dimensions, 0))
+    own = (Frame.around([cloud], margin=0) for cloud in filled)
+    low, high = np.median([(frame.low, frame.high) for frame in own], axis=0).tolist()
+    frame = Frame(tuple(low), tuple(high)).towards(filled)
+    return np.transpose([frame.low, frame.high])
+
+
+def fitted(gating: Gating, sample: str, population: str, axes: tuple[Axis, ...]) -> Window:
+    """A window around one sample's own events."""
+    points = some_events(gating, sample, population, axes, _FRAMING_EVENTS)
+    return Window(axes, frame_for(axes, points, ()))
+
+
+def zoomed(window: Window, factor: float, around: Sequence[float]) -> Window:
+    """A window so many times as wide, centred on a place in display units."""
+    low, high = np.array([window.frame.low, window.frame.high])
+    centre, half = np.array(around[: len(low)]), factor * (high - low) / 2
+    if not (half > 1e-6 * np.abs(centre)).all():
+        raise InputError("The plot cannot be enlarged any further.")
+    return Window(
+        window.axes, Frame(*(tuple(end.tolist()) for end in (centre - half, centre + half)))
+    )
+
+
+def some_events(gating: Gating, name: str, path: str, axes: Sequence[Axis], most: int) -> Floats:
+    """About `most` of a population's events, read from as little of the file as will give them."""
+    gated, sample = gating.gated(name), gating.cohort[name]
+    if path not in gated.counts:
+        raise InputError(f"{name} has no gate for '{path}'.")
+    every = max(gated.counts[path] // most, 1)
+    starts = np.arange(0, len(sample), every * _RUN_OF_EVENTS, dtype=np.uint32)
+    events: Indices = np.add.outer(starts, np.arange(_RUN_OF_EVENTS, dtype=np.uint32)).ravel()
+    branch = gating.strategy.leading_to([path] if path else [])
+    gating.confirm(sample, {ROOT: len(sample)})
+    membership = Membership.under(gated.plain_gates, branch, sample, events[events < len(sample)])
+    return membership.points(path, axes)

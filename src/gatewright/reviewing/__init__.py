@@ -1,1 +1,0 @@
-"""The review app: checking, correcting and drawing gates in the browser."""

@@ -1,0 +1,1 @@
+"""A run: the study that owns its samples, sheet, model, gates, edits and results."""

@@ -1,0 +1,93 @@
+"""Work on samples by the workers of a Dask cluster, which read the files themselves."""
+
+import itertools
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from threadpoolctl import threadpool_limits
+
+from gatewright.data.cohort import Cohort, Failure, Outcomes, Result
+from gatewright.data.errors import InputError
+from gatewright.data.sample import Sample
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Scheduler: TypeAlias = "str | Client"
+
+_CONNECT_SECONDS = 10
+# Enough to keep a large cluster busy, and few enough to keep the scheduler quick.
+_MOST_PENDING = 4000
+
+
+def on_cluster(
+    cohort: Cohort, work: Callable[[Sample], Result], scheduler: Scheduler
+) -> Outcomes[Result]:
+    """`cohort.outcomes(work)`, in any order. The samples of a worker that dies go to the others."""
+    try:
+        import distributed
+    except ImportError:
+        raise InputError(
+            f"--scheduler needs Dask. Install it: {sys.executable} -m pip install distributed"
+        ) from None
+    with ExitStack() as stack:
+        client = (
+            stack.enter_context(_client(scheduler)) if isinstance(scheduler, str) else scheduler
+        )
+        # As a task and not as scattered data, the model outlives the worker that has it.
+        sent = client.submit(_received, pickle.dumps(work), version("gatewright"), pure=False)
+        waiting = iter(cohort)
+        pending: dict[Any, str] = {}
+        finished = distributed.as_completed(loop=client.loop, with_results=True, raise_errors=False)
+        stack.callback(lambda: client.cancel([sent, *pending]))
+
+        def submit(count: int) -> None:
+            for name in itertools.islice(waiting, count):
+                one = cohort.select([name]).with_sheet({}).anywhere()
+                future = client.submit(_attempt, pickle.dumps(one), sent, pure=False)
+                pending[future] = name
+                finished.add(future)
+
+        submit(_MOST_PENDING)
+        for future, answer in finished:
+            name = pending.pop(future)
+            yield name, answer if future.status == "finished" else _failure(name, future)
+            future.release()
+            submit(1)
+
+
+def _client(address: str) -> "Client":
+    from distributed import Client
+
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address} ({error}). Give the address that "
+            "`dask scheduler` prints, such as tcp://10.0.0.1:8786."
+        ) from None
+
+
+def _failure(name: str, future: Any) -> Failure:
+    from distributed import KilledWorker
+
+    error = future.exception() if future.status == "error" else "the scheduler was lost"
+    if isinstance(error, KilledWorker):
+        return Failure(f"Every worker that took {name} died. Give the workers more memory.")
+    raise InputError(f"The cluster could not gate {name}: {error}. A run keeps what was finished.")
+
+
+def _received(work: bytes, sender: str) -> Any:
+    if sender != version("gatewright"):
+        raise InputError(f"a worker has Gatewright {version('gatewright')}, and not {sender}.")
+    threadpool_limits(1, user_api="blas")  # Dask has a thread for each core already.
+    return pickle.loads(work)
+
+
+def _attempt(sample: bytes, work: Callable[[Sample], Result]) -> Result | Failure:
+    cohort = pickle.loads(sample)
+    return cohort.attempt(work, next(iter(cohort)))

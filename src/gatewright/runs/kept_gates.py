@@ -1,0 +1,99 @@
+"""Gates that a person has settled, and carrying them into whatever gates the samples next."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from gatewright.data.axis import Axis
+from gatewright.data.channels import same_channel
+from gatewright.data.progress import Progress, silent
+from gatewright.data.sample import Sample
+from gatewright.gates.gating import GatedSample, Gating, PlacedGate
+from gatewright.gates.membership import counts_under
+from gatewright.gates.strategy import ROOT, Population, Strategy
+
+
+@dataclass(frozen=True)
+class KeptGate:
+    """A gate that is to stay, whatever is predicted."""
+
+    population: Population
+    placed: PlacedGate
+
+    @property
+    def needs(self) -> set[str]:
+        return {self.population.parent, *self.population.operands} - {ROOT}
+
+    def over(self, fresh: PlacedGate | None) -> PlacedGate:
+        """The kept shape in place of a fresh gate, with that one's channels and compensation."""
+        placed = self.placed
+        if fresh is None or not placed.reviewed:
+            return placed
+
+        def current(axis: Axis) -> Axis:
+            same = next((each for each in fresh.gate.axes if same_channel(axis, each)), axis)
+            if bool(same.compensation) != bool(axis.compensation):
+                return axis
+            return replace(axis, channel=same.channel, compensation=same.compensation)
+
+        gate = replace(placed.gate, axes=tuple(map(current, placed.gate.axes)))
+        # A reset goes back to what a person drew, sooner than to a prediction.
+        was_drawn = placed.original and placed.original.origin != "predicted"
+        original = (
+            placed.original if was_drawn and fresh.origin == "predicted" else fresh.unreviewed
+        )
+        return replace(placed, gate=gate, original=original)
+
+
+KeptGates = Mapping[str, Mapping[str, KeptGate]]
+"""By sample and then by path."""
+
+
+def with_kept(gating: Gating, kept: KeptGates, progress: Progress = silent) -> Gating:
+    """The gating with each kept gate in place, wherever its sample and its parent are there."""
+    gates, added = {}, {}
+    for name in filter(kept.__contains__, gating.samples):
+        own, waiting = dict(gating.samples[name].gates), list(kept[name].values())
+        while ready := [each for each in waiting if each.needs <= own.keys()]:
+            for each in ready:
+                path = each.population.path
+                own[path], added[path] = each.over(own.get(path)), each.population
+            waiting = [each for each in waiting if each.population.path not in own]
+        gates[name] = own
+    new = (each for path, each in added.items() if path not in gating.strategy.by_path)
+    strategy = Strategy([*gating.strategy, *new])
+    changed, failures = recount(replace(gating, strategy=strategy), gates, progress)
+    samples = {name: gated for name, gated in changed.samples.items() if name not in failures}
+    return replace(changed, samples=samples, failures={**gating.failures, **failures})
+
+
+def recount(
+    gating: Gating, gates: Mapping[str, Mapping[str, PlacedGate]], progress: Progress = silent
+) -> tuple[Gating, dict[str, str]]:
+    """The gating with these samples' gates replaced, and why any of them could not be counted.
+
+    Only the branches that changed are counted again.
+    """
+    strategy = gating.strategy
+
+    def moved(name: str) -> set[str]:
+        old = gating.samples[name].gates
+        own = {p: "" for p, new in gates[name].items() if p not in old or old[p].gate != new.gate}
+        return strategy.with_dependents(own).keys() & gates[name].keys()
+
+    def count(sample: Sample) -> dict[str, int]:
+        shapes = {path: placed.gate for path, placed in gates[sample.name].items()}
+        branches = strategy.leading_to(stale[sample.name])
+        # Someone is waiting for a single sample, so it gets all the cores.
+        counts = counts_under(shapes, branches, sample, in_parts=len(stale) == 1)
+        gating.confirm(sample, {p: n for p, n in counts.items() if p not in stale[sample.name]})
+        return counts
+
+    stale = {name: paths for name in gates if (paths := moved(name))}
+    counted, failures = gating.cohort.select(stale).process(count, "Counting", progress)
+    samples = dict(gating.samples)
+    for name in gates.keys() - failures.keys():
+        counts = {**samples[name].counts, **counted.get(name, {})}
+        skipped = {p: why for p, why in samples[name].skipped.items() if p not in gates[name]}
+        gated = GatedSample(gates[name], {p: counts[p] for p in (ROOT, *gates[name])}, skipped)
+        samples[name] = samples[name] if gated == samples[name] else gated
+    return replace(gating, samples=samples), failures

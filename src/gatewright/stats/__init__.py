@@ -1,0 +1,1 @@
+"""Scores, validation, consensus and tests between groups."""

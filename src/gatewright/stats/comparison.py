@@ -1,0 +1,231 @@
+"""Comparing populations between the groups of a sample sheet."""
+
+import re
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from gatewright.data.channels import name_key
+from gatewright.data.cohort import cell_meaning, sheet_column
+from gatewright.data.errors import InputError
+from gatewright.formats.output import protect, write_csv
+from gatewright.formats.samples import FilePath
+from gatewright.formats.tables.sample_sheet import read_sample_sheet
+from gatewright.gates.gating import Gating
+from gatewright.gates.results import Table
+from gatewright.learn.apply import apply
+from gatewright.runs.gate_sources import Gates
+from gatewright.stats.group_tests import BY_RANKS, PAIRED, Outcome, Test, run_test
+from gatewright.stats.measures import measure_populations
+
+MAX_GROUPS = 100
+_DONOR = re.compile(r"(donor|subject|patient|participant|animal|mouse)(id|no|number)?")
+_MANUAL_COLUMNS = ("difference", "p_value", "q_value")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Tests between groups.
+
+    Attributes
+    ----------
+    table
+        A row per population: the test, effects, Benjamini-Hochberg q-value, and each group's mean
+        and size. `note` names what the row leaves out.
+    values
+        What was tested: a row per gating, population, group and sample or donor.
+    notes
+        What was left out of every row, and how donors were treated.
+    """
+
+    gating: Gating
+    by: str
+    measure: str
+    table: pd.DataFrame
+    values: pd.DataFrame
+    notes: tuple[str, ...]
+    inputs: tuple[Path, ...]
+
+    @property
+    def results(self) -> dict[str, Table]:
+        """For `Gating.results`, and so for a report."""
+        title = f"{self.measure} by {self.by}"
+        shown = ["population", "test", "difference", "hedges_g", "p_value", "q_value"]
+        shown += [column for column in self.table.columns if column.startswith("manual_")]
+        return {
+            f"Comparison of {title}": Table.from_frame(
+                self.table[[*shown, "note"]], " ".join(self.notes)
+            ),
+            f"Values of {title}": Table.from_frame(self.values, kind="group values"),
+        }
+
+    def save(self, path: FilePath) -> None:
+        """Write `table` as CSV."""
+        protect(self.gating, [Path(path)], self.inputs)
+        write_csv(Path(path), list(self.table.columns), self.table.itertuples(index=False))
+
+    def __repr__(self) -> str:
+        return "\n".join([self.table.to_string(index=False), *self.notes])
+
+    def _repr_html_(self) -> str:
+        return self.table.to_html(index=False, float_format="{:.3g}".format)
+
+
+def compare(
+    gating: Gating,
+    *,
+    by: str,
+    sheet: FilePath | None = None,
+    test: Test = "welch",
+    measure: str = "percent_of_parent",
+    donor: str | None = None,
+    manual: Gates | None = None,
+) -> Comparison:
+    """Test each population between the groups that a column of the sample sheet forms.
+
+    Parameters
+    ----------
+    sheet
+        By default, the one that the gating was made with.
+    test
+        With more than two groups, its counterpart: an ANOVA, Kruskal-Wallis or Friedman.
+    measure
+        `"percent_of_parent"`, `"percent_of_total"`, `"count"`, `"percent_of:ANCESTOR"` or
+        `"median:MARKER"`.
+    donor
+        The column that names donors: by default one called donor, subject, patient or the like, and
+        `"none"` for none. A donor's samples in one group are averaged, and where most donors are in
+        several groups the test becomes paired.
+    manual
+        Gates drawn by hand, whose results are given beside the gating's.
+    """
+    if test not in get_args(Test):
+        raise InputError(f"There is no test '{test}'. Choose {', '.join(get_args(Test))}.")
+    rows = (
+        read_sample_sheet(Path(sheet), [*gating.samples, *gating.failures])
+        if sheet
+        else gating.cohort.sheet
+    )
+    design, test, notes = _design(gating, rows, by, donor, test)
+    gatings = {"automatic": gating}
+    if manual is not None:
+        gatings["manual"] = apply(manual, gating.cohort.select(design.index), own_only=True)
+        notes += gatings["manual"].failures.values()
+        if not gatings["manual"].samples:
+            raise InputError(f"The manual gates fit no sample. {notes[-1]}")
+    tables, values = {}, []
+    for name, each in gatings.items():
+        wide, failures = measure_populations(each, measure)
+        notes += failures.values()
+        own = (
+            wide.reindex(design.index)
+            .groupby([design["group"], design["unit"]], observed=True)
+            .mean()
+        )
+        tables[name] = _tests(own, test)
+        long = own.reset_index().melt(["group", "unit"], var_name="population").dropna()
+        values.append(long.assign(gates=name, group=long["group"].astype(str)))
+    table = tables["automatic"]
+    for column in _MANUAL_COLUMNS if manual is not None else ():
+        table[f"manual_{column}"] = tables["manual"][column]
+    inputs = tuple(Path(each) for each in (sheet, manual) if isinstance(each, str | Path))
+    table = table.rename_axis("population").reset_index()
+    return Comparison(gating, by, measure, table, pd.concat(values), tuple(notes), inputs)
+
+
+def _design(
+    gating: Gating, rows: Mapping[str, Mapping[str, str]], by: str, donor: str | None, test: Test
+) -> tuple[pd.DataFrame, Test, list[str]]:
+    """Each usable sample's group and independent unit, the test that suits those, and notes."""
+    sheet = partial(sheet_column, rows, gating.samples)
+    groups = sheet(by)
+    headings = dict.fromkeys(heading for row in rows.values() for heading in row)
+    donor = donor or next((h for h in headings if _DONOR.fullmatch(name_key(h))), "none")
+    donors = {} if name_key(donor) in ("none", name_key(by)) else sheet(donor)
+    notes = _listed(
+        "These rows of the sheet have no gated sample", rows.keys() - gating.samples.keys()
+    )
+    notes += _listed(
+        f"These samples have no {by} and are left out", gating.samples.keys() - groups.keys()
+    )
+    order = sorted(
+        set(groups.values()), key=lambda g: (isinstance(cell_meaning(g), str), cell_meaning(g))
+    )
+    if not 2 <= len(order) <= MAX_GROUPS:
+        raise InputError(
+            f"'{by}' forms {len(order)} groups, and a comparison needs 2 to {MAX_GROUPS}."
+        )
+    design = pd.DataFrame(
+        {"group": pd.Categorical(list(groups.values()), order)}, index=list(groups)
+    )
+    design["unit"] = [donors.get(name, f"sample {name}") if donors else name for name in groups]
+    if donors:
+        notes += _listed(
+            f"These samples have no {donor}, and count as one each", groups.keys() - donors.keys()
+        )
+    if design.duplicated().any():
+        notes.append(f"Samples of one {donor} in one group are averaged.")
+    spans = design.groupby("unit")["group"].nunique()
+    crossing = spans.index[spans > 1]
+    if test not in PAIRED and 2 * len(crossing) >= len(spans):
+        test = "wilcoxon" if test in BY_RANKS else "paired"
+        notes.append(
+            f"Each {donor} is in several groups, so the test is paired. --donor none undoes that."
+        )
+    elif test not in PAIRED:
+        notes += _listed(
+            f"These are in several groups, unlike most by {donor}, and are left out", crossing
+        )
+        design = design[~design["unit"].isin(crossing)]
+    elif not len(crossing):
+        raise InputError(
+            "A paired test needs donors that are in several groups. Name their column with --donor."
+        )
+    return design, test, notes
+
+
+def _listed(what: str, names: Collection[str]) -> list[str]:
+    return [f"{what}: {', '.join(sorted(names))}."] if len(names) else []
+
+
+def _tests(values: pd.DataFrame, test: Test) -> pd.DataFrame:
+    """`values` has a row per group and unit, and a column per population."""
+    table = pd.DataFrame.from_dict({p: _row(values[p], test) for p in values}, orient="index")
+    tested = table["p_value"].notna()
+    table.insert(3, "q_value", np.nan)
+    table.loc[tested, "q_value"] = stats.false_discovery_control(table.loc[tested, "p_value"])
+    return table[[*table.columns.drop("note"), "note"]]
+
+
+def _row(values: "pd.Series[float]", test: Test) -> dict[str, Any]:
+    notes = _listed("No value", set(values.index[values.isna()].get_level_values("unit")))
+    wide = values.dropna().unstack("group")
+    lone = [str(group) for group in wide if wide[group].count() < 2]
+    notes += _listed("Fewer than two values in", lone)
+    wide = wide.drop(columns=lone)
+    if test in PAIRED:
+        notes += _listed("Not in every group", wide.index[wide.isna().any(axis=1)])
+        wide = wide.dropna()
+    groups = {str(group): wide[group].dropna().to_numpy() for group in wide}
+    outcome = Outcome()
+    if len(groups) < 2 or min(map(len, groups.values())) < 2:
+        notes.append("Too few values to test.")
+    elif np.ptp(np.concatenate(list(groups.values()))) == 0:
+        notes.append("All values are the same.")
+    else:
+        with warnings.catch_warnings():  # A group without spread gives no p-value, which is noted.
+            warnings.simplefilter("ignore")
+            outcome = run_test(test, list(groups.values()))
+        notes += ["A group has no spread; try mann-whitney."] * bool(np.isnan(outcome.p_value))
+    row: dict[str, Any] = outcome._asdict()
+    row["contrast"] = " - ".join([list(groups)[-1], next(iter(groups))]) if outcome.test else ""
+    for group, own in groups.items():
+        row |= {f"mean_{group}": own.mean() if len(own) else np.nan, f"n_{group}": len(own)}
+    return row | {"note": " ".join(notes)}

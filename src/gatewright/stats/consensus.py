@@ -1,0 +1,196 @@
+"""Several people's gatings of the same samples, joined by a vote on each event."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gatewright.data.arrays import Floats
+from gatewright.data.errors import InputError
+from gatewright.data.progress import Progress, silent
+from gatewright.data.sample import Sample
+from gatewright.formats.output import protect, sample_files, write_csv
+from gatewright.formats.samples import FilePath, Samples, read_cohort
+from gatewright.formats.tables.labels import write_labels
+from gatewright.gates.gate_set import GateSet
+from gatewright.gates.gating import Gating
+from gatewright.gates.labels import LabelTree
+from gatewright.gates.membership import Membership
+from gatewright.gates.results import Table
+from gatewright.gates.strategy import Strategy
+from gatewright.learn.apply import tracing
+from gatewright.runs.gate_sources import Gates, read_gates
+from gatewright.runs.saving import check_run_folder, save_run
+from gatewright.stats.validation import gate_held_out, held_out_splits
+
+MODEL = "model"
+_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Votes(LabelTree):
+    """Labels by majority. A tie leaves the event out, which keeps disjoint siblings disjoint."""
+
+    voters: Mapping[str, GateSet | LabelTree] = field(default_factory=dict)
+
+    def tree_for(self, sample: Sample) -> "Votes":
+        """On the first voter's axes."""
+        own = next(iter(self.voters.values())).tree_for(sample).strategy
+        return replace(
+            self, strategy=Strategy(each for each in own if each.path in self.strategy.by_path)
+        )
+
+    def ballots(self, sample: Sample) -> list[Membership]:
+        trees = {name: voter.tree_for(sample) for name, voter in self.voters.items()}
+        for name, tree in trees.items():
+            if missing := [
+                each.path for each in self.strategy if each.path not in tree.strategy.by_path
+            ]:
+                raise InputError(f"{name} has no '{missing[0]}' for {sample.title}. Draw it there.")
+        return [tree.membership(sample, part=self.strategy) for tree in trees.values()]
+
+    def membership(self, sample: Sample, part: Strategy | None = None) -> Membership:
+        membership, ballots = Membership(sample), self.ballots(sample)
+        for population in self.strategy:
+            parent = membership.events[population.parent]
+            votes = sum(ballot.mask(population.path)[parent].astype(int) for ballot in ballots)
+            membership.events[population.path] = parent[2 * votes > len(ballots)]
+        return membership
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Consensus:
+    """The vote.
+
+    Attributes
+    ----------
+    gating
+        Gates traced around the voted labels, whose numbers are their `stored_count`. It trains a
+        model like any other.
+    agreement
+        By population, each person's F1 against the others' consensus. Beside them is that of an
+        aligning model which did not see the sample, averaged over the same consensuses.
+    notes
+        The populations that not everyone has, which are left out.
+    """
+
+    gating: Gating
+    votes: Votes
+    agreement: pd.DataFrame
+    notes: tuple[str, ...]
+
+    def save(self, folder: FilePath) -> None:
+        """Write a run, with `agreement.csv` and the voted labels in `labels/`."""
+        folder = Path(folder)
+        files = sample_files(self.gating, folder / "labels", ".csv")
+        sources = [voter.source for voter in self.votes.voters.values()]
+        protect(self.gating, [folder / "agreement.csv"], sources)
+        if any(
+            source.exists() and folder.exists() and source.samefile(folder) for source in sources
+        ):
+            raise InputError(f"{folder} is an input and would be overwritten. Write elsewhere.")
+        check_run_folder(folder, keeps_edits=False)
+        save_run(self.gating, folder)
+        table = self.gating.results["Agreement"]
+        write_csv(folder / "agreement.csv", table.header, table.rows)
+        strategy = self.votes.strategy
+        self.gating.process(
+            lambda s: write_labels(self.votes.membership(s), strategy, files[s.name]), ""
+        )
+
+    def __repr__(self) -> str:
+        return self.agreement.round(3).to_string()
+
+    def _repr_html_(self) -> str:
+        return self.agreement.round(3).to_html()
+
+
+def consensus(
+    samples: Samples, *, gates: Sequence[Gates] | Mapping[str, Gates], progress: Progress = silent
+) -> Consensus:
+    """An event is in a population if it is in the parent, and more than half of `gates` say so."""
+    cohort, voters = read_cohort(samples), _named(gates)
+    trees = {}
+    for name, voter in voters.items():
+        found, failures = cohort.process(partial(_strategy, voter), "")
+        if not found:
+            raise InputError(next(iter(failures.values())))
+        trees[name] = Strategy.union(found.values())
+    everything, first = Strategy.union(trees.values()), next(iter(voters.values()))
+    lacking = {
+        p.path: [name for name, tree in trees.items() if p.path not in tree.by_path]
+        for p in everything
+    }
+    lost = {path: f"It is not in {', '.join(names)}." for path, names in lacking.items() if names}
+    lost |= {
+        p.path: "It is not drawn on one or two axes."
+        for p in everything
+        if len(p.axes) not in (1, 2)
+    }
+    lost = everything.with_dependents(lost)
+    notes = tuple(f"Left out '{path}'. {reason}" for path, reason in lost.items())
+    if len(lost) == len(everything):
+        raise InputError(" ".join(["The gatings have no population in common.", *notes[:5]]))
+    votes = Votes(first.source, Strategy(p for p in everything if p.path not in lost), voters)
+    gating = tracing(votes).run(cohort, progress)
+    if not gating.samples:
+        raise InputError("\n".join(gating.failures.values()))
+    agreement = _agreement(gating, votes, progress)
+    note = " ".join(["F1 against the consensus of the others.", *notes])
+    gating = replace(gating, results={"Agreement": Table.from_frame(agreement.reset_index(), note)})
+    return Consensus(gating, votes, agreement, notes)
+
+
+def _named(gates: Sequence[Gates] | Mapping[str, Gates]) -> dict[str, GateSet | LabelTree]:
+    if len(gates) < 2:
+        raise InputError("A consensus needs at least two gatings. Repeat --gates.")
+    if isinstance(gates, Mapping):
+        return {name: read_gates(each) for name, each in gates.items()}
+    voters = list(map(read_gates, gates))
+    for names in ([v.source.stem for v in voters], [str(v.source) for v in voters]):
+        if len(set(names) - {MODEL, "population"}) == len(voters):
+            return dict(zip(names, voters, strict=True))
+    return {f"gating {number}": voter for number, voter in enumerate(voters, 1)}
+
+
+def _agreement(gating: Gating, votes: Votes, progress: Progress) -> pd.DataFrame:
+    cohort, predicted = gating.cohort.select(gating.samples), None
+    if len(cohort) > 1:
+        splits, _ = held_out_splits(cohort, read_gates(gating), None, _FOLDS, 0)
+        predicted = gate_held_out(cohort, gating, splits, "align", 0, progress)
+
+    def score(sample: Sample) -> list[list[float]]:
+        ballots = votes.ballots(sample)
+        ours = (
+            predicted.membership(sample) if predicted and sample.name in predicted.samples else None
+        )
+        rows = []
+        for population in votes.strategy:
+            masks = np.array([ballot.mask(population.path) for ballot in ballots])
+            # Among the others a tie counts half, so that an even number of them is not stricter.
+            others = [
+                (np.sign(2 * (masks.sum(axis=0) - own) - (len(masks) - 1)) + 1) / 2 for own in masks
+            ]
+            row = [_f1(own, truth) for own, truth in zip(masks, others, strict=True)]
+            model = (
+                [_f1(ours.mask(population.path), truth) for truth in others] if ours else [np.nan]
+            )
+            rows.append([*row, float(np.mean(model))])
+        return rows
+
+    paths = pd.Index([population.path for population in votes.strategy], name="population")
+    scores = gating.process(score, "Scoring", progress)[0].values()
+    tables = [pd.DataFrame(rows, paths, [*votes.voters, MODEL]) for rows in scores]
+    return pd.concat(tables).groupby("population", sort=False).mean()
+
+
+def _f1(mask: np.ndarray, truth: Floats) -> float:
+    total = mask.sum() + truth.sum()
+    return float(2 * truth[mask].sum() / total) if total else np.nan
+
+
+def _strategy(voter: GateSet | LabelTree, sample: Sample) -> Strategy:
+    return voter.tree_for(sample).strategy

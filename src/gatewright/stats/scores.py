@@ -1,0 +1,130 @@
+"""Comparing a gating with a truth, event by event."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gatewright.data.errors import InputError
+from gatewright.data.progress import Progress, silent
+from gatewright.data.sample import Sample
+from gatewright.formats.output import protect, write_csv
+from gatewright.formats.samples import FilePath
+from gatewright.gates.gating import Gating
+from gatewright.gates.strategy import Strategy
+from gatewright.runs.gate_sources import Gates, read_gates
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+METRICS = ["accuracy", "precision", "recall", "f1"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores:
+    """How well a gating agrees with the truth.
+
+    Attributes
+    ----------
+    by_sample
+        A row per sample and population: counts, accuracy, precision, recall and F1, over all of
+        the sample's events, and both percentages of the parent. A ratio of nothing to nothing is
+        missing.
+    failures
+        Why any sample was not scored.
+    unmatched
+        The gating's populations that the truth never has.
+    """
+
+    gating: Gating
+    truth: Path
+    by_sample: "pd.DataFrame"
+    failures: dict[str, str]
+    unmatched: tuple[str, ...]
+
+    def by_population(self, *, min_events: int = 0) -> "pd.DataFrame":
+        """Means over the samples in which a population truly has at least `min_events`."""
+        rows = self.by_sample[self.by_sample["true_count"] >= min_events]
+        groups = rows.groupby("population", sort=False)
+        means = groups[METRICS].mean().assign(samples=groups.size())
+        return means.loc[[each.path for each in self.gating.strategy if each.path in means.index]]
+
+    def save(self, path: FilePath) -> None:
+        """Write `by_sample` as CSV."""
+        header = list(self.by_sample.columns)
+        protect(self.gating, [Path(path)], also=[self.truth])
+        write_csv(Path(path), header, self.by_sample.itertuples(index=False))
+
+    def __repr__(self) -> str:
+        return self.by_population().round(3).to_string()
+
+    def _repr_html_(self) -> str:
+        return self.by_population().round(3).to_html()
+
+
+def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Scores:
+    """Score each population that the gating and the truth both have, matched by path or name."""
+    import pandas as pd
+
+    source = read_gates(truth)
+
+    def score(sample: Sample) -> list[tuple[str | int, ...]]:
+        tree = source.tree_for(sample)
+        ours = gating.membership(sample)
+        pairs = _matched(gating.strategy, tree.strategy)
+        pairs = {path: other for path, other in pairs.items() if path in ours.events}
+        theirs = tree.membership(sample, part=tree.strategy.leading_to(pairs.values()))
+        rows: list[tuple[str | int, ...]] = []
+        for path, other in pairs.items():
+            both = int(np.count_nonzero(theirs.mask(other)[ours.events[path]]))
+            parents = (
+                theirs.count(tree.strategy[other].parent),
+                ours.count(gating.strategy[path].parent),
+            )
+            rows.append(
+                (
+                    sample.name,
+                    path,
+                    len(sample),
+                    theirs.count(other),
+                    ours.count(path),
+                    both,
+                    *parents,
+                )
+            )
+        return rows
+
+    results, failures = gating.process(score, "Scoring", progress)
+    rows = [row for each in results.values() for row in each]
+    if not rows:
+        cause = next(iter(failures.values()), "They have no population in common.")
+        raise InputError(f"Nothing can be scored against {source.source.name}. {cause}")
+    columns = ["sample", "population", "events", "true_count", "count", "true_positives"]
+    table = pd.DataFrame(rows, columns=[*columns, "true_parent", "parent"])
+    true, found, both = table["true_count"], table["count"], table["true_positives"]
+    table["accuracy"] = 1 - (true + found - 2 * both) / table["events"]
+    table["precision"], table["recall"] = both / found, both / true
+    table["f1"] = 2 * both / (true + found)
+    table["true_percent"] = 100 * true / table.pop("true_parent")
+    table["percent"] = 100 * found / table.pop("parent")
+    scored = set(table["population"])
+    return Scores(
+        gating,
+        source.source,
+        table,
+        failures,
+        tuple(p.path for p in gating.strategy if p.path not in scored),
+    )
+
+
+def _matched(ours: Strategy, theirs: Strategy) -> dict[str, str]:
+    by_name = {name: path for path, name in theirs.short_names.items()}
+    pairs = {
+        p: p if p in theirs.by_path else by_name.get(name) for p, name in ours.short_names.items()
+    }
+    return {
+        path: other
+        for path, other in pairs.items()
+        if other and (other == path or other not in ours.by_path)
+    }

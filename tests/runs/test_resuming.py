@@ -1,0 +1,197 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import pytest
+
+import gatewright as gw
+from gatewright.runs.run_folder import RunFolder
+
+SAMPLES = 60
+
+
+@pytest.fixture(scope="module")
+def study(flow, flow_model, tmp_path_factory):
+    """A model, more samples than can be gated in a moment, and their table from one go."""
+    folder = tmp_path_factory.mktemp("study")
+    (folder / "fcs").mkdir()
+    for number in range(SAMPLES):
+        shutil.copy(flow.cohort.file(f"flow0{number % 6 + 1}").path, folder / f"fcs/s{number}.fcs")
+    flow_model.save(folder / "model")
+    flow_model.predict(folder / "fcs", run=folder / "whole")
+    return folder
+
+
+@pytest.fixture
+def few(flow, tmp_path):
+    return shutil.copytree(flow.cohort.file("flow01").path.parent, tmp_path / "few")
+
+
+def predicting(study, run, **options):
+    command = [
+        sys.executable,
+        "-m",
+        "gatewright",
+        "predict",
+        study / "model",
+        study / "fcs",
+        "-o",
+        run,
+    ]
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+    )
+
+
+def files(run):
+    return [(run / name).read_bytes() for name in ("run.json", "populations.csv")]
+
+
+@pytest.fixture
+def run(study, request):
+    """Beside the whole run, so that the two can be the same to the byte."""
+    return study / f"run{abs(hash(request.node.name))}"
+
+
+def stopping_at(done):
+    def progress(task, now, total):
+        if now == done:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_run_opens_and_ends_the_same(cli, study, run, stop):
+    process = predicting(
+        study, run, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
+    finished = 0
+    while not finished and process.poll() is None:
+        time.sleep(0.01)
+        with suppress(gw.InputError):
+            finished = len(gw.load_run(run).samples)
+    process.send_signal(stop)
+    assert "Traceback" not in process.communicate()[0]
+    left = gw.load_run(run)
+    assert len(left.samples) + len(left.unfinished) == SAMPLES
+    status, printed = cli("predict", study / "model", study / "fcs", "-o", run)
+    assert (status, f"Kept {len(left.samples)} sample" in printed) == (0, True)
+    assert files(run) == files(study / "whole")
+
+
+def test_an_unfinished_run_never_passes_for_a_whole_one(cli, flow_model, few, run, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        flow_model.predict(few, run=run, progress=stopping_at(2))
+    assert not (run / "populations.csv").exists()
+    status, printed = cli("export", run, "--to", "xlsx", "-o", tmp_path / "a.xlsx")
+    assert (status, printed.count("not finished")) == (1, 1)
+
+
+def test_a_full_disk_loses_nothing(cli, study, run):
+    resource = pytest.importorskip("resource")
+    gw.load_model(study / "model").predict(study / "fcs/s?.fcs", run=run)
+    before, most = files(run), len(files(study / "whole")[0]) * 2 // 3
+    process = predicting(
+        study, run, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
+    )
+    printed = process.communicate()[0]
+    assert (process.returncode, "Make room" in printed, "Traceback" in printed) == (1, True, False)
+    assert files(run) == before
+    assert not list(run.rglob("*.partial*"))
+    assert cli("predict", study / "model", study / "fcs", "-o", run)[0] == 0
+    assert files(run) == files(study / "whole")
+
+
+def test_two_writers_at_once_leave_one_whole_run(study, run):
+    processes = [predicting(study, run) for _ in range(2)]
+    for process in processes:
+        printed = process.communicate()[0]
+        assert process.returncode == 0 or "Another Gatewright is writing" in printed
+    assert files(run) == files(study / "whole")
+
+
+def test_a_second_writer_is_refused(flow, flow_model, few, run, monkeypatch):
+    monkeypatch.setattr("gatewright.runs.run_folder._PATIENCE_SECONDS", 0)
+    with RunFolder(run).locked():
+        for write in (lambda: gw.save_run(flow, run), lambda: flow_model.predict(few, run=run)):
+            with pytest.raises(gw.InputError, match="Another Gatewright"):
+                write()
+
+
+def test_only_new_and_changed_files_are_gated_again(flow_model, few, run):
+    flow_model.predict(few / "flow0[1-5].fcs", run=run)
+    changed = few / "flow02.fcs"
+    status, content = changed.stat(), changed.read_bytes()
+    changed.write_bytes(content[:-36_008] + bytes(36_000) + content[-8:])
+    os.utime(changed, ns=(status.st_atime_ns, status.st_mtime_ns))
+    again = flow_model.predict(few, run=run)
+    assert again.resumed == ("flow01", "flow03", "flow04", "flow05")
+    assert gw.load_run(run).samples == flow_model.predict(few).samples
+
+
+@pytest.mark.parametrize(
+    "options", [{"lock": ["CD3"]}, {"populations": ["CD4"]}, {"share": [gw.Share("CD3")]}]
+)
+def test_other_settings_gate_everything_again(flow_model, few, run, options):
+    flow_model.predict(few, run=run)
+    again = flow_model.predict(few, run=run, **options)
+    assert (again.resumed, again.samples) == ((), flow_model.predict(few, **options).samples)
+    assert len(flow_model.predict(few, run=run, **options).resumed) == 6
+
+
+def test_a_shared_gate_is_placed_again_when_its_group_changes(flow_model, few, run):
+    share = [gw.Share("CD3")]
+    flow_model.predict(few / "flow0[12].fcs", run=run, share=share)
+    assert (
+        flow_model.predict(few, run=run, share=share).samples
+        == flow_model.predict(few, share=share).samples
+    )
+
+
+def test_another_model_is_never_mixed_in_even_if_it_is_stopped(flow, flow_model, few, run):
+    other = gw.train(flow.cohort.select(["flow06"]), gates=flow)
+    flow_model.predict(few, run=run)
+    before = files(run)
+    with pytest.raises(KeyboardInterrupt):
+        other.predict(few, run=run, progress=stopping_at(3))
+    assert files(run) == before
+    again = other.predict(few, run=run)
+    assert (len(again.resumed), again.samples) == (3, other.predict(few).samples)
+    assert len(list(RunFolder(run).models.iterdir())) == 1
+
+
+def test_apply_resumes_until_its_gate_file_changes(flow, flow_model, few, run, tmp_path):
+    gw.save_run(flow, tmp_path / "gates")
+    gw.apply(tmp_path / "gates", few, run=run)
+    before = files(run)
+    assert len(gw.apply(tmp_path / "gates", few, run=run).resumed) == 6
+    assert files(run) == before
+    gw.save_run(flow_model.predict(few), tmp_path / "gates")
+    assert gw.apply(tmp_path / "gates", few, run=run).resumed == ()
+
+
+def test_a_bad_file_is_tried_again_and_a_total_failure_leaves_no_folder(flow_model, few, run):
+    content = (few / "flow02.fcs").read_bytes()
+    (few / "flow02.fcs").write_bytes(content[:9000])
+    assert list(flow_model.predict(few / "flow02.fcs", run=run).failures) == ["flow02"]
+    assert not run.exists()
+    assert list(flow_model.predict(few, run=run).failures) == ["flow02"]
+    (few / "flow02.fcs").write_bytes(content)
+    again = flow_model.predict(few, run=run)
+    assert (len(again.resumed), again.failures) == (5, {})
+
+
+def test_an_unreadable_run_is_never_lost_and_a_later_one_never_replaced(flow_model, few, tmp_path):
+    (stored := tmp_path / "run.json").write_text('{"mine": 1}')
+    flow_model.predict(few / "missing.fcs", run=tmp_path)
+    assert stored.read_text() == '{"mine": 1}'
+    flow_model.predict(few, run=tmp_path)
+    assert (tmp_path / "run-unreadable.json").read_text() == '{"mine": 1}'
+    stored.write_text('{"format_version": 99}')
+    with pytest.raises(gw.InputError, match="later Gatewright"):
+        flow_model.predict(few, run=tmp_path)

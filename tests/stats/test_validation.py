@@ -1,0 +1,88 @@
+import numpy as np
+import pandas as pd
+import pytest
+from builders import XY, blobs, label_tree, mean_f1, tailored
+from scipy import stats
+
+import gatewright as gw
+from gatewright.stats.validation import held_out_splits
+
+DRIFTS = np.linspace(-0.9, 0.9, 6)
+FRAMES = {
+    f"s{n}": blobs(n, [(x, 0), (3 + x, 0)], shares=[0.2 + n / 10, 0.8 - n / 10])
+    for n, x in enumerate(DRIFTS)
+}
+
+
+def simulated_person(offset, extra=None):
+    """Someone who draws each sample's threshold this far off the valley."""
+
+    def gates(drift):
+        high = gw.Gate(gw.Rectangle((1.5 + drift + offset, -9), (9, 9)), XY)
+        return {"high": high, "high/upper": gw.Gate(gw.Rectangle((offset,), (9,)), XY[1:])} | (
+            extra or {}
+        )
+
+    return tailored({name: gates(drift) for name, drift in zip(FRAMES, DRIFTS, strict=True)})
+
+
+def test_cross_validation_scores_every_sample_once_beside_the_static_gate():
+    validation = gw.cross_validate(FRAMES, gates=simulated_person(0), folds=3)
+    rows = validation.scores.by_sample.query("population == 'high'")
+    assert list(rows["sample"]) == list(FRAMES)
+    high = validation.by_population.loc["high"]
+    assert high["gain"] == pytest.approx(high["f1"] - high["static_f1"])
+    assert high["gain"] > 0.01
+    assert high["correlation"] == pytest.approx(
+        stats.pearsonr(rows["percent"], rows["true_percent"])[0]
+    )
+    assert high["bias"] == pytest.approx(100 * ((rows["count"] - rows["true_count"]) / 4000).mean())
+    assert validation.curve["examples"].tolist() == [1, 2, 3, 4]
+    assert validation.advice.startswith("From 3 to 4 examples")
+
+
+def test_a_donor_is_never_on_both_sides_and_a_sample_without_one_is_named(tmp_path):
+    (tmp_path / "sheet.csv").write_text("name,donor\ns0,A\ns1,A\ns2,B\ns3,B\ns4,C\n")
+    cohort = gw.read_cohort(FRAMES, sheet=tmp_path / "sheet.csv")
+    splits, failures = held_out_splits(cohort, simulated_person(0), "donor", 5, 0)
+    assert sorted(tests for _, tests in splits) == [["s0", "s1"], ["s2", "s3"], ["s4"]]
+    assert all(len({*examples, *tests}) == len(examples + tests) == 5 for examples, tests in splits)
+    assert list(failures) == ["s5"]
+    with pytest.raises(gw.InputError, match="at least two gated samples"):
+        gw.cross_validate(FRAMES["s0"].assign(a=1), gates=label_tree("a"))
+
+
+def test_the_majority_wins_a_tie_leaves_out_and_the_odd_one_agrees_least():
+    people = {"a": simulated_person(0), "b": simulated_person(0.1), "c": simulated_person(0.9)}
+    voted = gw.consensus(FRAMES, gates=people)
+    sample, x = voted.gating.cohort["s0"], FRAMES["s0"]["x"]
+    assert (voted.votes.membership(sample).mask("high") == (x >= 0.7)).all()
+    tied = gw.consensus(FRAMES, gates=[people["a"], people["c"]])
+    assert (tied.votes.membership(sample).mask("high") == (x >= 1.5)).all()
+    assert voted.agreement.loc["high"].idxmin() == "c"
+    assert voted.agreement.loc["high", "model"] > 0.95
+    assert (
+        mean_f1(gw.train(FRAMES, gates=voted.gating, method="align").predict(FRAMES), people["b"])
+        > 0.98
+    )
+
+
+def test_the_consensus_command_names_differing_trees_and_its_folder_trains_a_model(
+    cli, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    for name, frame in FRAMES.items():
+        frame.to_csv(f"{name}.csv", index=False)
+    extra = {"own": gw.Gate(gw.Rectangle((0,), (1,)), XY[:1])}
+    for name, person in {"ann": simulated_person(0), "bob": simulated_person(0.2, extra)}.items():
+        gw.save_run(gw.apply(person, "s?.csv"), name)
+    status, printed = cli("consensus", "s?.csv", "--gates", "ann", "--gates", "bob", "-o", "all")
+    assert (status, "Left out 'own'. It is not in ann." in printed) == (0, True)
+    assert list(pd.read_csv("all/agreement.csv")) == ["population", "ann", "bob", "model"]
+    assert pd.read_csv("all/labels/s0.csv")["high"].sum() == (FRAMES["s0"]["x"] >= 0.8).sum()
+    assert cli("consensus", "s?.csv", "--gates", "ann", "--gates", "bob", "-o", "bob")[0] == 1
+    assert cli("cross-validate", "s?.csv", "--gates", "all", "--folds", 2, "-o", "held")[0] == 0
+    assert cli("report", "all", "--include", "held", "-o", "a.html")[0] == 0
+    assert all(
+        text in (tmp_path / "a.html").read_text() for text in ("Agreement", "Learning curve")
+    )
