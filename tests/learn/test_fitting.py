@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 import gatewright as gw
 from gatewright.gates.frame import Frame
-from gatewright.learn.geometry.fitting import edge_gain, fit_to_fields, running_gain
+from gatewright.learn.geometry.fitting import cumulative_gain, edge_gain, fit_to_fields
 from gatewright.learn.geometry.outlines import Outline
-from gatewright.learn.geometry.siblings import separated
+from gatewright.learn.geometry.siblings import separate_outlines
 
 UNIT = Frame((0, 0), (1, 1))
 EVEN = np.ones((64, 64), np.float32)
@@ -29,7 +29,7 @@ def shapes_at(x, y):
 
 @given(st.lists(st.tuples(PLACES, PLACES), min_size=3, max_size=3))
 def test_even_gain_sums_to_the_area(corners):
-    running = running_gain(np.full((64, 64), 1 / 64**2))
+    running = cumulative_gain(np.full((64, 64), 1 / 64**2))
     total = sum(edge_gain(running, *corners[i - 1], *corners[i]) for i in range(3))
     assert abs(total) == pytest.approx(shapely.Polygon(corners).area, abs=1e-6)
 
@@ -50,5 +50,7 @@ def test_separated_shapes_share_no_event(x, y, first, second):
         Outline.of(shapes_at(0.5, 0.5)[first], UNIT),
         Outline.of(shapes_at(x, y)[second], UNIT),
     ]
-    a, b = (outline.shape(UNIT).contains(POINTS) for outline in separated(outlines, [(0, 1)]))
+    a, b = (
+        outline.shape(UNIT).contains(POINTS) for outline in separate_outlines(outlines, [(0, 1)])
+    )
     assert not (a & b).any()

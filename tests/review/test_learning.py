@@ -64,7 +64,10 @@ def test_a_model_with_a_unet_and_a_lock_keeps_both(open_app, flow, samples, tmp_
     tab.shift("flow06", "Single cells", by=0.01)
     tab.do("learn")
     learned = gw.load_model(tmp_path / "run")
-    assert [(p.method, len(p.gallery.names)) for p in learned.plots] == [("static", 5), ("auto", 6)]
+    assert [(p.method, len(p.examples.names)) for p in learned.plots] == [
+        ("static", 5),
+        ("auto", 6),
+    ]
     assert gw.load_run(tmp_path / "run").gate("flow01", "Lymphocytes") == model.gates["Lymphocytes"]
 
 
@@ -124,7 +127,7 @@ def test_a_correction_replaces_its_own_example_but_not_a_namesake(open_app, flow
     for name in ("flow01", "flow02"):
         tab.shift(name, "CD3")
     tab.do("learn")
-    assert gw.load_model("run").plots[-1].gallery.names == (
+    assert gw.load_model("run").plots[-1].examples.names == (
         "flow02 (from training)",
         "flow01",
         "flow02",

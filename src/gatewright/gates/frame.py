@@ -7,8 +7,8 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, subsample
 
-_TAIL = 0.001
-_MOST_WIDENING = 0.3
+_TAIL_SHARE = 0.001
+_MAX_WIDENING = 0.3
 
 
 @dataclass(frozen=True)
@@ -21,20 +21,20 @@ class Frame:
     @classmethod
     def around(cls, clouds: Sequence[Floats], margin: float = 0.18) -> "Frame":
         """Room for nearly all of each cloud, and for drift. One outlier cannot move it."""
-        bounds = [_quantiles(c, [_TAIL, 1 - _TAIL]) for c in clouds]
+        bounds = [_quantiles(c, [_TAIL_SHARE, 1 - _TAIL_SHARE]) for c in clouds]
         low, high = np.min(bounds, axis=(0, 1)), np.max(bounds, axis=(0, 1))
         return cls._between(low - margin * (high - low), high + margin * (high - low))
 
-    def towards(self, clouds: Sequence[Floats]) -> "Frame":
+    def widen_towards(self, clouds: Sequence[Floats]) -> "Frame":
         """Widened, by a bounded share, to where most of these other events are."""
         bounds = [_quantiles(cloud, [0.02, 0.98]) for cloud in clouds]
-        reach = _MOST_WIDENING * self.size[: len(self.low)]
+        reach = _MAX_WIDENING * self.size[: len(self.low)]
         low = np.clip(np.min(bounds, axis=(0, 1)), self.low - reach, self.low)
         return self._between(
             low, np.clip(np.max(bounds, axis=(0, 1)), self.high, self.high + reach)
         )
 
-    def holding(self, points: Floats) -> "Frame":
+    def widen_to_hold(self, points: Floats) -> "Frame":
         """Widened, to at most double on each side, where a tenth of these events lie beyond it."""
         ends = _quantiles(subsample(points, 2000), [0.01, 0.1, 0.9, 0.99])
         low, high, size = np.array(self.low), np.array(self.high), self.size[: len(self.low)]
@@ -69,10 +69,10 @@ class Frame:
         return unit
 
 
-def _quantiles(points: Floats, shares: Sequence[float]) -> Floats:
+def _quantiles(points: Floats, levels: Sequence[float]) -> Floats:
     """By share and axis, of the finite values. A log scale puts zero at minus infinity."""
     rows = (row[np.isfinite(row)] for row in points)
-    ranks = np.array(shares)
+    ranks = np.array(levels)
     return np.transpose(
         [
             np.sort(r)[np.rint(ranks * (len(r) - 1)).astype(int)] if len(r) else 0 * ranks

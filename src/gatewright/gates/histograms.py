@@ -29,14 +29,14 @@ def histogram(points: Floats, weights: Floats | None = None, bins: int = BINS) -
 
 def blur(images: Floats, sigma: float) -> Floats:
     """Gaussian smoothing of the last two dimensions. `sigma` is in bins."""
-    smoothing = _smoothing(images.shape[-1], round(sigma, 1))
+    smoothing = _gaussian_matrix(images.shape[-1], round(sigma, 1))
     return smoothing @ images @ smoothing.T
 
 
 def resize(images: Floats, bins: int) -> Floats:
     """Bilinear resampling of the last two dimensions."""
-    reading = interpolation(images.shape[-1], bins)
-    return reading @ images.astype(np.float32, copy=False) @ reading.T
+    matrix = interpolation_matrix(images.shape[-1], bins)
+    return matrix @ images.astype(np.float32, copy=False) @ matrix.T
 
 
 def smooth_density(counts: Floats, events: float) -> Floats:
@@ -60,7 +60,7 @@ def density_image(counts: Floats, events: float) -> Floats:
 
 
 @lru_cache(maxsize=64)
-def _smoothing(bins: int, sigma: float) -> Floats:
+def _gaussian_matrix(bins: int, sigma: float) -> Floats:
     distances = np.subtract.outer(np.arange(bins), np.arange(bins)) / sigma
     # Cutting the tails also keeps denormal numbers, which are slow, out of the products.
     weights = np.where(np.abs(distances) <= 4, np.exp(-0.5 * np.minimum(distances**2, 16)), 0)
@@ -68,7 +68,7 @@ def _smoothing(bins: int, sigma: float) -> Floats:
 
 
 @lru_cache(maxsize=16)
-def interpolation(bins: int, new_bins: int) -> Floats:
+def interpolation_matrix(bins: int, new_bins: int) -> Floats:
     """The matrix that resamples one dimension."""
     columns = [np.interp(centres(new_bins), centres(bins), unit) for unit in np.eye(bins)]
     return np.array(columns, np.float32).T

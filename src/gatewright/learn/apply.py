@@ -64,9 +64,9 @@ def _applying(source: GateSet, given: Gates, own_only: bool) -> Job:
 def tracing(labels: LabelTree) -> Job:
     """Gates around each sample's own labels."""
     from gatewright.learn.examples.collection import read_examples
-    from gatewright.learn.examples.lesson import Lesson
+    from gatewright.learn.examples.training_set import TrainingSet
     from gatewright.learn.geometry.outlines import Outline
-    from gatewright.learn.geometry.siblings import separated
+    from gatewright.learn.geometry.siblings import separate_outlines
 
     def trace(sample: Sample) -> Gated:
         tree = labels.tree_for(sample)
@@ -75,11 +75,9 @@ def tracing(labels: LabelTree) -> Job:
         labelled = tree.membership(sample)
         placed = {}
         for plot, example in examples.items():
-            lesson = Lesson([example])
-            outlines = [
-                each or Outline.nowhere(lesson.frame) for each in lesson.gallery.outlines[0]
-            ]
-            outlines = separated(outlines, lesson.disjoint)
+            lesson = TrainingSet([example])
+            outlines = [each or Outline.empty(lesson.frame) for each in lesson.binned.outlines[0]]
+            outlines = separate_outlines(outlines, lesson.disjoint)
             for path, outline in zip(plot.populations, outlines, strict=True):
                 gate = Gate(outline.shape(lesson.frame), plot.axes)
                 placed[path] = PlacedGate(gate, "traced", stored_count=labelled.count(path))

@@ -8,7 +8,7 @@ uncertain the boundary is there.
 import numpy as np
 
 from gatewright.data.arrays import Floats
-from gatewright.learn.examples.pictures import Picture
+from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.methods.align import Proposal
 
 UNLIKE = "unlike every example"
@@ -19,25 +19,29 @@ DOUBTFUL_PARENT = "doubtful parent"
 
 # Reasons are given for scores under this.
 DOUBTFUL = 0.85
-_FEW = 20
-_UNLIKE = 0.3
+_FEW_EVENTS_COUNT = 20
+_UNLIKE_DISTANCE = 0.3
 # An analyst's own gate is this uncertain.
-_UNSTEADINESS = 0.002
-_DISAGREEMENT_SHARE = 0.7
+_ANALYST_ERROR = 0.002
+_DISAGREEMENT_WEIGHT = 0.7
 
 
-def judge(proposal: Proposal, picture: Picture) -> list[tuple[float, tuple[str, ...]]]:
+def score_gates(
+    proposal: Proposal, histograms: PlotHistograms
+) -> list[tuple[float, tuple[str, ...]]]:
     """Each population's score, from 0 to 1, and the reasons why it is not higher."""
-    noise = np.hypot(proposal.noise, _UNSTEADINESS)
-    noise[proposal.still] = _UNSTEADINESS
-    disagreement = _DISAGREEMENT_SHARE * proposal.disagreement * ~proposal.still[:, None, None]
-    scores = _expected_f1(proposal.fields, np.hypot(noise, disagreement), picture)
-    if_agreed = _expected_f1(proposal.fields, noise, picture)
-    if_sure = _expected_f1(proposal.fields, np.full_like(noise, 0.006), picture)
+    noise = np.hypot(proposal.noise, _ANALYST_ERROR)
+    noise[proposal.keeps_static] = _ANALYST_ERROR
+    disagreement = (
+        _DISAGREEMENT_WEIGHT * proposal.disagreement * ~proposal.keeps_static[:, None, None]
+    )
+    scores = _expected_f1(proposal.fields, np.hypot(noise, disagreement), histograms)
+    if_agreed = _expected_f1(proposal.fields, noise, histograms)
+    if_sure = _expected_f1(proposal.fields, np.full_like(noise, 0.006), histograms)
     verdicts = []
     for score, agreed, sure in zip(scores.tolist(), if_agreed, if_sure, strict=True):
         reasons = {
-            UNLIKE: proposal.mismatch > _UNLIKE,
+            UNLIKE: proposal.mismatch > _UNLIKE_DISTANCE,
             DISAGREEMENT: agreed - score > 0.2 * (1 - score),
             DENSE: 1 - sure > 0.3 * (1 - score),
         }
@@ -46,7 +50,7 @@ def judge(proposal: Proposal, picture: Picture) -> list[tuple[float, tuple[str, 
     return verdicts
 
 
-def in_tree(
+def score_in_tree(
     score: float, reasons: tuple[str, ...], parent_score: float, count: int | None
 ) -> tuple[float, tuple[str, ...]]:
     """A gate's score given its parent's and its count, with the reasons if it is doubtful."""
@@ -58,15 +62,15 @@ def in_tree(
         return overall, ()
     fair_share = (1 - overall) / 4
     own = reasons if 1 - score >= fair_share else ()
-    few = (FEW_EVENTS,) * bool(events < _FEW or 1 - counted >= fair_share)
+    few = (FEW_EVENTS,) * bool(events < _FEW_EVENTS_COUNT or 1 - counted >= fair_share)
     return overall, own + few + (DOUBTFUL_PARENT,) * (1 - inherited >= fair_share)
 
 
-def _expected_f1(fields: Floats, uncertainty: Floats, picture: Picture) -> Floats:
+def _expected_f1(fields: Floats, uncertainty: Floats, histograms: PlotHistograms) -> Floats:
     # A bin is wider than a sure boundary, so distances are softened by a part of one.
     width = np.hypot(uncertainty, 0.004)
     wrong = 0.5 * np.exp(-np.abs(fields) / width)
     inside = np.where(fields > 0, 1 - wrong, wrong)
-    errors = np.einsum("kyx,yx->k", wrong * uncertainty / width, picture.counts)
-    members = np.einsum("kyx,yx->k", inside, picture.counts)
+    errors = np.einsum("kyx,yx->k", wrong * uncertainty / width, histograms.counts)
+    members = np.einsum("kyx,yx->k", inside, histograms.counts)
     return np.clip(1 - errors / (2 * members + 1e-3), 0, 1)

@@ -17,8 +17,8 @@ from gatewright.gates.gating import GatedSample, PlacedGate
 from gatewright.gates.membership import Membership
 from gatewright.gates.share import EVERY_POPULATION, Share
 from gatewright.gates.strategy import ROOT, Plot, Strategy
-from gatewright.learn.confidence import in_tree
-from gatewright.learn.examples.pictures import PICTURED_EVENTS
+from gatewright.learn.confidence import score_in_tree
+from gatewright.learn.examples.plot_histograms import MAX_BINNED_EVENTS
 from gatewright.learn.plot_model import Placement, PlotModel
 from gatewright.learn.scale_check import Spread, refuse_constant, refuse_other_scale
 from gatewright.runs.kept_gates import KeptGates
@@ -120,7 +120,7 @@ class Predictor:
                 above = min(scores[each] for each in (population.parent, *population.operands))
                 score, reasons = (placement.score, placement.reasons) if placement else (1, ())
                 count = view.membership.count(path) if placement else None
-                score, doubts = in_tree(score, reasons, above, count)
+                score, doubts = score_in_tree(score, reasons, above, count)
                 flags = (placement.flags if placement else ()) + doubts
                 placed = replace(each, confidence=score, flags=flags)
                 gates[path] = kept[path].over(placed) if path in kept else placed
@@ -131,7 +131,7 @@ class Predictor:
         sample = view.membership.sample
         placements: dict[str, Placement] = {}
         # UNITO's pictures hold absolute counts.
-        most = len(sample) + 1 if self._model.method == "unito" else PICTURED_EVENTS
+        most = len(sample) + 1 if self._model.method == "unito" else MAX_BINNED_EVENTS
         for plot, clouds in view.clouds([p for p in plots if self._learned(p)], most).items():
             model = self._plots[plot.populations[0]]
             found = self._shared.get(sample.name, {}).get(model)
@@ -165,7 +165,7 @@ class _View:
         """The model's axes as this sample has them."""
         return tuple(self._own[axis] for axis in axes)
 
-    def clouds(self, plots: Sequence[Plot], most: int = PICTURED_EVENTS) -> dict[Plot, Clouds]:
+    def clouds(self, plots: Sequence[Plot], most: int = MAX_BINNED_EVENTS) -> dict[Plot, Clouds]:
         """For plots of one parent, some of its events and some of the whole sample's."""
         axes = list(dict.fromkeys(axis for plot in plots for axis in plot.axes))
         points = self.membership.some_points(plots[0].parent, self.own(axes), most) if axes else ()

@@ -16,13 +16,13 @@ from gatewright.gates.histograms import BINS
 from gatewright.gates.strategy import Plot
 from gatewright.learn.examples.collection import collect
 from gatewright.learn.examples.example import Example
-from gatewright.learn.methods.align import unlikeness
+from gatewright.learn.methods.align import hellinger_distance
 from gatewright.learn.model import Model
 from gatewright.learn.plot_model import Method, PlotModel
 from gatewright.learn.train import learn_from
 
-_RECALLED_EVENTS = 20_000
-_SAME_SAMPLE = 0.08
+_MAX_REBUILT_EVENTS = 20_000
+_SAME_SAMPLE_DISTANCE = 0.08
 
 
 def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Progress) -> Model:
@@ -38,11 +38,11 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
         return learn_from(found, "auto", lambda plot: "align", (), None, seed, progress)
     old = {path: plot for plot in base.plots for path in plot.populations}
 
-    def former(plot: Plot) -> PlotModel | None:
+    def previous_model(plot: Plot) -> PlotModel | None:
         return next((old[path] for path in plot.populations if path in old), None)
 
     def method(plot: Plot) -> Method:
-        had_unet = (model := former(plot)) and model.method == "auto"
+        had_unet = (model := previous_model(plot)) and model.method == "auto"
         return base.method if base.method != "auto" or had_unet else "align"
 
     examples = {}
@@ -51,13 +51,13 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
         fixed = set(plot.populations) <= set(base.locked) or any(
             is_time(a.channel) for a in plot.axes
         )
-        if not (known := former(plot)):
+        if not (known := previous_model(plot)):
             examples[plot] = new
         elif not (fixed and set(plot.populations) <= set(known.populations)):
-            examples[plot] = [*_recalled(known, plot, new), *new]
+            examples[plot] = [*_rebuild_examples(known, plot, new), *new]
     found = replace(found, examples=examples, gates={**found.gates, **base.gates})
     model = learn_from(found, base.method, method, base.locked, None, seed, progress)
-    replaced = set(map(former, examples))
+    replaced = set(map(previous_model, examples))
     names = tuple(dict.fromkeys([*base.examples, *model.examples]))
     return replace(
         model,
@@ -71,33 +71,38 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
     )
 
 
-def _recalled(model: PlotModel, plot: Plot, new: Sequence[Example]) -> list[Example]:
+def _rebuild_examples(model: PlotModel, plot: Plot, new: Sequence[Example]) -> list[Example]:
     """A model's examples but those corrected since, with events drawn from their histograms."""
-    corrected = {each.sample: each.picture(model.frame).of_ancestor.density for each in new}
-    gallery, rng, examples = model.gallery, np.random.default_rng(0), []
-    for name, picture, row in zip(gallery.names, gallery.pictures, gallery.outlines, strict=True):
+    corrected = {each.sample: each.histograms(model.frame).ungated.density for each in new}
+    binned, rng, examples = model.examples, np.random.default_rng(0), []
+    for name, histograms, row in zip(binned.names, binned.histograms, binned.outlines, strict=True):
         # Another plate's well has the same name, and other events.
         if (
             name not in corrected
-            or unlikeness(picture.of_ancestor.density, corrected[name]) > _SAME_SAMPLE
+            or hellinger_distance(histograms.ungated.density, corrected[name])
+            > _SAME_SAMPLE_DISTANCE
         ):
             own = dict(zip(model.populations, row, strict=True))
-            shapes = [each.like if (each := own.get(path)) else None for path in plot.populations]
-            points = _scattered(picture.counts, model.frame, rng)
+            shapes = [
+                each.source_shape if (each := own.get(path)) else None for path in plot.populations
+            ]
+            points = _draw_events(histograms.counts, model.frame, rng)
             count = points.shape[1]
             labels = np.array([s.contains(points) if s else np.zeros(count, bool) for s in shapes])
-            weights = np.full(count, picture.events / max(count, 1), np.float32)
-            above = _scattered(picture.ancestor_counts, model.frame, rng) if plot.parent else None
+            weights = np.full(count, histograms.events / max(count, 1), np.float32)
+            ungated = (
+                _draw_events(histograms.ungated_counts, model.frame, rng) if plot.parent else None
+            )
             known = tuple(shape is not None for shape in shapes)
             title = f"{name} (from training)" if name in corrected else name
-            examples.append(Example(title, points, weights, labels, tuple(shapes), known, above))
+            examples.append(Example(title, points, weights, labels, tuple(shapes), known, ungated))
     return examples
 
 
-def _scattered(counts: Floats, frame: Frame, rng: np.random.Generator) -> Floats:
+def _draw_events(counts: Floats, frame: Frame, rng: np.random.Generator) -> Floats:
     """Events in display units, in each bin as many as its share allows, shuffled."""
     running = np.cumsum(counts, dtype=float)
-    total = min(round(running[-1]), _RECALLED_EVENTS)
+    total = min(round(running[-1]), _MAX_REBUILT_EVENTS)
     cells = np.searchsorted(running, (rng.permutation(total) + 0.5) * running[-1] / max(total, 1))
     unit = (np.array(np.divmod(cells, BINS)[::-1]) + rng.random((2, total))) / BINS
     return (frame.origin[:, None] + unit * frame.size[:, None])[: len(frame.low)]

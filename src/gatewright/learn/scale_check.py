@@ -11,11 +11,11 @@ from gatewright.data.errors import InputError
 from gatewright.gates.membership import Membership
 from gatewright.gates.strategy import ROOT
 
-LOOKED_AT = 5000
-_TOO_FEW_TO_JUDGE = 50
+SCALE_CHECK_EVENTS = 5000
+_MIN_EVENTS = 50
 # An unstained control or a lost population changes a spread a few times over; a transform that
 # was left out or applied twice changes it by far more.
-_WIDER, _NARROWER, _FURTHER = 10, 40, 3
+_MAX_TIMES_WIDER, _MAX_TIMES_NARROWER, _MAX_GAP = 10, 40, 3
 
 
 @dataclass(frozen=True)
@@ -28,22 +28,22 @@ class Spread:
     @classmethod
     def of(cls, positions: Floats) -> "Spread | None":
         """The spread of these events, unless they are too few to judge by."""
-        looked_at = np.sort(subsample(positions, LOOKED_AT))
-        looked_at = looked_at[np.isfinite(looked_at)]
-        if len(looked_at) < _TOO_FEW_TO_JUDGE:
+        values = np.sort(subsample(positions, SCALE_CHECK_EVENTS))
+        values = values[np.isfinite(values)]
+        if len(values) < _MIN_EVENTS:
             return None
-        tail = len(looked_at) // 500
-        return cls(float(looked_at[tail]), float(looked_at[-1 - tail]))
+        tail = len(values) // 500
+        return cls(float(values[tail]), float(values[-1 - tail]))
 
     @classmethod
     def typical(cls, spreads: Sequence["Spread"]) -> "Spread":
         return cls(*np.median([(each.low, each.high) for each in spreads], axis=0).tolist())
 
 
-def refuse_constant(membership: Membership, axis: Axis, some: Floats) -> None:
-    """All events are read only if `some` of them give cause."""
-    suspect = len(some) >= _TOO_FEW_TO_JUDGE and (some == some[0]).all()
-    if suspect and (membership.points(ROOT, [axis]) == some[0]).all():
+def refuse_constant(membership: Membership, axis: Axis, sampled: Floats) -> None:
+    """All events are read only if `sampled` of them give cause."""
+    suspect = len(sampled) >= _MIN_EVENTS and (sampled == sampled[0]).all()
+    if suspect and (membership.points(ROOT, [axis]) == sampled[0]).all():
         raise InputError(
             f"{membership.sample.title} has the same value, or one off the axis, for every event "
             f"in '{axis.label}'. Check that the channel was recorded, and on the examples' scale."
@@ -55,7 +55,11 @@ def refuse_other_scale(sample: str, axis: Axis, found: Spread, expected: Spread)
     gap = max(found.low - expected.high, expected.low - found.high)
     if not usual:
         return
-    if width > _WIDER * usual or 0 < width < usual / _NARROWER or gap > _FURTHER * usual:
+    if (
+        width > _MAX_TIMES_WIDER * usual
+        or 0 < width < usual / _MAX_TIMES_NARROWER
+        or gap > _MAX_GAP * usual
+    ):
         a, b, c, d = axis.transform.inverse([found.low, found.high, expected.low, expected.high])
         raise InputError(
             f"{sample} is on a different scale from the examples: '{axis.label}' runs from "

@@ -30,8 +30,8 @@ from gatewright.formats.output import atomic_path, claim_folder
 from gatewright.formats.samples import FilePath
 from gatewright.gates.frame import Frame
 from gatewright.gates.gate import Gate
-from gatewright.learn.examples.gallery import Gallery
-from gatewright.learn.examples.pictures import Picture
+from gatewright.learn.examples.binned_examples import BinnedExamples
+from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.model import Model
 from gatewright.learn.plot_model import Method, PlotModel, with_prefix
@@ -95,7 +95,7 @@ def _serialised(model: Model) -> tuple[_StoredModel, bytes]:
         {
             f"{number}/{name}": np.array(values, order="C")
             for number, plot in enumerate(model.plots)
-            for name, values in (plot.arrays | {_PICTURES: _histograms(plot.gallery)}).items()
+            for name, values in (plot.arrays | {_PICTURES: _histograms(plot.examples)}).items()
         }
     )
     stored = _StoredModel(
@@ -169,27 +169,29 @@ def load_model(folder: FilePath) -> Model:
     )
 
 
-def _histograms(gallery: Gallery) -> Floats:
-    return np.array([(each.counts, each.ancestor_counts) for each in gallery.pictures])
+def _histograms(gallery: BinnedExamples) -> Floats:
+    return np.array([(each.counts, each.ungated_counts) for each in gallery.histograms])
 
 
 def _stored_plot(plot: PlotModel) -> _StoredPlot:
-    rows = zip(plot.gallery.names, plot.gallery.outlines, strict=True)
+    rows = zip(plot.examples.names, plot.examples.outlines, strict=True)
     return _StoredPlot(
         populations=plot.populations,
         method=plot.method,
         borrowed=plot.borrowed,
         frame=plot.frame,
         disjoint=plot.disjoint,
-        examples={name: [each.like if each else None for each in row] for name, row in rows},
+        examples={
+            name: [each.source_shape if each else None for each in row] for name, row in rows
+        },
     )
 
 
 def _plot_model(
     stored: _StoredPlot, gates: Mapping[str, Gate], arrays: dict[str, NDArray[Any]]
 ) -> PlotModel:
-    pictures = [Picture(*pair) for pair in arrays.pop(_PICTURES)]
-    gallery = Gallery.of(stored.examples, pictures, stored.frame)
+    pictures = [PlotHistograms(*pair) for pair in arrays.pop(_PICTURES)]
+    gallery = BinnedExamples.of(stored.examples, pictures, stored.frame)
     shapes = tuple(gates[path].geometry for path in stored.populations)
     return PlotModel(
         stored.populations,

@@ -16,7 +16,7 @@ from gatewright.gates.gate_set import GateSet
 from gatewright.gates.histograms import blur, resize
 from gatewright.gates.labels import LabelTree
 from gatewright.gates.membership import Membership
-from gatewright.learn.examples.pictures import pictured
+from gatewright.learn.examples.plot_histograms import bin_events
 from gatewright.learn.model import Model
 from gatewright.learn.predictor import Predictor
 from gatewright.learn.train import train
@@ -25,7 +25,7 @@ from gatewright.runs.gate_sources import Gates, read_gates
 MAX_SAMPLES = 20_000
 _BINS = 32
 # An example with this few events in a plot shows little of where its gates belong.
-_SPARSE = 300
+_SPARSE_EVENTS = 300
 _SPARSE_COST = 1.0
 
 
@@ -66,16 +66,18 @@ def suggest(
     examples: list[Floats] = []
     done: list[str] = []
     if isinstance(source, LabelTree):
-        describe = _on_all_events(source, cohort)
+        describe = _describe_ungated(source, cohort)
     else:
-        model, done = (model, list(model.examples)) if model else _rough_model(source, cohort)
-        describe = _on_predicted_parents(model)
+        model, done = (
+            (model, list(model.examples)) if model else _train_static_model(source, cohort)
+        )
+        describe = _describe_predicted_parents(model)
         examples = [_example_features(model, name) for name in done]
     features, failures = cohort.process(describe, "Comparing", progress)
     names = [name for name in features if name not in done]
     if not names:
         raise InputError("\n".join(["No sample is left to suggest.", *failures.values()]))
-    covered = _cover(np.array([features[name] for name in names]), examples, n)
+    covered = _choose_medoids(np.array([features[name] for name in names]), examples, n)
     chosen = {names[i]: [names[j] for j in others] for i, others in covered.items()}
     return Suggestions(chosen, failures)
 
@@ -89,7 +91,7 @@ def _features(histograms: Sequence[Floats]) -> Floats:
     return np.array(rows, np.float32)
 
 
-def _on_all_events(labels: LabelTree, cohort: Cohort) -> Callable[[Sample], Floats]:
+def _describe_ungated(labels: LabelTree, cohort: Cohort) -> Callable[[Sample], Floats]:
     """Without gates there are no parents, so each pair of axes shows all events."""
 
     def clouds(sample: Sample) -> list[Floats]:
@@ -101,10 +103,10 @@ def _on_all_events(labels: LabelTree, cohort: Cohort) -> Callable[[Sample], Floa
 
     some, _ = cohort.select(list(cohort)[:: len(cohort) // 5 + 1]).process(clouds, "")
     frames = [Frame.around(each) for each in zip(*some.values(), strict=True)]
-    return lambda s: _features([pictured(f, c) for c, f in zip(clouds(s), frames, strict=True)])
+    return lambda s: _features([bin_events(f, c) for c, f in zip(clouds(s), frames, strict=True)])
 
 
-def _rough_model(source: GateSet | None, cohort: Cohort) -> tuple[Model, list[str]]:
+def _train_static_model(source: GateSet | None, cohort: Cohort) -> tuple[Model, list[str]]:
     """Static gates from some gated samples, and those of them that count as examples."""
     assert source is not None
     gated = list(cohort.process(source.tree_for, "")[0])
@@ -114,29 +116,29 @@ def _rough_model(source: GateSet | None, cohort: Cohort) -> tuple[Model, list[st
     return model, list(model.examples) * some_only
 
 
-def _on_predicted_parents(model: Model) -> Callable[[Sample], Floats]:
+def _describe_predicted_parents(model: Model) -> Callable[[Sample], Floats]:
     predictor = Predictor(model, model.strategy, model.locked)
 
     def describe(sample: Sample) -> Floats:
         clouds = predictor.clouds(sample)
-        return _features([pictured(plot.frame, clouds[plot][0]) for plot in model.plots])
+        return _features([bin_events(plot.frame, clouds[plot][0]) for plot in model.plots])
 
     return describe
 
 
 def _example_features(model: Model, name: str) -> Floats:
-    galleries = [plot.gallery for plot in model.plots]
+    per_plot = [plot.examples for plot in model.plots]
     return _features(
         [
-            each.pictures[each.names.index(name)].counts
+            each.histograms[each.names.index(name)].counts
             if name in each.names
             else 0 * each.densities[0]
-            for each in galleries
+            for each in per_plot
         ]
     )
 
 
-def _cover(samples: Floats, examples: Sequence[Floats], n: int) -> dict[int, list[int]]:
+def _choose_medoids(samples: Floats, examples: Sequence[Floats], n: int) -> dict[int, list[int]]:
     """Greedy k-medoids with swaps, beside examples that are there already."""
     candidates = np.concatenate(
         [samples, np.reshape(examples, (-1, *samples.shape[1:]))], dtype=np.float32
@@ -145,10 +147,10 @@ def _cover(samples: Floats, examples: Sequence[Floats], n: int) -> dict[int, lis
     for plot in range(samples.shape[1]):
         theirs, ours = candidates[:, plot], samples[:, plot]
         costs += np.sqrt(np.maximum(1 - theirs[:, :-1] @ ours[:, :-1].T, 0))
-        costs += _SPARSE_COST * _SPARSE / (_SPARSE + theirs[:, -1:])
+        costs += _SPARSE_COST * _SPARSE_EVENTS / (_SPARSE_EVENTS + theirs[:, -1:])
     given = list(range(len(samples), len(candidates)))
 
-    def best_beside(others: list[int]) -> int:
+    def best_addition(others: list[int]) -> int:
         nearest = costs[given + others].min(axis=0, initial=np.inf)
         totals = np.minimum(costs[: len(samples)], nearest).sum(axis=1)
         totals[others] = np.inf
@@ -156,9 +158,9 @@ def _cover(samples: Floats, examples: Sequence[Floats], n: int) -> dict[int, lis
 
     chosen: list[int] = []
     for _ in range(min(n, len(samples))):
-        chosen.append(best_beside(chosen))
+        chosen.append(best_addition(chosen))
     for place in list(range(len(chosen))) * 2:
-        chosen[place] = best_beside(chosen[:place] + chosen[place + 1 :])
+        chosen[place] = best_addition(chosen[:place] + chosen[place + 1 :])
     nearest = costs[chosen + given].argmin(axis=0)
     nearest[chosen] = range(len(chosen))
     covered = {

@@ -16,9 +16,9 @@ from gatewright.data.threads import worker_pool
 from gatewright.formats.samples import Samples, read_cohort
 from gatewright.gates.gate import Gate
 from gatewright.gates.strategy import Plot
-from gatewright.learn.examples.borrowed_gates import lend_gates
-from gatewright.learn.examples.collection import MAX_EXAMPLES, Collection, collect
-from gatewright.learn.examples.lesson import Lesson
+from gatewright.learn.examples.borrowed_gates import borrow_gates
+from gatewright.learn.examples.collection import MAX_EXAMPLES, CollectedExamples, collect
+from gatewright.learn.examples.training_set import TrainingSet
 from gatewright.learn.model import Model
 from gatewright.learn.plot_model import Method, PlotModel
 from gatewright.runs.gate_sources import Gates, read_gates
@@ -71,7 +71,7 @@ def train(
 
 
 def learn_from(
-    found: Collection,
+    found: CollectedExamples,
     method: Method,
     method_for: Callable[[Plot], Method],
     locked: tuple[str, ...],
@@ -81,11 +81,13 @@ def learn_from(
 ) -> Model:
     """A model of the collected examples."""
     with worker_pool() as pool:
-        lessons = dict(zip(found.examples, pool.map(Lesson, found.examples.values()), strict=True))
-    lent = lend_gates(lessons, found.strategy)
+        training_sets = dict(
+            zip(found.examples, pool.map(TrainingSet, found.examples.values()), strict=True)
+        )
+    lent = borrow_gates(training_sets, found.strategy)
     plots = {
-        plot: _plot_model(plot, lesson, method_for(plot), locked, lent)
-        for plot, lesson in lessons.items()
+        plot: _plot_model(plot, training, method_for(plot), locked, lent)
+        for plot, training in training_sets.items()
     }
     notes = [f"Skipped '{path}'. {reason}" for path, reason in found.skipped.items()]
     if len(found.samples) > MAX_EXAMPLES:
@@ -103,7 +105,7 @@ def learn_from(
     jobs = [
         (model.arrays, *job)
         for plot, model in plots.items()
-        for job in _jobs(model, lessons[plot], epochs, seed, notes)
+        for job in _jobs(model, training_sets[plot], epochs, seed, notes)
     ]
     if jobs:
         _run(jobs, progress)
@@ -131,36 +133,42 @@ def learn_from(
 
 
 def _plot_model(
-    plot: Plot, lesson: Lesson, method: Method, locked: Sequence[str], lent: Mapping[str, str]
+    plot: Plot,
+    training: TrainingSet,
+    method: Method,
+    locked: Sequence[str],
+    lent: Mapping[str, str],
 ) -> PlotModel:
     """A plot's model, with the method that suits the plot, before any network is trained."""
-    gallery = lesson.gallery
-    shapes = tuple(outline.shape(lesson.frame) for outline in lesson.average_outlines())
+    binned = training.binned
+    shapes = tuple(outline.shape(training.frame) for outline in training.average_outlines())
     # A gate on time cuts out a fault of one acquisition, which its picture does not predict.
     timed = any(is_time(axis.channel) for axis in plot.axes)
-    pictured = sum(bool(example.events) for example in lesson.examples)
-    hopeless = not pictured or not gallery.shown.any() or (method == "unito" and len(plot.axes) < 2)
+    with_events = sum(bool(example.events) for example in training.examples)
+    hopeless = (
+        not with_events or not binned.has_gate.any() or (method == "unito" and len(plot.axes) < 2)
+    )
     if timed or hopeless or set(plot.populations) <= set(locked):
         method = "static"
-    elif method == "auto" and (pictured < _ENOUGH_FOR_UNET or gallery.held_still.all()):
+    elif method == "auto" and (with_events < _ENOUGH_FOR_UNET or binned.held_still.all()):
         method = "align"
-    disjoint = tuple(lesson.disjoint)
+    disjoint = tuple(training.disjoint)
     borrowed = tuple(k for k, path in enumerate(plot.populations) if path in lent)
-    return PlotModel(plot.populations, method, lesson.frame, shapes, disjoint, gallery, borrowed)
+    return PlotModel(plot.populations, method, training.frame, shapes, disjoint, binned, borrowed)
 
 
 def _jobs(
-    model: PlotModel, lesson: Lesson, epochs: int | None, seed: int, notes: list[str]
+    model: PlotModel, training: TrainingSet, epochs: int | None, seed: int, notes: list[str]
 ) -> list[tuple[int, Job]]:
     """The networks that a plot needs, each with the steps that it is expected to take."""
     if model.method in ("unet", "auto"):
         from gatewright.learn.nn.unet_training import train_small_unet
 
-        steps = epochs or int(np.clip(100 * len(lesson.examples), 200, 1200))
+        steps = epochs or int(np.clip(100 * len(training.examples), 200, 1200))
 
         def small(tick: Callable[[], None]) -> Arrays:
-            weights = train_small_unet(lesson, steps, seed, tick)
-            return {"static_field": lesson.gallery.mean_field} | {
+            weights = train_small_unet(training, steps, seed, tick)
+            return {"static_field": training.binned.mean_field} | {
                 f"unet.{n}": v for n, v in weights.items()
             }
 
@@ -171,7 +179,7 @@ def _jobs(
         def job(k: int) -> Job:
             def large(tick: Callable[[], None]) -> Arrays:
                 weights, outcome = train_unito(
-                    lesson.examples, k, epochs or DEFAULT_EPOCHS, seed, tick
+                    training.examples, k, epochs or DEFAULT_EPOCHS, seed, tick
                 )
                 notes.append(f"'{model.populations[k]}': {outcome}.")
                 return {f"unito{k}.{name}": values for name, values in weights.items()}
@@ -186,7 +194,7 @@ def _jobs(
 
 def _run(jobs: Sequence[tuple[Arrays, int, Job]], progress: Progress) -> None:
     """Train networks side by side, adding each one's arrays to its plot's."""
-    from gatewright.learn.nn.networks import repeatable
+    from gatewright.learn.nn.torch_layers import deterministic_torch
 
     total, done = sum(steps for _, steps, _ in jobs), 0
     stopped, counting = threading.Event(), threading.Lock()
@@ -199,7 +207,7 @@ def _run(jobs: Sequence[tuple[Arrays, int, Job]], progress: Progress) -> None:
             done += 1
             progress("Training", min(done, total - 1), total)
 
-    with repeatable(), worker_pool() as pool:
+    with deterministic_torch(), worker_pool() as pool:
         try:
             results = pool.map(lambda job: job(tick), (job for _, _, job in jobs))
             for (arrays, _, _), result in zip(jobs, results, strict=True):

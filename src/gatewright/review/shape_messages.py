@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from gatewright.data.errors import InputError
 from gatewright.gates.shapes import MAX_VERTICES, Ellipse, Polygon, Quadrant, Rectangle, Shape
-from gatewright.learn.geometry.fitting import crossings
+from gatewright.learn.geometry.fitting import count_crossings
 
 _FARTHEST = 1e30
 Place = Annotated[float, Field(ge=-_FARTHEST, le=_FARTHEST, allow_inf_nan=False)]
@@ -77,4 +77,4 @@ def shape_message(shape: Shape) -> dict[str, object]:
 
 
 def _tangles(polygon: Polygon) -> int:
-    return crossings(*np.array(polygon.vertices).T.copy())
+    return count_crossings(*np.array(polygon.vertices).T.copy())

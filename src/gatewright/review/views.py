@@ -156,10 +156,10 @@ class Views:
         if [a.transform for a in axes] != [a.transform for a in window.axes]:
             window = Window(axes, learned.frame)
         described, panels = self.windows.described(Window(axes, window.frame)), []
-        for number, example in list(enumerate(learned.gallery.names))[::-1][:_MOST_EXAMPLES]:
-            outlines = zip(learned.populations, learned.gallery.outlines[number], strict=True)
+        for number, example in list(enumerate(learned.examples.names))[::-1][:_MOST_EXAMPLES]:
+            outlines = zip(learned.populations, learned.examples.outlines[number], strict=True)
             gates = [
-                shape_message(outline.like)
+                shape_message(outline.source_shape)
                 | {"path": path, "name": "", "colour": _colour(plot, path), "percent": None}
                 for path, outline in outlines
                 if outline and path in plot.populations
@@ -172,9 +172,9 @@ class Views:
     def example_density(self, run: Run, path: str, number: int, window: Window) -> bytes:
         """From the model's histogram, since it keeps no events."""
         learned = _plot_model(self.model(run.recipe.learned or run.recipe.model), path)
-        if learned is None or not 0 <= number < len(learned.gallery.pictures):
+        if learned is None or not 0 <= number < len(learned.examples.histograms):
             raise InputError("The model has no such example.")
-        counts = learned.gallery.pictures[number].reframed(learned.frame, window.frame).counts
+        counts = learned.examples.histograms[number].reframe(learned.frame, window.frame).counts
         smooth = resize(counts, _EXAMPLE_BINS)
         if len(window.axes) == 1:
             return density_png(Density.of_columns(smooth))

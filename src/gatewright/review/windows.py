@@ -85,7 +85,7 @@ def _extent(clouds: Sequence[Floats], dimensions: int) -> Floats:
         return np.empty((dimensions, 0))
     own = (Frame.around([cloud], margin=0) for cloud in filled)
     low, high = np.median([(frame.low, frame.high) for frame in own], axis=0).tolist()
-    frame = Frame(tuple(low), tuple(high)).towards(filled)
+    frame = Frame(tuple(low), tuple(high)).widen_towards(filled)
     return np.transpose([frame.low, frame.high])
 
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, Indices, kernel
 from gatewright.gates.histograms import density_image, histogram
-from gatewright.learn.examples.lesson import Lesson
-from gatewright.learn.geometry.outlines import REACH
+from gatewright.learn.examples.training_set import TrainingSet
+from gatewright.learn.geometry.outlines import MAX_DISTANCE
 
 _KNOTS = 6
-_SHIFT, _STRETCH, _BEND = 0.03, 0.06, 0.015
-_ABUNDANCE = 0.35
+_SHIFT_SD, _STRETCH_SD, _BEND_SD = 0.03, 0.06, 0.015
+_ABUNDANCE_SD = 0.35
 _IMAGE_EVENTS = (500, 30_000)
-PROBES, _EMPTY_PROBES = 768, 128
+_PROBES, _EMPTY_PROBES = 768, 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,88 +22,90 @@ class _Source:
 
     points: Floats
     weights: Floats
-    groups: Indices
+    label_groups: Indices
     probes: Floats
     probe_weights: Floats
     distances: Floats
-    shown: Floats
+    has_gate: Floats
 
 
 class Augmenter:
     """Draws batches of warped, reweighted and resampled examples."""
 
-    def __init__(self, lesson: Lesson, rng: np.random.Generator) -> None:
+    def __init__(self, training: TrainingSet, rng: np.random.Generator) -> None:
         self._rng = rng
-        usable = [index for index, example in enumerate(lesson.examples) if example.events]
-        self._sources = [self._source(lesson, index) for index in usable]
-        chances = lesson.gallery.votes[usable].sum(axis=1)
+        usable = [index for index, example in enumerate(training.examples) if example.events]
+        self._sources = [self._prepare(training, index) for index in usable]
+        chances = training.binned.example_weights[usable].sum(axis=1)
         self._chances = chances / chances.sum()
 
     def batch(self, size: int) -> list[Floats]:
         """Images, probes, the probes' signed distances and weights, and who has each population."""
         chosen = self._rng.choice(len(self._sources), size, p=self._chances)
-        views = [self._view(self._sources[index]) for index in chosen]
-        return [np.array(part, np.float32) for part in zip(*views, strict=True)]
+        augmented = [self._augment(self._sources[index]) for index in chosen]
+        return [np.array(part, np.float32) for part in zip(*augmented, strict=True)]
 
-    def _source(self, lesson: Lesson, index: int) -> _Source:
-        example = lesson.examples[index]
-        points = lesson.frame.to_unit(example.points)
+    def _prepare(self, training: TrainingSet, index: int) -> _Source:
+        example = training.examples[index]
+        points = training.frame.to_unit(example.points)
         # Probe each population about as much as the parent, and its boundary most of all.
-        distances = _distances(lesson, index, points)
+        distances = _signed_distances(training, index, points)
         distances = np.where(example.labels, 1, -1) * np.abs(distances)
         near = np.exp(-np.abs(distances) / 0.03) + 0.1 * example.labels
         focus = (near / (near @ example.weights + 1e-9)[:, None]).mean(axis=0)
         chances = (focus + 0.3 / example.events) * example.weights
         chances /= chances.sum()
-        picked = self._rng.choice(len(chances), 16 * PROBES, p=chances)
+        picked = self._rng.choice(len(chances), 16 * _PROBES, p=chances)
         empty = self._rng.random((2, 16 * _EMPTY_PROBES), np.float32)
         order = self._rng.permutation(len(picked) + empty.shape[1])
         weights = np.append(example.weights[picked] / chances[picked], np.zeros(empty.shape[1]))
         return _Source(
             points,
             example.weights,
-            example.groups,
+            example.label_groups,
             np.hstack([points[:, picked], empty])[:, order],
             (weights / weights.mean())[order],
-            np.hstack([distances[:, picked], _distances(lesson, index, empty)])[:, order],
-            lesson.gallery.shown[index],
+            np.hstack([distances[:, picked], _signed_distances(training, index, empty)])[:, order],
+            training.binned.has_gate[index],
         )
 
-    def _view(self, source: _Source) -> tuple[Floats, ...]:
+    def _augment(self, source: _Source) -> tuple[Floats, ...]:
         rng = self._rng
         places = np.linspace(0, 1, _KNOTS)
         knots = places + rng.uniform(0, 1.5) * (
-            rng.normal(0, _SHIFT, (2, 1))
-            + rng.normal(0, _STRETCH, (2, 1)) * (places - 0.5)
-            + rng.normal(0, _BEND, (2, _KNOTS))
+            rng.normal(0, _SHIFT_SD, (2, 1))
+            + rng.normal(0, _STRETCH_SD, (2, 1)) * (places - 0.5)
+            + rng.normal(0, _BEND_SD, (2, _KNOTS))
         )
         wanted = np.exp(rng.uniform(*np.log(_IMAGE_EVENTS))) * rng.choice([1, 5])
-        events = self._window(len(source.weights), int(wanted))
-        abundance = rng.lognormal(0, _ABUNDANCE, int(source.groups.max()) + 1)
-        weights = source.weights[events] * abundance[source.groups[events]]
-        counts = histogram(_warped(source.points[:, events], knots), weights)
-        probes = self._window(len(source.probe_weights), PROBES + _EMPTY_PROBES)
+        events = self._random_slice(len(source.weights), int(wanted))
+        abundance = rng.lognormal(0, _ABUNDANCE_SD, int(source.label_groups.max()) + 1)
+        weights = source.weights[events] * abundance[source.label_groups[events]]
+        counts = histogram(_warp(source.points[:, events], knots), weights)
+        probes = self._random_slice(len(source.probe_weights), _PROBES + _EMPTY_PROBES)
         return (
             density_image(counts, len(weights)),
-            _warped(source.probes[:, probes], knots).T,
+            _warp(source.probes[:, probes], knots).T,
             source.distances[:, probes],
             source.probe_weights[probes],
-            source.shown,
+            source.has_gate,
         )
 
-    def _window(self, available: int, wanted: int) -> slice:
+    def _random_slice(self, available: int, wanted: int) -> slice:
         """Events are shuffled, so any run of them is a random draw."""
         start = int(self._rng.integers(max(available - wanted, 0) + 1))
         return slice(start, start + wanted)
 
 
-def _distances(lesson: Lesson, index: int, points: Floats) -> Floats:
-    nowhere = np.full(points.shape[1], -REACH)
-    return np.array([o.distances(points) if o else nowhere for o in lesson.gallery.outlines[index]])
+def _signed_distances(training: TrainingSet, index: int, points: Floats) -> Floats:
+    outside = np.full(points.shape[1], -MAX_DISTANCE)
+    return np.array(
+        [o.distances(points) if o else outside for o in training.binned.outlines[index]]
+    )
 
 
 @kernel
-def _warped(points: Floats, knots: Floats) -> Floats:
+def _warp(points: Floats, knots: Floats) -> Floats:
     """Each axis through the piecewise-linear map that takes even steps to `knots`."""
     moved = np.empty(points.shape, np.float32)
     pieces = knots.shape[1] - 1

@@ -9,48 +9,54 @@ from collections.abc import Mapping
 import numpy as np
 
 from gatewright.gates.strategy import Plot, Strategy
-from gatewright.learn.examples.lesson import Lesson
+from gatewright.learn.examples.training_set import TrainingSet
 from gatewright.learn.geometry.outlines import Outline
 
 _CLEARANCE = 0.005
 # A gate that has to give way by more than this is not the same gate.
-_MOST_CUT = 0.15
+_MAX_CUT = 0.15
 
 
-def lend_gates(lessons: Mapping[Plot, Lesson], strategy: Strategy) -> dict[str, str]:
+def borrow_gates(training_sets: Mapping[Plot, TrainingSet], strategy: Strategy) -> dict[str, str]:
     """Fill in the lessons. Returns, for each population that borrowed, whom from."""
-    places = {path: (plot, k) for plot in lessons for k, path in enumerate(plot.populations)}
-    seen = {path for path, (plot, k) in places.items() if lessons[plot].gallery.shown[:, k].any()}
-    lenders = {(places[p][0].axes, _own_words(p, strategy)): p for p in sorted(seen, reverse=True)}
-    lent = {}
+    places = {path: (plot, k) for plot in training_sets for k, path in enumerate(plot.populations)}
+    seen = {
+        path
+        for path, (plot, k) in places.items()
+        if training_sets[plot].binned.has_gate[:, k].any()
+    }
+    counterparts = {
+        (places[p][0].axes, _name_words(p, strategy)): p for p in sorted(seen, reverse=True)
+    }
+    borrowed = {}
     for path in sorted(places.keys() - seen):
         plot, k = places[path]
-        if lender := lenders.get((plot.axes, _own_words(path, strategy))):
-            source, lesson = lessons[places[lender][0]], lessons[plot]
-            shape = source.average_outlines()[places[lender][1]].shape(source.frame)
-            if outline := _cleared(Outline.of(shape, lesson.frame), lesson):
-                lesson.adopt(k, outline)
-                lent[path] = lender
-    return lent
+        if counterpart := counterparts.get((plot.axes, _name_words(path, strategy))):
+            source, training = training_sets[places[counterpart][0]], training_sets[plot]
+            shape = source.average_outlines()[places[counterpart][1]].shape(source.frame)
+            if outline := _cut_to_exclude_events(Outline.of(shape, training.frame), training):
+                training.set_gate(k, outline)
+                borrowed[path] = counterpart
+    return borrowed
 
 
-def _own_words(path: str, strategy: Strategy) -> frozenset[str]:
+def _name_words(path: str, strategy: Strategy) -> frozenset[str]:
     """The words of a population's name that are not in its parent's."""
     *above, own = (set(name.casefold().split()) for name in strategy.lineage(path))
     return frozenset(own.difference(*above[-1:]))
 
 
-def _cleared(box: Outline, lesson: Lesson) -> Outline | None:
+def _cut_to_exclude_events(box: Outline, training: TrainingSet) -> Outline | None:
     """The box with the one edge moved in that leaves it empty soonest."""
     if not box.is_box:
         return None
-    points = np.hstack([lesson.frame.to_unit(example.points) for example in lesson.examples])
+    points = np.hstack([training.frame.to_unit(example.points) for example in training.examples])
     inside = points[:, box.distances(points) > 0]
     if not inside.size:
         return box
     low, high = box.vertices.min(axis=0), box.vertices.max(axis=0)
     cuts = np.array([inside.max(axis=1) - low, high - inside.min(axis=1)]) + _CLEARANCE
-    if cuts.min() > _MOST_CUT:
+    if cuts.min() > _MAX_CUT:
         return None
     cuts[cuts > cuts.min()] = 0
-    return box.moved(np.clip(box.vertices, low + cuts[0], high - cuts[1]))
+    return box.with_vertices(np.clip(box.vertices, low + cuts[0], high - cuts[1]))

@@ -25,14 +25,19 @@ from gatewright.gates.shapes import Shape
 from gatewright.gates.strategy import ROOT, Plot, Strategy
 from gatewright.learn.examples.example import Example
 from gatewright.learn.matrices import Matrices, in_general
-from gatewright.learn.scale_check import LOOKED_AT, Spread, refuse_constant, refuse_other_scale
+from gatewright.learn.scale_check import (
+    SCALE_CHECK_EVENTS,
+    Spread,
+    refuse_constant,
+    refuse_other_scale,
+)
 
 # Events kept per plot: shared among its examples, so that memory does not grow with them.
-_EVENT_BUDGET, _MOST_KEPT, MAX_EXAMPLES = 1_000_000, 60_000, 200
+_EVENT_BUDGET, _MAX_EXAMPLE_EVENTS, MAX_EXAMPLES = 1_000_000, 60_000, 200
 
 
 @dataclass(frozen=True, eq=False)
-class Collection:
+class CollectedExamples:
     """Everything that training needs from the samples.
 
     Attributes
@@ -67,9 +72,9 @@ def collect(
     seed: int,
     progress: Progress,
     earlier: Strategy | None = None,
-) -> Collection:
+) -> CollectedExamples:
     """Populations of an `earlier` tree stay, and keep its axes."""
-    trees, strategies, failures = _trees(cohort, source)
+    trees, strategies, failures = _read_trees(cohort, source)
     strategy, mixed = _common_strategy(strategies, earlier or Strategy(()))
     drawn = [tree for tree in trees.values() if isinstance(tree, GateTree)]
     gates = {path: placed.gate for tree in drawn for path, placed in tree.gates.items()}
@@ -78,15 +83,15 @@ def collect(
     }
     matrices = Matrices.listed(source.listed if isinstance(source, GateSet) else (), mixed=mixed)
     strategy = strategy.leading_to(populations) if populations and trees else strategy
-    most = min(_EVENT_BUDGET // min(len(cohort), MAX_EXAMPLES), _MOST_KEPT)
-    shown = {
-        plot: [name for name, tree in trees.items() if _taught(tree, plot)]
+    max_events = min(_EVENT_BUDGET // min(len(cohort), MAX_EXAMPLES), _MAX_EXAMPLE_EVENTS)
+    usable = {
+        plot: [name for name, tree in trees.items() if _usable_populations(tree, plot)]
         for plot in strategy.plots
     }
-    chosen = {plot: _evenly_spaced(names, MAX_EXAMPLES) for plot, names in shown.items()}
+    chosen = {plot: _evenly_spaced(names, MAX_EXAMPLES) for plot, names in usable.items()}
 
     def read(sample: Sample) -> tuple[dict[Plot, Example], dict[Axis, Spread]]:
-        examples, spreads = read_examples(sample, trees[sample.name], strategy, most, seed)
+        examples, spreads = read_examples(sample, trees[sample.name], strategy, max_events, seed)
         return {p: each for p, each in examples.items() if sample.name in chosen[p]}, spreads
 
     results, unread = cohort.select(trees).process(read, "Reading examples", progress)
@@ -110,52 +115,52 @@ def collect(
     }
     examples = {plot: found for plot, found in examples.items() if found}
     drawn_in = {p.path: sum(p.path in trees[n].strategy.by_path for n in results) for p in strategy}
-    return Collection(
+    return CollectedExamples(
         strategy, gates, examples, spreads, matrices, tuple(results), failures, skipped, drawn_in
     )
 
 
 def read_examples(
-    sample: Sample, tree: GateTree | LabelTree, strategy: Strategy, most: int, seed: int
+    sample: Sample, tree: GateTree | LabelTree, strategy: Strategy, max_events: int, seed: int
 ) -> tuple[dict[Plot, Example], dict[Axis, Spread]]:
     """A sample's example of each plot that it has, and its spread on their axes."""
     plots = filter(is_learnable, strategy.plots)
-    shown = {plot: _taught(tree, plot) for plot in plots}
+    usable = {plot: _usable_populations(tree, plot) for plot in plots}
     own_axes = {
         plot: _own_axes(plot, tree.strategy[paths[0]].axes, sample)
-        for plot, paths in shown.items()
+        for plot, paths in usable.items()
         if paths
     }
     membership = tree.membership(sample, strategy)
     rng = np.random.default_rng([seed, zlib.crc32(sample.name.encode(errors="replace"))])
     examples, spreads = {}, {}
     for plot, axes in own_axes.items():
-        examples[plot] = _example(membership, tree, plot, axes, most, rng)
-        some = membership.some_points(ROOT, axes, LOOKED_AT)
-        for axis, own, positions in zip(plot.axes, axes, some, strict=True):
+        examples[plot] = _read_example(membership, tree, plot, axes, max_events, rng)
+        sampled = membership.some_points(ROOT, axes, SCALE_CHECK_EVENTS)
+        for axis, own, positions in zip(plot.axes, axes, sampled, strict=True):
             refuse_constant(membership, own, positions)
             if spread := Spread.of(positions):
                 spreads[axis] = spread
     return examples, spreads
 
 
-def _taught(tree: GateTree | LabelTree, plot: Plot) -> list[str]:
+def _usable_populations(tree: GateTree | LabelTree, plot: Plot) -> list[str]:
     unchecked = tree.unchecked if isinstance(tree, GateTree) else ()
     return [
         path for path in plot.populations if path in tree.strategy.by_path and path not in unchecked
     ]
 
 
-def _evenly_spaced(names: Sequence[str], most: int) -> set[str]:
-    return {names[n * len(names) // most] for n in range(most)} if names else set()
+def _evenly_spaced(names: Sequence[str], max_events: int) -> set[str]:
+    return {names[n * len(names) // max_events] for n in range(max_events)} if names else set()
 
 
-def _example(
+def _read_example(
     membership: Membership,
     tree: GateTree | LabelTree,
     plot: Plot,
     axes: tuple[Axis, ...],
-    most: int,
+    max_events: int,
     rng: np.random.Generator,
 ) -> Example:
     parent = membership.events[plot.parent]
@@ -168,20 +173,20 @@ def _example(
         if known[k] and isinstance(tree, GateTree):
             gate = tree.gates[path].gate
             labels[k] ^= gate.inverted  # The shape is learned; the model inverts it again.
-            own = _in_order(axes, gate.axes, membership.sample)
+            own = _match_axis_order(axes, gate.axes, membership.sample)
             drawn[k] = reproject(gate.geometry, own, axes, swap=tuple(own) != gate.axes)
     positions = Positions(membership.sample)
 
     def read(places: Indices) -> Floats:
         return positions.read(axes, parent[places])
 
-    example = Example.draw(membership.sample.name, read, labels, drawn, known, most, rng)
+    example = Example.draw(membership.sample.name, read, labels, drawn, known, max_events, rng)
     return replace(
-        example, ancestor=membership.some_points(ROOT, axes, most) if plot.parent else None
+        example, ungated=membership.some_points(ROOT, axes, max_events) if plot.parent else None
     )
 
 
-def _in_order(wanted: Sequence[Axis], own: Sequence[Axis], sample: Sample) -> list[Axis]:
+def _match_axis_order(wanted: Sequence[Axis], own: Sequence[Axis], sample: Sample) -> list[Axis]:
     """A sample's own axes, in the order of the plot's."""
     for order in (list(own), list(own)[::-1]):
         if len(order) == len(wanted) and all(map(same_channel, wanted, order)):
@@ -195,18 +200,18 @@ def _in_order(wanted: Sequence[Axis], own: Sequence[Axis], sample: Sample) -> li
 
 def _own_axes(plot: Plot, own: Sequence[Axis], sample: Sample) -> tuple[Axis, ...]:
     """The sample's channels and compensation, on the plot's scales."""
-    pairs = zip(plot.axes, _in_order(plot.axes, own, sample), strict=True)
+    pairs = zip(plot.axes, _match_axis_order(plot.axes, own, sample), strict=True)
     return tuple(replace(b, transform=a.transform, limits=a.limits) for a, b in pairs)
 
 
-def _trees(
+def _read_trees(
     cohort: Cohort, source: GateSet | LabelTree
 ) -> tuple[Mapping[str, GateTree | LabelTree], list[Strategy], dict[str, str]]:
     """Each sample's tree, those trees in general terms, and why any sample has none."""
 
     def read(sample: Sample) -> tuple[GateTree | LabelTree, Strategy]:
         tree = source.tree_for(sample)
-        return tree, _in_general(tree.strategy, sample)
+        return tree, _generalize_axes(tree.strategy, sample)
 
     if isinstance(source, LabelTree):  # Any one sample gives the scales, and tables open slowly.
         for name in cohort:
@@ -216,7 +221,7 @@ def _trees(
     return {n: tree for n, (tree, _) in found.items()}, [s for _, s in found.values()], failures
 
 
-def _in_general(strategy: Strategy, sample: Sample) -> Strategy:
+def _generalize_axes(strategy: Strategy, sample: Sample) -> Strategy:
     """The tree with nothing in its axes that is particular to this acquisition."""
 
     def general(axis: Axis) -> Axis:

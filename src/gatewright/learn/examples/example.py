@@ -10,7 +10,7 @@ from gatewright.data.arrays import Floats, Indices, Mask
 from gatewright.gates.frame import Frame
 from gatewright.gates.histograms import histogram
 from gatewright.gates.shapes import Shape
-from gatewright.learn.examples.pictures import Picture, pictured
+from gatewright.learn.examples.plot_histograms import PlotHistograms, bin_events
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +37,9 @@ class Example:
     points: Floats
     weights: Floats
     labels: Mask
-    drawn: tuple[Shape | None, ...]
-    known: tuple[bool, ...]
-    ancestor: Floats | None = None
+    drawn_shapes: tuple[Shape | None, ...]
+    has_population: tuple[bool, ...]
+    ungated: Floats | None = None
 
     @classmethod
     def draw(
@@ -47,38 +47,42 @@ class Example:
         sample: str,
         read: Callable[[Indices], Floats],
         labels: Mask,
-        drawn: Sequence[Shape | None],
-        known: Sequence[bool],
-        most: int,
+        drawn_shapes: Sequence[Shape | None],
+        has_population: Sequence[bool],
+        max_events: int,
         rng: np.random.Generator,
     ) -> "Example":
-        """About `most` of the events. Only those are `read`, by their places in the parent."""
-        usual = 0.8 * most / max(labels.shape[1], 1)
-        chances = np.full(labels.shape[1], usual)
+        """Draw about `max_events` events. `read` gets only their indices in the parent."""
+        base_chance = 0.8 * max_events / max(labels.shape[1], 1)
+        chances = np.full(labels.shape[1], base_chance)
         for members in (*labels, ~labels.any(axis=0)):
-            share = 0.2 * most / (len(labels) + 1) / (np.count_nonzero(members) or 1)
-            if share > usual:
+            share = 0.2 * max_events / (len(labels) + 1) / (np.count_nonzero(members) or 1)
+            if share > base_chance:
                 chances[members] = np.maximum(chances[members], share)
         in_order = np.flatnonzero(rng.random(len(chances)) < chances)
         shuffle = rng.permutation(len(in_order))
         kept, points = in_order[shuffle], read(in_order)[:, shuffle]
         weights = (1 / np.minimum(chances[kept], 1)).astype(np.float32)
-        return cls(sample, points, weights, labels[:, kept], tuple(drawn), tuple(known))
+        return cls(
+            sample, points, weights, labels[:, kept], tuple(drawn_shapes), tuple(has_population)
+        )
 
     @cached_property
     def events(self) -> float:
         return float(self.weights.sum())
 
     @cached_property
-    def members(self) -> Floats:
+    def population_sizes(self) -> Floats:
         """Each population's number of events."""
         return self.weights.astype(np.float64) @ self.labels.T
 
     @cached_property
-    def groups(self) -> Indices:
+    def label_groups(self) -> Indices:
         """For each event, a number that it shares with those in the same populations."""
         return np.unique(np.packbits(self.labels, axis=0), axis=1, return_inverse=True)[1].ravel()
 
-    def picture(self, frame: Frame) -> Picture:
+    def histograms(self, frame: Frame) -> PlotHistograms:
         counts = histogram(frame.to_unit(self.points), self.weights)
-        return Picture(counts, counts if self.ancestor is None else pictured(frame, self.ancestor))
+        return PlotHistograms(
+            counts, counts if self.ungated is None else bin_events(frame, self.ungated)
+        )

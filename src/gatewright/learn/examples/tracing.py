@@ -9,7 +9,7 @@ from gatewright.gates.frame import Frame
 from gatewright.gates.histograms import blur, histogram, resize
 from gatewright.gates.shapes import Polygon, Shape
 from gatewright.learn.examples.example import Example
-from gatewright.learn.geometry.boxes import Box, agreed_outlines, tight_box
+from gatewright.learn.geometry.boxes import Box, fit_box, reconcile_boxes
 from gatewright.learn.geometry.contours import trace_field
 from gatewright.learn.geometry.fitting import FINE_BINS
 from gatewright.learn.geometry.outlines import Outline
@@ -20,48 +20,53 @@ _BOX_ALLOWANCE, _STRAY_EVENTS = 0.003, 2
 _SHARED_ALLOWANCE = 0.003
 _NEIGHBOUR_BINS = 128
 
-Case = tuple[Floats, Mask, Floats]
+LabelledEvents = tuple[Floats, Mask, Floats]
 
 
 def example_shapes(examples: Sequence[Example], frame: Frame) -> list[Sequence[Shape | None]]:
     """Each example's shape of each population: as drawn, or else traced around its labels."""
-    if any(any(example.drawn) for example in examples):
-        return [example.drawn for example in examples]
+    if any(any(example.drawn_shapes) for example in examples):
+        return [example.drawn_shapes for example in examples]
     return [
-        [each.shape(frame) if each else None for each in row] for row in _traced(examples, frame)
+        [each.shape(frame) if each else None for each in row]
+        for row in _trace_outlines(examples, frame)
     ]
 
 
-def _traced(examples: Sequence[Example], frame: Frame) -> list[list[Outline | None]]:
+def _trace_outlines(examples: Sequence[Example], frame: Frame) -> list[list[Outline | None]]:
     outlines: list[list[Outline | None]] = [[None] * len(each.labels) for each in examples]
     clouds = [frame.to_unit(example.points) for example in examples]
     boxes: dict[int, list[Box | None]] = {}
     for k in range(len(examples[0].labels)):
         cases = [(c, e.labels[k], e.weights) for c, e in zip(clouds, examples, strict=True)]
-        candidates = [tight_box(*case) if case[1].any() else None for case in cases]
-        sizes = [min(example.members[k], 2000) for example in examples]
+        candidates = [fit_box(*case) if case[1].any() else None for case in cases]
+        sizes = [min(example.population_sizes[k], 2000) for example in examples]
         if not any(sizes):
             continue
         box_error = np.average([box.error if box else 0 for box in candidates], weights=sizes)
         allowance = _BOX_ALLOWANCE + _STRAY_EVENTS / np.average(sizes, weights=sizes)
         if box_error > allowance and len(frame.low) == 2:
-            polygons, error = _polygons(cases, sizes)
+            polygons, error = _trace_polygons(cases, sizes)
             if error + allowance < box_error:
                 for row, polygon in zip(outlines, polygons, strict=True):
                     row[k] = polygon
                 continue
         boxes[k] = candidates
-    for k, column in agreed_outlines(boxes, len(frame.low)).items():
+    for k, column in reconcile_boxes(boxes, len(frame.low)).items():
         for row, outline in zip(outlines, column, strict=True):
             row[k] = outline
     return outlines
 
 
-def _polygons(cases: Sequence[Case], sizes: Sequence[float]) -> tuple[list[Outline | None], float]:
+def _trace_polygons(
+    cases: Sequence[LabelledEvents], sizes: Sequence[float]
+) -> tuple[list[Outline | None], float]:
     """A polygon an example and their mean error. One for all if it suits them about as well."""
 
     def mean_error(polygons: Sequence[Outline | None]) -> float:
-        errors = [_error(polygon, *case) for polygon, case in zip(polygons, cases, strict=True)]
+        errors = [
+            _label_error(polygon, *case) for polygon, case in zip(polygons, cases, strict=True)
+        ]
         return float(np.average(errors, weights=sizes))
 
     points, labels, weights = (np.concatenate(part, axis=-1) for part in zip(*cases, strict=True))
@@ -76,7 +81,7 @@ def _polygons(cases: Sequence[Case], sizes: Sequence[float]) -> tuple[list[Outli
     )
 
 
-def _error(outline: Outline | None, points: Floats, labels: Mask, weights: Floats) -> float:
+def _label_error(outline: Outline | None, points: Floats, labels: Mask, weights: Floats) -> float:
     if outline is None or not labels.any():
         return 1.0
     return float(

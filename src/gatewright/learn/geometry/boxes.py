@@ -12,12 +12,12 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, Mask
 from gatewright.gates.shapes import Quadrant, Rectangle
-from gatewright.learn.geometry.outlines import OPEN, Outline
+from gatewright.learn.geometry.outlines import OPEN_END, Outline
 
 # Gaps that miss each other by less than this are taken to meet; tables hold rounded values.
-_SLACK = 0.002
-_NARROWER_MARGIN = 0.2
-_SAME = 1e-4
+_GAP_TOLERANCE = 0.002
+_MIN_MARGIN_RATIO = 0.2
+_POSITION_TOLERANCE = 1e-4
 _OUTWARD = np.array([[-1.0], [1.0]])
 
 
@@ -32,7 +32,7 @@ class Box:
     error: float
 
 
-def tight_box(points: Floats, labels: Mask, weights: Floats) -> Box:
+def fit_box(points: Floats, labels: Mask, weights: Floats) -> Box:
     """The box that mislabels the fewest events."""
     votes = np.where(labels, weights, -weights)
     edges = np.quantile(points[:, labels], [0.02, 0.98], axis=1, method="nearest")
@@ -45,12 +45,12 @@ def tight_box(points: Floats, labels: Mask, weights: Floats) -> Box:
     beyond = ((points.T[:, None] - edges) * _OUTWARD).reshape(-1, 4)
     passed = (beyond > 0).sum(axis=1)
     error = weights[(passed == 0) != labels].sum() / weights[labels].sum()
-    room = _room(_nearest(beyond[~labels & (passed > 0)]))
+    room = _edge_margins(_nearest_outsiders(beyond[~labels & (passed > 0)]))
     gaps = np.stack([edges, edges + _OUTWARD * room.reshape(2, 2)], axis=-1)
     return Box(np.sort(gaps, axis=-1), float(error))
 
 
-def _nearest(outsiders: Floats) -> Floats:
+def _nearest_outsiders(outsiders: Floats) -> Floats:
     """Of the outsiders on each side and off each corner, those that can limit an edge."""
     sides = (outsiders > 0) @ (1 << np.arange(4))
     kept = [outsiders[:0]]
@@ -62,7 +62,7 @@ def _nearest(outsiders: Floats) -> Floats:
     return np.vstack(kept)
 
 
-def _room(outsiders: Floats) -> Floats:
+def _edge_margins(outsiders: Floats) -> Floats:
     """How far each edge can move out, given how far each outsider is beyond each edge.
 
     As many edges as possible are left open, short of making the margin much narrower: a handful
@@ -79,8 +79,8 @@ def _room(outsiders: Floats) -> Floats:
                 room[edge] = blocking[limited, edge].min(initial=room[edge])
         options.append(room)
     widest = max(room.min() for room in options)
-    roomy = (room for room in options if room.min() >= _NARROWER_MARGIN * widest)
-    return min(roomy, key=lambda room: (np.isfinite(room).sum(), -room.min()))
+    wide_enough = (room for room in options if room.min() >= _MIN_MARGIN_RATIO * widest)
+    return min(wide_enough, key=lambda room: (np.isfinite(room).sum(), -room.min()))
 
 
 def _best_interval(values: Floats, votes: Floats) -> tuple[float, float]:
@@ -91,7 +91,7 @@ def _best_interval(values: Floats, votes: Floats) -> tuple[float, float]:
     return values[starts[totals[: last + 1].argmin()]], values[starts[last]]
 
 
-def agreed_outlines(
+def reconcile_boxes(
     boxes: Mapping[int, Sequence[Box | None]], dimensions: int
 ) -> dict[int, list[Outline | None]]:
     """For each population's box in each example, its outline. Absent populations have none."""
@@ -102,15 +102,15 @@ def agreed_outlines(
         own = {(k, side): gaps[k][:, side, axis] for k in boxes for side in (0, 1)}
         for members, gap in _shared_edges(own):
             for k, side in members:
-                edges[k][:, side, axis] = _places(gap, _OUTWARD[side, 0] * OPEN)
-    corners = [_quadrant(edges[k][0]) for k in boxes]
+                edges[k][:, side, axis] = _edge_positions(gap, _OUTWARD[side, 0] * OPEN_END)
+    corners = [_as_quadrant(edges[k][0]) for k in boxes]
     quadrants = None not in corners and len(set(corners)) == len(corners) == 4
     quadrants &= len({corner.crossing for corner in corners if corner}) == 1
     result: dict[int, list[Outline | None]] = {}
     for (k, row), corner in zip(boxes.items(), corners, strict=True):
-        like = corner if corner and quadrants else Rectangle((0,) * dimensions, (1,) * dimensions)
+        kind = corner if corner and quadrants else Rectangle((0,) * dimensions, (1,) * dimensions)
         result[k] = [
-            Outline(Rectangle.between([low, high]).outline(low, high), like)
+            Outline(Rectangle.between([low, high]).outline(low, high), kind)
             if box or quadrants
             else None
             for box, (low, high) in zip(row, edges[k], strict=True)
@@ -131,19 +131,21 @@ def _shared_edges(
             continue
         first, second = groups[a][1], groups[b][1]
         gap = np.column_stack([np.maximum(first, second)[:, 0], np.minimum(first, second)[:, 1]])
-        if (gap[:, 0] <= gap[:, 1] + _SLACK).all() and np.isfinite(gap).all(axis=1).any():
+        if (gap[:, 0] <= gap[:, 1] + _GAP_TOLERANCE).all() and np.isfinite(gap).all(axis=1).any():
             groups = [g for i, g in enumerate(groups) if i not in (a, b)]
             groups.append((members, np.sort(gap, axis=1)))
     return groups
 
 
-def _places(gaps: Floats, open_end: float) -> Floats:
+def _edge_positions(gaps: Floats, open_end: float) -> Floats:
     """Where an edge lay in each example: near the middle of its gap, drawn to the others'."""
     bounded = np.isfinite(gaps).all(axis=1)
     if not bounded.any():
         return np.full(len(gaps), open_end)
     start, end = gaps[:, 0].max(), gaps[:, 1].min()
-    if start <= end + _SAME:  # One place suits every example: the analyst never moved this edge.
+    if (
+        start <= end + _POSITION_TOLERANCE
+    ):  # One place suits every example: the analyst never moved this edge.
         return np.full(len(gaps), (start + end) / 2)
     widths = gaps[bounded, 1] - gaps[bounded, 0]
     usual = np.average(gaps[bounded].mean(axis=1), weights=1 / (widths + 0.02) ** 2)
@@ -152,6 +154,6 @@ def _places(gaps: Floats, open_end: float) -> Floats:
     return np.clip(usual, gaps[:, 0] + inset, gaps[:, 1] - inset)
 
 
-def _quadrant(edges: Floats) -> Quadrant | None:
-    bounds = np.where(np.abs(edges) >= OPEN, np.copysign(np.inf, edges), edges)
+def _as_quadrant(edges: Floats) -> Quadrant | None:
+    bounds = np.where(np.abs(edges) >= OPEN_END, np.copysign(np.inf, edges), edges)
     return Quadrant.like(Rectangle.between(bounds))

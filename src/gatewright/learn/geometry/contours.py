@@ -7,12 +7,17 @@ from shapely.geometry.base import BaseGeometry
 
 from gatewright.data.arrays import Floats
 from gatewright.gates.histograms import centres
-from gatewright.learn.geometry.fitting import crossings, edge_gain, fit_to_gains, running_gain
+from gatewright.learn.geometry.fitting import (
+    count_crossings,
+    cumulative_gain,
+    edge_gain,
+    fit_to_gains,
+)
 from gatewright.learn.geometry.outlines import Outline
 
 MAX_VERTICES = 16
 # A vertex stays only if it wins this share of the population.
-_VERTEX_WORTH = 0.001
+_MIN_VERTEX_GAIN = 0.001
 # A region that reaches the frame's edge goes on this far, to take the events clipped onto it.
 _OVERHANG = 1.0
 
@@ -24,10 +29,10 @@ def trace_field(field: Floats, gain: Floats, *, convex: bool = False) -> Outline
     padded = np.pad(np.pad(field, 1, mode="edge"), 1, constant_values=-1)
     lines = contourpy.contour_generator(places, places, padded, line_type="Separate").lines(0)
     regions = [shapely.Polygon(np.asarray(line)) for line in lines if len(line) > 3]
-    running = running_gain(gain)
+    cumulative = cumulative_gain(gain)
 
     def worth(region: BaseGeometry) -> float:
-        return _enclosed(running, _corners(region))
+        return _enclosed_gain(cumulative, _corners(region))
 
     regions = [region for region in regions if region.area > 0 and worth(region) > 0]
     if not regions:
@@ -36,9 +41,9 @@ def trace_field(field: Floats, gain: Floats, *, convex: bool = False) -> Outline
     best = max([hull, *(region.convex_hull if convex else region for region in regions)], key=worth)
     vertices = _corners(shapely.simplify(best, 0.3 / len(field)))
     if not convex:
-        vertices = _thinned(vertices, running, 2 * MAX_VERTICES, 0)
+        vertices = _drop_vertices(vertices, cumulative, 2 * MAX_VERTICES, 0)
         vertices = fit_to_gains([Outline.polygon(vertices)], gain[None])[0].vertices
-    outline = Outline.polygon(_thinned(vertices, running, MAX_VERTICES, _VERTEX_WORTH))
+    outline = Outline.polygon(_drop_vertices(vertices, cumulative, MAX_VERTICES, _MIN_VERTEX_GAIN))
     return outline if convex else fit_to_gains([outline], gain[None])[0]
 
 
@@ -46,23 +51,26 @@ def _corners(region: BaseGeometry) -> Floats:
     return shapely.get_coordinates(shapely.orient_polygons(region))[:-1]
 
 
-def _enclosed(running: Floats, vertices: Floats) -> float:
+def _enclosed_gain(cumulative: Floats, vertices: Floats) -> float:
     edges = zip(np.roll(vertices, 1, axis=0).tolist(), vertices.tolist(), strict=True)
-    return sum(edge_gain(running, *start, *end) for start, end in edges)
+    return sum(edge_gain(cumulative, *start, *end) for start, end in edges)
 
 
-def _thinned(vertices: Floats, running: Floats, most: int, worth: float) -> Floats:
+def _drop_vertices(vertices: Floats, cumulative: Floats, max_vertices: int, worth: float) -> Floats:
     """Drop the vertex that wins least, while there are too many or it wins under `worth`."""
     while len(vertices) > 4:
         ears = np.stack([np.roll(vertices, 1, axis=0), vertices, np.roll(vertices, -1, axis=0)], 1)
         # Gain ends at the frame, so what an overhang adds is counted by its area.
         overhang = shapely.area(shapely.polygons(ears)) * (np.abs(vertices - 0.5).max(axis=1) > 0.5)
-        wins = np.abs([_enclosed(running, ear) for ear in ears]) + 10 * _VERTEX_WORTH * overhang
-        for corner in np.argsort(wins):
+        vertex_gains = (
+            np.abs([_enclosed_gain(cumulative, ear) for ear in ears])
+            + 10 * _MIN_VERTEX_GAIN * overhang
+        )
+        for corner in np.argsort(vertex_gains):
             fewer = np.delete(vertices, corner, axis=0)
-            if not crossings(*np.ascontiguousarray(fewer.T)):
+            if not count_crossings(*np.ascontiguousarray(fewer.T)):
                 break
-        if len(vertices) <= most and wins[corner] >= worth:
+        if len(vertices) <= max_vertices and vertex_gains[corner] >= worth:
             break
         vertices = fewer
     return vertices

@@ -12,9 +12,9 @@ from gatewright.gates.reprojection import shape_from_vertices
 from gatewright.gates.shapes import Polygon, Quadrant, Rectangle, Shape
 
 # An open end is a vertex this many frames away.
-OPEN = 1000.0
+OPEN_END = 1000.0
 # Signed distances level off here, so that an example far from the others has a bounded say.
-REACH = 0.15
+MAX_DISTANCE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +22,12 @@ class Outline:
     """Vertices by axes, and the shape whose kind they keep. A `fixed` outline is never moved."""
 
     vertices: Floats
-    like: Shape
+    source_shape: Shape
     fixed: bool = False
 
     @classmethod
     def of(cls, shape: Shape, frame: Frame) -> "Outline":
-        ends = frame.origin - OPEN * frame.size, frame.origin + OPEN * frame.size
+        ends = frame.origin - OPEN_END * frame.size, frame.origin + OPEN_END * frame.size
         return cls((shape.outline(*ends) - frame.origin) / frame.size, shape)
 
     @classmethod
@@ -35,7 +35,7 @@ class Outline:
         return cls(vertices, Polygon.through(vertices))
 
     @classmethod
-    def nowhere(cls, frame: Frame) -> "Outline":
+    def empty(cls, frame: Frame) -> "Outline":
         """A box that holds nothing, far from the frame and so never moved."""
         corner = tuple((frame.origin - 10 * frame.size)[: len(frame.low)].tolist())
         return cls.of(Rectangle(corner, corner), frame)
@@ -43,29 +43,33 @@ class Outline:
     @property
     def is_open(self) -> Mask:
         """For each coordinate, whether it stands for an open end."""
-        return np.abs(self.vertices) > OPEN / 2
+        return np.abs(self.vertices) > OPEN_END / 2
 
     @property
     def is_box(self) -> bool:
-        return isinstance(self.like, Rectangle | Quadrant)
+        return isinstance(self.source_shape, Rectangle | Quadrant)
 
-    def pinned(self, fixed: bool | np.bool_) -> "Outline":
+    def with_fixed(self, fixed: bool | np.bool_) -> "Outline":
         return replace(self, fixed=bool(fixed))
 
-    def moved(self, vertices: Floats) -> "Outline":
+    def with_vertices(self, vertices: Floats) -> "Outline":
         """The outline at new vertices. Open ends stay open."""
         return replace(self, vertices=np.where(self.is_open, self.vertices, vertices))
 
     def shape(self, frame: Frame) -> Shape:
         """The shape in display units."""
         ends = np.where(self.is_open & self.is_box, np.copysign(math.inf, self.vertices), 0)
-        return shape_from_vertices(self.like, self.vertices * frame.size + frame.origin + ends)
+        return shape_from_vertices(
+            self.source_shape, self.vertices * frame.size + frame.origin + ends
+        )
 
     def distances(self, points: Floats) -> Floats:
-        """From each point to the boundary: positive inside, and no further than `REACH`."""
+        """From each point to the boundary: positive inside, and no further than `MAX_DISTANCE`."""
         points = np.ascontiguousarray(points, dtype=np.float64)
         inside = Polygon.through(self.vertices).contains(points)
-        return np.where(inside, 1, -1) * _distances(points[0], points[1], self.vertices, REACH)
+        return np.where(inside, 1, -1) * _boundary_distances(
+            points[0], points[1], self.vertices, MAX_DISTANCE
+        )
 
     def field(self) -> Floats:
         """`distances` as an image."""
@@ -73,7 +77,7 @@ class Outline:
 
 
 @kernel
-def _distances(x: Floats, y: Floats, vertices: Floats, reach: float) -> Floats:
+def _boundary_distances(x: Floats, y: Floats, vertices: Floats, reach: float) -> Floats:
     nearest = np.full(len(x), reach * reach)
     for corner in range(len(vertices)):
         x0, y0 = vertices[corner - 1]

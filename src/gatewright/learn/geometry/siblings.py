@@ -9,42 +9,42 @@ from shapely.geometry.base import BaseGeometry
 
 from gatewright.data.arrays import Floats
 from gatewright.gates.shapes import Polygon, Quadrant, Rectangle
-from gatewright.learn.geometry.outlines import OPEN, Outline
+from gatewright.learn.geometry.outlines import OPEN_END, Outline
 
 Pairs = Sequence[tuple[int, int]]
 # Polygons hold their boundaries, so neighbours are left this far apart.
 _GAP = 1e-7
 
 
-def contested(fields: Floats, disjoint: Pairs) -> Floats:
+def resolve_overlaps(fields: Floats, disjoint: Pairs) -> Floats:
     """Fields in which, where two disjoint populations claim a place, the surer one has it."""
-    settled = fields.copy()
+    resolved = fields.copy()
     for pair in disjoint:
         for own, other in (pair, pair[::-1]):
-            np.minimum(settled[own], (fields[own] - fields[other]) / 2, out=settled[own])
-    return settled
+            np.minimum(resolved[own], (fields[own] - fields[other]) / 2, out=resolved[own])
+    return resolved
 
 
-def separated(outlines: Sequence[Outline], disjoint: Pairs) -> list[Outline]:
+def separate_outlines(outlines: Sequence[Outline], disjoint: Pairs) -> list[Outline]:
     """The outlines with what overlap fitting left between disjoint populations cut away."""
     result = list(outlines)
     for a, b in disjoint:
         if result[a].fixed and result[b].fixed:
             continue
         if result[a].is_box and result[b].is_box:
-            result[a], result[b] = _abutted(result[a], result[b])
+            result[a], result[b] = _split_overlap(result[a], result[b])
         elif _region(result[a]).intersects(_region(result[b])):
             # The one that can give way and keep its kind does: a polygon, or else an ellipse.
-            loser, winner = sorted((a, b), key=lambda k: _stubbornness(result[k]))
-            result[loser] = _clear_of(result[loser], result[winner])
+            loser, winner = sorted((a, b), key=lambda k: _priority(result[k]))
+            result[loser] = _cut_away(result[loser], result[winner])
     return result
 
 
-def _stubbornness(outline: Outline) -> tuple[bool, bool, bool, float]:
+def _priority(outline: Outline) -> tuple[bool, bool, bool, float]:
     return (
         outline.fixed,
         outline.is_box,
-        not isinstance(outline.like, Polygon),
+        not isinstance(outline.source_shape, Polygon),
         -_region(outline).area,
     )
 
@@ -52,10 +52,14 @@ def _stubbornness(outline: Outline) -> tuple[bool, bool, bool, float]:
 def _region(outline: Outline) -> BaseGeometry:
     region = shapely.make_valid(shapely.Polygon(outline.vertices))
     # An ellipse bulges beyond the chords between its vertices.
-    return region.buffer(1e-3 * np.sqrt(region.area)) if outline.like.kind == "ellipse" else region
+    return (
+        region.buffer(1e-3 * np.sqrt(region.area))
+        if outline.source_shape.kind == "ellipse"
+        else region
+    )
 
 
-def _abutted(first: Outline, second: Outline) -> tuple[Outline, Outline]:
+def _split_overlap(first: Outline, second: Outline) -> tuple[Outline, Outline]:
     """Two boxes, meeting halfway along the axis on which they overlap least."""
     boxes = [first.vertices.copy(), second.vertices.copy()]
     depths = np.array([a.max(axis=0) - b.min(axis=0) for a, b in (boxes, boxes[::-1])])
@@ -63,9 +67,9 @@ def _abutted(first: Outline, second: Outline) -> tuple[Outline, Outline]:
         return first, second
     below, axis = divmod(int(depths.argmin()), 2)
     lower, upper = boxes[below][:, axis], boxes[1 - below][:, axis]
-    ends = np.clip([lower.max(), upper.min()], -OPEN / 4, OPEN / 4)
-    says = np.array([first.fixed, second.fixed])[[below, 1 - below]]
-    divider = ends[says.argmax()] if says.any() else ends.mean()
+    ends = np.clip([lower.max(), upper.min()], -OPEN_END / 4, OPEN_END / 4)
+    is_fixed = np.array([first.fixed, second.fixed])[[below, 1 - below]]
+    divider = ends[is_fixed.argmax()] if is_fixed.any() else ends.mean()
     np.minimum(lower, divider, out=lower)
     np.maximum(upper, divider, out=upper)
     return _cut_to(first, boxes[0]), _cut_to(second, boxes[1])
@@ -73,13 +77,13 @@ def _abutted(first: Outline, second: Outline) -> tuple[Outline, Outline]:
 
 def _cut_to(box: Outline, vertices: Floats) -> Outline:
     cut = replace(box, vertices=vertices)
-    closed = isinstance(box.like, Quadrant) and (cut.is_open != box.is_open).any()
+    closed = isinstance(box.source_shape, Quadrant) and (cut.is_open != box.is_open).any()
     return Outline(vertices, Rectangle((0, 0), (1, 1))) if closed else cut
 
 
-def _clear_of(outline: Outline, other: Outline) -> Outline:
+def _cut_away(outline: Outline, other: Outline) -> Outline:
     obstacle = _region(other).buffer(_GAP, join_style="mitre")
-    if isinstance(outline.like, Polygon):
+    if isinstance(outline.source_shape, Polygon):
         parts = shapely.get_parts(_region(outline).difference(obstacle))
         largest = max(parts, key=lambda part: part.area, default=shapely.Polygon())
         if largest.area > 0 and not shapely.get_num_interior_rings(largest):
@@ -87,7 +91,7 @@ def _clear_of(outline: Outline, other: Outline) -> Outline:
     # Shrink towards the centre. Nothing is left of a gate that lies wholly inside its neighbour.
     centre = outline.vertices.mean(axis=0)
     for size in np.geomspace(0.995, 1e-6, 1000):
-        smaller = outline.moved(centre + size * (outline.vertices - centre))
+        smaller = outline.with_vertices(centre + size * (outline.vertices - centre))
         if not _region(smaller).intersects(obstacle):
             break
     return smaller

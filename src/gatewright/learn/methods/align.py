@@ -6,19 +6,19 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, Indices, Mask, kernel
 from gatewright.gates.histograms import BINS, blur
-from gatewright.learn.examples.gallery import Gallery, shares
-from gatewright.learn.examples.pictures import Picture
-from gatewright.learn.nn.aligner import align
+from gatewright.learn.examples.binned_examples import BinnedExamples, normalize_weights
+from gatewright.learn.examples.plot_histograms import PlotHistograms
+from gatewright.learn.nn.aligner import predict_shifts
 
-_MOST_ALIGNED = 8
-_NETWORK_REACH, _ALIKE, _BETTER = 0.1, 0.45, 0.6
+_MAX_ALIGNED = 8
+_MAX_NETWORK_SHIFT, _MAX_MATCH_DISTANCE, _MAX_DISTANCE_RATIO = 0.1, 0.45, 0.6
 # Where the whole sample is this like an example's, an analyst leaves the gate be. It moves in full
 # from the second value on.
 _SAME_RUN = (0.22, 0.32)
 # An example's say falls with this power of how unlike the new sample it is and how far it moved.
-_SHARPNESS, _MOVE_COST, _FLOOR = 3.5, 6.0, 0.03
+_WEIGHT_EXPONENT, _MOVE_COST, _MIN_DISTANCE = 3.5, 6.0, 0.03
 # A gate that was held still moves only for a shift this far beyond those between the examples.
-_TOLERATED, _LEAST_SHIFT = 1.5, 0.015
+_SHIFT_TOLERANCE, _MIN_SHIFT = 1.5, 0.015
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,89 +41,107 @@ class Proposal:
     noise: Floats
     disagreement: Floats
     mismatch: float
-    still: Mask
+    keeps_static: Mask
 
 
-def unmoved(gallery: Gallery, picture: Picture) -> Proposal:
+def propose_static(binned: BinnedExamples, histograms: PlotHistograms) -> Proposal:
     """The examples' gates where they are."""
-    fields, disagreement = _combined(gallery.votes, gallery.fields)
-    mismatch = float(unlikeness(gallery.densities, picture.density).min())
-    noise = np.full_like(fields, _unaligned_error(mismatch))
+    fields, disagreement = average_fields(binned.example_weights, binned.fields)
+    mismatch = float(hellinger_distance(binned.densities, histograms.density).min())
+    noise = np.full_like(fields, unaligned_error(mismatch))
     return Proposal(fields, noise, disagreement, mismatch, np.zeros(len(fields), dtype=bool))
 
 
-def aligned(gallery: Gallery, picture: Picture) -> Proposal:
+def propose_aligned(binned: BinnedExamples, histograms: PlotHistograms) -> Proposal:
     """The examples' gates, each moved as its plot has to be to match the new one."""
-    chosen = _likest(gallery, picture)
-    ancestry = unlikeness(gallery.ancestor_densities[chosen], picture.of_ancestor.density)
-    shifts, errors = _shifts([gallery.pictures[e] for e in chosen], picture, ancestry)
-    moved = _moved(
-        np.concatenate([gallery.fields[chosen], gallery.densities[chosen, None]], 1), shifts
+    chosen = _nearest_examples(binned, histograms)
+    ungated_distances = hellinger_distance(
+        binned.ungated_densities[chosen], histograms.ungated.density
     )
-    mismatches = unlikeness(moved[:, -1], picture.density)
-    travel = np.einsum("eyx,yx->e", np.hypot(shifts[:, 0], shifts[:, 1]), picture.density)
-    distances = mismatches + ancestry + _MOVE_COST * travel + _FLOOR
-    weights = shares(gallery.votes[chosen] * distances[:, None] ** -_SHARPNESS)
-    fields, disagreement = _combined(weights, moved[:, :-1])
+    shifts, errors = _estimate_shifts(
+        [binned.histograms[e] for e in chosen], histograms, ungated_distances
+    )
+    moved = _warp_images(
+        np.concatenate([binned.fields[chosen], binned.densities[chosen, None]], 1), shifts
+    )
+    mismatches = hellinger_distance(moved[:, -1], histograms.density)
+    travel = np.einsum("eyx,yx->e", np.hypot(shifts[:, 0], shifts[:, 1]), histograms.density)
+    distances = mismatches + ungated_distances + _MOVE_COST * travel + _MIN_DISTANCE
+    weights = normalize_weights(
+        binned.example_weights[chosen] * distances[:, None] ** -_WEIGHT_EXPONENT
+    )
+    fields, disagreement = average_fields(weights, moved[:, :-1])
     normals = _normals(fields)
     noise = np.einsum("ek,eayx,kayx->kyx", weights, errors, np.abs(normals))
-    still = gallery.held_still
-    if still.any() and shifts.any():
-        still = still & ~_shifted(gallery, chosen, picture, shifts)
-    fields[still] = gallery.mean_field[still]
-    return Proposal(fields, noise, disagreement, float(mismatches.min()), still)
+    keeps_static = binned.held_still
+    if keeps_static.any() and shifts.any():
+        keeps_static = keeps_static & ~_instrument_moved(binned, chosen, histograms, shifts)
+    fields[keeps_static] = binned.mean_field[keeps_static]
+    return Proposal(fields, noise, disagreement, float(mismatches.min()), keeps_static)
 
 
-def _shifts(examples: list[Picture], picture: Picture, ancestry: Floats) -> tuple[Floats, Floats]:
-    """`align`'s answer. An example from the same run is not moved, and so needs no network."""
-    freedom = np.interp(ancestry, _SAME_RUN, (0, 1)).astype(np.float32)
+def _estimate_shifts(
+    examples: list[PlotHistograms], histograms: PlotHistograms, ungated_distances: Floats
+) -> tuple[Floats, Floats]:
+    """Shifts and their errors. An example from the same run is not moved, so skips the network."""
+    strength = np.interp(ungated_distances, _SAME_RUN, (0, 1)).astype(np.float32)
     shifts, errors = np.zeros((2, len(examples), 2, BINS, BINS), np.float32)
-    for number in np.flatnonzero(freedom == 0):
-        errors[number] = _unaligned_error(unlikeness(examples[number].density, picture.density))
-    if len(free := np.flatnonzero(freedom)):
-        leaps, near = zip(*(_brought_near(examples[e], picture) for e in free), strict=True)
-        shifts[free], errors[free] = align(np.array([each.layers for each in near]), picture.layers)
-        shifts[free] -= np.array(leaps, np.float32)[:, :, None, None]
-    return shifts * freedom[:, None, None, None], errors
+    for number in np.flatnonzero(strength == 0):
+        errors[number] = unaligned_error(
+            hellinger_distance(examples[number].density, histograms.density)
+        )
+    if len(free := np.flatnonzero(strength)):
+        offsets, near = zip(
+            *(_remove_large_shift(examples[e], histograms) for e in free), strict=True
+        )
+        shifts[free], errors[free] = predict_shifts(
+            np.array([each.aligner_input for each in near]), histograms.aligner_input
+        )
+        shifts[free] -= np.array(offsets, np.float32)[:, :, None, None]
+    return shifts * strength[:, None, None, None], errors
 
 
-def _unaligned_error(mismatch: float | Floats) -> float:
+def unaligned_error(mismatch: float | Floats) -> float:
     return float(0.004 + 0.04 * mismatch)
 
 
-def unlikeness(densities: Floats, other: Floats) -> Floats:
+def hellinger_distance(densities: Floats, other: Floats) -> Floats:
     """The Hellinger distance from each density to another."""
     overlap = np.sqrt(densities * other).sum(axis=(-2, -1))
     return np.sqrt(np.maximum(1 - overlap / np.sqrt(densities.sum(axis=(-2, -1)) + 1e-12), 0))
 
 
-def _likest(gallery: Gallery, picture: Picture) -> Indices:
+def _nearest_examples(binned: BinnedExamples, histograms: PlotHistograms) -> Indices:
     """The examples worth aligning: the likest, and for each population one that has it."""
-    ranking = np.argsort(unlikeness(gallery.densities, picture.density), kind="stable")
-    return np.union1d(ranking[:_MOST_ALIGNED], ranking[gallery.shown[ranking].argmax(axis=0)])
+    ranking = np.argsort(hellinger_distance(binned.densities, histograms.density), kind="stable")
+    return np.union1d(ranking[:_MAX_ALIGNED], ranking[binned.has_gate[ranking].argmax(axis=0)])
 
 
-def _brought_near(example: Picture, picture: Picture) -> tuple[Floats, Picture]:
+def _remove_large_shift(
+    example: PlotHistograms, histograms: PlotHistograms
+) -> tuple[Floats, PlotHistograms]:
     """A shift beyond the network's reach, and the example after it.
 
     Abundances move the median too, so it counts only if it brings the parent and the whole sample
     from unlike to alike.
     """
-    leap = picture.centre - example.centre
-    if np.abs(leap).max() > _NETWORK_REACH * BINS:
-        moved = example.shifted(leap)
-        if _apart(moved, picture) < min(_ALIKE, _BETTER * _apart(example, picture)):
-            return leap / BINS, moved
+    offset = histograms.median - example.median
+    if np.abs(offset).max() > _MAX_NETWORK_SHIFT * BINS:
+        moved = example.shift(offset)
+        if _worst_distance(moved, histograms) < min(
+            _MAX_MATCH_DISTANCE, _MAX_DISTANCE_RATIO * _worst_distance(example, histograms)
+        ):
+            return offset / BINS, moved
     return np.zeros(2), example
 
 
-def _apart(a: Picture, b: Picture) -> float:
+def _worst_distance(a: PlotHistograms, b: PlotHistograms) -> float:
     """How unlike their parents or their whole samples are, whichever is more."""
-    pairs = (a, b), (a.of_ancestor, b.of_ancestor)
-    return max(float(unlikeness(one.density, other.density)) for one, other in pairs)
+    pairs = (a, b), (a.ungated, b.ungated)
+    return max(float(hellinger_distance(one.density, other.density)) for one, other in pairs)
 
 
-def _combined(weights: Floats, fields: Floats) -> tuple[Floats, Floats]:
+def average_fields(weights: Floats, fields: Floats) -> tuple[Floats, Floats]:
     mean = np.einsum("ek,ekyx->kyx", weights, fields)
     mean[~weights.any(axis=0)] = fields.min()
     return mean, np.einsum("ek,ekyx->kyx", weights, np.abs(fields - mean))
@@ -134,30 +152,32 @@ def _normals(fields: Floats) -> Floats:
     return np.stack([along_x, along_y], axis=1) / (np.hypot(along_x, along_y)[:, None] + 1e-9)
 
 
-def _shifted(gallery: Gallery, chosen: Indices, picture: Picture, shifts: Floats) -> Mask:
+def _instrument_moved(
+    binned: BinnedExamples, chosen: Indices, histograms: PlotHistograms, shifts: Floats
+) -> Mask:
     """For each population, whether the instrument has moved further than between any examples.
 
     The whole sample must say so too, since a parent alone may have lost its negatives.
     """
-    static = gallery.mean_field
-    edges = np.exp(-np.abs(static) / 0.02) * np.sqrt(blur(picture.density, 2) + 1e-9)
+    static = binned.mean_field
+    edges = np.exp(-np.abs(static) / 0.02) * np.sqrt(blur(histograms.density, 2) + 1e-9)
     edges /= edges.sum(axis=(1, 2), keepdims=True)
 
-    def beyond_the_examples(shifts: Floats) -> Mask:
+    def exceeds_examples(shifts: Floats) -> Mask:
         across = np.einsum("eayx,kayx->ekyx", shifts, _normals(static))
         nearest = np.einsum("ekyx,kyx->ek", np.abs(across), edges).min(axis=0)
         tolerated = np.einsum("kyx,kyx->k", np.ptp(across, axis=0), edges)
-        return nearest > _TOLERATED * tolerated + _LEAST_SHIFT
+        return nearest > _SHIFT_TOLERANCE * tolerated + _MIN_SHIFT
 
-    shifted = beyond_the_examples(shifts)
-    if (shifted & gallery.held_still).any():
-        ancestors = np.array([gallery.pictures[e].of_ancestor.layers for e in chosen])
-        shifted &= beyond_the_examples(align(ancestors, picture.of_ancestor.layers)[0])
+    shifted = exceeds_examples(shifts)
+    if (shifted & binned.held_still).any():
+        ungated = np.array([binned.histograms[e].ungated.aligner_input for e in chosen])
+        shifted &= exceeds_examples(predict_shifts(ungated, histograms.ungated.aligner_input)[0])
     return shifted
 
 
 @kernel
-def _moved(images: Floats, shifts: Floats) -> Floats:
+def _warp_images(images: Floats, shifts: Floats) -> Floats:
     """Each example's images, read at the places that its shifts lead to."""
     moved = np.empty_like(images)
     bins = images.shape[-1]

@@ -17,14 +17,14 @@ from gatewright.gates.shapes import Shape
 from gatewright.learn.examples.example import Example
 from gatewright.learn.geometry.contours import trace_field
 from gatewright.learn.nn.architectures import Weights, unet
-from gatewright.learn.nn.networks import Network, repeatable, tensor
+from gatewright.learn.nn.torch_layers import Network, deterministic_torch, to_tensor
 
 _BINS = 101
 _WIDTHS = (64, 128, 256, 512, 1024)
 _LEARNING_RATES = (1e-3, 1e-4)
 _BATCH_SIZES = (4, 16)
 # Training has converged once the loss has not fallen by this share for this many epochs.
-_PROGRESS, _PATIENCE = 0.01, 25
+_MIN_IMPROVEMENT, _PATIENCE = 0.01, 25
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Outcome:
         return f"{choice}, {ending} {self.epochs} epochs"
 
 
-def _network(seed: int = 0) -> Network:
+def _build_network(seed: int = 0) -> Network:
     return Network(partial(unet, outputs=1, widths=_WIDTHS), 1, seed)
 
 
@@ -68,20 +68,20 @@ def train_unito(
     examples: Sequence[Example], population: int, epochs: int, seed: int, tick: Callable[[], None]
 ) -> tuple[Weights, Outcome]:
     """Search learning rate and batch size by short trials, then train on every example."""
-    usable = [each for each in examples if each.events and each.known[population]]
+    usable = [each for each in examples if each.events and each.has_population[population]]
     usable = usable or [each for each in examples if each.events]
     pairs = [(_pixels(each.points)[1], each) for each in usable]
-    images = tensor(np.array([_counts(pixels, each.weights) for pixels, each in pairs]))
-    masks = tensor(np.array([_hull_mask(p[:, each.labels[population]]) for p, each in pairs]))
+    images = to_tensor(np.array([_counts(pixels, each.weights) for pixels, each in pairs]))
+    masks = to_tensor(np.array([_hull_mask(p[:, each.labels[population]]) for p, each in pairs]))
     trained_on = len(images) - len(images) // 5  # Under five examples, none can be spared.
-    checked = slice(trained_on % len(images), None)
+    held_out = slice(trained_on % len(images), None)
 
     def trial(setting: tuple[float, int]) -> float:
         short = max(epochs // 20, 1)
         network, _ = _fit(images[:trained_on], masks[:trained_on], *setting, short, seed, tick)
         with torch.no_grad():
-            logits = network(images[checked])
-            return functional.binary_cross_entropy_with_logits(logits, masks[checked]).item()
+            logits = network(images[held_out])
+            return functional.binary_cross_entropy_with_logits(logits, masks[held_out]).item()
 
     batch_sizes = sorted({min(size, len(images)) for size in _BATCH_SIZES})
     setting = min(itertools.product(_LEARNING_RATES, batch_sizes), key=trial)
@@ -98,7 +98,7 @@ def _fit(
     seed: int,
     tick: Callable[[], None],
 ) -> tuple[Network, Outcome]:
-    network, rng = _network(seed), np.random.default_rng(seed)
+    network, rng = _build_network(seed), np.random.default_rng(seed)
     optimiser = torch.optim.Adam(network.parameters(), learning_rate, fused=True)
     best, best_epoch, epoch = np.inf, 0, 0
     while epoch < epochs and epoch - best_epoch < _PATIENCE:
@@ -109,7 +109,7 @@ def _fit(
             loss.backward()
             optimiser.step()
             total += loss.item()
-        if total < best * (1 - _PROGRESS):
+        if total < best * (1 - _MIN_IMPROVEMENT):
             best, best_epoch = total, epoch
         tick()
     # Few examples make few steps, after which the running statistics still lag the weights.
@@ -117,18 +117,18 @@ def _fit(
     return network, Outcome(learning_rate, batch_size, epoch, epoch - best_epoch >= _PATIENCE)
 
 
-class Unito:
+class UnitoNetwork:
     """One gate's trained network."""
 
     def __init__(self, weights: Weights) -> None:
-        self._network = _network().restored(weights)
+        self._model = _build_network().load_weights(weights)
 
     def shape(self, points: Floats) -> Shape | None:
         """The convex polygon around the predicted mask, or `None` if that holds no events."""
         frame, pixels = _pixels(points)
         counts = _counts(pixels)
-        with repeatable(), torch.inference_mode():
-            logits = self._network(tensor(counts[None]))[0, 0].cpu().numpy()
+        with deterministic_torch(), torch.inference_mode():
+            logits = self._model(to_tensor(counts[None]))[0, 0].cpu().numpy()
         gain = np.sign(logits) * counts[0] / max(counts[0][logits > 0].sum(), 1)
         outline = trace_field(logits, gain, convex=True)
         return outline.shape(frame) if outline else None

@@ -8,20 +8,20 @@ import safetensors.numpy
 
 from gatewright.data.arrays import Floats, kernel
 from gatewright.gates.histograms import BINS, resize
-from gatewright.learn.examples.pictures import transposed
+from gatewright.learn.examples.plot_histograms import swap_xy
 from gatewright.learn.nn.architectures import ERROR_UNIT, SHIFT_UNIT, aligner
-from gatewright.learn.nn.array_layers import ArrayLayers
+from gatewright.learn.nn.numpy_layers import NumpyLayers
 
 WEIGHTS_FILE = "aligner.safetensors"
 
 
 @cache
-def _pretrained() -> ArrayLayers:
-    return ArrayLayers(safetensors.numpy.load((files(__package__) / WEIGHTS_FILE).read_bytes()))
+def _load_pretrained() -> NumpyLayers:
+    return NumpyLayers(safetensors.numpy.load((files(__package__) / WEIGHTS_FILE).read_bytes()))
 
 
 @kernel
-def pair(examples: Floats, news: Floats, cells: Floats) -> None:
+def fill_input(examples: Floats, new_plots: Floats, cells: Floats) -> None:
     """Fill in the aligner's input, with the layers last.
 
     Small shifts show only in the difference, which the sum would drown.
@@ -33,20 +33,20 @@ def pair(examples: Floats, news: Floats, cells: Floats) -> None:
                 for x in range(width):
                     example, new = (
                         examples[number, layer, y, x],
-                        news[number % len(news), layer, y, x],
+                        new_plots[number % len(new_plots), layer, y, x],
                     )
                     cells[number, y, x, layer] = example + new
                     cells[number, y, x, layers + layer] = 4 * (example - new)
 
 
-def align(examples: Floats, new: Floats) -> tuple[Floats, Floats]:
+def predict_shifts(examples: Floats, new: Floats) -> tuple[Floats, Floats]:
     """Shifts from the new plot to each example's, and their expected errors.
 
     Both are by example, axis, y and x, and averaged with the answer for the transposed plots.
     """
     cells = np.empty((2 * len(examples), BINS, BINS, 2 * len(new)), np.float32)
-    pair(examples, new[None], cells[: len(examples)])
-    pair(transposed(examples), transposed(new[None]), cells[len(examples) :])
-    straight, turned = np.split(_pretrained().run(aligner, cells.transpose(0, 3, 1, 2)), 2)
-    maps = (straight + turned[:, [1, 0, 3, 2]].swapaxes(-1, -2)) / 2
+    fill_input(examples, new[None], cells[: len(examples)])
+    fill_input(swap_xy(examples), swap_xy(new[None]), cells[len(examples) :])
+    direct, swapped = np.split(_load_pretrained().run(aligner, cells.transpose(0, 3, 1, 2)), 2)
+    maps = (direct + swapped[:, [1, 0, 3, 2]].swapaxes(-1, -2)) / 2
     return resize(maps[:, :2] * SHIFT_UNIT, BINS), resize(np.exp(maps[:, 2:]) * ERROR_UNIT, BINS)

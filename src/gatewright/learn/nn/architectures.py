@@ -21,24 +21,24 @@ _ALIGNER_WIDTHS = (24, 48, 80, 112)
 class Layers(Protocol):
     """The steps that the networks are made of."""
 
-    def convolved(
-        self, name: str, place: int, maps: Maps, width: int, size: int = 3, stride: int = 1
+    def conv_relu(
+        self, name: str, index: int, maps: Maps, width: int, size: int = 3, stride: int = 1
     ) -> Maps:
         """A convolution `name.place`, the batch normalisation numbered next, and a ReLU."""
 
     def linear(self, name: str, maps: Maps, width: int) -> Maps:
         """The same affine map of every cell's channels."""
 
-    def enlarged(self, name: str, maps: Maps, like: Maps) -> Maps:
+    def conv_transpose(self, name: str, maps: Maps, like: Maps) -> Maps:
         """A transposed convolution to the size and width of `like`, twice that of `maps`."""
 
-    def doubled(self, maps: Maps) -> Maps:
+    def upsample(self, maps: Maps) -> Maps:
         """Bilinear interpolation."""
 
-    def halved(self, maps: Maps) -> Maps:
+    def max_pool(self, maps: Maps) -> Maps:
         """The greatest of every four cells."""
 
-    def joined(self, first: Maps, second: Maps) -> Maps:
+    def concatenate(self, first: Maps, second: Maps) -> Maps:
         """Both maps' channels."""
 
 
@@ -49,24 +49,24 @@ def aligner(layers: Layers, pairs: Maps) -> Maps:
     expect in each.
     """
 
-    def mixed(name: str, maps: Maps) -> Maps:
+    def residual_block(name: str, maps: Maps) -> Maps:
         """A residual step that also sees whole rows and columns, since axes shift as a whole."""
         width = maps.shape[-1]
         rows = layers.linear(f"{name}.rows", maps.mean(axis=2, keepdims=True), width)
         columns = layers.linear(f"{name}.columns", maps.mean(axis=1, keepdims=True), width)
-        return maps + layers.convolved(f"{name}.local", 0, maps + rows + columns, width)
+        return maps + layers.conv_relu(f"{name}.local", 0, maps + rows + columns, width)
 
     fine, *widths = _ALIGNER_WIDTHS
-    maps = layers.convolved("stem.0", 0, pairs, fine, size=2, stride=2)
-    maps = layers.convolved("stem.1", 0, maps, fine)
+    maps = layers.conv_relu("stem.0", 0, pairs, fine, size=2, stride=2)
+    maps = layers.conv_relu("stem.1", 0, maps, fine)
     skips = []
     for level, width in enumerate(widths):
-        maps = layers.convolved(f"down.{level}.0", 0, maps, width, stride=2)
-        skips.append(maps := mixed(f"down.{level}.1", maps))
-    maps = mixed("middle", maps)
+        maps = layers.conv_relu(f"down.{level}.0", 0, maps, width, stride=2)
+        skips.append(maps := residual_block(f"down.{level}.1", maps))
+    maps = residual_block("middle", maps)
     for level, skip in enumerate(skips[-2::-1]):
         narrowed = layers.linear(f"narrow.{level}", maps, skip.shape[-1])
-        maps = mixed(f"up.{level}", skip + layers.doubled(narrowed))
+        maps = residual_block(f"up.{level}", skip + layers.upsample(narrowed))
     return layers.linear("head", maps, 4)
 
 
@@ -74,14 +74,16 @@ def unet(layers: Layers, maps: Maps, outputs: int, widths: Sequence[int]) -> Map
     """The U-Net, at any size."""
 
     def block(name: str, maps: Maps, width: int) -> Maps:
-        return layers.convolved(name, 3, layers.convolved(name, 0, maps, width), width)
+        return layers.conv_relu(name, 3, layers.conv_relu(name, 0, maps, width), width)
 
     skips: list[Maps] = []
     for level, width in enumerate(widths):
-        skips.append(maps := block(f"down.{level}", layers.halved(maps) if skips else maps, width))
+        skips.append(
+            maps := block(f"down.{level}", layers.max_pool(maps) if skips else maps, width)
+        )
     for level, skip in enumerate(skips[-2::-1]):
-        enlarged = layers.enlarged(f"enlarge.{level}", maps, skip)
-        maps = block(f"up.{level}", layers.joined(skip, enlarged), skip.shape[-1])
+        upsampled = layers.conv_transpose(f"enlarge.{level}", maps, skip)
+        maps = block(f"up.{level}", layers.concatenate(skip, upsampled), skip.shape[-1])
     return layers.linear("head", maps, outputs)
 
 

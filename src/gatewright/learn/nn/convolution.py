@@ -50,7 +50,7 @@ def _store(context: Any, values: Any, start: Any, lanes: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _plus_product(context: Any, sums: Any, factor: Any, lanes: Any) -> Any:
+def _multiply_add(context: Any, sums: Any, factor: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         first = builder.insert_element(_VECTOR(None), arguments[1], cgutils.int32_t(0))
         each = builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
@@ -60,15 +60,15 @@ def _plus_product(context: Any, sums: Any, factor: Any, lanes: Any) -> Any:
     return _lanes(sums, numba.float32, lanes), emit
 
 
-def packed(taps: Floats, bias: Floats) -> Floats:
-    """Weights by y, x, input and output, as `rectified` reads them: by group of outputs."""
+def pack_weights(taps: Floats, bias: Floats) -> Floats:
+    """Weights by y, x, input and output, as `conv_relu` reads them: by group of outputs."""
     rows = np.vstack([bias, taps.reshape(-1, len(bias))])
     rows = np.pad(rows, ((0, 0), (0, -len(bias) % LANES)))
     return np.ascontiguousarray(rows.reshape(len(rows), -1, LANES).swapaxes(0, 1), np.float32)
 
 
 @kernel
-def rectified(maps: Floats, weights: Floats, outputs: int, size: int, stride: int) -> Floats:
+def conv_relu(maps: Floats, weights: Floats, outputs: int, size: int, stride: int) -> Floats:
     """The positive part of a zero-padded convolution. Its side must be a multiple of four."""
     count, bins, _, inputs = maps.shape
     margin, cells, step = (size - 1) // 2, bins // stride, np.uint64(stride * inputs)
@@ -89,10 +89,10 @@ def rectified(maps: Floats, weights: Floats, outputs: int, size: int, stride: in
                         for at in range(left, left + np.uint64(size * inputs)):
                             tap += LANES
                             lanes = _load(weights, tap)
-                            a = _plus_product(a, padded[line, at], lanes)
-                            b = _plus_product(b, padded[line, at + step], lanes)
-                            c = _plus_product(c, padded[line, at + step + step], lanes)
-                            d = _plus_product(d, padded[line, at + step + step + step], lanes)
+                            a = _multiply_add(a, padded[line, at], lanes)
+                            b = _multiply_add(b, padded[line, at + step], lanes)
+                            c = _multiply_add(c, padded[line, at + step + step], lanes)
+                            d = _multiply_add(d, padded[line, at + step + step + step], lanes)
                     for cell, lanes in enumerate((a, b, c, d)):
                         _store(sums, cell * LANES, lanes)
                         first = np.uint64(group * LANES)

@@ -10,32 +10,38 @@ from torch.nn import functional
 
 from gatewright.gates.histograms import IMAGE_CHANNELS
 from gatewright.learn.examples.augmentation import Augmenter
-from gatewright.learn.examples.lesson import Lesson
+from gatewright.learn.examples.training_set import TrainingSet
 from gatewright.learn.nn.architectures import DISTANCE_UNIT, Weights, small_unet
-from gatewright.learn.nn.networks import Network, annealing
+from gatewright.learn.nn.torch_layers import Network, learning_rate_schedule
 
 # A GPU is hardly faster on a network this small, and its sums differ from run to run.
 _DEVICE = torch.device("cpu")
-_BATCH = 8
+_BATCH_SIZE = 8
 _LEARNING_RATE = 0.006
 # Labels are softened over this distance, so that events near a boundary say how near.
 _SOFTNESS = 0.01
 
 
-def train_small_unet(lesson: Lesson, steps: int, seed: int, tick: Callable[[], None]) -> Weights:
-    augmenter = Augmenter(lesson, np.random.default_rng(seed))
-    architecture = partial(small_unet, outputs=len(lesson.gallery.mean_field))
+def train_small_unet(
+    training: TrainingSet, steps: int, seed: int, tick: Callable[[], None]
+) -> Weights:
+    augmenter = Augmenter(training, np.random.default_rng(seed))
+    architecture = partial(small_unet, outputs=len(training.binned.mean_field))
     network = Network(architecture, IMAGE_CHANNELS, seed, on=_DEVICE)
     for last in network.parts["head"].parameters():  # Start from the static gates.
         torch.nn.init.zeros_(last)
     optimiser = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, fused=True)
-    schedule = annealing(optimiser, steps)
-    static = torch.from_numpy(lesson.gallery.mean_field).expand(_BATCH, -1, -1, -1)
+    schedule = learning_rate_schedule(optimiser, steps)
+    static = torch.from_numpy(training.binned.mean_field).expand(_BATCH_SIZE, -1, -1, -1)
     for _ in range(steps):
-        images, probes, distances, weights, shown = map(torch.from_numpy, augmenter.batch(_BATCH))
-        fields = _read(static, probes) + DISTANCE_UNIT * _read(network(images), probes)
+        images, probes, distances, weights, has_gate = map(
+            torch.from_numpy, augmenter.batch(_BATCH_SIZE)
+        )
+        fields = _sample_bilinear(static, probes) + DISTANCE_UNIT * _sample_bilinear(
+            network(images), probes
+        )
         optimiser.zero_grad()
-        (_loss(fields, distances, weights[:, None]) * shown).mean().backward()
+        (_loss(fields, distances, weights[:, None]) * has_gate).mean().backward()
         optimiser.step()
         schedule.step()
         tick()
@@ -46,7 +52,7 @@ def train_small_unet(lesson: Lesson, steps: int, seed: int, tick: Callable[[], N
     return network.weights
 
 
-def _read(maps: Tensor, probes: Tensor) -> Tensor:
+def _sample_bilinear(maps: Tensor, probes: Tensor) -> Tensor:
     """Bilinear reading."""
     bins = maps.shape[-1]
     places = (probes * bins - 0.5).clamp(0, bins - 1.001)
@@ -65,7 +71,7 @@ def _loss(fields: Tensor, distances: Tensor, weights: Tensor) -> Tensor:
     entropy = functional.binary_cross_entropy_with_logits(
         logits, torch.sigmoid(distances / _SOFTNESS), reduction="none"
     )
-    claimed, members = torch.sigmoid(2 * logits) * weights, (distances > 0) * weights
-    found = (claimed * (distances > 0)).sum(-1)
-    f1 = (2 * found + 0.1) / (claimed.sum(-1) + members.sum(-1) + 0.1)
+    predicted, members = torch.sigmoid(2 * logits) * weights, (distances > 0) * weights
+    true_positives = (predicted * (distances > 0)).sum(-1)
+    f1 = (2 * true_positives + 0.1) / (predicted.sum(-1) + members.sum(-1) + 0.1)
     return entropy.mean(-1) + 1 - f1

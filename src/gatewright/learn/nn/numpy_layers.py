@@ -7,14 +7,14 @@ import numpy as np
 
 from gatewright.data.arrays import Floats
 from gatewright.data.errors import InputError
-from gatewright.gates.histograms import interpolation
+from gatewright.gates.histograms import interpolation_matrix
 from gatewright.learn.nn.architectures import Weights
-from gatewright.learn.nn.convolution import packed, rectified
+from gatewright.learn.nn.convolution import conv_relu, pack_weights
 
-_NORMALISATION_FLOOR = 1e-5
+_BATCH_NORM_EPSILON = 1e-5
 
 
-class ArrayLayers:
+class NumpyLayers:
     """`Layers` for stored weights."""
 
     def __init__(self, weights: Weights) -> None:
@@ -26,44 +26,46 @@ class ArrayLayers:
         maps = np.ascontiguousarray(images.transpose(0, 2, 3, 1), np.float32)
         return network(self, maps, *sizes).transpose(0, 3, 1, 2)
 
-    def convolved(
-        self, name: str, place: int, maps: Floats, width: int, size: int = 3, stride: int = 1
+    def conv_relu(
+        self, name: str, index: int, maps: Floats, width: int, size: int = 3, stride: int = 1
     ) -> Floats:
         # The kernel checks no bounds.
-        if self._weights[f"{name}.{place}.weight"].shape != (width, maps.shape[-1], size, size):
+        if self._weights[f"{name}.{index}.weight"].shape != (width, maps.shape[-1], size, size):
             raise InputError("The model's weights do not fit its network. Train it again.")
-        return rectified(np.ascontiguousarray(maps), self._folded(name, place), width, size, stride)
+        return conv_relu(
+            np.ascontiguousarray(maps), self._fold_batch_norm(name, index), width, size, stride
+        )
 
     def linear(self, name: str, maps: Floats, width: int) -> Floats:
         weights = self._weights[f"{name}.weight"].reshape(width, -1)
         sums = maps.reshape(-1, maps.shape[-1]) @ weights.T + self._weights[f"{name}.bias"]
         return sums.reshape(*maps.shape[:3], width)
 
-    def enlarged(self, name: str, maps: Floats, like: Floats) -> Floats:
+    def conv_transpose(self, name: str, maps: Floats, like: Floats) -> Floats:
         squares = np.tensordot(maps, self._weights[f"{name}.weight"], 1)
         cells = squares.transpose(0, 1, 4, 2, 5, 3).reshape(like.shape)
         return cells + self._weights[f"{name}.bias"]
 
-    def doubled(self, maps: Floats) -> Floats:
+    def upsample(self, maps: Floats) -> Floats:
         count, bins, _, width = maps.shape
-        reading = interpolation(bins, 2 * bins)
-        return reading @ (reading @ maps.reshape(count, bins, -1)).reshape(count, -1, bins, width)
+        matrix = interpolation_matrix(bins, 2 * bins)
+        return matrix @ (matrix @ maps.reshape(count, bins, -1)).reshape(count, -1, bins, width)
 
-    def halved(self, maps: Floats) -> Floats:
+    def max_pool(self, maps: Floats) -> Floats:
         rows = np.maximum(maps[:, ::2], maps[:, 1::2])
         return np.maximum(rows[:, :, ::2], rows[:, :, 1::2])
 
-    def joined(self, first: Floats, second: Floats) -> Floats:
+    def concatenate(self, first: Floats, second: Floats) -> Floats:
         return np.concatenate([first, second], axis=-1)
 
-    def _folded(self, name: str, place: int) -> Floats:
+    def _fold_batch_norm(self, name: str, index: int) -> Floats:
         """A convolution with its normalisation folded in."""
-        if (name, place) not in self._convolutions:
+        if (name, index) not in self._convolutions:
             gain, bias, mean, variance = (
-                self._weights[f"{name}.{place + 1}.{part}"]
+                self._weights[f"{name}.{index + 1}.{part}"]
                 for part in ("weight", "bias", "running_mean", "running_var")
             )
-            scale = gain / np.sqrt(variance + _NORMALISATION_FLOOR)
-            taps = self._weights[f"{name}.{place}.weight"].transpose(2, 3, 1, 0) * scale
-            self._convolutions[name, place] = packed(taps, bias - mean * scale)
-        return self._convolutions[name, place]
+            scale = gain / np.sqrt(variance + _BATCH_NORM_EPSILON)
+            taps = self._weights[f"{name}.{index}.weight"].transpose(2, 3, 1, 0) * scale
+            self._convolutions[name, index] = pack_weights(taps, bias - mean * scale)
+        return self._convolutions[name, index]

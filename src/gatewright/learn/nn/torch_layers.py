@@ -15,8 +15,8 @@ from torch.optim.lr_scheduler import LambdaLR
 
 from gatewright.learn.nn.architectures import Weights
 
-_SEEDING, _SETTING = threading.Lock(), threading.Lock()
-# Once for each thread that is inside `repeatable`. The last to leave restores them.
+_SEED_LOCK, _SETTINGS_LOCK = threading.Lock(), threading.Lock()
+# Once for each thread that is inside `deterministic_torch`. The last to leave restores them.
 _callers_settings: list[tuple[int, bool]] = []
 
 
@@ -28,10 +28,10 @@ def device() -> torch.device:
 
 
 @contextmanager
-def repeatable() -> Iterator[None]:
+def deterministic_torch() -> Iterator[None]:
     """One thread a network. Plots and samples run side by side instead, which is faster for
     networks this small, and gives the same result on any number of cores."""
-    with _SETTING:
+    with _SETTINGS_LOCK:
         own = torch.get_num_threads(), torch.backends.cudnn.deterministic
         _callers_settings.append(_callers_settings[0] if _callers_settings else own)
         torch.set_num_threads(1)
@@ -39,7 +39,7 @@ def repeatable() -> Iterator[None]:
     try:
         yield
     finally:
-        with _SETTING:
+        with _SETTINGS_LOCK:
             threads, deterministic = _callers_settings.pop()
             if not _callers_settings:
                 torch.set_num_threads(threads)
@@ -62,7 +62,7 @@ class Network(nn.Module):
         super().__init__()
         self._architecture = architecture
         self.parts = nn.ModuleDict()
-        with _SEEDING, torch.random.fork_rng(devices=[]), torch.no_grad():
+        with _SEED_LOCK, torch.random.fork_rng(devices=[]), torch.no_grad():
             torch.default_generator.manual_seed(seed)
             self.eval()(torch.zeros(1, channels, 32, 32))
         self.train().to(on or device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -72,57 +72,59 @@ class Network(nn.Module):
         state = self.parts.state_dict()
         return {name.replace("/", "."): v.cpu().numpy().copy() for name, v in state.items()}
 
-    def restored(self, weights: Weights) -> "Network":
+    def load_weights(self, weights: Weights) -> "Network":
         for name, values in self.parts.state_dict().items():
             values.copy_(torch.tensor(weights[name.replace("/", ".")]).reshape(values.shape))
         return self.eval()
 
     def forward(self, images: Tensor) -> Tensor:
-        return _first(self._architecture(self, _last(images).contiguous()))
+        return _channels_first(self._architecture(self, _channels_last(images).contiguous()))
 
-    def convolved(
-        self, name: str, place: int, maps: Tensor, width: int, size: int = 3, stride: int = 1
+    def conv_relu(
+        self, name: str, index: int, maps: Tensor, width: int, size: int = 3, stride: int = 1
     ) -> Tensor:
         shape = (maps.shape[-1], width, size, stride, (size - 1) // 2)
-        convolution = self._part(f"{name}.{place}", lambda: nn.Conv2d(*shape, bias=False))
-        normalisation = self._part(f"{name}.{place + 1}", lambda: nn.BatchNorm2d(width))
-        return _last(normalisation(convolution(_first(maps))).relu_())
+        convolution = self._layer(f"{name}.{index}", lambda: nn.Conv2d(*shape, bias=False))
+        normalisation = self._layer(f"{name}.{index + 1}", lambda: nn.BatchNorm2d(width))
+        return _channels_last(normalisation(convolution(_channels_first(maps))).relu_())
 
     def linear(self, name: str, maps: Tensor, width: int) -> Tensor:
-        return self._part(name, lambda: nn.Linear(maps.shape[-1], width))(maps)
+        return self._layer(name, lambda: nn.Linear(maps.shape[-1], width))(maps)
 
-    def enlarged(self, name: str, maps: Tensor, like: Tensor) -> Tensor:
-        layer = self._part(name, lambda: nn.ConvTranspose2d(maps.shape[-1], like.shape[-1], 2, 2))
-        return _last(layer(_first(maps), output_size=like.shape[1:3]))
+    def conv_transpose(self, name: str, maps: Tensor, like: Tensor) -> Tensor:
+        layer = self._layer(name, lambda: nn.ConvTranspose2d(maps.shape[-1], like.shape[-1], 2, 2))
+        return _channels_last(layer(_channels_first(maps), output_size=like.shape[1:3]))
 
-    def doubled(self, maps: Tensor) -> Tensor:
-        return _last(functional.interpolate(_first(maps), scale_factor=2, mode="bilinear"))
+    def upsample(self, maps: Tensor) -> Tensor:
+        return _channels_last(
+            functional.interpolate(_channels_first(maps), scale_factor=2, mode="bilinear")
+        )
 
-    def halved(self, maps: Tensor) -> Tensor:
-        return _last(functional.max_pool2d(_first(maps), 2))
+    def max_pool(self, maps: Tensor) -> Tensor:
+        return _channels_last(functional.max_pool2d(_channels_first(maps), 2))
 
-    def joined(self, first: Tensor, second: Tensor) -> Tensor:
+    def concatenate(self, first: Tensor, second: Tensor) -> Tensor:
         return torch.cat([first, second], dim=-1)
 
-    def _part(self, name: str, build: Callable[[], nn.Module]) -> nn.Module:
+    def _layer(self, name: str, build: Callable[[], nn.Module]) -> nn.Module:
         key = name.replace(".", "/")  # A module's name cannot hold a dot.
         if key not in self.parts:
             self.parts[key] = build().eval()
         return self.parts[key]
 
 
-def _first(maps: Tensor) -> Tensor:
+def _channels_first(maps: Tensor) -> Tensor:
     return maps.permute(0, 3, 1, 2)
 
 
-def _last(maps: Tensor) -> Tensor:
+def _channels_last(maps: Tensor) -> Tensor:
     return maps.permute(0, 2, 3, 1)
 
 
-def annealing(optimiser: torch.optim.Optimizer, steps: int) -> LambdaLR:
+def learning_rate_schedule(optimiser: torch.optim.Optimizer, steps: int) -> LambdaLR:
     """A learning rate that warms up, then falls to zero."""
     return LambdaLR(optimiser, lambda step: min((step + 1) / 40, 1, 1.5 * (1 - step / steps)))
 
 
-def tensor(values: NDArray[Any]) -> Tensor:
+def to_tensor(values: NDArray[Any]) -> Tensor:
     return torch.from_numpy(np.ascontiguousarray(values, dtype=np.float32)).to(device())

@@ -9,25 +9,25 @@ from gatewright.data.arrays import Floats, subsample
 from gatewright.gates.frame import Frame
 from gatewright.gates.histograms import BINS, density_image, histogram, smooth_density
 
-PICTURE_CHANNELS = 8
+ALIGNER_CHANNELS = 8
 # More events than this do not change a 64 x 64 picture.
-PICTURED_EVENTS = 100_000
+MAX_BINNED_EVENTS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class PlotHistograms:
     """Histograms of the parent's events, and of its ancestor's, the whole sample, on the same axes.
 
     The ancestor still shows where negative cells lie when the parent is sparse or has none.
     """
 
     counts: Floats
-    ancestor_counts: Floats
+    ungated_counts: Floats
 
     @classmethod
-    def of(cls, frame: Frame, parent: Floats, ancestor: Floats) -> "Picture":
-        counts = pictured(frame, parent)
-        return cls(counts, counts if ancestor is parent else pictured(frame, ancestor))
+    def of(cls, frame: Frame, parent: Floats, ungated: Floats) -> "PlotHistograms":
+        counts = bin_events(frame, parent)
+        return cls(counts, counts if ungated is parent else bin_events(frame, ungated))
 
     @cached_property
     def events(self) -> float:
@@ -38,12 +38,12 @@ class Picture:
         return smooth_density(self.counts, self.events)
 
     @cached_property
-    def centre(self) -> Floats:
+    def median(self) -> Floats:
         """The parent's median along x and y, in bins."""
         sums = (np.cumsum(np.append(0, self.counts.sum(axis=axis))) for axis in (0, 1))
         return np.array([np.interp(each[-1] / 2, each, range(len(each))) for each in sums])
 
-    def reframed(self, old: Frame, new: Frame) -> "Picture":
+    def reframe(self, old: Frame, new: Frame) -> "PlotHistograms":
         """In a wider frame. Each bin's events are shared among the bins that it overlaps."""
         edges = np.linspace(0, 1, BINS + 1)
         x, y = (
@@ -55,35 +55,46 @@ class Picture:
                 (new.origin - old.origin) / old.size, new.size / old.size, strict=True
             )
         )
-        both = self.counts, self.ancestor_counts
-        return Picture(*((y @ counts @ x.T).astype(np.float32) for counts in both))
+        both = self.counts, self.ungated_counts
+        return PlotHistograms(*((y @ counts @ x.T).astype(np.float32) for counts in both))
 
-    def shifted(self, bins: Floats) -> "Picture":
+    def shift(self, bins: Floats) -> "PlotHistograms":
         from scipy import ndimage
 
-        both = self.counts, self.ancestor_counts
-        return Picture(*(ndimage.shift(counts, bins[::-1], order=1) for counts in both))
+        both = self.counts, self.ungated_counts
+        return PlotHistograms(*(ndimage.shift(counts, bins[::-1], order=1) for counts in both))
 
     @cached_property
     def image(self) -> Floats:
         return density_image(self.counts, self.events)
 
     @cached_property
-    def layers(self) -> Floats:
+    def aligner_input(self) -> Floats:
         """Densities, marginals along x, marginals along y, and the number of events."""
-        own, above = self.image, self.of_ancestor.image
+        own, ungated_image = self.image, self.ungated.image
         size = np.full_like(own[0], np.log10(np.clip(self.events, 10, 40_000)) / 2 - 1.5)
-        return np.array([own[0], own[1], above[0], own[2], above[2], own[3], above[3], size])
+        return np.array(
+            [
+                own[0],
+                own[1],
+                ungated_image[0],
+                own[2],
+                ungated_image[2],
+                own[3],
+                ungated_image[3],
+                size,
+            ]
+        )
 
     @cached_property
-    def of_ancestor(self) -> "Picture":
-        return Picture(self.ancestor_counts, self.ancestor_counts)
+    def ungated(self) -> "PlotHistograms":
+        return PlotHistograms(self.ungated_counts, self.ungated_counts)
 
 
-def pictured(frame: Frame, points: Floats) -> Floats:
-    return histogram(frame.to_unit(subsample(points, PICTURED_EVENTS)))
+def bin_events(frame: Frame, points: Floats) -> Floats:
+    return histogram(frame.to_unit(subsample(points, MAX_BINNED_EVENTS)))
 
 
-def transposed(layers: Floats) -> Floats:
+def swap_xy(aligner_input: Floats) -> Floats:
     """Pictures' layers with x and y exchanged."""
-    return layers[..., [0, 1, 2, 5, 6, 3, 4, 7], :, :].swapaxes(-1, -2)
+    return aligner_input[..., [0, 1, 2, 5, 6, 3, 4, 7], :, :].swapaxes(-1, -2)

@@ -1,0 +1,88 @@
+"""A plot's examples in one frame: what every method learns from."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from gatewright.gates.frame import Frame
+from gatewright.learn.examples.binned_examples import BinnedExamples
+from gatewright.learn.examples.example import Example
+from gatewright.learn.examples.tracing import example_shapes
+from gatewright.learn.geometry.fitting import fit_to_gains, gain_images
+from gatewright.learn.geometry.outlines import Outline
+from gatewright.learn.geometry.siblings import resolve_overlaps, separate_outlines
+
+# Hand-drawn neighbours overlap by a sliver. Up to this share of the smaller, they are disjoint.
+_MAX_DISJOINT_OVERLAP = 0.03
+_MIN_AREA_RATIO = 0.85
+
+
+class TrainingSet:
+    def __init__(self, examples: Sequence[Example]) -> None:
+        self.examples = examples
+        clouds = [example.points for example in examples if example.events]
+        dimensions = len(examples[0].points)
+        self.frame = Frame.around(clouds) if clouds else Frame((0,) * dimensions, (1,) * dimensions)
+        # One example's parent may be tight or sparse, and other samples lie well outside it.
+        if ungated := [e.ungated for e in examples if e.ungated is not None and e.ungated.size]:
+            self.frame = self.frame.widen_towards(ungated)
+        names = (example.sample for example in examples)
+        shapes = dict(zip(names, example_shapes(examples, self.frame), strict=True))
+        self.binned = BinnedExamples.of(
+            shapes, [each.histograms(self.frame) for each in examples], self.frame
+        )
+
+    def set_gate(self, population: int, outline: Outline) -> None:
+        """Give every example this gate for a population."""
+        shape = outline.shape(self.frame)
+        rows = [list(row) for row in self.binned.outlines]
+        for row in rows:
+            row[population] = Outline.of(shape, self.frame)
+        self.binned = replace(self.binned, outlines=rows)
+
+    @cached_property
+    def disjoint(self) -> list[tuple[int, int]]:
+        """The pairs of populations that shared no events."""
+        shared = np.sum([(e.labels * e.weights) @ e.labels.T for e in self.examples], axis=0)
+        sizes = np.diag(shared)
+        pairs = itertools.combinations(range(len(sizes)), 2)
+        return [
+            (a, b)
+            for a, b in pairs
+            if shared[a, b] < _MAX_DISJOINT_OVERLAP * min(sizes[a], sizes[b])
+        ]
+
+    def average_outlines(self) -> list[Outline]:
+        """The static gates: the typical outlines, fitted to the mean of the signed distances.
+
+        Where examples lie far apart that mean is narrower than any of them, and the gate is fitted
+        to their events instead.
+        """
+        binned, outlines = self.binned, self._typical_outlines()
+        outlines = [o.with_fixed(same) for o, same in zip(outlines, binned.identical, strict=True)]
+        fields = resolve_overlaps(binned.mean_field, self.disjoint)
+        gains = gain_images(fields, binned.densities.mean(axis=0))
+        usual_areas = np.einsum("ek,ekyx->k", binned.example_weights, binned.fields > 0)
+        for k in np.flatnonzero(
+            (binned.mean_field > 0).sum(axis=(1, 2)) < _MIN_AREA_RATIO * usual_areas
+        ):
+            each = zip(
+                binned.example_weights[:, k], binned.fields[:, k], binned.densities, strict=True
+            )
+            gains[k] = sum(
+                weight * gain_images(own[None], density)[0] for weight, own, density in each
+            )
+        fitted = fit_to_gains(outlines, gains)
+        return separate_outlines(fitted, self.disjoint)
+
+    def _typical_outlines(self) -> list[Outline]:
+        """The outlines of the example nearest the mean, so that the edges they share stay so."""
+        binned = self.binned
+        distances = np.abs(binned.fields - binned.mean_field)
+        misfit = np.einsum("ekyx,yx->ek", distances, binned.densities.mean(axis=0))
+        ranking = np.argsort(np.where(binned.has_gate, misfit, 1).sum(axis=1), kind="stable")
+        columns = ([binned.outlines[e][k] for e in ranking] for k in range(len(misfit.T)))
+        return [next(filter(None, column), Outline.empty(self.frame)) for column in columns]
