@@ -59,6 +59,12 @@ def density_image(counts: Floats, events: float) -> Floats:
     return image
 
 
+def hellinger_distance(densities: Floats, other: Floats) -> Floats:
+    """From each density to `other`: 0 if they are identical, and 1 if they do not overlap."""
+    overlap = np.sqrt(densities * other).sum(axis=(-2, -1))
+    return np.sqrt(np.maximum(1 - overlap / np.sqrt(densities.sum(axis=(-2, -1)) + 1e-12), 0))
+
+
 @lru_cache(maxsize=64)
 def _gaussian_matrix(bins: int, sigma: float) -> Floats:
     distances = np.subtract.outer(np.arange(bins), np.arange(bins)) / sigma

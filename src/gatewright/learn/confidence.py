@@ -9,7 +9,7 @@ import numpy as np
 
 from gatewright.data.arrays import Floats
 from gatewright.learn.examples.plot_histograms import PlotHistograms
-from gatewright.learn.methods.align import Proposal
+from gatewright.learn.methods.protocol import Proposal
 
 UNLIKE = "unlike every example"
 DISAGREEMENT = "examples or methods disagree"

@@ -11,7 +11,8 @@ from gatewright.gates.gating import Gating
 from gatewright.gates.share import Share
 from gatewright.gates.strategy import Strategy
 from gatewright.learn.matrices import Matrices
-from gatewright.learn.plot_model import Method, PlotModel
+from gatewright.learn.methods.registry import Method
+from gatewright.learn.plot_model import PlotModel
 from gatewright.learn.predict import predict
 from gatewright.learn.scale_check import Spread
 from gatewright.runs.cluster import Scheduler

@@ -33,8 +33,10 @@ from gatewright.gates.gate import Gate
 from gatewright.learn.examples.binned_examples import BinnedExamples
 from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.matrices import Matrices
+from gatewright.learn.methods.protocol import with_prefix
+from gatewright.learn.methods.registry import Method
 from gatewright.learn.model import Model
-from gatewright.learn.plot_model import Method, PlotModel, with_prefix
+from gatewright.learn.plot_model import PlotModel
 from gatewright.learn.scale_check import Spread
 from gatewright.runs.run_folder import RunFolder
 

@@ -1,13 +1,9 @@
 """Learning a model from gated samples."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
-from typing import Any, get_args
-
-import numpy as np
-from numpy.typing import NDArray
 
 from gatewright.data.channels import is_time
 from gatewright.data.errors import InputError
@@ -19,14 +15,11 @@ from gatewright.gates.strategy import Plot
 from gatewright.learn.examples.borrowed_gates import borrow_gates
 from gatewright.learn.examples.collection import MAX_EXAMPLES, CollectedExamples, collect
 from gatewright.learn.examples.training_set import TrainingSet
+from gatewright.learn.methods.protocol import Arrays, TrainingTask
+from gatewright.learn.methods.registry import METHODS, Method, check_method
 from gatewright.learn.model import Model
-from gatewright.learn.plot_model import Method, PlotModel
+from gatewright.learn.plot_model import PlotModel
 from gatewright.runs.gate_sources import Gates, read_gates
-
-DEFAULT_EPOCHS = 200
-_ENOUGH_FOR_UNET = 5
-Arrays = dict[str, NDArray[Any]]
-Job = Callable[[Callable[[], None]], Arrays]
 
 
 def train(
@@ -42,25 +35,51 @@ def train(
 ) -> Model:
     """Learn a gate tree from gated samples.
 
-    A sample that cannot be used is named in the model's `failures`.
+    Each plot of the tree is learned on its own, from the samples that have gates there. A sample
+    that cannot be used is skipped, and named in the model's `failures`.
 
     Parameters
     ----------
+    samples
+        The example samples, in any form that `read_cohort` takes.
     gates
         The samples' gates: a workspace, a run or gating, or a `gating_structure.csv`.
     method
-        `"align"` moves the examples' gates with a pretrained network, and needs no training.
-        `"unet"` trains a small U-Net. `"auto"` aligns, and adds the U-Net from five examples on.
-        `"unito"` is the paper's recipe, and `"static"` the examples' average gate.
+        How gates are placed on new samples. `"align"` moves the examples' gates with a pretrained
+        network, and needs no training. `"unet"` trains a small U-Net for each plot. `"auto"`
+        aligns, and adds the U-Net from five examples on. `"unito"` is the recipe of the UNITO
+        paper. `"static"` uses the examples' average gate, and never moves it.
     populations
-        Learn only these and what leads to them.
+        Learn only these populations and those that they depend on. By default, all are learned.
     lock
-        Never move these populations' gates from the examples' average.
+        Populations that get the examples' average gate in every sample.
     epochs
-        The most passes over the examples for `"unito"`, and batches for the small U-Net.
+        For the small U-Net, the number of batches: by default 100 for each example, from 200 to
+        1,200. For `"unito"`, the most passes over the examples: by default 200.
+    seed
+        Seeds the subsampling of events and the training. The same seed gives the same model on any
+        number of cores.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    The model. Its `predict` gates new samples, and its `save` writes it to a folder.
+
+    Examples
+    --------
+    Learn from two samples, and gate a third.
+
+    >>> import gatewright as gw
+    >>> truth = gw.simulate_cohort("flow", samples=3, events=2000)
+    >>> model = gw.train(truth.cohort.select(["flow01", "flow02"]), gates=truth)
+    >>> model.examples
+    ('flow01', 'flow02')
+    >>> gating = model.predict(truth.cohort.select(["flow03"]))
+    >>> list(gating.samples)
+    ['flow03']
     """
-    if method not in get_args(Method):
-        raise InputError(f"There is no method '{method}'. Choose {', '.join(get_args(Method))}.")
+    check_method(method)
     if (epochs is not None and epochs < 1) or seed < 0:
         raise InputError("The epochs must be at least 1, and the seed at least 0.")
     source = read_gates(gates)
@@ -79,36 +98,25 @@ def learn_from(
     seed: int,
     progress: Progress,
 ) -> Model:
-    """A model of the collected examples."""
+    """Train a model on collected examples. `method_for` gives the method to try on each plot."""
     with worker_pool() as pool:
-        training_sets = dict(
-            zip(found.examples, pool.map(TrainingSet, found.examples.values()), strict=True)
-        )
-    lent = borrow_gates(training_sets, found.strategy)
+        built = pool.map(TrainingSet, found.examples.values())
+        training_sets = dict(zip(found.examples, built, strict=True))
+    borrowed = borrow_gates(training_sets, found.strategy)
     plots = {
-        plot: _plot_model(plot, training, method_for(plot), locked, lent)
+        plot: _untrained_model(plot, training, method_for(plot), locked, borrowed)
         for plot, training in training_sets.items()
     }
-    notes = [f"Skipped '{path}'. {reason}" for path, reason in found.skipped.items()]
-    if len(found.samples) > MAX_EXAMPLES:
-        notes.append(f"Each plot learned from {MAX_EXAMPLES} examples, evenly spaced among all.")
-    notes += [
-        f"'{path}' is in only {count} of the {len(found.samples)} examples. Check its spelling."
-        for path, count in found.drawn_in.items()
-        if count < found.drawn_in.get(found.strategy[path].parent, len(found.samples))
-    ]
-    unseen = (p.populations[k] for p in plots.values() for k in p.unseen)
-    notes += [f"No example has any events in '{path}', so it will be empty." for path in unseen]
-    notes += [
-        f"No example has any events in '{a}', so it borrows from '{b}'." for a, b in lent.items()
-    ]
-    jobs = [
-        (model.arrays, *job)
+    notes = _notes_on_examples(found, plots.values(), borrowed)
+    tasks = [
+        (model.arrays, task)
         for plot, model in plots.items()
-        for job in _jobs(model, training_sets[plot], epochs, seed, notes)
+        for task in METHODS[model.method].training_tasks(
+            training_sets[plot], plot.populations, epochs, seed
+        )
     ]
-    if jobs:
-        _run(jobs, progress)
+    if tasks:
+        notes += _train_networks(tasks, progress)
     static = {
         path: Gate(shape, plot.axes, path in found.gates and found.gates[path].inverted)
         for plot, model in plots.items()
@@ -132,86 +140,81 @@ def learn_from(
     )
 
 
-def _plot_model(
+def is_fixed(plot: Plot, locked: Sequence[str]) -> bool:
+    """Whether a plot's gates never move, because all are locked or an axis is time.
+
+    A gate on time cuts out a fault of one acquisition, which says nothing about the next.
+    """
+    return set(plot.populations) <= set(locked) or any(is_time(a.channel) for a in plot.axes)
+
+
+def _untrained_model(
     plot: Plot,
     training: TrainingSet,
     method: Method,
     locked: Sequence[str],
-    lent: Mapping[str, str],
+    borrowed: Mapping[str, str],
 ) -> PlotModel:
     """A plot's model, with the method that suits the plot, before any network is trained."""
-    binned = training.binned
-    shapes = tuple(outline.shape(training.frame) for outline in training.average_outlines())
-    # A gate on time cuts out a fault of one acquisition, which its picture does not predict.
-    timed = any(is_time(axis.channel) for axis in plot.axes)
-    with_events = sum(bool(example.events) for example in training.examples)
-    hopeless = (
-        not with_events or not binned.has_gate.any() or (method == "unito" and len(plot.axes) < 2)
-    )
-    if timed or hopeless or set(plot.populations) <= set(locked):
+    nothing_to_learn = not training.examples_with_events or not training.binned.has_gate.any()
+    if nothing_to_learn or is_fixed(plot, locked):
         method = "static"
-    elif method == "auto" and (with_events < _ENOUGH_FOR_UNET or binned.held_still.all()):
-        method = "align"
-    disjoint = tuple(training.disjoint)
-    borrowed = tuple(k for k, path in enumerate(plot.populations) if path in lent)
-    return PlotModel(plot.populations, method, training.frame, shapes, disjoint, binned, borrowed)
+    return PlotModel(
+        plot.populations,
+        check_method(METHODS[method].training_fallback(training) or method),
+        training.frame,
+        tuple(outline.shape(training.frame) for outline in training.average_outlines()),
+        tuple(training.disjoint),
+        training.binned,
+        tuple(k for k, path in enumerate(plot.populations) if path in borrowed),
+    )
 
 
-def _jobs(
-    model: PlotModel, training: TrainingSet, epochs: int | None, seed: int, notes: list[str]
-) -> list[tuple[int, Job]]:
-    """The networks that a plot needs, each with the steps that it is expected to take."""
-    if model.method in ("unet", "auto"):
-        from gatewright.learn.nn.unet_training import train_small_unet
-
-        steps = epochs or int(np.clip(100 * len(training.examples), 200, 1200))
-
-        def small(tick: Callable[[], None]) -> Arrays:
-            weights = train_small_unet(training, steps, seed, tick)
-            return {"static_field": training.binned.mean_field} | {
-                f"unet.{n}": v for n, v in weights.items()
-            }
-
-        return [(steps, small)]
-    if model.method == "unito":
-        from gatewright.learn.methods.unito import train_unito
-
-        def job(k: int) -> Job:
-            def large(tick: Callable[[], None]) -> Arrays:
-                weights, outcome = train_unito(
-                    training.examples, k, epochs or DEFAULT_EPOCHS, seed, tick
-                )
-                notes.append(f"'{model.populations[k]}': {outcome}.")
-                return {f"unito{k}.{name}": values for name, values in weights.items()}
-
-            return large
-
-        return [
-            ((epochs or DEFAULT_EPOCHS) * 11 // 10, job(k)) for k in range(len(model.populations))
-        ]
-    return []
+def _notes_on_examples(
+    found: CollectedExamples, plots: Iterable[PlotModel], borrowed: Mapping[str, str]
+) -> list[str]:
+    """What the user should know about populations that were skipped, rare or empty."""
+    notes = [f"Skipped '{path}'. {reason}" for path, reason in found.skipped.items()]
+    if len(found.samples) > MAX_EXAMPLES:
+        notes.append(f"Each plot learned from {MAX_EXAMPLES} examples, evenly spaced among all.")
+    notes += [
+        f"'{path}' is in only {count} of the {len(found.samples)} examples. Check its spelling."
+        for path, count in found.drawn_in.items()
+        if count < found.drawn_in.get(found.strategy[path].parent, len(found.samples))
+    ]
+    unseen = (plot.populations[k] for plot in plots for k in plot.unseen)
+    notes += [f"No example has any events in '{path}', so it will be empty." for path in unseen]
+    notes += [
+        f"No example has any events in '{path}', so it borrows from '{counterpart}'."
+        for path, counterpart in borrowed.items()
+    ]
+    return notes
 
 
-def _run(jobs: Sequence[tuple[Arrays, int, Job]], progress: Progress) -> None:
-    """Train networks side by side, adding each one's arrays to its plot's."""
+def _train_networks(tasks: Sequence[tuple[Arrays, TrainingTask]], progress: Progress) -> list[str]:
+    """Run the tasks in parallel, add each one's arrays to its plot's, and return their notes."""
+    # Imported here so that a model without networks does not load PyTorch.
     from gatewright.learn.nn.torch_layers import deterministic_torch
 
-    total, done = sum(steps for _, steps, _ in jobs), 0
-    stopped, counting = threading.Event(), threading.Lock()
+    total, done = sum(task.steps for _, task in tasks), 0
+    notes: list[str] = []
+    stopped, counter_lock = threading.Event(), threading.Lock()
 
     def tick() -> None:
         nonlocal done
         if stopped.is_set():
             raise CancelledError
-        with counting:
+        with counter_lock:
             done += 1
             progress("Training", min(done, total - 1), total)
 
     with deterministic_torch(), worker_pool() as pool:
         try:
-            results = pool.map(lambda job: job(tick), (job for _, _, job in jobs))
-            for (arrays, _, _), result in zip(jobs, results, strict=True):
-                arrays.update(result)
+            results = pool.map(lambda task: task.run(tick), (task for _, task in tasks))
+            for (arrays, _), (trained, task_notes) in zip(tasks, results, strict=True):
+                arrays.update(trained)
+                notes += task_notes
         finally:
             stopped.set()  # Ctrl-C must not wait for the networks in training.
     progress("Training", total, total)
+    return notes

@@ -16,7 +16,7 @@ from gatewright.gates.gating import Gating
 from gatewright.gates.labels import LabelTree
 from gatewright.gates.results import Table
 from gatewright.gates.strategy import Strategy
-from gatewright.learn.plot_model import Method
+from gatewright.learn.methods.registry import Method
 from gatewright.learn.train import train
 from gatewright.runs.gate_sources import Gates, read_gates
 from gatewright.stats.scores import Scores, evaluate

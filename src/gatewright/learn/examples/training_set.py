@@ -35,6 +35,10 @@ class TrainingSet:
             shapes, [each.histograms(self.frame) for each in examples], self.frame
         )
 
+    @property
+    def examples_with_events(self) -> int:
+        return sum(bool(example.events) for example in self.examples)
+
     def set_gate(self, population: int, outline: Outline) -> None:
         """Give every example this gate for a population."""
         shape = outline.shape(self.frame)

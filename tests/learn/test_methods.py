@@ -1,0 +1,42 @@
+import subprocess
+import sys
+from typing import get_args
+
+import pytest
+from builders import XY, blobs, template_of
+
+import gatewright as gw
+from gatewright.learn.methods.registry import METHODS, Method
+
+RANGE = template_of({"on": gw.Gate(gw.Rectangle((1.5,), (9,)), XY[:1])})
+EVENTS = blobs(0, [(0, 0), (3, 0)])
+
+
+def test_every_method_name_is_registered():
+    assert tuple(METHODS) == get_args(Method)
+
+
+@pytest.mark.parametrize("method", METHODS.values())
+def test_a_method_names_only_registered_methods(method):
+    named = {method.method_in_runs, method.wide_frame_method, method.relearning_fallback(None)}
+    assert named <= {None, *METHODS}
+
+
+def test_an_unknown_method_is_refused_with_the_choices():
+    with pytest.raises(gw.InputError, match=r"no method 'magic'\. Choose auto, align"):
+        gw.train(EVENTS, gates=RANGE, method="magic")
+
+
+def test_unito_leaves_a_range_static():
+    assert gw.train(EVENTS, gates=RANGE, method="unito").plots[0].method == "static"
+
+
+def test_gating_with_a_unet_does_not_load_pytorch(tmp_path):
+    gw.train(EVENTS, gates=RANGE, method="unet", epochs=2).save(tmp_path / "model")
+    EVENTS.to_csv(tmp_path / "new.csv", index=False)
+    script = (
+        "import sys, gatewright as gw\n"
+        "assert gw.load_model('model').predict('new.csv').samples\n"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
