@@ -19,7 +19,7 @@ from gatewright.formats.output import atomic_path
 from gatewright.gates.frame import Frame
 from gatewright.gates.histograms import BINS, blur, grid_points, resize
 from gatewright.learn.examples.plot_histograms import ALIGNER_CHANNELS, PlotHistograms, swap_xy
-from gatewright.learn.nn.aligner import WEIGHTS_FILE, fill_input
+from gatewright.learn.nn.aligner import WEIGHTS_PATH, fill_input
 from gatewright.learn.nn.architectures import ALIGNER_BINS, ERROR_UNIT, SHIFT_UNIT, Weights, aligner
 from gatewright.learn.nn.torch_layers import (
     Network,
@@ -114,7 +114,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Rebuild the alignment weights.")
     parser.add_argument("--steps", type=int, default=STEPS)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("-o", "--output", type=Path, default=Path(__file__).with_name(WEIGHTS_FILE))
+    parser.add_argument("-o", "--output", type=Path, default=WEIGHTS_PATH)
     options = parser.parse_args()
 
     def report(task: str, done: int, total: int) -> None:

@@ -1,7 +1,7 @@
 """The pretrained network that says how a new plot lies relative to an example's."""
 
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
@@ -12,12 +12,12 @@ from gatewright.learn.examples.plot_histograms import swap_xy
 from gatewright.learn.nn.architectures import ERROR_UNIT, SHIFT_UNIT, aligner
 from gatewright.learn.nn.numpy_layers import NumpyLayers
 
-WEIGHTS_FILE = "aligner.safetensors"
+WEIGHTS_PATH = Path(__file__).with_name("aligner.safetensors")
 
 
 @cache
 def _load_pretrained() -> NumpyLayers:
-    return NumpyLayers(safetensors.numpy.load((files(__package__) / WEIGHTS_FILE).read_bytes()))
+    return NumpyLayers(safetensors.numpy.load(WEIGHTS_PATH.read_bytes()))
 
 
 @kernel
