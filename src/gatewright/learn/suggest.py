@@ -1,4 +1,4 @@
-"""Which samples are most worth gating by hand: those that stand best for all the others."""
+"""Choosing the samples to gate by hand: those that best represent all the others."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -22,16 +22,39 @@ from gatewright.learn.predictor import Predictor
 from gatewright.learn.train import train
 from gatewright.runs.gate_sources import Gates, read_gates
 
+# The distances between all pairs of samples are held in memory: 1.6 GB for this many.
 MAX_SAMPLES = 20_000
+# Bins along each axis. Coarse histograms are enough to compare samples, and save memory.
 _BINS = 32
-# An example with this few events in a plot shows little of where its gates belong.
+# Events. A plot this sparse shows little of where its gates belong, and costs half the penalty.
 _SPARSE_EVENTS = 300
+# The penalty for an example's empty plot, equal to the largest Hellinger distance.
 _SPARSE_COST = 1.0
 
 
 @dataclass(frozen=True)
 class Suggestions:
-    """`samples`, best first, each with the samples that it would be the nearest example for."""
+    """The samples that `suggest` chose.
+
+    Attributes
+    ----------
+    samples
+        Each suggested sample, with the samples that it would be the nearest example for, itself
+        included. The one that covers the most samples comes first.
+    failures
+        For each sample that could not be compared, the reason.
+
+    Examples
+    --------
+    >>> import gatewright as gw
+    >>> truth = gw.simulate_cohort("flow", samples=3, events=2000)
+    >>> model = gw.train(truth.cohort.select(["flow01"]), gates=truth)
+    >>> suggestions = gw.suggest(truth.cohort, model=model, n=2)
+    >>> sorted(suggestions.samples.items())
+    [('flow02', ['flow02']), ('flow03', ['flow03'])]
+    >>> suggestions.failures
+    {}
+    """
 
     samples: Mapping[str, Sequence[str]]
     failures: Mapping[str, str]
@@ -45,15 +68,40 @@ def suggest(
     n: int = 3,
     progress: Progress = silent,
 ) -> Suggestions:
-    """Choose `n` samples so that every sample has an example that looks like it.
+    """Choose the samples to gate by hand, so that every sample has an example that looks like it.
+
+    Samples are compared by the Hellinger distance between their plots, and those with sparse plots
+    are avoided. Give either `gates` or `model`.
 
     Parameters
     ----------
+    samples
+        The samples to choose among, in any form that `read_cohort` takes. At most 20,000.
     gates
-        Before there is a model: the tree, to know which plots matter. Labels are not looked at.
-        Where only some of the samples have gates, those count as examples already.
+        A gate tree, which says what plots to compare before there is a model. Labels are ignored.
+        If only some of the samples have gates, those count as examples already.
     model
-        Its examples count as chosen already.
+        A model, whose plots are compared. Its examples count as chosen already.
+    n
+        How many samples to suggest. Fewer are returned if fewer are left.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    The suggested samples, each with those that it would be the nearest example for, and the reason
+    for any sample that could not be compared.
+
+    Examples
+    --------
+    Find the best second example for a model that has one.
+
+    >>> import gatewright as gw
+    >>> truth = gw.simulate_cohort("flow", samples=3, events=2000)
+    >>> model = gw.train(truth.cohort.select(["flow01"]), gates=truth)
+    >>> (best,) = gw.suggest(truth.cohort, model=model, n=1).samples
+    >>> best in ("flow02", "flow03")
+    True
     """
     if (gates is None) == (model is None):
         raise InputError("Give either gates or a model.")
@@ -83,7 +131,7 @@ def suggest(
 
 
 def _features(histograms: Sequence[Floats]) -> Floats:
-    """A row a plot: its root density, and last its number of events."""
+    """A row for each plot: the square root of its density, followed by its number of events."""
     rows = []
     for counts in histograms:
         coarse = resize(blur(counts, 1.5), _BINS).ravel()
@@ -107,13 +155,13 @@ def _describe_ungated(labels: LabelTree, cohort: Cohort) -> Callable[[Sample], F
 
 
 def _train_static_model(source: GateSet | None, cohort: Cohort) -> tuple[Model, list[str]]:
-    """Static gates from some gated samples, and those of them that count as examples."""
+    """Train static gates on some gated samples. Also return those that count as examples."""
     assert source is not None
     gated = list(cohort.process(source.tree_for, "")[0])
     some_only = len(gated) < len(cohort)
     used = gated if some_only else gated[:: len(gated) // 5 + 1]
     model = train(cohort.select(used or cohort), gates=source, method="static")
-    return model, list(model.examples) * some_only
+    return model, list(model.examples) if some_only else []
 
 
 def _describe_predicted_parents(model: Model) -> Callable[[Sample], Floats]:
@@ -139,7 +187,7 @@ def _example_features(model: Model, name: str) -> Floats:
 
 
 def _choose_medoids(samples: Floats, examples: Sequence[Floats], n: int) -> dict[int, list[int]]:
-    """Greedy k-medoids with swaps, beside examples that are there already."""
+    """Greedy k-medoids with swaps, given the existing examples. Returns each medoid's members."""
     candidates = np.concatenate(
         [samples, np.reshape(examples, (-1, *samples.shape[1:]))], dtype=np.float32
     )
