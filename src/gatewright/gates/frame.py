@@ -1,4 +1,4 @@
-"""The window through which a plot is seen: display units to the unit square, and back."""
+"""The visible range of a plot, which maps display units to the unit square and back."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,26 +7,28 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, subsample
 
+# The share of events ignored at each end of an axis, so that outliers do not set the range.
 _TAIL_SHARE = 0.001
+# Frames, on each side. Widening further would leave the plot's own events too few bins.
 _MAX_WIDENING = 0.3
 
 
 @dataclass(frozen=True)
 class Frame:
-    """A plot's window. A plot on one axis is given a second, with every event at its middle."""
+    """A plot's range. A plot on one axis is given a second, with every event at its middle."""
 
     low: tuple[float, ...]
     high: tuple[float, ...]
 
     @classmethod
     def around(cls, clouds: Sequence[Floats], margin: float = 0.18) -> "Frame":
-        """Room for nearly all of each cloud, and for drift. One outlier cannot move it."""
+        """The frame that holds nearly all of each set of events, plus a margin for drift."""
         bounds = [_quantiles(c, [_TAIL_SHARE, 1 - _TAIL_SHARE]) for c in clouds]
         low, high = np.min(bounds, axis=(0, 1)), np.max(bounds, axis=(0, 1))
         return cls._between(low - margin * (high - low), high + margin * (high - low))
 
     def widen_towards(self, clouds: Sequence[Floats]) -> "Frame":
-        """Widened, by a bounded share, to where most of these other events are."""
+        """Widen, by a limited amount, towards where most of these other events lie."""
         bounds = [_quantiles(cloud, [0.02, 0.98]) for cloud in clouds]
         reach = _MAX_WIDENING * self.size[: len(self.low)]
         low = np.clip(np.min(bounds, axis=(0, 1)), self.low - reach, self.low)
@@ -35,7 +37,7 @@ class Frame:
         )
 
     def widen_to_hold(self, points: Floats) -> "Frame":
-        """Widened, to at most double on each side, where a tenth of these events lie beyond it."""
+        """Widen each side that over a tenth of these events lie beyond, by at most one frame."""
         ends = _quantiles(subsample(points, 2000), [0.01, 0.1, 0.9, 0.99])
         low, high, size = np.array(self.low), np.array(self.high), self.size[: len(self.low)]
         return self._between(
@@ -62,7 +64,7 @@ class Frame:
         return np.array((*self.high, 0.5)[:2]) - self.origin
 
     def to_unit(self, points: Floats) -> Floats:
-        """Events, as two axes by events. Those beyond the window lie on its edge."""
+        """Map events to the unit square, as two axes by events. Those outside lie on its edge."""
         unit = np.full((2, points.shape[1]), 0.5, dtype=np.float32)
         for row, values, origin, size in zip(unit, points, self.origin, self.size, strict=False):
             np.clip((values - origin) / size, 0, 1, out=row, casting="same_kind")
@@ -70,7 +72,7 @@ class Frame:
 
 
 def _quantiles(points: Floats, levels: Sequence[float]) -> Floats:
-    """By share and axis, of the finite values. A log scale puts zero at minus infinity."""
+    """Quantiles by level and axis. They skip infinities, which a log scale makes of zero."""
     rows = (row[np.isfinite(row)] for row in points)
     ranks = np.array(levels)
     return np.transpose(

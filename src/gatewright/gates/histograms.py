@@ -1,4 +1,4 @@
-"""Pictures of the unit square, indexed by y and then x."""
+"""Histograms and images over the unit square, indexed by y and then x."""
 
 from functools import lru_cache
 
@@ -6,9 +6,11 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, kernel
 
+# Bins along each axis. Stored models and the pretrained aligner depend on this value.
 BINS = 64
+# The channels of a `density_image`.
 IMAGE_CHANNELS = 6
-# Tails are shown as they look with this many events, so that larger samples look no different.
+# Events. The log density is capped at this sample size, so that larger samples look the same.
 _NOMINAL_EVENTS = 20_000
 
 
@@ -46,7 +48,7 @@ def smooth_density(counts: Floats, events: float) -> Floats:
 
 
 def density_image(counts: Floats, events: float) -> Floats:
-    """What the networks see: root and log density, both marginals and both coordinates."""
+    """What the networks see: square-root and log density, both marginals and both coordinates."""
     density = smooth_density(counts, events)
     image = np.empty((IMAGE_CHANNELS, *density.shape), np.float32)
     image[0] = np.sqrt(density)

@@ -30,15 +30,21 @@ from gatewright.learn.nn.torch_layers import (
 )
 from gatewright.simulate.plot_pairs import simulate_pair
 
+# Batches. With these, the command takes under half an hour on two cores.
 STEPS = 18_000
+# Pairs of plots in a batch.
 _BATCH_SIZE = 32
+# The peak of the schedule.
 _LEARNING_RATE = 0.004
-# Simulating a pair costs about as much as learning from it, so each is used a few times.
-_FRESH_PAIRS, _KEPT_PAIRS = 8, 4000
+# New pairs for each batch. Simulating a pair costs about as much as learning from it, so each is
+# used a few times.
+_FRESH_PAIRS = 8
+# The latest pairs, from which batches are drawn. This bounds memory.
+_KEPT_PAIRS = 4000
 
 
 def _simulate_training_pair(rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """A pair's layers, and over the new plot its true shifts and how much each place matters."""
+    """A pair's input channels, and the target: true shifts and loss weights over the new plot."""
     plots = simulate_pair(rng)
     # A real frame is the example's own, or wider for the sake of other examples.
     clouds = [plots.example.parent[:, :3000], plots.new.parent[:, :3000]][: rng.integers(1, 3)]
@@ -63,12 +69,13 @@ def _loss(maps: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
     errors = (maps[:, :2] * SHIFT_UNIT - truth[:, :2]).abs() / ERROR_UNIT
     expected = maps[:, 2:]
     likelihood_loss = (errors.detach() + 0.05) * torch.exp(-expected) + expected
-    # What cannot be known counts for less, so that its noise does not drown the rest.
+    # Places with a large expected error count for less, so that their noise does not dominate.
     certainty = torch.exp(-0.5 * expected.detach().clamp(-1, 3))
     return (errors * certainty * truth[:, 2:]).mean(), (likelihood_loss * truth[:, 2:]).mean()
 
 
 def pretrain(steps: int = STEPS, seed: int = 0, progress: Progress = silent) -> Weights:
+    """Train the aligner on simulated pairs of plots, and return its weights."""
     rng = np.random.default_rng(seed)
     kept = [_simulate_training_pair(rng) for _ in range(min(steps * _FRESH_PAIRS, 500))]
 

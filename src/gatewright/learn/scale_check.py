@@ -11,11 +11,17 @@ from gatewright.data.errors import InputError
 from gatewright.gates.membership import Membership
 from gatewright.gates.strategy import ROOT
 
+# Events read for the check: enough to find an axis's 0.2% tails.
 SCALE_CHECK_EVENTS = 5000
+# Events. Fewer say too little about a scale, so the sample is not checked.
 _MIN_EVENTS = 50
-# An unstained control or a lost population changes a spread a few times over; a transform that
-# was left out or applied twice changes it by far more.
-_MAX_TIMES_WIDER, _MAX_TIMES_NARROWER, _MAX_GAP = 10, 40, 3
+# Times the examples' spread. Biology changes a spread a few times over, and a missing transform
+# changes it by far more.
+_MAX_TIMES_WIDER = 10
+# Looser than the limit above, since an unstained control is rightly much narrower.
+_MAX_TIMES_NARROWER = 40
+# The gap between the sample's range and the examples', in their spreads. Drift leaves far less.
+_MAX_GAP = 3
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class Spread:
 
     @classmethod
     def of(cls, positions: Floats) -> "Spread | None":
-        """The spread of these events, unless they are too few to judge by."""
+        """The spread of these events, or `None` if there are too few."""
         values = np.sort(subsample(positions, SCALE_CHECK_EVENTS))
         values = values[np.isfinite(values)]
         if len(values) < _MIN_EVENTS:
@@ -41,7 +47,7 @@ class Spread:
 
 
 def refuse_constant(membership: Membership, axis: Axis, sampled: Floats) -> None:
-    """All events are read only if `sampled` of them give cause."""
+    """Refuse a constant channel. All events are read only if the `sampled` ones are all equal."""
     suspect = len(sampled) >= _MIN_EVENTS and (sampled == sampled[0]).all()
     if suspect and (membership.points(ROOT, [axis]) == sampled[0]).all():
         raise InputError(
@@ -51,6 +57,7 @@ def refuse_constant(membership: Membership, axis: Axis, sampled: Floats) -> None
 
 
 def refuse_other_scale(sample: str, axis: Axis, found: Spread, expected: Spread) -> None:
+    """Refuse a spread that is far wider or narrower than expected, or far away from it."""
     width, usual = found.high - found.low, expected.high - expected.low
     gap = max(found.low - expected.high, expected.low - found.high)
     if not usual:

@@ -1,1 +1,1 @@
-"""What gated samples show of each plot."""
+"""The examples of each plot, taken from gated samples."""

@@ -1,4 +1,4 @@
-"""New plots from old, made by moving events and not pixels."""
+"""Data augmentation for the small U-Net. It moves events, not pixels, and bins them afterwards."""
 
 from dataclasses import dataclass
 
@@ -9,11 +9,22 @@ from gatewright.gates.histograms import density_image, histogram
 from gatewright.learn.examples.training_set import TrainingSet
 from gatewright.learn.geometry.outlines import MAX_DISTANCE
 
+# Points along each axis that define a piecewise-linear warp. Few, so that warps are smooth.
 _KNOTS = 6
-_SHIFT_SD, _STRETCH_SD, _BEND_SD = 0.03, 0.06, 0.015
+# Frames: the standard deviation of a whole axis's shift, which imitates drift.
+_SHIFT_SD = 0.03
+# The standard deviation of an axis's relative stretch, which imitates a change in gain.
+_STRETCH_SD = 0.06
+# Frames: the standard deviation of each knot's own shift, which imitates uneven staining.
+_BEND_SD = 0.015
+# The standard deviation of a population's log abundance, which must not move its gate.
 _ABUNDANCE_SD = 0.35
+# The range of events in an image, so that the network sees both sparse and dense plots.
 _IMAGE_EVENTS = (500, 30_000)
-_PROBES, _EMPTY_PROBES = 768, 128
+# Events in each image at which the loss is taken. Using all of them would be slow.
+_PROBES = 768
+# Further probes anywhere in the frame, so that the field is also trained where there are no events.
+_EMPTY_PROBES = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +51,7 @@ class Augmenter:
         self._chances = chances / chances.sum()
 
     def batch(self, size: int) -> list[Floats]:
-        """Images, probes, the probes' signed distances and weights, and who has each population."""
+        """Return images, probes, their signed distances, their weights, and `has_gate`."""
         chosen = self._rng.choice(len(self._sources), size, p=self._chances)
         augmented = [self._augment(self._sources[index]) for index in chosen]
         return [np.array(part, np.float32) for part in zip(*augmented, strict=True)]
@@ -106,7 +117,7 @@ def _signed_distances(training: TrainingSet, index: int, points: Floats) -> Floa
 
 @kernel
 def _warp(points: Floats, knots: Floats) -> Floats:
-    """Each axis through the piecewise-linear map that takes even steps to `knots`."""
+    """Map each axis piecewise linearly, so that evenly spaced positions go to `knots`."""
     moved = np.empty(points.shape, np.float32)
     pieces = knots.shape[1] - 1
     for axis in range(2):

@@ -1,4 +1,4 @@
-"""A plot's examples as a model keeps them: pictures and outlines, without events."""
+"""A plot's examples as a model keeps them: histograms and outlines, without events."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,12 +13,13 @@ from gatewright.gates.shapes import Shape
 from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.geometry.outlines import MAX_DISTANCE, Outline
 
+# Intersection over union with the target. Fitting is a local search, and needs a start this close.
 _MIN_OVERLAP = 0.6
 
 
 @dataclass(frozen=True, eq=False)
 class BinnedExamples:
-    """Sequences and arrays are by example and then by population."""
+    """Sequences and arrays are indexed by example and then by population."""
 
     names: tuple[str, ...]
     histograms: Sequence[PlotHistograms]
@@ -31,7 +32,7 @@ class BinnedExamples:
         histograms: Sequence[PlotHistograms],
         frame: Frame,
     ) -> "BinnedExamples":
-        """From each example's shapes, by its name."""
+        """Build from each example's shapes, keyed by the example's name."""
         outlines = [[Outline.of(s, frame) if s else None for s in row] for row in shapes.values()]
         return cls(tuple(shapes), histograms, outlines)
 
@@ -59,7 +60,7 @@ class BinnedExamples:
 
     @cached_property
     def example_weights(self) -> Floats:
-        """Each example's say on each population. A gate over a handful of events says little."""
+        """Each example's weight for each population. A gate on few events counts for little."""
         events = np.array([[histograms.events] for histograms in self.histograms])
         return normalize_weights(self.has_gate * (events + 1) / (events + 200))
 
@@ -68,7 +69,7 @@ class BinnedExamples:
         return np.einsum("ek,ekyx->kyx", self.example_weights, self.fields)
 
     def starting_outlines(self, outlines: list[Outline], fields: Floats) -> list[Outline]:
-        """An example's outlines, shifted onto the fields, if these are too far off to bend."""
+        """Where to start fitting: `outlines` or, if far off, an example's moved onto `fields`."""
 
         def overlap(candidates: list[Outline]) -> float:
             own = np.array([outline.field() > 0 for outline in candidates])
@@ -95,7 +96,7 @@ class BinnedExamples:
 
     @property
     def held_still(self) -> Mask:
-        """Whether the analyst had the chance to move each gate, and did not."""
+        """For each population, whether two or more examples have it, all with the same gate."""
         return self.identical & (self.has_gate.sum(axis=0) > 1)
 
 

@@ -12,13 +12,14 @@ from gatewright.gates.strategy import Plot, Strategy
 from gatewright.learn.examples.training_set import TrainingSet
 from gatewright.learn.geometry.outlines import Outline
 
+# Frames left between a cut edge and the nearest event, so that the event is clearly outside.
 _CLEARANCE = 0.005
-# A gate that has to give way by more than this is not the same gate.
+# Frames. A gate that must be cut by more than this is no longer the same gate.
 _MAX_CUT = 0.15
 
 
 def borrow_gates(training_sets: Mapping[Plot, TrainingSet], strategy: Strategy) -> dict[str, str]:
-    """Fill in the lessons. Returns, for each population that borrowed, whom from."""
+    """Add borrowed gates to the training sets, and return each borrower's counterpart."""
     places = {path: (plot, k) for plot in training_sets for k, path in enumerate(plot.populations)}
     seen = {
         path
@@ -47,7 +48,7 @@ def _name_words(path: str, strategy: Strategy) -> frozenset[str]:
 
 
 def _cut_to_exclude_events(box: Outline, training: TrainingSet) -> Outline | None:
-    """The box with the one edge moved in that leaves it empty soonest."""
+    """Empty the box by moving in the edge that must move least. `None` if that is too far."""
     if not box.is_box:
         return None
     points = np.hstack([training.frame.to_unit(example.points) for example in training.examples])

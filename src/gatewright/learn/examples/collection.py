@@ -32,8 +32,12 @@ from gatewright.learn.scale_check import (
     refuse_other_scale,
 )
 
-# Events kept per plot: shared among its examples, so that memory does not grow with them.
-_EVENT_BUDGET, _MAX_EXAMPLE_EVENTS, MAX_EXAMPLES = 1_000_000, 60_000, 200
+# Events kept for each plot. Its examples share them, so that memory stays bounded.
+_EVENT_BUDGET = 1_000_000
+# Events kept of one example. More would add time, and little to a 64 x 64 histogram.
+_MAX_EXAMPLE_EVENTS = 60_000
+# Examples kept for each plot, so that each still gets 5,000 events of the budget.
+MAX_EXAMPLES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +47,9 @@ class CollectedExamples:
     Attributes
     ----------
     strategy
-        The tree, with one set of axes a plot.
+        The tree, with one set of axes for each plot.
     gates
-        A gate of each population as drawn, for what is copied and not learned.
+        A gate of each population as drawn, for the gates that are copied and not learned.
     drawn_in
         How many of the samples have each population.
     """
@@ -73,7 +77,10 @@ def collect(
     progress: Progress,
     earlier: Strategy | None = None,
 ) -> CollectedExamples:
-    """Populations of an `earlier` tree stay, and keep its axes."""
+    """Read each plot's examples from the samples.
+
+    The populations of an `earlier` tree are kept, on that tree's axes.
+    """
     trees, strategies, failures = _read_trees(cohort, source)
     strategy, mixed = _common_strategy(strategies, earlier or Strategy(()))
     drawn = [tree for tree in trees.values() if isinstance(tree, GateTree)]
@@ -207,7 +214,7 @@ def _own_axes(plot: Plot, own: Sequence[Axis], sample: Sample) -> tuple[Axis, ..
 def _read_trees(
     cohort: Cohort, source: GateSet | LabelTree
 ) -> tuple[Mapping[str, GateTree | LabelTree], list[Strategy], dict[str, str]]:
-    """Each sample's tree, those trees in general terms, and why any sample has none."""
+    """Return each sample's tree, the generalized strategies, and why any sample has no tree."""
 
     def read(sample: Sample) -> tuple[GateTree | LabelTree, Strategy]:
         tree = source.tree_for(sample)
@@ -222,7 +229,7 @@ def _read_trees(
 
 
 def _generalize_axes(strategy: Strategy, sample: Sample) -> Strategy:
-    """The tree with nothing in its axes that is particular to this acquisition."""
+    """Remove from a tree's axes whatever is specific to this acquisition."""
 
     def general(axis: Axis) -> Axis:
         gain = None if is_time(axis.channel) else axis.gain
@@ -232,7 +239,7 @@ def _generalize_axes(strategy: Strategy, sample: Sample) -> Strategy:
 
 
 def _common_strategy(strategies: Sequence[Strategy], earlier: Strategy) -> tuple[Strategy, bool]:
-    """One tree for all examples, and whether their compensation differs irreconcilably."""
+    """Merge the examples' trees, and say whether their compensation matrices conflict."""
     union = Strategy.union([earlier, *strategies])
     populations, mixed = [], False
     for plot in union.plots:

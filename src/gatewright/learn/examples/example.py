@@ -1,4 +1,4 @@
-"""What one gated sample shows of one plot."""
+"""One gated sample's events and labels on one plot."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -25,12 +25,12 @@ class Example:
         How many of the parent's events each stands for. Rare populations are kept whole.
     labels
         Populations by events.
-    drawn
+    drawn_shapes
         Each population's shape on the plot's axes, where the sample came with shapes.
-    known
+    has_population
         Whether the sample has each population at all.
-    ancestor
-        Some of the whole sample's events, unless those are the parent.
+    ungated
+        Some of the whole sample's events, or `None` if the parent is the whole sample.
     """
 
     sample: str
@@ -53,6 +53,7 @@ class Example:
         rng: np.random.Generator,
     ) -> "Example":
         """Draw about `max_events` events. `read` gets only their indices in the parent."""
+        # Most of the budget is spread evenly, and a fifth is set aside for rare populations.
         base_chance = 0.8 * max_events / max(labels.shape[1], 1)
         chances = np.full(labels.shape[1], base_chance)
         for members in (*labels, ~labels.any(axis=0)):
@@ -78,7 +79,7 @@ class Example:
 
     @cached_property
     def label_groups(self) -> Indices:
-        """For each event, a number that it shares with those in the same populations."""
+        """A number for each event, equal for events that are in the same populations."""
         return np.unique(np.packbits(self.labels, axis=0), axis=1, return_inverse=True)[1].ravel()
 
     def histograms(self, frame: Frame) -> PlotHistograms:

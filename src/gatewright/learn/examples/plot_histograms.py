@@ -1,4 +1,4 @@
-"""All that alignment knows of one sample's plot."""
+"""One sample's plot as histograms, and the network inputs made from them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,16 +9,17 @@ from gatewright.data.arrays import Floats, subsample
 from gatewright.gates.frame import Frame
 from gatewright.gates.histograms import BINS, density_image, histogram, smooth_density
 
+# The channels of `PlotHistograms.aligner_input`.
 ALIGNER_CHANNELS = 8
-# More events than this do not change a 64 x 64 picture.
+# Events. More than this hardly change a 64 x 64 histogram.
 MAX_BINNED_EVENTS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
 class PlotHistograms:
-    """Histograms of the parent's events, and of its ancestor's, the whole sample, on the same axes.
+    """Histograms of the parent's events and of the whole, ungated sample, on the same axes.
 
-    The ancestor still shows where negative cells lie when the parent is sparse or has none.
+    The ungated events still show where negative cells lie when the parent is sparse or has none.
     """
 
     counts: Floats
@@ -44,17 +45,15 @@ class PlotHistograms:
         return np.array([np.interp(each[-1] / 2, each, range(len(each))) for each in sums])
 
     def reframe(self, old: Frame, new: Frame) -> "PlotHistograms":
-        """In a wider frame. Each bin's events are shared among the bins that it overlaps."""
+        """Rebin into another frame. Each bin's events are shared among the bins it overlaps."""
         edges = np.linspace(0, 1, BINS + 1)
-        x, y = (
-            np.diff(
-                np.clip(np.subtract.outer((start + edges * ratio) * BINS, range(BINS)), 0, 1),
-                axis=0,
-            )
-            for start, ratio in zip(
-                (new.origin - old.origin) / old.size, new.size / old.size, strict=True
-            )
-        )
+
+        def overlaps(start: float, ratio: float) -> Floats:
+            """Along one axis, the share of each old bin that falls in each new bin."""
+            new_edges = (start + edges * ratio) * BINS
+            return np.diff(np.clip(np.subtract.outer(new_edges, range(BINS)), 0, 1), axis=0)
+
+        x, y = map(overlaps, (new.origin - old.origin) / old.size, new.size / old.size)
         both = self.counts, self.ungated_counts
         return PlotHistograms(*((y @ counts @ x.T).astype(np.float32) for counts in both))
 
@@ -70,21 +69,10 @@ class PlotHistograms:
 
     @cached_property
     def aligner_input(self) -> Floats:
-        """Densities, marginals along x, marginals along y, and the number of events."""
-        own, ungated_image = self.image, self.ungated.image
+        """Channels: densities, marginals along x, marginals along y, and the number of events."""
+        own, whole = self.image, self.ungated.image
         size = np.full_like(own[0], np.log10(np.clip(self.events, 10, 40_000)) / 2 - 1.5)
-        return np.array(
-            [
-                own[0],
-                own[1],
-                ungated_image[0],
-                own[2],
-                ungated_image[2],
-                own[3],
-                ungated_image[3],
-                size,
-            ]
-        )
+        return np.array([own[0], own[1], whole[0], own[2], whole[2], own[3], whole[3], size])
 
     @cached_property
     def ungated(self) -> "PlotHistograms":
@@ -92,9 +80,10 @@ class PlotHistograms:
 
 
 def bin_events(frame: Frame, points: Floats) -> Floats:
+    """The histogram in a frame of at most `MAX_BINNED_EVENTS` of the events."""
     return histogram(frame.to_unit(subsample(points, MAX_BINNED_EVENTS)))
 
 
 def swap_xy(aligner_input: Floats) -> Floats:
-    """Pictures' layers with x and y exchanged."""
+    """Exchange x and y in the aligner's input channels."""
     return aligner_input[..., [0, 1, 2, 5, 6, 3, 4, 7], :, :].swapaxes(-1, -2)

@@ -14,13 +14,17 @@ from gatewright.learn.geometry.contours import trace_field
 from gatewright.learn.geometry.fitting import FINE_BINS
 from gatewright.learn.geometry.outlines import Outline
 
-# A box is preferred unless it mislabels this much more of a population than a polygon does,
-# and this many events: a polygon can always be bent around a few.
-_BOX_ALLOWANCE, _STRAY_EVENTS = 0.003, 2
+# A share of the population. A box is simpler, so it wins unless a polygon is this much better.
+_BOX_ALLOWANCE = 0.003
+# Events added to that allowance, since a polygon can always be bent around a few.
+_STRAY_EVENTS = 2
+# A share of the population. One polygon serves all examples unless their own are this much better.
 _SHARED_ALLOWANCE = 0.003
+# Bins along each axis for finding the gap between members and other events, which can be narrow.
 _NEIGHBOUR_BINS = 128
 
 LabelledEvents = tuple[Floats, Mask, Floats]
+"""Points in the unit square, one population's labels, and weights."""
 
 
 def example_shapes(examples: Sequence[Example], frame: Frame) -> list[Sequence[Shape | None]]:
@@ -61,7 +65,7 @@ def _trace_outlines(examples: Sequence[Example], frame: Frame) -> list[list[Outl
 def _trace_polygons(
     cases: Sequence[LabelledEvents], sizes: Sequence[float]
 ) -> tuple[list[Outline | None], float]:
-    """A polygon an example and their mean error. One for all if it suits them about as well."""
+    """A polygon for each example, and the mean error. They share one if it fits about as well."""
 
     def mean_error(polygons: Sequence[Outline | None]) -> float:
         errors = [
@@ -91,7 +95,7 @@ def _label_error(outline: Outline | None, points: Floats, labels: Mask, weights:
 
 
 def _trace_polygon(points: Floats, labels: Mask, weights: Floats) -> Outline | None:
-    """Through the gap between members and their nearest outsiders, ignoring stray labels."""
+    """Trace through the gap between members and the nearest other events, ignoring strays."""
     from scipy.ndimage import distance_transform_edt
 
     votes = np.where(labels, weights, -weights) / weights[labels].sum()

@@ -15,12 +15,15 @@ from gatewright.learn.geometry.fitting import fit_to_gains, gain_images
 from gatewright.learn.geometry.outlines import Outline
 from gatewright.learn.geometry.siblings import resolve_overlaps, separate_outlines
 
-# Hand-drawn neighbours overlap by a sliver. Up to this share of the smaller, they are disjoint.
+# A share of the smaller population. Hand-drawn neighbours overlap a little, yet count as disjoint.
 _MAX_DISJOINT_OVERLAP = 0.03
+# The averaged gate's area over the examples' mean area. Below it, averaging has shrunk the gate.
 _MIN_AREA_RATIO = 0.85
 
 
 class TrainingSet:
+    """A plot's `examples` with their events, the `frame` around them, and their `binned` form."""
+
     def __init__(self, examples: Sequence[Example]) -> None:
         self.examples = examples
         clouds = [example.points for example in examples if example.events]
@@ -83,7 +86,7 @@ class TrainingSet:
         return separate_outlines(fitted, self.disjoint)
 
     def _typical_outlines(self) -> list[Outline]:
-        """The outlines of the example nearest the mean, so that the edges they share stay so."""
+        """The outlines of the example nearest the mean, so that shared edges stay shared."""
         binned = self.binned
         distances = np.abs(binned.fields - binned.mean_field)
         misfit = np.einsum("ekyx,yx->ek", distances, binned.densities.mean(axis=0))

@@ -14,10 +14,13 @@ from gatewright.data.arrays import Floats, Mask
 from gatewright.gates.shapes import Quadrant, Rectangle
 from gatewright.learn.geometry.outlines import OPEN_END, Outline
 
-# Gaps that miss each other by less than this are taken to meet; tables hold rounded values.
+# Frames. Gaps that miss each other by less still count as meeting, as tables hold rounded values.
 _GAP_TOLERANCE = 0.002
+# Edges are left open as long as the narrowest margin keeps this share of the widest possible.
 _MIN_MARGIN_RATIO = 0.2
+# Frames. Positions this close differ only by rounding.
 _POSITION_TOLERANCE = 1e-4
+# The direction out of a box, for its low and its high side.
 _OUTWARD = np.array([[-1.0], [1.0]])
 
 
@@ -72,7 +75,7 @@ def _edge_margins(outsiders: Floats) -> Floats:
     for closed in itertools.product([False, True], repeat=4):
         room = np.full(4, np.inf)
         usable = np.where(closed, outsiders, -np.inf)
-        # One that only a single edge keeps out limits that edge. Others matter if still in the way.
+        # First the outsiders that only one edge can exclude, then any that are still inside.
         for facing in ((usable > 0).sum(axis=1) <= 1, np.ones(len(usable), dtype=bool)):
             blocking = usable[facing & (usable < room).all(axis=1)]
             for edge, limited in enumerate(blocking.argmax(axis=1) == np.arange(4)[:, None]):
@@ -94,7 +97,10 @@ def _best_interval(values: Floats, votes: Floats) -> tuple[float, float]:
 def reconcile_boxes(
     boxes: Mapping[int, Sequence[Box | None]], dimensions: int
 ) -> dict[int, list[Outline | None]]:
-    """For each population's box in each example, its outline. Absent populations have none."""
+    """Turn each population's boxes into outlines, placing shared edges together.
+
+    An example without the population gets `None`, unless the population is one of four quadrants.
+    """
     unknown = np.broadcast_to([-np.inf, np.inf], (2, 2, 2))
     gaps = {k: np.array([box.gaps if box else unknown for box in row]) for k, row in boxes.items()}
     edges = {k: np.empty((len(row), 2, 2)) for k, row in boxes.items()}
@@ -138,7 +144,7 @@ def _shared_edges(
 
 
 def _edge_positions(gaps: Floats, open_end: float) -> Floats:
-    """Where an edge lay in each example: near the middle of its gap, drawn to the others'."""
+    """Where an edge lay in each example: near the middle of its gap, pulled towards the others'."""
     bounded = np.isfinite(gaps).all(axis=1)
     if not bounded.any():
         return np.full(len(gaps), open_end)

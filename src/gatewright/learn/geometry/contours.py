@@ -15,10 +15,11 @@ from gatewright.learn.geometry.fitting import (
 )
 from gatewright.learn.geometry.outlines import Outline
 
+# Vertices in a traced polygon: few enough to edit by hand.
 MAX_VERTICES = 16
-# A vertex stays only if it wins this share of the population.
+# A share of the population. A vertex that gains less only follows noise, and is dropped.
 _MIN_VERTEX_GAIN = 0.001
-# A region that reaches the frame's edge goes on this far, to take the events clipped onto it.
+# Frames. A region that reaches the frame's edge goes on this far, to hold the events beyond it.
 _OVERHANG = 1.0
 
 
@@ -31,14 +32,16 @@ def trace_field(field: Floats, gain: Floats, *, convex: bool = False) -> Outline
     regions = [shapely.Polygon(np.asarray(line)) for line in lines if len(line) > 3]
     cumulative = cumulative_gain(gain)
 
-    def worth(region: BaseGeometry) -> float:
+    def region_gain(region: BaseGeometry) -> float:
         return _enclosed_gain(cumulative, _corners(region))
 
-    regions = [region for region in regions if region.area > 0 and worth(region) > 0]
+    regions = [region for region in regions if region.area > 0 and region_gain(region) > 0]
     if not regions:
         return None
     hull = shapely.MultiPolygon(regions).convex_hull
-    best = max([hull, *(region.convex_hull if convex else region for region in regions)], key=worth)
+    best = max(
+        [hull, *(region.convex_hull if convex else region for region in regions)], key=region_gain
+    )
     vertices = _corners(shapely.simplify(best, 0.3 / len(field)))
     if not convex:
         vertices = _drop_vertices(vertices, cumulative, 2 * MAX_VERTICES, 0)
@@ -56,8 +59,10 @@ def _enclosed_gain(cumulative: Floats, vertices: Floats) -> float:
     return sum(edge_gain(cumulative, *start, *end) for start, end in edges)
 
 
-def _drop_vertices(vertices: Floats, cumulative: Floats, max_vertices: int, worth: float) -> Floats:
-    """Drop the vertex that wins least, while there are too many or it wins under `worth`."""
+def _drop_vertices(
+    vertices: Floats, cumulative: Floats, max_vertices: int, min_gain: float
+) -> Floats:
+    """Drop the least useful vertex while there are too many, or it gains under `min_gain`."""
     while len(vertices) > 4:
         ears = np.stack([np.roll(vertices, 1, axis=0), vertices, np.roll(vertices, -1, axis=0)], 1)
         # Gain ends at the frame, so what an overhang adds is counted by its area.
@@ -70,7 +75,7 @@ def _drop_vertices(vertices: Floats, cumulative: Floats, max_vertices: int, wort
             fewer = np.delete(vertices, corner, axis=0)
             if not count_crossings(*np.ascontiguousarray(fewer.T)):
                 break
-        if len(vertices) <= max_vertices and vertex_gains[corner] >= worth:
+        if len(vertices) <= max_vertices and vertex_gains[corner] >= min_gain:
             break
         vertices = fewer
     return vertices

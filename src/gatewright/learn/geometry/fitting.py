@@ -15,15 +15,17 @@ from gatewright.gates.histograms import blur, resize
 from gatewright.gates.shapes import Ellipse
 from gatewright.learn.geometry.outlines import Outline
 
+# Bins along each axis of a gain image: finer than the histograms, so edges can lie within a bin.
 FINE_BINS = 256
+# Frames: the search's step lengths, from coarse to fine.
 _STEPS = np.array([32, 16, 8, 4, 2, 1, 0.5]) / FINE_BINS
-# A freehand outline with more vertices than this moves only as a whole.
+# A freehand outline with more vertices moves only as a whole, since moving each would be slow.
 _MAX_FREE_VERTICES = 40
-# Fields turn into gain over about this distance from their boundary.
+# Frames. Gain rises from zero over this distance from a field's boundary, where it is least sure.
 _RAMP_WIDTH = 0.02
 # Empty regions count for this share of a population, so that outlines follow the field there too.
 _AREA_SHARE = 0.03
-# A move of one whole frame must win this share of a population.
+# A share of the population per frame moved, so that a vertex stays put unless moving gains.
 _MOVE_PENALTY = 2e-4
 
 
@@ -35,7 +37,7 @@ def fit_to_fields(outlines: Sequence[Outline], fields: Floats, density: Floats) 
 
 
 def gain_images(fields: Floats, density: Floats) -> Floats:
-    """Gain for each field: its events count for it inside, and against it outside."""
+    """An image of gain for each field: its density, positive inside and negative outside."""
     sides = np.clip(fields / _RAMP_WIDTH, -1, 1)
     density = blur(density, 1)
     held = np.maximum(((sides > 0) * density).sum(axis=(1, 2), keepdims=True), 1e-4 * density.sum())
@@ -162,7 +164,7 @@ def _pattern_search(
     steps: Floats,
     move_penalty: float,
 ) -> Floats:
-    """Pattern search: take any move that wins, then try shorter ones."""
+    """Pattern search: take any move that adds gain, then try shorter ones."""
     xs, ys = slots[:, 0].copy(), slots[:, 1].copy()
     owners, previous = np.empty(len(xs), np.int64), np.arange(len(xs)) - 1
     orientations, crossings = np.empty(len(firsts) - 1), np.empty(len(firsts) - 1, np.int64)

@@ -11,15 +11,18 @@ from gatewright.gates.histograms import BINS, grid_points
 from gatewright.gates.reprojection import shape_from_vertices
 from gatewright.gates.shapes import Polygon, Quadrant, Rectangle, Shape
 
-# An open end is a vertex this many frames away.
+# Frames. An open end is a vertex this far away, so that every shape is a finite polygon.
 OPEN_END = 1000.0
-# Signed distances level off here, so that an example far from the others has a bounded say.
+# Frames. Signed distances are capped here, so that one outlying example cannot dominate a mean.
 MAX_DISTANCE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """Vertices by axes, and the shape whose kind they keep. A `fixed` outline is never moved."""
+    """A shape as an array of vertices by axes.
+
+    It converts back to the same kind as `source_shape`. A `fixed` outline is never moved.
+    """
 
     vertices: Floats
     source_shape: Shape
@@ -64,7 +67,7 @@ class Outline:
         )
 
     def distances(self, points: Floats) -> Floats:
-        """From each point to the boundary: positive inside, and no further than `MAX_DISTANCE`."""
+        """Each point's distance to the boundary: positive inside, and at most `MAX_DISTANCE`."""
         points = np.ascontiguousarray(points, dtype=np.float64)
         inside = Polygon.through(self.vertices).contains(points)
         return np.where(inside, 1, -1) * _boundary_distances(

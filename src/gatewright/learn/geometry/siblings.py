@@ -12,12 +12,12 @@ from gatewright.gates.shapes import Polygon, Quadrant, Rectangle
 from gatewright.learn.geometry.outlines import OPEN_END, Outline
 
 Pairs = Sequence[tuple[int, int]]
-# Polygons hold their boundaries, so neighbours are left this far apart.
+# Frames. A polygon includes its boundary, so neighbours are left this far apart.
 _GAP = 1e-7
 
 
 def resolve_overlaps(fields: Floats, disjoint: Pairs) -> Floats:
-    """Fields in which, where two disjoint populations claim a place, the surer one has it."""
+    """Where the fields of two disjoint populations overlap, give the place to the higher one."""
     resolved = fields.copy()
     for pair in disjoint:
         for own, other in (pair, pair[::-1]):
@@ -26,7 +26,7 @@ def resolve_overlaps(fields: Floats, disjoint: Pairs) -> Floats:
 
 
 def separate_outlines(outlines: Sequence[Outline], disjoint: Pairs) -> list[Outline]:
-    """The outlines with what overlap fitting left between disjoint populations cut away."""
+    """Cut away any overlap that fitting left between disjoint populations."""
     result = list(outlines)
     for a, b in disjoint:
         if result[a].fixed and result[b].fixed:
@@ -34,7 +34,7 @@ def separate_outlines(outlines: Sequence[Outline], disjoint: Pairs) -> list[Outl
         if result[a].is_box and result[b].is_box:
             result[a], result[b] = _split_overlap(result[a], result[b])
         elif _region(result[a]).intersects(_region(result[b])):
-            # The one that can give way and keep its kind does: a polygon, or else an ellipse.
+            # Cut the one that best keeps its kind when cut: a polygon, or else an ellipse.
             loser, winner = sorted((a, b), key=lambda k: _priority(result[k]))
             result[loser] = _cut_away(result[loser], result[winner])
     return result
@@ -60,7 +60,7 @@ def _region(outline: Outline) -> BaseGeometry:
 
 
 def _split_overlap(first: Outline, second: Outline) -> tuple[Outline, Outline]:
-    """Two boxes, meeting halfway along the axis on which they overlap least."""
+    """Make two boxes meet halfway along the axis on which they overlap least."""
     boxes = [first.vertices.copy(), second.vertices.copy()]
     depths = np.array([a.max(axis=0) - b.min(axis=0) for a, b in (boxes, boxes[::-1])])
     if depths.min() <= 0:

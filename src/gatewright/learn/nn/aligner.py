@@ -1,4 +1,4 @@
-"""The pretrained network that says how a new plot lies relative to an example's."""
+"""The pretrained network that estimates the shifts between a new plot and an example's."""
 
 from functools import cache
 from pathlib import Path
@@ -22,27 +22,27 @@ def _load_pretrained() -> NumpyLayers:
 
 @kernel
 def fill_input(examples: Floats, new_plots: Floats, cells: Floats) -> None:
-    """Fill in the aligner's input, with the layers last.
+    """Write each pair's sum and difference into `cells`, with the channels last.
 
-    Small shifts show only in the difference, which the sum would drown.
+    The difference is amplified, because small shifts show only there.
     """
-    count, layers, height, width = examples.shape
+    count, channels, height, width = examples.shape
     for number in range(count):
         for y in range(height):
-            for layer in range(layers):
+            for channel in range(channels):
                 for x in range(width):
                     example, new = (
-                        examples[number, layer, y, x],
-                        new_plots[number % len(new_plots), layer, y, x],
+                        examples[number, channel, y, x],
+                        new_plots[number % len(new_plots), channel, y, x],
                     )
-                    cells[number, y, x, layer] = example + new
-                    cells[number, y, x, layers + layer] = 4 * (example - new)
+                    cells[number, y, x, channel] = example + new
+                    cells[number, y, x, channels + channel] = 4 * (example - new)
 
 
 def predict_shifts(examples: Floats, new: Floats) -> tuple[Floats, Floats]:
     """Shifts from the new plot to each example's, and their expected errors.
 
-    Both are by example, axis, y and x, and averaged with the answer for the transposed plots.
+    Both are indexed by example, axis, y and x, and averaged with the result for swapped axes.
     """
     cells = np.empty((2 * len(examples), BINS, BINS, 2 * len(new)), np.float32)
     fill_input(examples, new[None], cells[: len(examples)])

@@ -1,7 +1,7 @@
 """The networks, written once for two kinds of layers: PyTorch's to train, and NumPy's to gate.
 
-Gating thus starts without the seconds that PyTorch takes to load. Maps are by image, y, x and
-channel. A layer's name is that of its stored weights.
+Gating thus starts without the seconds that PyTorch takes to load. Maps are indexed by image, y, x
+and channel. A layer's name is that of its stored weights.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,10 +12,16 @@ from numpy.typing import NDArray
 Maps = Any  # An array or a tensor.
 Weights = Mapping[str, NDArray[Any]]
 
-# The units of the aligner's displacements and errors, and of the small U-Net's distances.
-SHIFT_UNIT, ERROR_UNIT, DISTANCE_UNIT = 0.05, 0.01, 0.03
+# Frames per unit of a network's output, so that outputs are of order 1. Stored weights depend on
+# these, as on the sizes below.
+SHIFT_UNIT = 0.05  # The aligner's shifts.
+ERROR_UNIT = 0.01  # The aligner's expected errors.
+DISTANCE_UNIT = 0.03  # The small U-Net's corrections.
+# Bins along each axis of the aligner's output. Shifts vary slowly, so a coarse grid is enough.
 ALIGNER_BINS = 16
+# Channels at each level, from fine to coarse.
 _ALIGNER_WIDTHS = (24, 48, 80, 112)
+_SMALL_UNET_WIDTHS = (16, 24, 32, 48)
 
 
 class Layers(Protocol):
@@ -24,7 +30,7 @@ class Layers(Protocol):
     def conv_relu(
         self, name: str, index: int, maps: Maps, width: int, size: int = 3, stride: int = 1
     ) -> Maps:
-        """A convolution `name.place`, the batch normalisation numbered next, and a ReLU."""
+        """The convolution `name.index`, the batch normalisation after it, and a ReLU."""
 
     def linear(self, name: str, maps: Maps, width: int) -> Maps:
         """The same affine map of every cell's channels."""
@@ -33,20 +39,20 @@ class Layers(Protocol):
         """A transposed convolution to the size and width of `like`, twice that of `maps`."""
 
     def upsample(self, maps: Maps) -> Maps:
-        """Bilinear interpolation."""
+        """Double the size by bilinear interpolation."""
 
     def max_pool(self, maps: Maps) -> Maps:
-        """The greatest of every four cells."""
+        """Halve the size by taking the maximum of each 2 x 2 square."""
 
     def concatenate(self, first: Maps, second: Maps) -> Maps:
-        """Both maps' channels."""
+        """Concatenate along the channels."""
 
 
 def aligner(layers: Layers, pairs: Maps) -> Maps:
-    """From an example's and a new plot's layers to four maps over the new plot.
+    """From a pair of plots to four maps over the new one.
 
-    They are the way to the same place in the example along x and y, and the log of the error to
-    expect in each.
+    The maps are the shift to the matching place in the example along x and y, and the log of the
+    expected error of each.
     """
 
     def residual_block(name: str, maps: Maps) -> Maps:
@@ -78,9 +84,8 @@ def unet(layers: Layers, maps: Maps, outputs: int, widths: Sequence[int]) -> Map
 
     skips: list[Maps] = []
     for level, width in enumerate(widths):
-        skips.append(
-            maps := block(f"down.{level}", layers.max_pool(maps) if skips else maps, width)
-        )
+        maps = block(f"down.{level}", layers.max_pool(maps) if skips else maps, width)
+        skips.append(maps)
     for level, skip in enumerate(skips[-2::-1]):
         upsampled = layers.conv_transpose(f"enlarge.{level}", maps, skip)
         maps = block(f"up.{level}", layers.concatenate(skip, upsampled), skip.shape[-1])
@@ -96,4 +101,4 @@ def small_unet(layers: Layers, images: Maps, outputs: int) -> Maps:
     count, height, width, channels = images.shape
     squares = images.reshape(count, height // 2, 2, width // 2, 2, channels)
     folded = squares.swapaxes(2, 3).swapaxes(4, 5).swapaxes(3, 4)
-    return unet(layers, folded.reshape(*folded.shape[:3], -1), outputs, (16, 24, 32, 48))
+    return unet(layers, folded.reshape(*folded.shape[:3], -1), outputs, _SMALL_UNET_WIDTHS)

@@ -61,7 +61,7 @@ def _multiply_add(context: Any, sums: Any, factor: Any, lanes: Any) -> Any:
 
 
 def pack_weights(taps: Floats, bias: Floats) -> Floats:
-    """Weights by y, x, input and output, as `conv_relu` reads them: by group of outputs."""
+    """Rearrange weights by y, x, input and output into the groups that `conv_relu` reads."""
     rows = np.vstack([bias, taps.reshape(-1, len(bias))])
     rows = np.pad(rows, ((0, 0), (0, -len(bias) % LANES)))
     return np.ascontiguousarray(rows.reshape(len(rows), -1, LANES).swapaxes(0, 1), np.float32)
@@ -69,7 +69,7 @@ def pack_weights(taps: Floats, bias: Floats) -> Floats:
 
 @kernel
 def conv_relu(maps: Floats, weights: Floats, outputs: int, size: int, stride: int) -> Floats:
-    """The positive part of a zero-padded convolution. Its side must be a multiple of four."""
+    """A zero-padded convolution and a ReLU. The output's side must be a multiple of four."""
     count, bins, _, inputs = maps.shape
     margin, cells, step = (size - 1) // 2, bins // stride, np.uint64(stride * inputs)
     padded = np.zeros((bins + 2 * margin, (bins + 2 * margin) * inputs), np.float32)

@@ -11,6 +11,7 @@ from gatewright.gates.histograms import interpolation_matrix
 from gatewright.learn.nn.architectures import Weights
 from gatewright.learn.nn.convolution import conv_relu, pack_weights
 
+# PyTorch's default, with which the networks are trained.
 _BATCH_NORM_EPSILON = 1e-5
 
 
@@ -22,7 +23,7 @@ class NumpyLayers:
         self._convolutions: dict[tuple[str, int], Floats] = {}
 
     def run(self, network: Callable[..., Floats], images: Floats, *sizes: Any) -> Floats:
-        """The network's answer. It and the images are by image, channel, y and x."""
+        """Run a network. The images and the output are indexed by image, channel, y and x."""
         maps = np.ascontiguousarray(images.transpose(0, 2, 3, 1), np.float32)
         return network(self, maps, *sizes).transpose(0, 3, 1, 2)
 

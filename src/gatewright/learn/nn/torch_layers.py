@@ -1,4 +1,4 @@
-"""Networks in PyTorch, trained repeatably on the best device at hand."""
+"""The networks' layers in PyTorch, and deterministic training on the best available device."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -15,8 +15,11 @@ from torch.optim.lr_scheduler import LambdaLR
 
 from gatewright.learn.nn.architectures import Weights
 
-_SEED_LOCK, _SETTINGS_LOCK = threading.Lock(), threading.Lock()
-# Once for each thread that is inside `deterministic_torch`. The last to leave restores them.
+# PyTorch's random seed and settings are global, and networks are trained in several threads.
+_SEED_LOCK = threading.Lock()
+_SETTINGS_LOCK = threading.Lock()
+# The caller's settings, once for each thread inside `deterministic_torch`. The last one to leave
+# restores them.
 _callers_settings: list[tuple[int, bool]] = []
 
 
@@ -29,8 +32,10 @@ def device() -> torch.device:
 
 @contextmanager
 def deterministic_torch() -> Iterator[None]:
-    """One thread a network. Plots and samples run side by side instead, which is faster for
-    networks this small, and gives the same result on any number of cores."""
+    """Run each network on one thread, so that results are the same on any number of cores.
+
+    Plots and samples run in parallel instead, which is also faster for networks this small.
+    """
     with _SETTINGS_LOCK:
         own = torch.get_num_threads(), torch.backends.cudnn.deterministic
         _callers_settings.append(_callers_settings[0] if _callers_settings else own)
@@ -47,9 +52,9 @@ def deterministic_torch() -> Iterator[None]:
 
 
 class Network(nn.Module):
-    """An architecture with `Layers` that can be trained. Each is made when it is first used.
+    """An architecture with `Layers` that can be trained. Each layer is built on first use.
 
-    Its input and output are by image, channel, y and x.
+    Its input and output are indexed by image, channel, y and x.
     """
 
     def __init__(

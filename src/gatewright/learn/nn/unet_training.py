@@ -1,4 +1,4 @@
-"""Training the small U-Net: one a plot, on augmented events to correct the static gates."""
+"""Training a plot's small U-Net on augmented events, to correct its static gates."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,9 +16,11 @@ from gatewright.learn.nn.torch_layers import Network, learning_rate_schedule
 
 # A GPU is hardly faster on a network this small, and its sums differ from run to run.
 _DEVICE = torch.device("cpu")
+# Images in a batch: few, so that a step is quick on one core.
 _BATCH_SIZE = 8
+# The peak of the schedule.
 _LEARNING_RATE = 0.006
-# Labels are softened over this distance, so that events near a boundary say how near.
+# Frames. Labels are softened over this distance, so that they also encode how near the boundary is.
 _SOFTNESS = 0.01
 
 
@@ -53,7 +55,7 @@ def train_small_unet(
 
 
 def _sample_bilinear(maps: Tensor, probes: Tensor) -> Tensor:
-    """Bilinear reading."""
+    """Interpolate the maps at the probes."""
     bins = maps.shape[-1]
     places = (probes * bins - 0.5).clamp(0, bins - 1.001)
     corner = places.long()

@@ -1,4 +1,4 @@
-"""UNITO's recipe (Chen et al.), written from the paper: a large U-Net for each gate."""
+"""UNITO's network and its training (Chen et al.), written from the paper."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -19,17 +19,22 @@ from gatewright.learn.geometry.contours import trace_field
 from gatewright.learn.nn.architectures import Weights, unet
 from gatewright.learn.nn.torch_layers import Network, deterministic_torch, to_tensor
 
+# Pixels along each axis, as in the paper.
 _BINS = 101
+# Channels at each level of the U-Net, as in the paper.
 _WIDTHS = (64, 128, 256, 512, 1024)
+# The settings among which short trials choose.
 _LEARNING_RATES = (1e-3, 1e-4)
 _BATCH_SIZES = (4, 16)
-# Training has converged once the loss has not fallen by this share for this many epochs.
-_MIN_IMPROVEMENT, _PATIENCE = 0.01, 25
+# A share of the loss. A smaller fall does not count as progress.
+_MIN_IMPROVEMENT = 0.01
+# Epochs without progress, after which training has converged.
+_PATIENCE = 25
 
 
 @dataclass(frozen=True)
 class TrainingSummary:
-    """What the search chose, and how training ended."""
+    """The settings that the trials chose, and how training ended."""
 
     learning_rate: float
     batch_size: int
