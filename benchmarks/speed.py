@@ -17,6 +17,7 @@ import gatewright as gw
 from benchmarks.cohorts import DATA
 from benchmarks.study import write_study
 from benchmarks.timing import numpy_read, seconds
+from gatewright.gates.provenance import Provenance
 
 
 def in_flowkit(workspace: Path, file: Path) -> None:
@@ -33,7 +34,9 @@ def gating(folder: Path, events: int, gates: int, samples: int) -> None:
     workspace, files = folder / "gates.wsp", sorted(folder.glob("fcs/*"))
     gw.train(files[:3], gates=workspace).save(folder / "model")
     # FlowKit gets a workspace of just the one sample, so that it is not slowed by the others.
-    gw.export(replace(gw.apply(workspace, files[0]), provenance={}), "wsp", folder / "one.wsp")
+    gw.export(
+        replace(gw.apply(workspace, files[0]), provenance=Provenance()), "wsp", folder / "one.wsp"
+    )
     peers = {
         "FlowKit applying gates": seconds(partial(in_flowkit, folder / "one.wsp", files[0]), 1),
         "flowkit.Sample": seconds(partial(flowkit.Sample, str(files[0])), 2),

@@ -1,6 +1,7 @@
 """Small inputs for tests."""
 
 import os
+import re
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from gatewright.gates.gate_set import ListedSample
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import PlacedGate
 from gatewright.gates.labels import LabelTree
+from gatewright.gates.reprojection import shape_from_vertices
+from gatewright.runs import edits
+from gatewright.runs.run import Run
 
 XY = (gw.Axis("x"), gw.Axis("y"))
 
@@ -84,3 +88,54 @@ def fcs_keywords(names, events, kind="F", bits=32, order="1,2,3,4", top=262144, 
 def dying_elsewhere(process, sample):
     """Work that kills any other process that does it. It is here for workers to import."""
     return os.getpid() == process or os._exit(1)
+
+
+def kept(gating):
+    """How many samples a job says that its run had already."""
+    found = re.search(r"Kept ([\d,]+) samples? that", " ".join(gating.notes))
+    return int(found[1]) if found else 0
+
+
+def stored(run):
+    """All that a run shows, to compare two runs or two moments."""
+    gating, table = gw.load_run(run), Path(run) / "populations.csv"
+    shown = gating.samples, list(gating.strategy), gating.failures, gating.provenance
+    return (*shown, gating.cohort.sheet, table.read_bytes() if table.exists() else None)
+
+
+def write_tube(path, share, *, time=None, events=2000, seed=0, **keywords):
+    """A simulated FCS file in which `share` of the events are bright on x. All have one `$FIL`."""
+    rng = np.random.default_rng([seed, round(1000 * share)])
+    values = rng.normal(300, 40, (events, 2))
+    values[: round(share * events), 0] += 5000
+    own = {"FIL": "Tube_001.fcs", **({"DATE": "03-FEB-2026", "BTIM": time} if time else {})}
+    text = fcs_keywords(["x", "y"], events, **own | keywords)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(fcs_bytes(text, rng.permutation(values).astype("<f4").tobytes()))
+    return Path(path)
+
+
+def above(threshold, axis=XY[0]):
+    return gw.Gate(gw.Rectangle((threshold,), (np.inf,)), (axis,))
+
+
+def as_flowjo_saves(path):
+    """Take from an exported workspace what only ours have: the samples' fingerprints."""
+    text = re.sub(r'<Keyword name="GATEWRIGHT[^>]*>', "", Path(path).read_text())
+    Path(path).write_text(text)
+
+
+def edit_gate(run, sample, population, by=0.05):
+    """Move a rectangle or polygon along x, as the review app does."""
+
+    def move(dimensions, shape):
+        corners = shape.outline([-np.inf] * 2, [np.inf] * 2) + np.array([by, 0])
+        return shape_from_vertices(shape, corners)
+
+    def edit(study):
+        axes = study.gating.gate(sample, population).axes
+        gating, action = edits.reshape(study.gating, sample, population, move, axes)
+        return study.with_gates_of(gating), action
+
+    Run(run).edit(edit)
+    return gw.load_run(run).gate(sample, population)

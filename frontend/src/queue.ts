@@ -71,5 +71,11 @@ function arranged(panels: Panel[], population: string): Panel[] {
 /** Doses such as 0.05 and 0.5 go by their value, and empty cells last. */
 export function byCell(a: string, b: string): number {
   if (!a || !b) return Number(!a) - Number(!b);
-  return Number(a.replace(",", ".")) - Number(b.replace(",", ".")) || naturally(a, b);
+  return cellValue(a) - cellValue(b) || naturally(a, b);
+}
+
+/** A comma marks thousands in 1,000 and decimals in 0,005. Text has no value. */
+function cellValue(cell: string): number {
+  const hasThousands = /^-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(cell);
+  return Number(cell.replaceAll(",", hasThousands ? "" : "."));
 }

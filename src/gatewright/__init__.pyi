@@ -11,6 +11,8 @@ from .data.transforms import Hyperlog as Hyperlog
 from .data.transforms import Linear as Linear
 from .data.transforms import Log as Log
 from .data.transforms import Logicle as Logicle
+from .formats.gate_files import is_gate_file as is_gate_file
+from .formats.gate_files import locate_samples as locate_samples
 from .formats.samples import read_cohort as read_cohort
 from .formats.samples import read_sample as read_sample
 from .gates.gate import Boolean as Boolean
@@ -28,8 +30,8 @@ from .gates.strategy import Population as Population
 from .gates.strategy import Strategy as Strategy
 from .learn.apply import apply as apply
 from .learn.model import Model as Model
+from .learn.model import load_model as load_model
 from .learn.storage import check_model_folder as check_model_folder
-from .learn.storage import load_model as load_model
 from .learn.suggest import Suggestions as Suggestions
 from .learn.suggest import suggest as suggest
 from .learn.train import train as train
@@ -44,12 +46,11 @@ from .present.sort_sheet import plot_search as plot_search
 from .present.sort_sheet import save_search as save_search
 from .review.server import ReviewServer as ReviewServer
 from .review.server import review as review
-from .runs.gate_sources import is_gate_file as is_gate_file
-from .runs.gate_sources import locate_samples as locate_samples
 from .runs.gate_sources import read_gates as read_gates
 from .runs.saving import check_run_folder as check_run_folder
 from .runs.saving import keep_results as keep_results
 from .runs.saving import load_run as load_run
+from .runs.saving import remove_samples as remove_samples
 from .runs.saving import save_run as save_run
 from .search.evidence import Evidence as Evidence
 from .search.finding import FoundGates as FoundGates

@@ -52,11 +52,11 @@ def test_one_bad_file_is_named_and_the_rest_are_saved(cli, study):
 
 
 def test_a_run_is_not_replaced_by_a_total_failure_or_by_itself(cli, study):
-    before = (study / "truth/run.json").read_bytes()
+    before = (study / "truth/run.sqlite").read_bytes()
     assert cli("apply", "truth", "samples", "-o", "run")[0] == 0
     assert cli("apply", "run", "missing.fcs", "-o", "truth")[0] == 1
     assert cli("apply", "truth", "samples/flow01.fcs", "-o", "truth")[0] == 1
-    assert (study / "truth/run.json").read_bytes() == before
+    assert (study / "truth/run.sqlite").read_bytes() == before
 
 
 def test_a_rename_is_kept_with_the_run(cli, study):

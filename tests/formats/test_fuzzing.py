@@ -4,6 +4,9 @@ import contextlib
 import os
 import random
 import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,9 +110,29 @@ def test_runs(tmp_path):
         gw.apply(template_of(GATES | {"e": gw.Gate(gw.Rectangle((0,), (1,)), XY[:1])}), FRAME),
         tmp_path,
     )
-    content = (tmp_path / "run.json").read_bytes()
-    assert (
-        0
-        < survivors(content, tmp_path / "run.json", lambda p: gw.load_run(p.parent).frequencies())
-        < ROUNDS
-    )
+    rows = {}
+    with closing(sqlite3.connect(tmp_path / "run.sqlite", isolation_level=None)) as database:
+        for table in ("samples", "shared", "axes", "matrices"):
+            for number, text in database.execute(f"SELECT rowid, json FROM {table}"):
+                rows[table, number] = text
+
+        def use(path):
+            for (table, number), text in zip(rows, path.read_bytes().split(b"\n"), strict=False):
+                row = text.decode(errors="replace"), number
+                database.execute(f"UPDATE {table} SET json = ? WHERE rowid = ?", row)
+            gw.load_run(tmp_path).frequencies()
+
+        database.execute("PRAGMA synchronous = OFF")
+        assert 0 < survivors("\n".join(rows.values()).encode(), tmp_path / "rows", use) < ROUNDS
+
+
+def test_a_runs_bytes(tmp_path):
+    gw.save_run(gw.apply(template_of(GATES), FRAME), tmp_path)
+    content, path = (tmp_path / "run.sqlite").read_bytes(), tmp_path / "run.sqlite"
+    assert survivors(content, path, lambda p: gw.load_run(p.parent).frequencies()) < ROUNDS
+
+
+def test_older_runs(tmp_path):
+    content = (Path(__file__).parents[1] / "stored/2/run/run.json").read_bytes()
+    path = tmp_path / "run.json"
+    assert 0 < survivors(content, path, lambda p: gw.load_run(p.parent).frequencies()) < ROUNDS

@@ -160,7 +160,7 @@ def test_from_raw_files_to_a_workspace_through_a_killed_server(new_page, serve, 
 
 def test_the_grid_is_worst_first_follows_the_sheet_and_keys_work_through_it(new_page, serve, run):
     doses = {f"flow0{n}": dose for n, dose in enumerate(["10", "0.5", "0.05", "2", "0.5", "10"], 1)}
-    typed = ["10", "0,50", "0.05", "2", "0.5", "10"]
+    typed = ["10", "0,5", "0.05", "2", "0,5", "10"]
     pd.DataFrame({"sample": doses.keys(), "dose": typed}).to_csv("sheet.csv", index=False)
     page = new_page(serve(run, "--metadata", "sheet.csv")[1] + "#page=grid&population=Lymphocytes")
     table = gw.load_run(run).frequencies().query("population == 'Lymphocytes'")
@@ -172,7 +172,7 @@ def test_the_grid_is_worst_first_follows_the_sheet_and_keys_work_through_it(new_
     page.get_by_label("Sort").select_option("column:dose")
     expect(names).to_have_text(sorted(worst, key=lambda name: float(doses[name])))
     page.get_by_label("Where").select_option("dose")
-    page.get_by_label("is", exact=True).select_option("0,50")
+    page.get_by_label("is", exact=True).select_option("0,5")
     chosen = [name for name in worst if doses[name] == "0.5"]
     expect(names).to_have_text(chosen)
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import gatewright as gw
 from gatewright.data.positions import read_positions
 from gatewright.review.shape_messages import ShapeMessage, shape_message
-from gatewright.runs.run_folder import RunFolder
+from gatewright.runs.run import Run
 
 CD3 = "Lymphocytes/Single cells/CD3"
 
@@ -103,12 +103,12 @@ def test_reset_gives_back_the_prediction_with_its_flags_and_counts(tab, run):
     ],
 )
 def test_a_malformed_shape_is_refused_with_a_reason_and_changes_nothing(tab, run, outline, cause):
-    stored = (run / "run.json").read_bytes()
+    stored = (run / "run.sqlite").read_bytes()
     status, answer = tab.attempt(
         "reshape", **tab.shifted("flow04", "Lymphocytes") | {"outline": outline}
     )
     assert (status, cause in answer["error"]) == (400, True), answer
-    assert (run / "run.json").read_bytes() == stored
+    assert (run / "run.sqlite").read_bytes() == stored
 
 
 @given(
@@ -167,8 +167,8 @@ class TestTwoWriters:
         assert [placed(run, n, "CD3").origin for n in ("flow04", "flow05")] == ["edited"] * 2
 
     def test_an_edit_waits_for_no_job_and_says_so(self, tab, run, monkeypatch):
-        monkeypatch.setattr("gatewright.runs.run_folder._PATIENCE_SECONDS", 0)
-        with RunFolder(run).locked():
+        monkeypatch.setattr("gatewright.runs.folder._WAIT_SECONDS", 0)
+        with Run(run).locked():
             status, answer = tab.attempt("reshape", **tab.shifted("flow04", "CD3"))
         assert (status, "Another Gatewright" in answer["error"]) == (409, True)
 
@@ -208,17 +208,17 @@ class TestEditsAreLocked:
         flow_model.save("model")
         assert (
             "Set aside 3 reviewed gates"
-            in cli("predict", "model", samples / "flow01.fcs", "-o", run)[1]
+            in cli("predict", "model", samples / "flow01.fcs", "-o", run, "--fresh")[1]
         )
         assert "Kept 3 reviewed gates" in cli("predict", "model", samples, "-o", run)[1]
         assert edited() == before
 
-    def test_when_a_namesake_changes_their_samples_name(self, edited, flow_model, run, samples):
+    def test_when_a_namesake_arrives(self, edited, flow_model, run, samples):
         before, plate = edited(), samples.with_name("plate2")
         plate.mkdir()
         shutil.copy(samples / "flow06.fcs", plate / "flow04.fcs")
         flow_model.predict([samples, plate], run=run)
-        assert placed(run, "fcs_flow04", "Lymphocytes").gate == before[0][1]
+        assert placed(run, "flow04", "Lymphocytes").gate == before[0][1]
         assert placed(run, "plate2_flow04", "Lymphocytes").origin == "predicted"
         flow_model.predict(samples, run=run)
         assert edited() == before

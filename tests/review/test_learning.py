@@ -3,7 +3,7 @@ from dataclasses import replace
 import flowkit
 import pandas as pd
 import pytest
-from builders import mean_f1
+from builders import kept, mean_f1
 
 import gatewright as gw
 from gatewright.gates.gating import GatedSample, PlacedGate
@@ -50,7 +50,7 @@ def test_learning_moves_only_what_is_unreviewed_and_predicting_again_keeps_it(
     assert gw.load_model(run).examples == ("flow01", "flow02", "flow04")
 
     again = flow_model.predict(samples, run=run)
-    assert (len(again.resumed), again.samples) == (6, after.samples)
+    assert (kept(again), again.samples) == (6, after.samples)
     tab.revert()
     assert gw.load_model(run).examples == ("flow01", "flow02")
 

@@ -8,6 +8,7 @@ import sys
 import time
 
 import pytest
+from builders import stored
 from distributed import Client
 
 import gatewright as gw
@@ -60,8 +61,7 @@ def test_the_command_writes_the_same_run_as_on_one_machine(
     remote = cli("predict", "model", samples, "-o", "far", "--scheduler", cluster[0])
     assert (remote[0], remote[1].replace("far", "local")) == local
     assert "bad.fcs cannot be read" in remote[1]
-    for name in ("run.json", "populations.csv"):
-        assert (tmp_path / "far" / name).read_bytes() == (tmp_path / "local" / name).read_bytes()
+    assert stored("far") == stored("local")
 
 
 def test_a_client_serves_with_shared_gates_and_stays_open(cluster, flow_model, samples):
@@ -72,6 +72,21 @@ def test_a_client_serves_with_shared_gates_and_stays_open(cluster, flow_model, s
         )
         assert client.submit(abs, -1).result() == 1
     assert remote.samples == flow_model.predict(remote.cohort, share=share).samples
+
+
+def test_a_worker_of_another_version_gates_nothing(cluster, flow_model, samples):
+    def set_version(version):
+        import gatewright
+
+        gatewright.__version__ = version
+
+    with Client(cluster[0]) as client:
+        workers = sorted(client.scheduler_info()["workers"])
+        for odd in workers:
+            client.run(set_version, "0.0.1", workers=[odd])
+            with pytest.raises(gw.InputError, match=r"a worker has Gatewright 0\.0\.1"):
+                flow_model.predict(samples, scheduler=client)
+            client.run(set_version, gw.__version__, workers=[odd])
 
 
 def test_a_worker_killed_midway_changes_nothing(cluster, flow_model, samples):

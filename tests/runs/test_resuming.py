@@ -1,15 +1,17 @@
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
+from builders import kept, stored
 
 import gatewright as gw
-from gatewright.runs.run_folder import RunFolder
+from gatewright.runs.run import Run
 
 SAMPLES = 60
 
@@ -47,13 +49,9 @@ def predicting(study, run, **options):
     )
 
 
-def files(run):
-    return [(run / name).read_bytes() for name in ("run.json", "populations.csv")]
-
-
 @pytest.fixture
 def run(study, request):
-    """Beside the whole run, so that the two can be the same to the byte."""
+    """Beside the whole run, which it is compared with."""
     return study / f"run{abs(hash(request.node.name))}"
 
 
@@ -81,7 +79,7 @@ def test_a_stopped_run_opens_and_ends_the_same(cli, study, run, stop):
     assert len(left.samples) + len(left.unfinished) == SAMPLES
     status, printed = cli("predict", study / "model", study / "fcs", "-o", run)
     assert (status, f"Kept {len(left.samples)} sample" in printed) == (0, True)
-    assert files(run) == files(study / "whole")
+    assert stored(run) == stored(study / "whole")
 
 
 def test_an_unfinished_run_never_passes_for_a_whole_one(cli, flow_model, few, run, tmp_path):
@@ -95,16 +93,16 @@ def test_an_unfinished_run_never_passes_for_a_whole_one(cli, flow_model, few, ru
 def test_a_full_disk_loses_nothing(cli, study, run):
     resource = pytest.importorskip("resource")
     gw.load_model(study / "model").predict(study / "fcs/s?.fcs", run=run)
-    before, most = files(run), len(files(study / "whole")[0]) * 2 // 3
+    before, most = stored(run), (study / "whole/run.sqlite").stat().st_size * 9 // 10
     process = predicting(
         study, run, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
     )
     printed = process.communicate()[0]
     assert (process.returncode, "Make room" in printed, "Traceback" in printed) == (1, True, False)
-    assert files(run) == before
+    assert stored(run) == before
     assert not list(run.rglob("*.partial*"))
     assert cli("predict", study / "model", study / "fcs", "-o", run)[0] == 0
-    assert files(run) == files(study / "whole")
+    assert stored(run) == stored(study / "whole")
 
 
 def test_two_writers_at_once_leave_one_whole_run(study, run):
@@ -112,12 +110,12 @@ def test_two_writers_at_once_leave_one_whole_run(study, run):
     for process in processes:
         printed = process.communicate()[0]
         assert process.returncode == 0 or "Another Gatewright is writing" in printed
-    assert files(run) == files(study / "whole")
+    assert stored(run) == stored(study / "whole")
 
 
 def test_a_second_writer_is_refused(flow, flow_model, few, run, monkeypatch):
-    monkeypatch.setattr("gatewright.runs.run_folder._PATIENCE_SECONDS", 0)
-    with RunFolder(run).locked():
+    monkeypatch.setattr("gatewright.runs.folder._WAIT_SECONDS", 0)
+    with Run(run).locked():
         for write in (lambda: gw.save_run(flow, run), lambda: flow_model.predict(few, run=run)):
             with pytest.raises(gw.InputError, match="Another Gatewright"):
                 write()
@@ -130,7 +128,7 @@ def test_only_new_and_changed_files_are_gated_again(flow_model, few, run):
     changed.write_bytes(content[:-36_008] + bytes(36_000) + content[-8:])
     os.utime(changed, ns=(status.st_atime_ns, status.st_mtime_ns))
     again = flow_model.predict(few, run=run)
-    assert again.resumed == ("flow01", "flow03", "flow04", "flow05")
+    assert kept(again) == 4
     assert gw.load_run(run).samples == flow_model.predict(few).samples
 
 
@@ -140,8 +138,8 @@ def test_only_new_and_changed_files_are_gated_again(flow_model, few, run):
 def test_other_settings_gate_everything_again(flow_model, few, run, options):
     flow_model.predict(few, run=run)
     again = flow_model.predict(few, run=run, **options)
-    assert (again.resumed, again.samples) == ((), flow_model.predict(few, **options).samples)
-    assert len(flow_model.predict(few, run=run, **options).resumed) == 6
+    assert (kept(again), again.samples) == (0, flow_model.predict(few, **options).samples)
+    assert kept(flow_model.predict(few, run=run, **options)) == 6
 
 
 def test_a_shared_gate_is_placed_again_when_its_group_changes(flow_model, few, run):
@@ -156,23 +154,24 @@ def test_a_shared_gate_is_placed_again_when_its_group_changes(flow_model, few, r
 def test_another_model_is_never_mixed_in_even_if_it_is_stopped(flow, flow_model, few, run):
     other = gw.train(flow.cohort.select(["flow06"]), gates=flow)
     flow_model.predict(few, run=run)
-    before = files(run)
+    before = stored(run)
     with pytest.raises(KeyboardInterrupt):
         other.predict(few, run=run, progress=stopping_at(3))
-    assert files(run) == before
+    assert stored(run) == before
     again = other.predict(few, run=run)
-    assert (len(again.resumed), again.samples) == (3, other.predict(few).samples)
-    assert len(list(RunFolder(run).models.iterdir())) == 1
+    assert (kept(again), again.samples) == (3, other.predict(few).samples)
+    with closing(sqlite3.connect(run / "run.sqlite")) as database:
+        assert database.execute("SELECT count(*) FROM models").fetchone() == (1,)
 
 
 def test_apply_resumes_until_its_gate_file_changes(flow, flow_model, few, run, tmp_path):
     gw.save_run(flow, tmp_path / "gates")
     gw.apply(tmp_path / "gates", few, run=run)
-    before = files(run)
-    assert len(gw.apply(tmp_path / "gates", few, run=run).resumed) == 6
-    assert files(run) == before
+    before = stored(run)
+    assert kept(gw.apply(tmp_path / "gates", few, run=run)) == 6
+    assert stored(run) == before
     gw.save_run(flow_model.predict(few), tmp_path / "gates")
-    assert gw.apply(tmp_path / "gates", few, run=run).resumed == ()
+    assert kept(gw.apply(tmp_path / "gates", few, run=run)) == 0
 
 
 def test_a_bad_file_is_tried_again_and_a_total_failure_leaves_no_folder(flow_model, few, run):
@@ -183,15 +182,26 @@ def test_a_bad_file_is_tried_again_and_a_total_failure_leaves_no_folder(flow_mod
     assert list(flow_model.predict(few, run=run).failures) == ["flow02"]
     (few / "flow02.fcs").write_bytes(content)
     again = flow_model.predict(few, run=run)
-    assert (len(again.resumed), again.failures) == (5, {})
+    assert (kept(again), again.failures) == (5, {})
 
 
-def test_an_unreadable_run_is_never_lost_and_a_later_one_never_replaced(flow_model, few, tmp_path):
-    (stored := tmp_path / "run.json").write_text('{"mine": 1}')
-    flow_model.predict(few / "missing.fcs", run=tmp_path)
-    assert stored.read_text() == '{"mine": 1}'
-    flow_model.predict(few, run=tmp_path)
-    assert (tmp_path / "run-unreadable.json").read_text() == '{"mine": 1}'
-    stored.write_text('{"format_version": 99}')
-    with pytest.raises(gw.InputError, match="later Gatewright"):
+@pytest.mark.parametrize(
+    ("content", "cause"), [('{"mine": 1}', "damaged"), ('{"format_version": 99}', "later")]
+)
+def test_a_foreign_or_later_run_is_never_replaced(flow_model, few, tmp_path, content, cause):
+    (tmp_path / "run.json").write_text(content)
+    with pytest.raises(gw.InputError, match=cause):
         flow_model.predict(few, run=tmp_path)
+    assert (tmp_path / "run.json").read_text() == content
+
+
+def test_a_second_batch_that_is_killed_leaves_the_first_and_ends_the_same(cli, study, run):
+    gw.load_model(study / "model").predict(study / "fcs/s?.fcs", run=run)
+    before, process = stored(run), predicting(study, run)
+    while not Run(run).read_staged() and process.poll() is None:
+        time.sleep(0.01)
+    process.kill()
+    process.communicate()
+    assert stored(run)[0] in (before[0], stored(study / "whole")[0])
+    assert cli("predict", study / "model", study / "fcs", "-o", run)[0] == 0
+    assert stored(run) == stored(study / "whole")

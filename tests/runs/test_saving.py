@@ -1,13 +1,16 @@
-import json
 import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from builders import XY, sample_of, template_of
+from builders import XY, edit_gate, sample_of, stored, template_of
 
 import gatewright as gw
-from gatewright.formats.output import atomic_path
+from gatewright.formats.atomic import atomic_path
+from gatewright.runs.run import Run
 
 MATRIX = gw.Spillover(("x", "y"), ("x", "y"), ((1, 0.1), (0, 1)))
 CURVED = (
@@ -71,17 +74,69 @@ def test_a_sample_that_changed_since_is_refused(gating, tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 99}, "later Gatewright"),
-        ({"axes": []}, "damaged"),
-        ({"samples": 1}, "damaged"),
+        ("PRAGMA user_version = 99", "later Gatewright"),
+        ("DELETE FROM axes", "damaged"),
+        ("UPDATE samples SET json = '1'", "damaged"),
+        ("DELETE FROM shared", "damaged"),
+        ("DROP TABLE history", "damaged"),
     ],
 )
 def test_a_later_or_damaged_run_is_refused(gating, tmp_path, change, cause):
     gw.save_run(gating, tmp_path)
-    stored = tmp_path / "run.json"
-    stored.write_text(json.dumps(json.loads(stored.read_text()) | change))
+    with closing(sqlite3.connect(tmp_path / "run.sqlite", isolation_level=None)) as database:
+        database.execute(change)
     with pytest.raises(gw.InputError, match=cause):
         gw.load_run(tmp_path)
+
+
+def test_the_store_has_no_write_ahead_log(gating, tmp_path):
+    gw.save_run(gating, tmp_path)
+    with closing(sqlite3.connect(tmp_path / "run.sqlite")) as database:
+        assert database.execute("PRAGMA journal_mode").fetchone() == ("delete",)
+
+
+def test_a_saved_copy_of_a_run_has_its_model_edits_and_scales(flow, flow_model, tmp_path):
+    cohort = gw.read_cohort(flow.cohort, scales={"CD4": "arcsinh:150"})
+    flow_model.predict(cohort, run=tmp_path / "x", lock=["CD8"])
+    edit_gate(tmp_path / "x", "flow03", "CD3")
+    gw.save_run(gw.load_run(tmp_path / "x"), tmp_path / "y")
+    copy = gw.load_run(tmp_path / "y")
+    assert stored(tmp_path / "y") == stored(tmp_path / "x")
+    assert copy.history == gw.load_run(tmp_path / "x").history
+    assert copy.cohort["flow01"].channels == cohort["flow01"].channels
+    again = gw.load_model(tmp_path / "y").predict(flow.cohort)
+    assert again.samples == flow_model.predict(flow.cohort).samples
+
+
+def test_an_edit_writes_as_little_in_a_large_run_as_in_a_small_one(flow, tmp_path):
+    def changed_pages(samples):
+        run, names = tmp_path / str(samples), [f"s{number}" for number in range(samples)]
+        cohort = gw.read_cohort(dict.fromkeys(names, flow.cohort.file("flow01").path))
+        gated = dict.fromkeys(names, flow.samples["flow01"])
+        gw.save_run(gw.Gating(flow.strategy, cohort, gated), run)
+        before = (run / "run.sqlite").read_bytes()
+        edit_gate(run, "s3", "CD3")
+        after = (run / "run.sqlite").read_bytes()
+        return sum(before[n : n + 4096] != after[n : n + 4096] for n in range(0, len(after), 4096))
+
+    assert changed_pages(1000) <= changed_pages(10) + 4
+    assert not (tmp_path / "1000/populations.csv").exists()  # Rather than out of date.
+    Run(tmp_path / "1000").write_tables()
+    assert list(pd.read_csv(tmp_path / "1000/populations.csv")["origin"]).count("edited") == 1
+
+
+def test_a_table_that_is_open_elsewhere_stops_the_change(flow, tmp_path, monkeypatch):
+    def replace(path, target):
+        if Path(target).name == "populations.csv":
+            raise PermissionError(13, "The file is being used by another process")
+        return path.rename(target)
+
+    gw.save_run(flow, tmp_path)
+    before = stored(tmp_path)
+    monkeypatch.setattr(Path, "replace", replace)
+    with pytest.raises(OSError, match="open in another program"):
+        edit_gate(tmp_path, "flow01", "CD3")
+    assert stored(tmp_path) == before
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):

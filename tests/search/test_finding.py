@@ -177,7 +177,11 @@ def test_cluster_numbers_are_no_marker_but_odd_names_and_wild_values_are_fine(tm
     assert result.targets["T"].fitted.f > 0.99
     gw.save_search(result, tmp_path)
     gw.save_run(gw.find_gates(FIT, target="label=U", max_steps=1), tmp_path)
-    assert {path.name for path in tmp_path.glob("[!.]*")} == {"run.json", "populations.csv"}
+    assert {path.name for path in tmp_path.glob("[!.]*")} == {
+        "run.json",
+        "run.sqlite",
+        "populations.csv",
+    }
 
 
 def test_a_found_gate_never_takes_the_place_of_a_drawn_one(flow):

@@ -6,7 +6,21 @@ from typing import Annotated
 
 import typer
 
-from gatewright.cli import demo, evidence, gating, inspection, results, review, search
+import gatewright
+from gatewright.cli import (
+    compare,
+    demo,
+    evaluate,
+    export,
+    gating,
+    inspection,
+    remove,
+    report,
+    review,
+    search,
+    training,
+    validation,
+)
 from gatewright.cli.console import say
 from gatewright.data.errors import InputError
 
@@ -23,26 +37,25 @@ for command in (
     demo.demo,
     inspection.inspect,
     gating.apply,
-    gating.train,
+    training.train,
     gating.predict,
-    gating.suggest,
+    remove.remove,
+    training.suggest,
     review.review,
     search.find_gates,
-    results.evaluate,
-    evidence.cross_validate,
-    evidence.consensus,
-    evidence.compare,
-    evidence.report,
-    results.export,
+    evaluate.evaluate,
+    validation.cross_validate,
+    validation.consensus,
+    compare.compare,
+    report.report,
+    export.export,
 ):
     app.command()(command)
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        say(f"gatewright {version('gatewright')}")
+        say(f"gatewright {gatewright.__version__}")
         raise typer.Exit
 
 

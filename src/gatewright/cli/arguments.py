@@ -48,6 +48,9 @@ Lock = Annotated[
 Pictures = Annotated[
     bool, Option("--pictures", help="Also draw each sample's gates, in RUN/pictures.")
 ]
+Manual = Annotated[
+    Path | None, Option(metavar="GATES", help="Gates drawn by hand, to show beside the run's.")
+]
 
 
 def unfinished(gating: "gw.Gating") -> dict[str, str]:

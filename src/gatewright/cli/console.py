@@ -35,10 +35,6 @@ def _text(cell: Cell) -> str:
     return f"{cell:,}" if isinstance(cell, int) else (cell or "").replace("\n", " ")
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     """A bar a task, where there is a terminal to show them on."""

@@ -42,7 +42,7 @@ def _run(kind: Literal["flow", "mass"], folder: Path) -> None:
         )
         model = gw.train(examples, gates=truth, progress=progress)
         model.save(folder / "model")
-        gating = model.predict(new, run=folder / "run", progress=progress)
+        gating = model.predict(new, run=folder / "run", fresh=True, progress=progress)
         title = f"Simulated {kind} cytometry"
         gw.report(gating, folder / "report.html", manual=truth, title=title, progress=progress)
         static = gw.train(examples, gates=truth, method="static").predict(new)

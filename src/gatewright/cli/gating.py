@@ -1,4 +1,4 @@
-"""The commands that learn gates and make runs."""
+"""The `apply` and `predict` commands, which add samples to a run."""
 
 import itertools
 import logging
@@ -11,10 +11,8 @@ import gatewright as gw
 from gatewright.cli.arguments import (
     GATES_HELP,
     Compensation,
-    GatesOption,
     Lock,
     Metadata,
-    Method,
     Pictures,
     Populations,
     Rename,
@@ -24,62 +22,32 @@ from gatewright.cli.arguments import (
     open_cohort,
     pairs,
 )
-from gatewright.cli.console import counted, finish, progress_bars, say, show_table
-from gatewright.cli.summaries import show_doubts, show_gating, show_kept
+from gatewright.cli.console import finish, progress_bars, say
+from gatewright.cli.summaries import show_doubts, show_gating
+from gatewright.data.wording import counted
+
+Fresh = Annotated[
+    bool, Option("--fresh", help="Start the run again with these samples alone. Edits are kept.")
+]
 
 
 def apply(
     gates: Annotated[Path, Argument(metavar="GATES", help=GATES_HELP)],
     samples: SampleArguments,
     output: RunOutput,
+    fresh: Fresh = False,
+    metadata: Metadata = None,
     rename: Rename = None,
     scale: Scales = None,
     compensation: Compensation = None,
     pictures: Pictures = False,
 ) -> None:
-    """Gate samples with existing gates, exactly as they were drawn."""
+    """Gate samples with existing gates, exactly as they were drawn, and add them to a run."""
     gw.check_run_folder(output)
     with progress_bars() as progress:
         cohort = open_cohort(samples, rename, scale, compensation)
-        gating = gw.apply(gates, cohort, run=output, progress=progress)
+        gating = gw.apply(gates, cohort, sheet=metadata, run=output, fresh=fresh, progress=progress)
     _show(gating, output, pictures)
-
-
-def train(
-    samples: SampleArguments,
-    gates: GatesOption,
-    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The folder to write.")],
-    method: Method = "auto",
-    population: Populations = None,
-    lock: Lock = None,
-    epochs: Annotated[
-        int | None, Option(min=1, help="Bound training: epochs for unito, batches for the U-Net.")
-    ] = None,
-    seed: Annotated[int, Option(min=0, help="The same seed gives the same model.")] = 0,
-    rename: Rename = None,
-    scale: Scales = None,
-    compensation: Compensation = None,
-) -> None:
-    """Learn a gate tree from gated samples."""
-    gw.check_model_folder(output)
-    with progress_bars() as progress:
-        model = gw.train(
-            open_cohort(samples, rename, scale, compensation),
-            gates=gates,
-            method=method,
-            populations=population or (),
-            lock=lock or (),
-            epochs=epochs,
-            seed=seed,
-            progress=progress,
-        )
-    model.save(output)
-    for note in model.notes:
-        say(note)
-    learned = counted(len(model.strategy), "population")
-    examples = counted(len(model.examples), "sample")
-    say(f"Learned {learned} from {examples}. The model is in {output}.")
-    finish(model.failures)
 
 
 def predict(
@@ -89,6 +57,7 @@ def predict(
     ],
     samples: SampleArguments,
     output: RunOutput,
+    fresh: Fresh = False,
     population: Populations = None,
     lock: Lock = None,
     metadata: Metadata = None,
@@ -110,21 +79,23 @@ def predict(
         str | None, Option(metavar="ADDRESS", help="Gate on this Dask scheduler's workers.")
     ] = None,
 ) -> None:
-    """Gate new samples with a learned model, and name those to check first.
+    """Gate samples with a learned model, add them to a run, and name those to check first.
 
-    The same command again gates only the samples that are new, changed or unfinished.
+    Only samples that are new, changed or unfinished are gated. Another model gates all again.
     """
     gw.check_run_folder(output)
     if scheduler:  # What goes wrong there is told once, in our own words.
         logging.getLogger("distributed.client").disabled = True
-    cohort = gw.read_cohort(open_cohort(samples, rename, None, compensation), sheet=metadata)
+    cohort = open_cohort(samples, rename, None, compensation)
     with progress_bars() as progress:
         gating = gw.load_model(model).predict(
             cohort,
             populations=population or (),
             lock=lock or (),
             share=_shares(share or [], by, on or []),
+            sheet=metadata,
             run=output,
+            fresh=fresh,
             scheduler=scheduler,
             progress=progress,
         )
@@ -143,26 +114,6 @@ def _shares(populations: list[str], by: str | None, on: list[str]) -> list["gw.S
     ]
 
 
-def suggest(
-    samples: SampleArguments,
-    gates: Annotated[Path | None, Option("--gates", metavar="GATES", help=GATES_HELP)] = None,
-    model: Annotated[
-        Path | None, Option("--model", metavar="MODEL", help="A model to add examples to.")
-    ] = None,
-    number: Annotated[int, Option("-n", min=1, help="How many samples to name.")] = 3,
-    rename: Rename = None,
-    scale: Scales = None,
-    compensation: Compensation = None,
-) -> None:
-    """Name the samples most worth gating by hand."""
-    cohort = open_cohort(samples, rename, scale, compensation)
-    with progress_bars() as progress:
-        learned = gw.load_model(model) if model else None
-        found = gw.suggest(cohort, gates=gates, model=learned, n=number, progress=progress)
-    show_table(["sample", "stands for"], [(n, len(others)) for n, others in found.samples.items()])
-    finish(found.failures)
-
-
 def _show(gating: "gw.Gating", output: Path, pictures: bool) -> None:
     failures = dict(gating.failures)
     if gating.samples:
@@ -170,8 +121,10 @@ def _show(gating: "gw.Gating", output: Path, pictures: bool) -> None:
             with progress_bars() as progress:
                 failures |= gw.export(gating, "png", output / "pictures", progress=progress)
         show_gating(gating)
-        gated = f"{len(gating.samples):,} of {counted(len(gating.cohort), 'sample')}"
-        say(f"Gated {gated}. Counts are in {output / 'populations.csv'}.")
-        show_kept(gating, output)
+        everyone = counted(len(gating.samples) + len(gating.failures), "sample")
+        table = output / "populations.csv"
+        say(f"Gated {len(gating.samples):,} of {everyone}. Counts are in {table}.")
+        for note in gating.notes:
+            say(note)
         show_doubts(gating)
     finish(failures)

@@ -6,9 +6,10 @@ from typing import Annotated
 from typer import Argument
 
 import gatewright as gw
-from gatewright.cli.console import counted, finish, say, show_table
+from gatewright.cli.console import finish, say, show_table
 from gatewright.cli.summaries import indented, show_gating, show_skipped, show_some
-from gatewright.formats.sample_names import FCS
+from gatewright.data.names import FCS
+from gatewright.data.wording import counted
 
 
 def inspect(
@@ -87,10 +88,16 @@ def _show_gates(path: Path, samples: list[Path]) -> None:
     strategy = gw.Strategy.union(tree.strategy for tree in trees)
     # Only the samples know the markers' names.
     _show_tree(gating.strategy if gating and len(gating.strategy) == len(strategy) else strategy)
-    show_skipped(tree.skipped for tree in trees)
+    show_skipped(
+        {each.identity.title: each.tree.skipped for each in gates.listed}
+        | {"the template": gates.template.skipped if gates.template else {}}
+    )
     if gates.listed:
         say("")
-        rows = [(each.file_name, each.events, len(each.tree.gates)) for each in gates.listed]
+        rows = [
+            (each.identity.title, each.acquisition.events, len(each.tree.gates))
+            for each in gates.listed
+        ]
         show_table(["sample", "events", "gates"], rows)
     if gating:
         say(f"\nRecomputed on {counted(len(gating.samples), 'sample')} whose files are at hand:")

@@ -1,12 +1,16 @@
 """What the commands print about trees and gatings."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from statistics import median
+from typing import TYPE_CHECKING
 
 import gatewright as gw
-from gatewright.cli.console import counted, say, show_table
+from gatewright.cli.console import say, show_table
+from gatewright.data.wording import counted, some_of
 from gatewright.gates.results import Cell
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _MOST_LISTED = 10
 
@@ -39,35 +43,18 @@ def show_gating(gating: "gw.Gating") -> None:
     if stored:
         _show_agreement([row for row in rows if row.stored_count is not None])
     show_some(_channel_mapping(gating))
-    show_skipped(each.skipped for each in gating.samples.values())
+    show_skipped({name: each.skipped for name, each in gating.samples.items()})
 
 
-def show_skipped(by_sample: Iterable[Mapping[str, str]]) -> None:
-    skipped = dict.fromkeys(entry for own in by_sample for entry in own.items())
-    show_some(f"Skipped '{path}'. {why}" for path, why in skipped)
-
-
-def show_kept(gating: "gw.Gating", run: Path) -> None:
-    """What a job took over from the run that was in its folder."""
-    from gatewright.runs.history import reviewed_gates
-    from gatewright.runs.resuming import SavedGating
-
-    if isinstance(gating, SavedGating) and gating.resumed:
-        say(f"Kept {counted(len(gating.resumed), 'sample')} that {run} had already.")
-    if corrections := gating.provenance.get("corrections"):
-        say(f"The model includes what review learned from {corrections}.")
-    here = [
-        name in gating.samples and path in gating.samples[name].gates
-        for name, kept in reviewed_gates(gating.history, gating.cohort).items()
-        for path in kept
-    ]
-    if any(here):
-        say(f"Kept {counted(sum(here), 'reviewed gate')}.")
-    if absent := here.count(False):
-        say(
-            f"Set aside {counted(absent, 'reviewed gate')} whose sample or parent is not in this "
-            "run. They come back with it."
-        )
+def show_skipped(by_sample: Mapping[str, Mapping[str, str]]) -> None:
+    """Which populations each sample lacks, and why."""
+    samples: dict[tuple[str, str], list[str]] = {}
+    for name, skipped in by_sample.items():
+        for entry in skipped.items():
+            samples.setdefault(entry, []).append(name)
+    show_some(
+        f"Skipped '{path}' in {some_of(names)}. {why}" for (path, why), names in samples.items()
+    )
 
 
 def show_doubts(gating: "gw.Gating") -> None:
@@ -127,3 +114,15 @@ def _show_agreement(rows: list["gw.Frequency"]) -> None:
     show_some(
         f"  {r.sample}, {r.population}: {r.count:,}, stored {r.stored_count:,}" for r in apart
     )
+
+
+def show_by_population(table: "pd.DataFrame", gating: "gw.Gating") -> None:
+    rows = [(indented(gating.strategy, path), *rest) for path, *rest in table.itertuples()]
+    show_table(["population", *(str(column).replace("_", " ") for column in table)], rows)
+
+
+def show_not_gated(gating: "gw.Gating") -> None:
+    """The samples of a run that have no current gates, and so are missing from its results."""
+    unfinished = set(gating.unfinished)
+    reasons = (why for name, why in gating.failures.items() if name not in unfinished)
+    show_some(f"Not gated: {reason}" for reason in dict.fromkeys(reasons))

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from gatewright.data.axis import Axis
 from gatewright.data.compensation import Spillover
-from gatewright.data.errors import InputError, closest
+from gatewright.data.errors import InputError, MissingChannelError, closest
 from gatewright.data.sample import Sample
 
 _ELEMENTS = "Rh|Pd|Cd|In|Sn|Te|I|Xe|Cs|Ba|La|Ce|Pr|Nd|Sm|Eu|Gd|Tb|Dy|Ho|Er|Tm|Yb|Lu|Os|Ir|Pt|Pb|Bi"
@@ -79,7 +79,7 @@ def find_channel(sample: Sample, axis: Axis) -> int:
         if guess
         else "List its channels with `gatewright inspect`, and pass --rename OLD=NEW."
     )
-    raise InputError(f"{sample.title} has no marker '{axis.label}'. {remedy}")
+    raise MissingChannelError(f"{sample.title} has no marker '{axis.label}'. {remedy}")
 
 
 def same_channel(a: Axis, b: Axis) -> bool:
@@ -96,10 +96,15 @@ def is_unmixed(axis: Axis) -> bool:
     return isinstance(matrix, Spillover) and axis.channel in {*matrix.sources} - {*matrix.detectors}
 
 
+def with_given_matrix(sample: Sample, axis: Axis) -> Axis:
+    """The axis with the matrix that the user gave for the sample, if it takes one."""
+    given = sample.adjustments.spillover
+    return replace(axis, compensation=given) if axis.compensation and given else axis
+
+
 def resolve_axis(sample: Sample, axis: Axis) -> Axis:
     """The axis by this sample's names, and with the matrix that the user gave for it, if any."""
-    if axis.compensation and sample.adjustments.spillover:
-        axis = replace(axis, compensation=sample.adjustments.spillover)
+    axis = with_given_matrix(sample, axis)
     if is_unmixed(axis):
         return axis
     channel = sample.channels[find_channel(sample, axis)]

@@ -1,22 +1,19 @@
 """Many samples, opened on demand."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
-from gatewright.data.channels import name_key
 from gatewright.data.errors import InputError, NotFoundError, suggestion
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample, SampleFile
+from gatewright.data.sheet import Sheet, sheet_column
 from gatewright.data.threads import worker_pool
 
 Result = TypeVar("Result")
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
-Sheet = Mapping[str, Mapping[str, str]]
 
 
 @dataclass(frozen=True)
@@ -46,14 +43,14 @@ class Cohort(Mapping[str, Sample]):
     ) -> None:
         self.sources = dict(sources)
         self.sheet = sheet or {}
-        self._open_file = open_file
+        self.open_file = open_file
 
     def __getitem__(self, name: str) -> Sample:
         if name not in self.sources:
             hint = suggestion(str(name), self.sources)
             raise NotFoundError(f"There is no sample '{name}'.{hint}")
         source = self.sources[name]
-        return source if isinstance(source, Sample) else self._open_file(name, source)
+        return source if isinstance(source, Sample) else self.open_file(name, source)
 
     def __contains__(self, name: object) -> bool:
         return name in self.sources
@@ -72,29 +69,39 @@ class Cohort(Mapping[str, Sample]):
         source = self.sources.get(name)
         return source.file if isinstance(source, Sample) else source
 
+    @property
+    def paths(self) -> dict[str, Path | None]:
+        """Each sample's file, or None for one in memory."""
+        return {name: source.path for name, source in self.sources.items()}
+
     def column(self, heading: str) -> dict[str, str]:
         """`sheet_column` for this cohort."""
         return sheet_column(self.sheet, self, heading)
 
-    def with_open(self, samples: Mapping[str, Sample]) -> "Cohort":
-        """The cohort with these of its samples kept open."""
-        return Cohort({**self.sources, **samples}, self._open_file, self.sheet)
+    def with_sources(self, samples: Mapping[str, Sample | SampleFile]) -> "Cohort":
+        """The cohort with these samples in place of its own, such as ones that are kept open."""
+        return Cohort({**self.sources, **samples}, self.open_file, self.sheet)
 
     def with_sheet(self, sheet: Sheet) -> "Cohort":
-        return Cohort(self.sources, self._open_file, sheet)
+        return Cohort(self.sources, self.open_file, sheet)
 
-    def anywhere(self) -> "Cohort":
+    def with_absolute_paths(self) -> "Cohort":
         """The cohort as another process can open it, from any working directory."""
         sources = {
             name: replace(file, path=file.path.absolute()) if (file := self.file(name)) else source
             for name, source in self.sources.items()
         }
-        return Cohort(sources, self._open_file, self.sheet)
+        return Cohort(sources, self.open_file, self.sheet)
+
+    def in_files(self) -> "Cohort":
+        """The samples that have files, none of them open, and without the sheet."""
+        files = {name: file for name in self if (file := self.file(name))}
+        return Cohort(files, self.open_file)
 
     def select(self, names: Iterable[str]) -> "Cohort":
         """The cohort of just these samples."""
         sources = {name: self.sources[name] if name in self else self[name] for name in names}
-        return Cohort(sources, self._open_file, self.sheet)
+        return Cohort(sources, self.open_file, self.sheet)
 
     def process(
         self, work: Callable[[Sample], Result], task: str, progress: Progress = silent
@@ -104,7 +111,7 @@ class Cohort(Mapping[str, Sample]):
         Returns the results, and the reasons why samples failed, both by name.
         """
         with closing(self.outcomes(work)) as outcomes:
-            return self.gathered(outcomes, task, progress)
+            return self.gather(outcomes, task, progress)
 
     def outcomes(self, work: Callable[[Sample], Result]) -> Outcomes[Result]:
         """Each sample's name and `attempt`, in order, from threads."""
@@ -117,7 +124,7 @@ class Cohort(Mapping[str, Sample]):
         except (InputError, OSError) as error:
             return Failure(str(error))
 
-    def gathered(
+    def gather(
         self, outcomes: Iterable[tuple[str, Result | Failure]], task: str, progress: Progress
     ) -> tuple[dict[str, Result], dict[str, str]]:
         """The results and the failures' reasons, in the cohort's order."""
@@ -131,24 +138,3 @@ class Cohort(Mapping[str, Sample]):
             {name: each for name, each in ordered if not isinstance(each, Failure)},
             {name: each.reason for name, each in ordered if isinstance(each, Failure)},
         )
-
-
-def sheet_column(sheet: Sheet, samples: Iterable[str], heading: str) -> dict[str, str]:
-    """A column of a sample sheet, for the samples that have a value in it."""
-    headings = {name_key(each): each for row in sheet.values() for each in row}
-    if not headings:
-        raise InputError(f"'{heading}' needs a sample sheet. Give one with --metadata.")
-    if name_key(heading) not in headings:
-        hint = suggestion(heading, headings.values())
-        raise InputError(f"The sample sheet has no column '{heading}'.{hint}")
-    cells = {name: sheet.get(name, {}).get(headings[name_key(heading)], "") for name in samples}
-    spelled: dict[str | float, str] = {}
-    filled = {name: cell for name, cell in cells.items() if cell.casefold() not in _MISSING}
-    return {name: spelled.setdefault(cell_meaning(cell), cell) for name, cell in filled.items()}
-
-
-def cell_meaning(cell: str) -> str | float:
-    """What cells share that mean the same: `0,50` and `0.5`, or `Donor 1` and `donor 1`."""
-    cell = unicodedata.normalize("NFKC", cell)
-    is_number = re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", cell)
-    return float(cell.replace(",", ".")) if is_number else " ".join(cell.casefold().split())

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from gatewright.data.arrays import Floats, Indices
 from gatewright.data.axis import UNLIMITED, Axis
 from gatewright.data.channels import find_channel, is_unmixed, name_key
-from gatewright.data.errors import InputError
+from gatewright.data.errors import InputError, MissingChannelError
 from gatewright.data.sample import Sample
 from gatewright.data.transforms import UNCHANGED
 from gatewright.data.weighted_sums import weighted_sums
@@ -109,6 +109,18 @@ def read_positions(
     return dict(zip(distinct, Positions(sample, finite=finite).read(distinct, events), strict=True))
 
 
+def missing_channel(sample: Sample, axes: Iterable[Axis]) -> str:
+    """Why the sample has no values on one of these axes. Empty if it has on all."""
+    try:
+        for axis in axes:
+            _unmixing_weights(sample, axis)
+            if axis.ratio:
+                find_channel(sample, Axis(axis.ratio.denominator))
+    except MissingChannelError as error:
+        return str(error)
+    return ""
+
+
 def _unmixing_weights(sample: Sample, axis: Axis) -> dict[int, float]:
     matrix = sample.spillover if isinstance(axis.compensation, str) else axis.compensation
     if matrix is None:
@@ -122,7 +134,7 @@ def _unmixing_weights(sample: Sample, axis: Axis) -> dict[int, float]:
             return {column: 1.0}
     columns = {name_key(channel.name): index for index, channel in enumerate(sample.channels)}
     if missing := [name for name in matrix.detectors if name_key(name) not in columns]:
-        raise InputError(
+        raise MissingChannelError(
             f"{sample.title} lacks the detector '{missing[0]}', which compensating "
             f"'{axis.label}' needs. Export the file with all of its channels."
         )

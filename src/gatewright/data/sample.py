@@ -1,15 +1,15 @@
 """One acquisition's events."""
 
-import os
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gatewright.data.acquisition import Acquisition, fingerprint_of, probed_events
 from gatewright.data.arrays import Floats, Indices
 from gatewright.data.compensation import Spillover
 from gatewright.data.transforms import UNCHANGED, Transform
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ALL_EVENTS = slice(None)
-_PROBES, _PROBED_BYTES = 16, 1 << 14
 
 
 @dataclass(frozen=True)
@@ -73,15 +72,6 @@ class SampleFile:
     path: Path
     dataset: int = 0
     adjustments: Adjustments = field(default_factory=Adjustments)
-
-    def fingerprint(self) -> str:
-        """What tells one acquisition from another of its name, and survives copying."""
-        with self.path.open("rb") as file:
-            size, checksum = file.seek(0, os.SEEK_END), 0
-            for start in np.linspace(0, max(size - _PROBED_BYTES, 0), _PROBES, dtype=np.int64):
-                file.seek(start)
-                checksum = zlib.crc32(file.read(_PROBED_BYTES), checksum)
-        return f"{checksum:08x}-{size}"
 
 
 class EventStore(Protocol):
@@ -146,12 +136,23 @@ class Sample:
         """How to open the sample again."""
         return SampleFile(self.path, self.dataset, self.adjustments) if self.path else None
 
+    @cached_property
+    def acquisition(self) -> Acquisition:
+        """What tells this sample from others of its name."""
+        events = probed_events(len(self))
+        if (rows := self.store.float_rows) is not None:
+            with np.errstate(all="ignore"):
+                values = (rows[events] * np.array([each.gain for each in self.channels])).T
+        else:
+            values = np.array([self.values(index, events) for index in range(len(self.channels))])
+        return Acquisition.from_keywords(len(self), self.keywords, fingerprint_of(values))
+
     @property
     def title(self) -> str:
         """What messages call this sample."""
         return self.path.name if self.path else self.name
 
-    def values(self, index: int, events: slice = ALL_EVENTS) -> Floats:
+    def values(self, index: int, events: slice | Indices = ALL_EVENTS) -> Floats:
         """One channel, uncompensated, in instrument units."""
         channel = self.channels[index]
         with np.errstate(invalid="ignore", over="ignore"):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lxml import etree
 
-from gatewright.formats.output import atomic_path
+from gatewright.formats.atomic import atomic_path
 from gatewright.formats.xml import Element
 from gatewright.gates.shapes import Ellipse, Polygon, Rectangle
 

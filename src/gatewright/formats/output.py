@@ -1,164 +1,143 @@
-"""Writing files whole or not at all, and never over an input or a person's work."""
+"""Writing exports, and never over an input or over what someone else saved.
 
-import csv
-import errno
-import io
-import itertools
-import os
+The SHA-256 of each file that an export wrote is kept in a hidden folder beside the export. A file
+is replaced only if it still has that digest, and only by the same kind of export.
+"""
+
+import hashlib
 import re
-import secrets
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from gatewright.data.errors import InputError
+from gatewright.data.names import text_key
+from gatewright.data.threads import worker_pool
+from gatewright.formats.atomic import atomic_path
 from gatewright.gates.gating import Gating
 
-_STORED = re.compile(r"(run|model)\.json|(populations|edits)\.csv|.*\.safetensors", re.IGNORECASE)
+HIDDEN_FOLDER = ".gatewright"
+_PART_OF_RUN = re.compile(r"run\.(json|sqlite)|(populations|edits)\.csv", re.IGNORECASE)
+_Record = dict[str, tuple[str, str]]
+
+
+class Output:
+    """The file or folder that one export writes.
+
+    Parameters
+    ----------
+    kind
+        What is written there, in words that can follow "is" in a message: "a report".
+    inputs
+        Files that must not be replaced, whoever wrote them.
+    """
+
+    def __init__(self, path: Path, kind: str, inputs: Iterable[Path] = ()) -> None:
+        self.path, self.kind = path, kind
+        self._inputs = list(inputs)
+        self._claimed: dict[Path, None] = {}
+        self._record_file = path.parent / HIDDEN_FOLDER / "outputs" / (path.name or "this folder")
+
+    def file(self) -> Path:
+        """The path, as one file that is safe to write."""
+        self.claim([self.path])
+        return self.path
+
+    def sample_files(
+        self, names: Iterable[str], ending: str, folder: Path | None = None
+    ) -> dict[str, Path]:
+        """For each sample, a file of its own that is safe to write, in the path or in `folder`."""
+        folder = folder or self.path
+        refuse_file(folder)
+        files = {name: folder / file_name_for(name, ending) for name in names}
+        owners: dict[str, str] = {}
+        for name, file in files.items():
+            if (other := owners.setdefault(text_key(file.name), name)) != name:
+                raise InputError(f"'{other}' and '{name}' would both be written to {file}.")
+        self.claim(files.values())
+        return files
+
+    def claim(self, files: Iterable[Path]) -> None:
+        """Refuse unless each file is absent, or is this export's own and untouched."""
+        files = list(files)
+        for file in files:
+            if file.exists() and file_id(file) in self._input_ids:
+                raise InputError(f"{file} is an input and would be overwritten. Write elsewhere.")
+            if _PART_OF_RUN.fullmatch(file.name) and file.with_name("run.json").exists():
+                raise InputError(f"{file} is part of a run. Write elsewhere.")
+            if file.is_dir():
+                raise InputError(f"{file} is a folder. Give the name of a file to write.")
+        existing = [file for file in files if file.exists()]
+        with worker_pool() as pool:
+            for file, kind in zip(existing, pool.map(self.kind_of, existing), strict=True):
+                if kind != self.kind:
+                    what = f"is {kind}" if kind else "was saved or copied by another program"
+                    raise InputError(
+                        f"{file} {what}, and would be lost. Write elsewhere, or delete it first."
+                    )
+        self._claimed |= dict.fromkeys(files)
+
+    def kind_of(self, file: Path) -> str | None:
+        """The kind of export that a file is, or None unless it is one and is untouched."""
+        kind, written = self._record.get(self._key(file), (None, ""))
+        return kind if kind and file.is_file() and file_digest(file) == written else None
+
+    def record(self, files: Iterable[Path] = ()) -> None:
+        """Note the digests of the claimed files, and of these, as they are now."""
+        written = [file for file in (*self._claimed, *files) if file.is_file()]
+        # Without a record, the next export here is refused, which loses nothing.
+        with suppress(OSError), worker_pool() as pool:
+            for file, digest in zip(written, pool.map(file_digest, written), strict=True):
+                self._record[self._key(file)] = self.kind, digest
+            if written:
+                with atomic_path(self._record_file) as draft:
+                    draft.write_bytes(TypeAdapter(_Record).dump_json(self._record))
+
+    def _key(self, file: Path) -> str:
+        return file.relative_to(self.path.parent).as_posix()
+
+    @cached_property
+    def _record(self) -> _Record:
+        with suppress(OSError, ValueError):
+            return TypeAdapter(_Record).validate_json(self._record_file.read_bytes())
+        return {}
+
+    @cached_property
+    def _input_ids(self) -> set[tuple[int, int]]:
+        stored = [file for path in self._inputs if path.is_dir() for file in path.glob("run.*")]
+        return {file_id(path) for path in (*self._inputs, *stored) if path.exists()}
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
-    """A hidden file to write to, which takes the place of `path` only once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(6)}.partial{path.suffix}")
+def writing(gating: Gating, path: Path, kind: str, also: Iterable[Path] = ()) -> Iterator[Output]:
+    """An export of a gating. Its samples and gate files, and `also`, count as inputs."""
+    samples = filter(None, gating.cohort.paths.values())
+    output = Output(path, kind, [*samples, *gating.provenance.sources, *also])
     try:
-        yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
-        with suppress(OSError):  # Some network drives do not let times be set.
-            os.utime(draft, ns=(draft.stat().st_atime_ns, _signed_time(draft)))
-        draft.replace(path)
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        remedy = "Nothing is lost. Make room, and try again."
-        raise OSError(
-            error.errno, f"{path} could not be written: {error.strerror}. {remedy}"
-        ) from None
+        yield output
     finally:
-        draft.unlink(missing_ok=True)
+        output.record()
 
 
-def remove_drafts(*folders: Path) -> None:
-    """Remove the JSON drafts that a killed writer left. No other writer may be at work."""
-    for folder in folders:
-        for draft in folder.glob(f".{'[0-9a-f]' * 12}.partial.json"):
-            draft.unlink(missing_ok=True)
-
-
-def _signed_time(path: Path) -> int:
-    """The file's modification time, with its microseconds made a checksum of the rest.
-
-    Any other program that saves the file breaks the checksum, whatever the format. That tells an
-    untouched export, which may be replaced, from one that was edited in FlowJo or Excel since.
-    """
-    status = path.stat()
-    seconds = status.st_mtime_ns // 10**9
-    return seconds * 10**9 + 1000 * (zlib.crc32(b"%d %d" % (seconds, status.st_size)) % 999_999 + 1)
-
-
-def is_untouched_output(path: Path) -> bool:
-    return path.is_file() and path.stat().st_mtime_ns == _signed_time(path)
-
-
-def refuse_to_replace(targets: Iterable[Path]) -> None:
-    """Refuse targets that exist and are anything but our own output, untouched."""
-    for target in targets:
-        if target.is_dir():
-            raise InputError(f"{target} is a folder. Give the name of a file to write.")
-        if target.exists() and not is_untouched_output(target):
-            raise InputError(
-                f"{target} was saved or copied by another program, and would be lost. Write "
-                "elsewhere, or delete it first."
-            )
-
-
-def unused_path(
-    path: Path, is_free: Callable[[Path], bool] = lambda path: not path.exists()
-) -> Path:
-    """The path, or else the first free one with a number added."""
-    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
-    return next(filter(is_free, itertools.chain([path], numbered)))
-
-
-def claim_folder(folder: Path, index: str = "", others: Iterable[str] = ()) -> None:
-    """Refuse a folder where writing would replace files that are not an earlier such output."""
+def refuse_file(folder: Path) -> None:
     if folder.is_file():
         raise InputError(f"{folder} is a file. Give a folder to write to.")
-    for name in others:
-        if (folder / name).exists() and not (folder / index).exists():
-            raise InputError(f"{folder / name} would be overwritten. Choose another folder.")
 
 
-def gate_sources(gating: Gating) -> set[Path]:
-    """The files that a gating's gates stem from."""
-    return {Path(gating.provenance[k]) for k in ("gates", "workspace") if k in gating.provenance}
+def file_name_for(sample: str, ending: str) -> str:
+    return re.sub(r"^\.|[/\\\0]", "_", sample) + ending
 
 
-def protect_inputs(gating: Gating, targets: Iterable[Path], also: Iterable[Path] = ()) -> None:
-    """Refuse targets that are the gating's own samples or gate file."""
-    inputs = [source.path for source in gating.cohort.sources.values() if source.path]
-    inputs += [*gate_sources(gating), *also]
-    inputs += [file for path in inputs if path.is_dir() for file in path.glob("*.json")]
-    identities = {_identity(path) for path in inputs if path.exists()}
-    for target in targets:
-        if target.exists() and _identity(target) in identities:
-            raise InputError(f"{target} is an input and would be overwritten. Write elsewhere.")
+def file_digest(path: Path) -> str:
+    """The file's SHA-256."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def protect(gating: Gating, targets: Sequence[Path], also: Iterable[Path] = ()) -> None:
-    """Refuse to export over an input, or over anything but an earlier, untouched export."""
-    if existing := [target for target in targets if target.exists()]:
-        protect_inputs(gating, existing, also)
-        refuse_to_replace(existing)
-        for target in existing:
-            indexed = any(target.with_name(n).exists() for n in ("run.json", "model.json"))
-            if indexed and _STORED.fullmatch(target.name):
-                raise InputError(f"{target} is part of a run or model. Write elsewhere.")
-
-
-def file_name_for(sample: str, suffix: str) -> str:
-    return re.sub(r"^\.|[/\\\0]", "_", sample) + suffix
-
-
-def sample_files(
-    gating: Gating, folder: Path, suffix: str, names: Iterable[str] | None = None
-) -> dict[str, Path]:
-    """For each gated sample, a file of its own inside `folder` that is safe to write."""
-    claim_folder(folder)
-    files = {n: folder / file_name_for(n, suffix) for n in names or gating.samples}
-    if len({path.name.casefold() for path in files.values()}) < len(files):
-        raise InputError("Two samples would be written to one file. Give them distinct names.")
-    protect(gating, list(files.values()))
-    return files
-
-
-def _as_text_cell(text: str) -> str:
-    """Text for a CSV cell, with an apostrophe where a spreadsheet would see a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
-def csv_text(rows: Iterable[Sequence[object]]) -> str:
-    """Rows of a table. `None` and NaN leave their cells empty."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [_as_text_cell(c) if isinstance(c, str) else c if c == c else "" for c in row]
-        for row in rows
-    )
-    return text.getvalue()
-
-
-def write_lines(path: Path, lines: Iterable[str]) -> None:
-    with atomic_path(path) as draft, draft.open("w", newline="", encoding="utf-8") as file:
-        file.writelines(lines)
-
-
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    write_lines(path, [csv_text([header]), csv_text(rows)])
-
-
-def _identity(path: Path) -> tuple[int, int]:
+def file_id(path: Path) -> tuple[int, int]:
+    """The same for every name of one file."""
     status = path.stat()
     return status.st_dev, status.st_ino

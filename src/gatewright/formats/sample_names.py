@@ -8,18 +8,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gatewright.data.errors import InputError
+from gatewright.data.names import FCS, TABLE, natural_key, natural_sort, sample_name, text_key
 
-FCS = re.compile(r"\.(fcs|lmd)$", re.IGNORECASE)
-TABLE = re.compile(r"\.((csv|tsv|txt|parquet|pq)(\.gz)?|h5ad)$", re.IGNORECASE)
 _NOT_SAMPLES = {"gating_structure", "samples", "metadata", "populations", "readme"}
 
 
-def sample_name(file_name: str) -> str:
-    """A file's name without the extensions of a sample. Other dots stay: `A1.001.fcs`."""
-    return FCS.sub("", TABLE.sub("", file_name))
-
-
-def expand(entry: str | os.PathLike[str]) -> list[Path]:
+def find_files(entry: str | os.PathLike[str]) -> list[Path]:
     """The sample files that a file, folder or pattern stands for."""
     path = Path(os.path.expanduser(entry))  # noqa: PTH111
     if path.is_dir():
@@ -30,7 +24,7 @@ def expand(entry: str | os.PathLike[str]) -> list[Path]:
         )
     if path.exists() or not re.search(r"[*?[]", str(path)):
         return [path]
-    matches = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
+    matches = map(Path, natural_sort(glob.glob(str(path), recursive=True)))  # noqa: PTH207
     if found := [p for each in matches for p in (_samples_in(each) if each.is_dir() else [each])]:
         return found
     raise InputError(f"No file matches {entry}.")
@@ -38,7 +32,8 @@ def expand(entry: str | os.PathLike[str]) -> list[Path]:
 
 def _samples_in(folder: Path) -> list[Path]:
     """The folder's FCS files. Tables beside those are sheets or labels, not samples."""
-    files = sorted(p for p in folder.iterdir() if not p.name.startswith(".") and not p.is_dir())
+    files = [p for p in folder.iterdir() if not p.name.startswith(".") and not p.is_dir()]
+    files.sort(key=lambda path: natural_key(path.name))
     return [path for path in files if FCS.search(path.name)] or [
         path
         for path in files
@@ -50,11 +45,11 @@ def name_files(paths: Iterable[Path]) -> dict[Path, str]:
     """Names that collide take their folders as a prefix, as many as tell them apart."""
     unique = dict.fromkeys(Path(os.path.abspath(path)) for path in paths)  # noqa: PTH100
     names = {path: sample_name(path.name) for path in unique}
-    twins = Counter((path.parent, name.casefold()) for path, name in names.items())
-    names = {p: p.name if twins[p.parent, n.casefold()] > 1 else n for p, n in names.items()}
+    twins = Counter((path.parent, text_key(name)) for path, name in names.items())
+    names = {p: p.name if twins[p.parent, text_key(n)] > 1 else n for p, n in names.items()}
     for level in range(max((len(path.parents) for path in names), default=0) - 1):
-        uses = Counter(name.casefold() for name in names.values())
+        uses = Counter(text_key(name) for name in names.values())
         for path, name in names.items():
-            if uses[name.casefold()] > 1 and level < len(path.parents) - 1:
+            if uses[text_key(name)] > 1 and level < len(path.parents) - 1:
                 names[path] = f"{path.parents[level].name}_{name}"
     return names

@@ -13,11 +13,12 @@ from gatewright.data.adjustments import adjust_sample
 from gatewright.data.cohort import Cohort
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
+from gatewright.data.names import TABLE, sample_name
 from gatewright.data.sample import Adjustments, Sample, SampleFile
 from gatewright.data.scales import named_scale
 from gatewright.data.transforms import Transform
 from gatewright.formats.fcs.reader import read_fcs
-from gatewright.formats.sample_names import TABLE, expand, name_files, sample_name
+from gatewright.formats.sample_names import find_files, name_files
 from gatewright.formats.spillover import read_spillover
 from gatewright.formats.tables.sample_sheet import read_sample_sheet
 
@@ -118,8 +119,8 @@ def read_cohort(
             sources[name] = adjust_sample(read_sample(source, name=name), adjustments)
     if not sources:
         raise InputError("No samples were given.")
-    known = samples.sheet if isinstance(samples, Cohort) else {}
-    return Cohort(sources, open_sample, read_sample_sheet(Path(sheet), sources) if sheet else known)
+    cohort = Cohort(sources, open_sample, samples.sheet if isinstance(samples, Cohort) else {})
+    return cohort.with_sheet(read_sample_sheet(Path(sheet), cohort.paths)) if sheet else cohort
 
 
 def _named_sources(samples: Samples) -> Iterable[tuple[str, "SampleFile | SampleLike"]]:
@@ -132,7 +133,9 @@ def _named_sources(samples: Samples) -> Iterable[tuple[str, "SampleFile | Sample
         ]
     single = isinstance(samples, str | os.PathLike | Sample) or hasattr(samples, "shape")
     given: list[SampleLike] = [samples] if single else list(samples)  # type: ignore[arg-type]
-    paths = [path for each in given if isinstance(each, str | os.PathLike) for path in expand(each)]
+    paths = [
+        path for each in given if isinstance(each, str | os.PathLike) for path in find_files(each)
+    ]
     loaded = [
         (each.name if isinstance(each, Sample) else f"sample{number}", each)
         for number, each in enumerate(given, 1)

@@ -3,13 +3,18 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
+from gatewright.data.acquisition import Acquisition
+from gatewright.data.cohort import Cohort
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
+from gatewright.data.matching import Identity, Matcher
+from gatewright.data.names import are_other_batches
 from gatewright.data.sample import Sample
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import GatedSample, PlacedGate
+from gatewright.gates.gating import GatedSample, PlacedGate, counts_agree
+from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import Strategy
 
 
@@ -25,26 +30,46 @@ class ListedSample:
         Gives its gates. Most samples of a large workspace are never asked for theirs.
     names
         What else it is called there.
-    events
-        Its number of events, if stated, to confirm a match.
-    keywords
-        FCS keywords, if stated, to tell apart samples of one name.
+    acquisition
+        As much as the file states, to tell apart samples of one name.
+    counts
+        Its counts by path, where those are not stored with its gates.
     """
 
     location: str
     read_tree: Callable[[], GateTree]
     names: tuple[str, ...] = ()
-    events: int | None = None
-    keywords: Mapping[str, str] = field(default_factory=dict)
+    acquisition: Acquisition = field(default_factory=Acquisition)
     spillover: Spillover | None = None
+    counts: Mapping[str, int] | None = None
+
+    @classmethod
+    def of(cls, identity: Identity, tree: GateTree) -> "ListedSample":
+        return cls(identity.location, lambda: tree, identity.names, identity.acquisition)
 
     @cached_property
     def tree(self) -> GateTree:
         return self.read_tree()
 
     @property
-    def file_name(self) -> str:
-        return PureWindowsPath(self.location).name
+    def identity(self) -> Identity:
+        return Identity(self.location, self.names, self.acquisition)
+
+    def has_counts_of(self, sample: Sample) -> bool | None:
+        """Whether its gates give the sample most of the stored counts. None if it has none."""
+        if sample.adjustments.spillover:  # Another matrix gives other counts.
+            return None
+        try:
+            tree = self.tree.resolved_for(sample)
+            saved = {path: each.stored_count for path, each in tree.gates.items()}
+            stored: Mapping[str, int | None] = self.counts if self.counts is not None else saved
+            # Empty and full populations look alike in every sample.
+            telling = {p: n for p, n in stored.items() if n and n < len(sample)}
+            membership = tree.membership(sample)
+        except InputError:
+            return None
+        agreeing = [counts_agree(membership.count(path), n) for path, n in telling.items()]
+        return 2 * sum(agreeing) > len(agreeing) if agreeing else None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +78,8 @@ class GateSet:
 
     The template counts as another sample's own gates, to learn from or score against, only where
     no sample is listed or `template_is_own`. `workspace` is the FlowJo file that they stem from.
+    `made_for` is the sample that a Gating-ML file was exported for.
+    `cohort` holds the samples that are being matched, so that two cannot both be one entry.
     """
 
     source: Path
@@ -60,6 +87,8 @@ class GateSet:
     template: GateTree | None = None
     template_is_own: bool = False
     workspace: Path | None = None
+    made_for: Identity | None = None
+    cohort: Cohort | None = None
 
     def __repr__(self) -> str:
         return f"<GateSet from {self.source.name}: {len(self.listed)} samples>"
@@ -75,25 +104,39 @@ class GateSet:
         return replace(trees[0], gates=gates)
 
     @property
-    def provenance(self) -> dict[str, str]:
-        sources = {"gates": self.source, "workspace": self.workspace}
-        return {key: str(path.resolve()) for key, path in sources.items() if path}
+    def provenance(self) -> Provenance:
+        source = self.source.resolve() if self.source.exists() else None
+        return Provenance(gates=source, workspace=self.workspace and self.workspace.resolve())
+
+    @cached_property
+    def matcher(self) -> Matcher[ListedSample]:
+        entries = ((each, each.identity) for each in self.listed)
+        return Matcher(entries, self.source.name, self.cohort)
 
     def listing(self, sample: Sample) -> ListedSample | None:
-        """The entry for this sample: by file name, else by its other names, and by its size."""
-        own_names = (sample.title, sample.name, sample.keywords.get("$FIL", ""))
-        named = [self._by_file_name.get(sample.title.casefold(), [])]
-        named += [self._by_other_name.get(name.casefold(), []) for name in own_names]
-        for candidates in named:
-            if same_size := [each for each in candidates if each.events in (None, len(sample))]:
-                return self._likeliest(same_size, sample)
-            if named[0]:
+        """The entry that is this sample, if there is one."""
+        if not self.listed:
+            return None
+        identity = Identity.of(sample)
+        found = self.matcher.find(identity, lambda listed: listed.has_counts_of(sample))
+        if any(each.tree.gates != found[0].tree.gates for each in found[1:]):
+            candidates = ", ".join(each.location or each.identity.title for each in found[:5])
+            raise InputError(
+                f"{self.source.name} has {len(found)} differently gated samples that could be "
+                f"{sample.title}: {candidates}. Remove the ones that are not meant."
+            )
+        for namesake in () if found else self.matcher.namesakes(identity):
+            # It may be a part of the file that was gated, which another's gates would hide.
+            events = namesake.acquisition.events
+            is_other = sample.acquisition.keyword_conflict(namesake.acquisition)
+            is_other_batch = are_other_batches(identity.path, namesake.path)
+            if events not in (None, len(sample)) and not (is_other or is_other_batch):
                 raise InputError(
                     f"{sample.title} has {len(sample):,} events, but the file of that name in "
-                    f"{self.source.name} has {named[0][0].events:,}. Give the file that was gated, "
-                    "or rename this one."
+                    f"{self.source.name} has {events:,}. Give the file that was gated, or rename "
+                    "this one."
                 )
-        return None
+        return found[0] if found else None
 
     def tree_for(self, sample: Sample, *, or_template: bool = False) -> GateTree:
         """The sample's own gates."""
@@ -105,45 +148,21 @@ class GateSet:
             raise InputError(f"{self.source.name}, sample {sample.title}: {error}") from None
         if tree is None or not (tree.gates or tree.skipped):
             raise InputError(
-                f"{self.source.name} has no gates for {sample.title}. Gate it there, leave it "
-                "out, or use `train` and `predict` to gate new samples."
+                f"{self.source.name} has no gates for {sample.title}."
+                f"{'' if listed else self._about_namesake(sample)} Gate it there, leave it out, "
+                "or use `train` and `predict` to gate new samples."
             )
         return tree.resolved_for(sample)
 
     def gate(self, sample: Sample, *, own_only: bool = False) -> tuple[Strategy, GatedSample]:
-        """Gate a sample with the gates that the file has for it."""
-        tree = self.tree_for(sample, or_template=not own_only)
-        return tree.strategy, GatedSample.counted(tree.gates, tree.membership(sample), tree.skipped)
+        """Gate a sample with the gates that the file has for it, where it has their channels."""
+        tree = self.tree_for(sample, or_template=not own_only).without_missing_channels(sample)
+        gated = GatedSample.from_membership(tree.gates, tree.membership(sample), tree.skipped)
+        return tree.strategy, gated
 
-    def _likeliest(self, candidates: list[ListedSample], sample: Sample) -> ListedSample:
-        def likeness(listed: ListedSample) -> tuple[int, int]:
-            theirs = PureWindowsPath(listed.location).parts[::-1]
-            ours = sample.path.resolve().parts[::-1] if sample.path else ()
-            folders = sum(a.casefold() == b.casefold() for a, b in zip(theirs, ours, strict=False))
-            keywords = sum(sample.keywords.get(k) == v for k, v in listed.keywords.items())
-            return keywords, folders
-
-        best = max(candidates, key=likeness)
-        rivals = [each for each in candidates if likeness(each) == likeness(best)]
-        if any(each.tree.gates != best.tree.gates for each in rivals):
-            raise InputError(
-                f"{self.source.name} has {len(rivals)} differently gated samples that could be "
-                f"{sample.title}. Remove the ones that are not meant."
-            )
-        return best
-
-    @cached_property
-    def _by_file_name(self) -> dict[str, list[ListedSample]]:
-        return _index((listed.file_name, listed) for listed in self.listed)
-
-    @cached_property
-    def _by_other_name(self) -> dict[str, list[ListedSample]]:
-        return _index((name, listed) for listed in self.listed for name in set(listed.names))
-
-
-def _index(entries: Iterable[tuple[str, ListedSample]]) -> dict[str, list[ListedSample]]:
-    index: dict[str, list[ListedSample]] = {}
-    for name, listed in entries:
-        if name:
-            index.setdefault(name.casefold(), []).append(listed)
-    return index
+    def _about_namesake(self, sample: Sample) -> str:
+        for namesake in self.matcher.namesakes(Identity.of(sample)):
+            conflict = namesake.acquisition.conflict(sample.acquisition)
+            reason = f"it has {conflict}" if conflict else f"it is {namesake.location}"
+            return f" The file of that name there is another acquisition: {reason}."
+        return ""

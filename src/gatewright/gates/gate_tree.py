@@ -1,13 +1,14 @@
 """A tree with one gate per population."""
 
 import contextlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
 from gatewright.data.axis import Axis
 from gatewright.data.channels import find_channel, resolve_axis
-from gatewright.data.errors import InputError
+from gatewright.data.errors import InputError, MissingChannelError
+from gatewright.data.positions import missing_channel
 from gatewright.data.sample import Sample
 from gatewright.data.transforms import Linear, Symmetric
 from gatewright.gates.gate import Gate
@@ -32,7 +33,7 @@ class GateTree:
 
     @classmethod
     def of(cls, entries: Iterable[tuple[Population, PlacedGate | str]]) -> "GateTree":
-        """From each population's gate, or the reason that it has none. That costs its branch."""
+        """From each population's gate, or else the reason why it and its branch are skipped."""
         entries = list(entries)
         gates = {place.path: each for place, each in entries if isinstance(each, PlacedGate)}
         strategy = Strategy(
@@ -64,6 +65,14 @@ class GateTree:
         gates = {each.path: self.gates[each.path].gate for each in wanted}
         return Membership.under(gates, wanted, sample)
 
+    def without_missing_channels(self, sample: Sample) -> "GateTree":
+        """The branches that the sample has the channels for. The others are `skipped`."""
+        missing = missing_branches(self.strategy, sample, lambda axis: axis)
+        if not missing:
+            return self
+        gates = {path: placed for path, placed in self.gates.items() if path not in missing}
+        return GateTree(self.strategy.without(missing), gates, {**self.skipped, **missing})
+
     def resolved_for(self, sample: Sample) -> "GateTree":
         """The tree by the sample's own names for its channels."""
 
@@ -79,6 +88,25 @@ class GateTree:
 
         tree = self.of((each, rebound(self.gates[each.path])) for each in self.strategy)
         return replace(tree, skipped=self.skipped, unchecked=self.unchecked)
+
+
+def missing_branches(
+    strategy: Strategy, sample: Sample, resolve: Callable[[Axis], Axis]
+) -> dict[str, str]:
+    """Why the sample cannot have some populations, by path. It is refused if it can have none.
+
+    `resolve` gives an axis as it applies to the sample.
+    """
+
+    @cache
+    def reason(axis: Axis) -> str:
+        return missing_channel(sample, [resolve(axis)])
+
+    lacking = {p.path: why for p in strategy for why in map(reason, p.axes[::-1]) if why}
+    missing = strategy.with_dependents(lacking)
+    if missing and len(missing) == len(strategy):
+        raise MissingChannelError(next(iter(lacking.values())))
+    return missing
 
 
 def _on_usual_scales(gate: Gate, sample: Sample) -> Gate:

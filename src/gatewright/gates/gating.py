@@ -1,18 +1,21 @@
 """A tree's gates on each sample of a cohort: what import, prediction and search all yield."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from gatewright.data.acquisition import Acquisition
 from gatewright.data.arrays import Mask
 from gatewright.data.axis import Compensation
 from gatewright.data.cohort import Cohort, Result
-from gatewright.data.errors import InputError, suggestion
+from gatewright.data.errors import InputError, NotFoundError, suggestion
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
+from gatewright.data.sheet import Sheet
 from gatewright.gates.gate import Gate
 from gatewright.gates.membership import Membership
-from gatewright.gates.results import Table
+from gatewright.gates.provenance import Provenance, digest
+from gatewright.gates.results import Basis, Table
 from gatewright.gates.strategy import ROOT, Strategy, child_path
 
 if TYPE_CHECKING:
@@ -64,14 +67,13 @@ class PlacedGate:
 
 @dataclass(frozen=True)
 class Change:
-    """One gate before and after. `acquisition` is the fingerprint of the file it was made on."""
+    """One gate before and after a step of review."""
 
     sample: str
     name: str
     parent: str
     before: PlacedGate | None
     after: PlacedGate | None
-    acquisition: str = ""
 
     @property
     def path(self) -> str:
@@ -92,12 +94,14 @@ class Step:
 class GatedSample:
     """One sample's gates and counts, by population path. `counts[ROOT]` is all of its events.
 
-    `skipped` says why a population, and so its branch, has no gate.
+    `skipped` says why a population, and so its branch, has no gate. `acquisition` identifies the
+    events that were counted.
     """
 
     gates: Mapping[str, PlacedGate]
     counts: Mapping[str, int]
     skipped: Mapping[str, str] = field(default_factory=dict)
+    acquisition: Acquisition = field(default_factory=Acquisition, compare=False, repr=False)
 
     @property
     def reviewed(self) -> bool:
@@ -114,14 +118,14 @@ class GatedSample:
         return [axis.compensation for axis in axes if axis.compensation]
 
     @classmethod
-    def counted(
+    def from_membership(
         cls,
         gates: Mapping[str, PlacedGate],
         membership: Membership,
         skipped: Mapping[str, str] | None = None,
     ) -> "GatedSample":
         counts = {path: membership.count(path) for path in (ROOT, *gates)}
-        return cls(gates, counts, skipped or {})
+        return cls(gates, counts, skipped or {}, membership.sample.acquisition)
 
 
 class Frequency(NamedTuple):
@@ -141,8 +145,7 @@ class Frequency(NamedTuple):
     @property
     def matches_stored(self) -> bool:
         """Whether there is a stored count, and ours is within 2 events or 1% of it."""
-        stored = self.stored_count
-        return stored is not None and abs(self.count - stored) <= max(2, stored / 100)
+        return self.stored_count is not None and counts_agree(self.count, self.stored_count)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -161,15 +164,18 @@ class Gating:
         Validation, comparison and search results, by title.
     history
         What was done in review, oldest first.
+    notes
+        What the work that made this gating has to tell. They are not saved.
     """
 
     strategy: Strategy
     cohort: Cohort
     samples: Mapping[str, GatedSample]
     failures: Mapping[str, str] = field(default_factory=dict)
-    provenance: Mapping[str, str] = field(default_factory=dict)
+    provenance: Provenance = field(default_factory=Provenance)
     results: Mapping[str, Table] = field(default_factory=dict)
     history: tuple[Step, ...] = field(default=(), kw_only=True)
+    notes: tuple[str, ...] = field(default=(), kw_only=True)
 
     def __repr__(self) -> str:
         failed = f", {len(self.failures)} failed" if self.failures else ""
@@ -195,25 +201,49 @@ class Gating:
     def mask(self, sample: str, population: str) -> Mask:
         """For each of the sample's events, in file order, whether it is in the population."""
         self.gate(sample, population)
-        branch = replace(self, strategy=self.strategy.leading_to([population]))
-        return branch.membership(self.cohort[sample]).mask(self.strategy[population].path)
+        path = self.strategy[population].path
+        return self.membership(self.cohort[sample], [path]).mask(path)
 
-    def membership(self, sample: Sample) -> Membership:
-        """Apply a sample's gates to it."""
-        membership = Membership.under(self.gated(sample.name).plain_gates, self.strategy, sample)
-        self.confirm(sample, {path: len(events) for path, events in membership.events.items()})
+    def membership(self, sample: Sample, paths: Iterable[str] | None = None) -> Membership:
+        """Apply a sample's gates to it: all of them, or those that lead to `paths`."""
+        gates = self.gated(sample.name).plain_gates
+        self.check_counts(sample, {})
+        tree = self.strategy.as_gated_by(gates)
+        membership = Membership.under(
+            gates, tree if paths is None else tree.leading_to(paths), sample
+        )
+        self.check_counts(sample, {path: len(each) for path, each in membership.events.items()})
         return membership
 
-    def confirm(self, sample: Sample, counts: Mapping[str, int]) -> None:
-        """Refuse a sample whose file now gives other counts than it did."""
-        if not counts.items() <= self.samples[sample.name].counts.items():
+    def check_counts(self, sample: Sample, counts: Mapping[str, int]) -> None:
+        """Refuse a sample that is another acquisition than was gated, or gives other counts."""
+        gated = self.gated(sample.name)
+        same_counts = {**counts, ROOT: len(sample)}.items() <= gated.counts.items()
+        if not same_counts or sample.acquisition.conflict(gated.acquisition):
             raise InputError(f"{sample.title} has changed since it was gated. Gate it again.")
+
+    def check_file(self, sample: Sample) -> None:
+        """Refuse a file that has been replaced. Events are counted only if there is doubt."""
+        if not sample.acquisition.has_same_events(self.gated(sample.name).acquisition):
+            self.membership(sample)
 
     def process(
         self, work: Callable[[Sample], Result], task: str, progress: Progress = silent
     ) -> tuple[dict[str, Result], dict[str, str]]:
-        """`Cohort.process` over the samples that were gated."""
-        return self.cohort.select(self.samples).process(work, task, progress)
+        """`Cohort.process` over the samples that were gated. One whose file has changed fails."""
+
+        def checked(sample: Sample) -> Result:
+            self.check_file(sample)
+            return work(sample)
+
+        return self.cohort.select(self.samples).process(checked, task, progress)
+
+    def basis(self, sheet: Sheet | None = None) -> Basis:
+        """What a result computed now rests on: these counts, and the sheet if it uses one."""
+        names = sorted(self.samples)
+        counts = [(name, sorted(self.samples[name].counts.items())) for name in names]
+        rows = [sorted(sheet.get(name, {}).items()) for name in names] if sheet else None
+        return Basis(digest(ascii(counts).encode()), digest(ascii(rows).encode()) if rows else "")
 
     @property
     def unfinished(self) -> list[str]:
@@ -279,8 +309,13 @@ class Gating:
         """A sample's gates and counts."""
         if name not in self.samples:
             unknown = f"There is no sample '{name}'.{suggestion(name, self.samples)}"
-            raise InputError(self.failures.get(name, unknown))
+            raise NotFoundError(self.failures.get(name, unknown))
         return self.samples[name]
+
+
+def counts_agree(count: int, stored: int) -> bool:
+    """Whether a count is within 2 events or 1% of another program's."""
+    return abs(count - stored) <= max(2, stored / 100)
 
 
 def _percent(part: int, whole: int) -> float | None:

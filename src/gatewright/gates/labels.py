@@ -15,6 +15,7 @@ from gatewright.data.channels import default_axis, find_channel
 from gatewright.data.errors import InputError, suggestion
 from gatewright.data.sample import ALL_EVENTS, Sample
 from gatewright.gates.membership import Membership
+from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import Population, Strategy
 
 
@@ -32,8 +33,8 @@ class LabelTree:
         return f"<LabelTree from {self.source.name}: {len(self.strategy)} populations>"
 
     @property
-    def provenance(self) -> dict[str, str]:
-        return {"gates": str(self.source.resolve())}
+    def provenance(self) -> Provenance:
+        return Provenance(gates=self.source.resolve() if self.source.exists() else None)
 
     def tree_for(self, sample: Sample) -> "LabelTree":
         """The tree on the sample's own scales and compensation."""

@@ -12,13 +12,34 @@ Kind = Literal["table", "learning curve", "group values"]
 
 
 @dataclass(frozen=True)
+class Basis:
+    """Digests of the counts that a result rests on, and of the sample sheet if it used one."""
+
+    counts: str
+    sheet: str = ""
+
+
+@dataclass(frozen=True)
 class Table:
-    """Rows under a header. A report shows the kinds other than `"table"` as figures."""
+    """A result for a run's report: rows under a header.
+
+    Attributes
+    ----------
+    header, rows
+        The column names, and the cells as text, numbers or None.
+    note
+        A sentence to show above it.
+    kind
+        A report draws the kinds other than `"table"` as figures.
+    basis
+        What it was computed from, if that is known. A run drops it when that changes.
+    """
 
     header: tuple[str, ...]
     rows: tuple[tuple[Cell, ...], ...]
     note: str = ""
     kind: Kind = "table"
+    basis: Basis | None = None
 
     @classmethod
     def of(

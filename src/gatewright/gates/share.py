@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from gatewright.data.cohort import Cohort, cell_meaning
+from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
+from gatewright.data.names import natural_sort, text_key
 
 EVERY_POPULATION = "*"
 
@@ -37,15 +38,14 @@ class Share:
         controls = _matching(cohort, *self.on) if self.on else groups
         looked_at: dict[str, list[str]] = {group: [] for group in groups.values()}
         for name, group in groups.items():
-            looked_at[group] += [name] * (name in controls)
+            if name in controls:
+                looked_at[group].append(name)
         return groups, looked_at
 
 
 def _matching(cohort: Cohort, column: str, wanted: str) -> Mapping[str, str]:
     cells = cohort.column(column)
-    if found := {
-        name: cell for name, cell in cells.items() if cell_meaning(cell) == cell_meaning(wanted)
-    }:
+    if found := {name: cell for name, cell in cells.items() if text_key(cell) == text_key(wanted)}:
         return found
-    values = ", ".join(sorted(set(cells.values()))[:10])
+    values = ", ".join(natural_sort(set(cells.values()))[:10])
     raise InputError(f"No sample has {column}={wanted}. The sheet has: {values}.")

@@ -1,7 +1,7 @@
 """The population tree."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -164,6 +164,16 @@ class Strategy:
     @cached_property
     def _plots_by_path(self) -> dict[str, Plot]:
         return {path: plot for plot in self.plots for path in plot.populations}
+
+    def as_gated_by(self, gates: Mapping[str, Gate]) -> "Strategy":
+        """The tree as one sample has it. Its Booleans may combine other populations than here."""
+        shared = [each for each in self if each.path in gates]
+        if all(each.operands == gates[each.path].operands for each in shared):
+            return self
+        return Strategy(Population.gated_by(gates[p.path], p.name, p.parent) for p in shared)
+
+    def without(self, paths: Container[str]) -> "Strategy":
+        return Strategy(each for each in self if each.path not in paths)
 
     def needed_by(self, names: Iterable[str]) -> set[str]:
         """The paths that these populations need, their own included."""

@@ -1,21 +1,26 @@
 """Turning any file of gates into a gating of samples."""
 
 import os
-from functools import partial
+from dataclasses import replace
+from pathlib import Path
 
+from gatewright.data.cohort import Cohort
+from gatewright.data.matching import Identity
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.formats.samples import FilePath, Samples, read_cohort
 from gatewright.gates.gate import Gate
 from gatewright.gates.gate_set import GateSet
+from gatewright.gates.gate_tree import missing_branches
 from gatewright.gates.gating import GatedSample, Gating, PlacedGate
 from gatewright.gates.labels import LabelTree
 from gatewright.gates.membership import Membership
+from gatewright.runs.folder import checksum
 from gatewright.runs.gate_sources import Gates, read_gates
-from gatewright.runs.job import Gated, Job
-from gatewright.runs.resuming import gate_into
-from gatewright.runs.run_document import Recipe
-from gatewright.runs.run_folder import RunFolder, checksum
+from gatewright.runs.growing import gate_into
+from gatewright.runs.job import GateSample, Job, JobResult
+from gatewright.runs.kept_gates import KeptGates
+from gatewright.runs.run import Run
 
 _TRACED_EVENTS = 200_000
 
@@ -25,54 +30,89 @@ def apply(
     samples: Samples,
     *,
     own_only: bool = False,
+    sheet: FilePath | None = None,
     run: FilePath | None = None,
+    fresh: bool = False,
     progress: Progress = silent,
 ) -> Gating:
     """Gate each sample with the gates that `gates` has for it. Nothing is moved or learned.
 
-    A `gating_structure.csv` has no shapes, so a gate is traced around each sample's labelled
-    events, and the number of labels is kept as the gate's `stored_count`. A sample that cannot be
-    gated is named in the result's `failures`.
-
     Parameters
     ----------
+    gates
+        A workspace, Gating-ML, a run or gating, or a `gating_structure.csv`. The last has no
+        shapes, so a gate is traced around each sample's labelled events, and the number of labels
+        is kept as the gate's `stored_count`.
+    samples
+        Files, folders, patterns, tables in memory, or a `Cohort`.
     own_only
         Refuse a sample that the file does not list, and do not give it a group's gates.
+    sheet
+        A sample sheet. A run merges it into its own.
     run
-        A folder to save in as samples finish. Those that it has from the same gate file and sample
-        files are not gated again, and gates that were reviewed in it stay.
+        A folder to add the samples to. What it has from the same gate file and sample files is not
+        gated again, and gates that were reviewed in it stay.
+    fresh
+        Make the run hold these samples alone, gated anew.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    Gating
+        With `run`, all of the run's samples. One that cannot be gated is named in `failures`. One
+        that lacks a marker gets the other branches, and `skipped` says why.
+
+    Examples
+    --------
+    >>> _ = gw.export(gw.simulate_cohort(samples=2, events=500, folder="fcs"), "wsp", "study.wsp")
+    >>> gw.apply("study.wsp", "fcs", run="run")
+    <Gating: 7 populations, 2 samples>
     """
-    source, cohort = read_gates(gates), read_cohort(samples)
-    job = _applying(source, gates, own_only) if isinstance(source, GateSet) else tracing(source)
+    source = read_gates(gates)
+    cohort = read_cohort(samples, sheet=sheet if run is None else None)
+    if isinstance(source, LabelTree):
+        job = tracing_job(source)
+    else:
+        job = _gate_set_job(source, own_only, is_file=isinstance(gates, str | os.PathLike))
     if run is None:
         return job.run(cohort, progress)
-    folder = RunFolder(run)
-    with folder.locked():
-        return gate_into(folder, folder.earlier(cohort), cohort, job, Recipe(), progress)
+    return gate_into(Run(run), cohort, job, Path(sheet) if sheet else None, fresh, progress)
 
 
-def _applying(source: GateSet, given: Gates, own_only: bool) -> Job:
-    def identity() -> object:
+def _gate_set_job(source: GateSet, own_only: bool, *, is_file: bool) -> Job:
+    def prepare(cohort: Cohort, kept: KeptGates) -> GateSample:
+        gates = replace(source, cohort=source.cohort or cohort)
+        return lambda sample: JobResult(*gates.gate(sample, own_only=own_only)[::-1])
+
+    def settings(cohort: Cohort) -> object:
         return checksum(source.source), own_only
 
-    gate, is_file = partial(source.gate, own_only=own_only), isinstance(given, str | os.PathLike)
+    def lists(identity: Identity) -> bool:
+        return bool(source.matcher.find(identity))
+
     return Job(
-        lambda todo, _: todo.outcomes(gate), source.provenance, identity if is_file else None
+        prepare,
+        source.provenance,
+        settings if is_file else None,
+        lists=lists if source.listed else None,
     )
 
 
-def tracing(labels: LabelTree) -> Job:
+def tracing_job(labels: LabelTree) -> Job:
     """Gates around each sample's own labels."""
+    # These are slow to load, and other gates need none of them.
     from gatewright.learn.examples.collection import read_examples
     from gatewright.learn.examples.training_set import TrainingSet
     from gatewright.learn.geometry.outlines import Outline
     from gatewright.learn.geometry.siblings import separate_outlines
 
-    def trace(sample: Sample) -> Gated:
+    def trace(sample: Sample) -> JobResult:
         tree = labels.tree_for(sample)
-        strategy = tree.strategy
+        skipped = missing_branches(tree.strategy, sample, lambda axis: axis)
+        strategy = tree.strategy.without(skipped)
         examples, _ = read_examples(sample, tree, strategy, _TRACED_EVENTS, seed=0)
-        labelled = tree.membership(sample)
+        labelled = tree.membership(sample, strategy)
         placed = {}
         for plot, example in examples.items():
             lesson = TrainingSet([example])
@@ -82,8 +122,8 @@ def tracing(labels: LabelTree) -> Job:
                 gate = Gate(outline.shape(lesson.frame), plot.axes)
                 placed[path] = PlacedGate(gate, "traced", stored_count=labelled.count(path))
         gates = {path: each.gate for path, each in placed.items()}
-        return labels.strategy, GatedSample.counted(
-            placed, Membership.under(gates, strategy, sample)
-        )
+        membership = Membership.under(gates, strategy, sample)
+        return JobResult(GatedSample.from_membership(placed, membership, skipped))
 
-    return Job(lambda todo, _: todo.outcomes(trace), labels.provenance, strategy=labels.strategy)
+    # Labels are each sample's own, so a run's other samples keep their gates.
+    return Job(lambda *_: trace, labels.provenance, strategy=labels.strategy, lists=lambda _: False)

@@ -2,24 +2,25 @@
 
 from collections import Counter
 from dataclasses import replace
-from functools import partial
+from pathlib import Path
 
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
-from gatewright.formats.samples import read_cohort
+from gatewright.data.wording import counted
 from gatewright.gates.gate_set import GateSet, ListedSample
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import Gating, PlacedGate
-from gatewright.gates.strategy import ROOT
+from gatewright.gates.provenance import Provenance
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.model import Model
-from gatewright.learn.predict import prediction
+from gatewright.learn.predict import job_for
 from gatewright.learn.relearn import relearn
-from gatewright.learn.storage import keep_model, load_model
-from gatewright.runs.kept_gates import KeptGate, with_kept
-from gatewright.runs.run_document import Run
-from gatewright.runs.run_folder import RunFolder
+from gatewright.learn.storage import pack_for_run, unpack_model
+from gatewright.runs.changes import outdate_removed
+from gatewright.runs.kept_gates import KeptGate, restore_kept_gates
+from gatewright.runs.plan import job_digest
+from gatewright.runs.study import Study
 
 _BY_HAND = ("drawn", "traced")
 
@@ -32,18 +33,14 @@ def corrected_samples(gating: Gating) -> list[str]:
     ]
 
 
-def learn(run: Run, folder: RunFolder, progress: Progress) -> tuple[Run, str, list[str]]:
-    """The new run, what was done, and what to tell the user."""
-    gating, recipe = run.gating, run.recipe
-    base = load_model(folder.models / recipe.model) if recipe.model else None
+def learn_from_corrections(study: Study, progress: Progress) -> tuple[Study, str, list[str]]:
+    """The study with its unreviewed gates placed again, what was done, and notices."""
+    gating, base = study.gating, trained_model(study.provenance)
     settled = _settled(gating)
-    model = _model(run, base, settled, folder, progress)
+    model = _relearn(gating, base, settled, progress)
     known = {path for plot in model.plots for path in plot.populations}
-    wanted = [
-        p.path
-        for p in gating.strategy
-        if p.path in known or (base and p.path in base.strategy.by_path)
-    ]
+    known |= base.strategy.by_path.keys() if base else set()
+    wanted = [path for path in gating.strategy.by_path if path in known]
     kept = {
         name: {
             path: KeptGate(gating.strategy[path], gated.gates[path])
@@ -51,51 +48,66 @@ def learn(run: Run, folder: RunFolder, progress: Progress) -> tuple[Run, str, li
         }
         for name, gated in gating.samples.items()
     }
-    # Without the session's open samples, which cannot go to another process.
-    cohort = read_cohort(gating.cohort.select(gating.samples))
-    strategy = model.strategy.leading_to(wanted)
-    job = prediction(model, cohort, strategy, recipe.lock, recipe.share, progress)
-    # Without a model, the command that made the run was `apply`, and that must still find it done.
-    stamps = job.stamps(cohort) if base else recipe.stamps
-    new = with_kept(job.run(cohort, progress, kept), kept, progress)
+    provenance = _with_learned(study.provenance, model)
+    job = job_for(model, model.strategy.leading_to(wanted), provenance, progress)
+    new = restore_kept_gates(job.run_on(gating, progress, kept), kept, progress)
     if not new.samples:
         raise InputError(next(iter(new.failures.values())))
-    samples = {**gating.samples, **new.samples}
-    for name, reason in new.failures.items():
-        lacking = dict.fromkeys(set(wanted) - samples[name].gates.keys(), reason)
-        samples[name] = replace(samples[name], skipped={**samples[name].skipped, **lacking})
-    if base:
-        stamps = {name: stamp for name, stamp in stamps.items() if name in new.samples}
-    recipe = replace(recipe, stamps=stamps, learned=keep_model(model, folder))
-    action = f"Learned from {model.provenance['corrections']}"
+    digest, records = job_digest(job, gating.cohort), {}
+    for name, gated in gating.samples.items():
+        record = study.records[name]
+        # Without a model, the command that made the run was `apply`, which must still find it done.
+        if name in new.samples:
+            records[name] = replace(
+                record, gated=new.samples[name], job=digest if base else record.job
+            )
+        else:
+            reason = new.failures.get(name, f"{name} has no file.")
+            skipped = {**gated.skipped, **dict.fromkeys(set(wanted) - gated.gates.keys(), reason)}
+            records[name] = replace(
+                record, gated=replace(gated, skipped=skipped), job="" if base else record.job
+            )
+    action = f"Learned from {counted(model.provenance.corrections, 'corrected sample')}"
     placed = sum(len(gated.gates.keys() - kept[name].keys()) for name, gated in new.samples.items())
-    notices = [f"{action}, and placed {placed:,} unreviewed gate{'s' * (placed != 1)}."]
+    notices = [f"{action}, and placed {counted(placed, 'unreviewed gate')}."]
     notices += [f"Left as it was: {reason}" for reason in new.failures.values()]
-    return Run(replace(gating, samples=samples, provenance=job.provenance), recipe), action, notices
+    study = replace(study.with_records(records), provenance=job.provenance)
+    return outdate_removed(study), action, notices
 
 
-def with_current_tree(run: Run, folder: RunFolder, progress: Progress) -> Run:
+def trained_model(provenance: Provenance) -> Model | None:
+    """The model that a run was given, without what it has learned since."""
+    return unpack_model(provenance.model, provenance, Model) if provenance.model else None
+
+
+def with_current_tree(study: Study, progress: Progress) -> Study:
     """After a rename or a deletion, a learned model must not bring back the former tree."""
-    recipe = run.recipe
-    if not recipe.learned or not corrected_samples(run.gating):
-        return replace(run, recipe=replace(recipe, learned=None))
-    base = load_model(folder.models / recipe.model) if recipe.model else None
-    model = _model(run, base, _settled(run.gating), folder, progress)
-    return replace(run, recipe=replace(recipe, learned=keep_model(model, folder)))
+    gating, provenance = study.gating, study.provenance
+    if provenance.learned_model and corrected_samples(gating):
+        model = _relearn(gating, trained_model(provenance), _settled(gating), progress)
+        provenance = _with_learned(provenance, model)
+    else:
+        provenance = replace(provenance, learned_model=None, corrections=0)
+    return outdate_removed(replace(study, provenance=provenance))
 
 
-def _model(
-    run: Run,
-    base: Model | None,
-    settled: dict[str, set[str]],
-    folder: RunFolder,
-    progress: Progress,
+def _with_learned(provenance: Provenance, model: Model) -> Provenance:
+    return replace(
+        provenance,
+        learned_model=pack_for_run(model),
+        examples=model.examples,
+        corrections=model.provenance.corrections,
+    )
+
+
+def _relearn(
+    gating: Gating, base: Model | None, settled: dict[str, set[str]], progress: Progress
 ) -> Model:
-    gating, corrected = run.gating, set(corrected_samples(run.gating))
+    corrected = set(corrected_samples(gating))
     if not corrected:
         raise InputError("No gate has been corrected or drawn yet, so there is nothing to learn.")
     gates = [entry for each in gating.samples.values() for entry in each.gates.items()]
-    if any(each.origin == "predicted" for _, each in gates) and not (base or run.recipe.learned):
+    if any(each.origin == "predicted" for _, each in gates) and not gating.provenance.current_model:
         raise InputError(
             "This run does not hold its model. Give `gatewright predict` this run as its -o "
             "again, which keeps your edits, and then learn."
@@ -110,14 +122,14 @@ def _model(
         if (own := settled[name] & learnable)
         and (name in corrected or any(gated.gates[p].origin in _BY_HAND for p in own))
     }
-    listed = (ListedSample("", partial(_tree, gating, n, own), (n,)) for n, own in taught.items())
-    model = relearn(
-        base, gating.cohort.select(taught), GateSet(folder.path, tuple(listed)), progress
-    )
-    count = f"{len(corrected):,} corrected sample{'s' * (len(corrected) > 1)}"
-    sources = {k: v for k, v in gating.provenance.items() if k in ("gates", "workspace")}
-    model = replace(model, provenance={**sources, **model.provenance, "corrections": count})
-    return model if base else replace(model, matrices=_matrices(gating, model))
+    listed = tuple(_listed(gating, name, own) for name, own in taught.items())
+    model = relearn(base, gating.cohort.select(taught), GateSet(Path("the run"), listed), progress)
+    model = replace(model, provenance=replace(model.provenance, corrections=len(corrected)))
+    if base:
+        return model
+    # Each sample keeps the matrix that its gates have.
+    everyone = (_listed(gating, name, set()) for name in gating.samples)
+    return replace(model, matrices=Matrices.listed(everyone, mixed=model.matrices.mixed))
 
 
 def _settled(gating: Gating) -> dict[str, set[str]]:
@@ -144,19 +156,15 @@ def _settled(gating: Gating) -> dict[str, set[str]]:
     return settled
 
 
-def _tree(gating: Gating, sample: str, settled: set[str]) -> GateTree:
-    tree = GateTree.within(gating.strategy, gating.samples[sample])
-    return replace(tree, skipped={}, unchecked=frozenset(tree.gates.keys() - settled))
+def _listed(gating: Gating, name: str, settled: set[str]) -> ListedSample:
+    """A sample of the run as an example, of which only the `settled` gates are to be learned."""
+    gated, file = gating.samples[name], gating.cohort.file(name)
 
+    def read_tree() -> GateTree:
+        tree = GateTree.within(gating.strategy, gated)
+        return replace(tree, skipped={}, unchecked=frozenset(tree.gates.keys() - settled))
 
-def _matrices(gating: Gating, model: Model) -> Matrices:
-    """Each sample keeps the matrix that its gates have."""
-    listed = []
-    for name, gated in gating.samples.items():
-        matrix = next((each for each in gated.compensations if isinstance(each, Spillover)), None)
-        if file := gating.cohort.file(name):
-            tree = partial(_tree, gating, name, set())
-            listed.append(
-                ListedSample(str(file.path), tree, events=gated.counts[ROOT], spillover=matrix)
-            )
-    return Matrices.listed(listed, mixed=model.matrices.mixed)
+    matrix = next((each for each in gated.compensations if isinstance(each, Spillover)), None)
+    return ListedSample(
+        str(file.path) if file else "", read_tree, (name,), gated.acquisition, matrix
+    )

@@ -1,12 +1,15 @@
 """Which spillover matrix a model uses on a sample."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from gatewright.data.axis import Axis, Compensation
 from gatewright.data.channels import respell_matrix
+from gatewright.data.cohort import Cohort
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
+from gatewright.data.matching import Identity, Matcher
 from gatewright.data.sample import Sample
 from gatewright.gates.gate_set import ListedSample
 
@@ -18,39 +21,55 @@ class Matrices:
     Attributes
     ----------
     assigned
-        By file name and number of events.
+        The workspace's matrices, each with the sample that it belongs to.
     mixed
         The examples had different matrices, and not their files' own, so others cannot be guessed.
+    cohort
+        The samples that are being gated, so that no two are taken for one of the workspace's.
     """
 
-    assigned: Mapping[str, Spillover] = field(default_factory=dict)
+    assigned: tuple[tuple[Spillover, Identity], ...] = ()
     mixed: bool = False
+    cohort: Cohort | None = None
 
     @classmethod
     def listed(cls, samples: Iterable[ListedSample], *, mixed: bool) -> "Matrices":
-        found: dict[str, set[Spillover]] = {}
-        for each in samples:
-            if each.spillover:
-                found.setdefault(_key(each.file_name, each.events), set()).add(each.spillover)
-        return cls({key: only.pop() for key, only in found.items() if len(only) == 1}, mixed)
+        return cls(
+            tuple((each.spillover, each.identity) for each in samples if each.spillover), mixed
+        )
 
-    def bind(self, axis: Axis, sample: Sample) -> Axis:
-        """The model's axis as it applies to this sample."""
-        if axis.compensation is None or sample.adjustments.spillover:
-            return axis
-        if assigned := self.assigned.get(_key(sample.title, len(sample))):
-            return replace(axis, compensation=assigned)
+    def bind(self, axes: Iterable[Axis], sample: Sample) -> dict[Axis, Axis]:
+        """Each of the model's axes, with the matrix that applies to this sample."""
+        bound = {axis: axis for axis in axes}
+        compensated = [axis for axis in bound if axis.compensation]
+        if not compensated or sample.adjustments.spillover:
+            return bound
+        if assigned := self._assigned_to(sample):
+            return bound | {axis: replace(axis, compensation=assigned) for axis in compensated}
         if self.mixed:
             raise InputError(
                 f"{sample.title} is not in the workspace, whose examples have different "
                 "compensation matrices. Add it there, or give its matrix with --compensation."
             )
-        if axis.compensation == "file" and sample.spillover is None:
+        if sample.spillover is None and any(axis.compensation == "file" for axis in compensated):
             raise InputError(
                 f"{sample.title} has no spillover matrix, and the examples were compensated with "
                 "their own. Export it with its matrix, or give one with --compensation."
             )
-        return axis
+        return bound
+
+    def _assigned_to(self, sample: Sample) -> Spillover | None:
+        found = set(self._matcher.find(Identity.of(sample))) if self.assigned else set()
+        if len(found) > 1:
+            raise InputError(
+                f"The workspace has {len(found)} samples that could be {sample.title}, with "
+                "different matrices. Give its matrix with --compensation."
+            )
+        return next(iter(found), None)
+
+    @cached_property
+    def _matcher(self) -> Matcher[Spillover]:
+        return Matcher(self.assigned, "the workspace", self.cohort)
 
 
 def in_general(compensation: Compensation, sample: Sample) -> Compensation:
@@ -64,7 +83,3 @@ def in_general(compensation: Compensation, sample: Sample) -> Compensation:
         ours, theirs = (respell_matrix(sample, matrix) for matrix in (own, compensation))
         return "file" if ours.is_close_to(theirs) else compensation
     return compensation
-
-
-def _key(file_name: str, events: int | None) -> str:
-    return f"{file_name.casefold()}:{events}"

@@ -1,54 +1,43 @@
-"""A learned gate tree."""
+"""The public `Model`: a learned tree that gates samples, and is saved and opened."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from gatewright.data.axis import Axis
+from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.formats.samples import FilePath, Samples, read_cohort
-from gatewright.gates.gate import Gate
 from gatewright.gates.gating import Gating
 from gatewright.gates.share import Share
-from gatewright.gates.strategy import Strategy
-from gatewright.learn.matrices import Matrices
-from gatewright.learn.methods.registry import Method
-from gatewright.learn.plot_model import PlotModel
-from gatewright.learn.predict import predict
-from gatewright.learn.scale_check import Spread
+from gatewright.learn.learned_tree import LearnedTree
+from gatewright.learn.predict import prediction_job
+from gatewright.learn.storage import MODEL_FILE, read_model, save_model, unpack_model
 from gatewright.runs.cluster import Scheduler
+from gatewright.runs.growing import gate_into
+from gatewright.runs.run import Run
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
-    """What was learned from the examples: their gates and histograms, and none of their events.
+class Model(LearnedTree):
+    """What `train` learned: the examples' gates and histograms, and none of their events.
 
     Attributes
     ----------
+    strategy
+        The tree of populations.
+    method
+        The placement method.
     gates
-        Each population's static gate.
+        Each population's static gate, by path.
     locked
         The populations whose static gate is never moved.
     examples
         The samples that it learned from.
     failures
-        Why any other sample was not.
+        Why any other sample was not used.
     notes
         Populations that were left out, and how training went.
-    provenance
-        Where its gates came from, and its seed.
     """
-
-    strategy: Strategy
-    method: Method
-    gates: Mapping[str, Gate]
-    plots: tuple[PlotModel, ...]
-    locked: tuple[str, ...]
-    spreads: Mapping[Axis, Spread]
-    matrices: Matrices
-    examples: tuple[str, ...]
-    failures: Mapping[str, str]
-    notes: tuple[str, ...]
-    provenance: Mapping[str, str]
 
     def __repr__(self) -> str:
         sizes = f"{len(self.strategy)} populations, {len(self.examples)} examples"
@@ -61,33 +50,101 @@ class Model:
         populations: Sequence[str] = (),
         lock: Sequence[str] = (),
         share: Sequence[Share] = (),
+        sheet: FilePath | None = None,
         run: FilePath | None = None,
+        fresh: bool = False,
         scheduler: "Scheduler | None" = None,
         progress: Progress = silent,
     ) -> Gating:
         """Gate samples from the top of the tree down, each gate on its predicted parent.
 
-        A sample that cannot be gated is named in the result's `failures`.
-
         Parameters
         ----------
+        samples
+            Files, folders, patterns, tables in memory, or a `Cohort`.
         populations
             Gate only these and what leads to them, so that only their channels are needed.
         lock
             Give these populations their static gate, as well as those locked in training.
         share
-            Gates to place once for a group of samples. The cohort needs a sample sheet.
+            Gates to place once for a group of samples, which the sample sheet says.
+        sheet
+            A sample sheet. A run merges it into its own.
         run
-            A folder to save in as samples finish. Those that it has from the same model and files
-            are not gated again, and gates that were reviewed in it stay.
+            A folder to add the samples to. What it has from the same model, settings and files is
+            not gated again, and gates that were reviewed in it stay. Another model or other
+            settings gate all of its samples again.
+        fresh
+            Make the run hold these samples alone, gated anew by this model.
         scheduler
             A Dask scheduler's address, or a client. Its workers must see the files at these paths.
+        progress
+            Called with a task's name, the steps done and the steps in all.
+
+        Returns
+        -------
+        Gating
+            With `run`, all of the run's samples. One that cannot be gated is named in `failures`.
+            One that lacks a marker gets the other branches, and `skipped` says why.
+
+        Examples
+        --------
+        >>> truth = gw.simulate_cohort(samples=3, events=2000, folder="fcs")
+        >>> model = gw.train("fcs/flow01.fcs", gates=truth)
+        >>> model.predict("fcs/flow02.fcs", run="run")
+        <Gating: 7 populations, 1 samples>
+        >>> model.predict("fcs/flow03.fcs", run="run")
+        <Gating: 7 populations, 2 samples>
         """
-        cohort = read_cohort(samples)
-        return predict(self, cohort, populations, lock, share, run, scheduler, progress)
+        if run is None:
+            job = prediction_job(self, populations, lock, share, None, scheduler, progress)
+            return job.run(read_cohort(samples, sheet=sheet), progress)
+        cohort, opened = read_cohort(samples), Run(run)
+        with opened.locked() as study:
+            earlier = None if fresh else study.provenance
+            job = prediction_job(self, populations, lock, share, earlier, scheduler, progress)
+            return gate_into(opened, cohort, job, Path(sheet) if sheet else None, fresh, progress)
 
     def save(self, folder: FilePath) -> None:
-        """Write the model to a folder, in place of any model that is there."""
-        from gatewright.learn.storage import save_model
+        """Write the model, in place of any Gatewright model that is there.
 
-        save_model(self, folder)
+        Parameters
+        ----------
+        folder
+            The model's folder, which is made if need be.
+
+        Examples
+        --------
+        >>> truth = gw.simulate_cohort(samples=1, events=2000)
+        >>> gw.train(truth.cohort, gates=truth).save("model")
+        """
+        save_model(self, Path(folder))
+
+
+def load_model(folder: FilePath) -> Model:
+    """Open a saved model, or the model of a run.
+
+    Parameters
+    ----------
+    folder
+        What `Model.save` or `gatewright train` wrote. For a run, the model includes what review
+        has learned.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> truth = gw.simulate_cohort(samples=1, events=2000)
+    >>> gw.train(truth.cohort, gates=truth).save("model")
+    >>> gw.load_model("model")
+    <Model: auto, 7 populations, 1 examples>
+    """
+    run = Run(folder)
+    if (run.path / MODEL_FILE).exists() or not run.folder.exists():
+        return read_model(run.path, Model)
+    provenance = run.study.provenance
+    if provenance.current_model is None:
+        raise InputError(f"{folder} is a run that holds no model. Make one with `train`.")
+    return unpack_model(provenance.current_model, provenance, Model)

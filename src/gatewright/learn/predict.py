@@ -1,109 +1,86 @@
-"""A prediction as a job: where it runs, and what it keeps in the run's folder."""
+"""A model and its settings as a job."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
-from typing import TYPE_CHECKING
 
-from gatewright.data.axis import Axis
-from gatewright.data.cohort import Cohort, Failure, Outcomes
+from gatewright.data.cohort import Cohort
 from gatewright.data.progress import Progress
-from gatewright.formats.samples import FilePath
-from gatewright.gates.gating import GatedSample, Gating
+from gatewright.gates.provenance import Provenance
 from gatewright.gates.share import Share
 from gatewright.gates.strategy import Strategy
+from gatewright.learn.learned_tree import LearnedTree
 from gatewright.learn.predictor import Predictor
-from gatewright.runs.cluster import Scheduler, on_cluster
-from gatewright.runs.job import Gated, Job, file_states
+from gatewright.learn.storage import model_digest, pack_for_run, unpack_model
+from gatewright.runs.cluster import Scheduler
+from gatewright.runs.job import GateSample, Job
 from gatewright.runs.kept_gates import KeptGates
-from gatewright.runs.processes import on_all_cores
-from gatewright.runs.resuming import gate_into
-from gatewright.runs.run_document import Recipe
-from gatewright.runs.run_folder import RunFolder
-from gatewright.runs.saving import Prediction
+from gatewright.runs.study import FileState
 
-if TYPE_CHECKING:
-    from gatewright.learn.model import Model
+# Roughly the processor time of placing one plot's gates, at any number of events.
+_SECONDS_A_PLOT = 0.008
 
 
-def prediction(
-    model: "Model",
-    cohort: Cohort,
-    strategy: Strategy,
-    lock: Sequence[str],
-    share: Sequence[Share],
-    progress: Progress,
-    scheduler: "Scheduler | None" = None,
-) -> Job:
-    """The job of gating the cohort, or any part of it, with this part of the model's tree."""
-    locked = {*model.locked, *model.strategy.paths(lock)}
-
-    def start(todo: Cohort, kept: KeptGates) -> Outcomes[Gated]:
-        predictor = Predictor(model, strategy, locked, kept)
-        predictor.share(cohort, share, progress)
-        work, axes = predictor.gate, cache(lambda axis: axis)
-        outcomes = on_cluster(todo, work, scheduler) if scheduler else on_all_cores(todo, work)
-        with closing(outcomes):
-            for name, gated in outcomes:
-                yield name, gated if isinstance(gated, Failure) else (strategy, _lean(gated, axes))
-
-    def identity() -> object:
-        from gatewright.learn.storage import model_digest
-
-        # A shared gate depends on the other samples of its group.
-        groups = (tuple(share), cohort.sheet, file_states(cohort)) if share else None
-        return model_digest(model), [each.path for each in strategy], sorted(locked), groups
-
-    return Job(start, {"method": model.method, **model.provenance}, identity, strategy)
-
-
-def _lean(gated: GatedSample, shared: Callable[[Axis], Axis]) -> GatedSample:
-    """With the axes that other samples have too. A worker's copy of each holds a whole matrix."""
-    gates = {
-        path: replace(each, gate=replace(each.gate, axes=tuple(map(shared, each.gate.axes))))
-        for path, each in gated.gates.items()
-    }
-    return replace(gated, gates=gates)
-
-
-def predict(
-    model: "Model",
-    cohort: Cohort,
+def prediction_job(
+    model: LearnedTree,
     populations: Sequence[str],
     lock: Sequence[str],
     share: Sequence[Share],
-    run: FilePath | None,
+    earlier: Provenance | None,
     scheduler: "Scheduler | None",
     progress: Progress,
-) -> Gating:
-    """`Model.predict`."""
-    from gatewright.learn.storage import load_model
-
+) -> Job:
+    """The job for `Model.predict`. `earlier` is that of the run that it adds to, if any."""
     wanted, locked = model.strategy.paths(populations), model.strategy.paths(lock)
-    recipe_in = partial(_recipe, model, tuple(locked), tuple(share))
-
-    def job(used: "Model") -> Job:
-        added = [each.path for each in used.strategy if each.path not in model.strategy.by_path]
-        strategy = used.strategy.leading_to([*wanted, *added]) if wanted else used.strategy
-        return prediction(used, cohort, strategy, locked, share, progress, scheduler)
-
-    if run is None:
-        return Prediction(**vars(job(model).run(cohort, progress)), recipe_in=recipe_in)
-    folder = RunFolder(run)
-    with folder.locked():
-        earlier, recipe = folder.earlier(cohort), recipe_in(folder)
-        before = earlier.recipe if earlier else recipe
-        # The same command must not throw away what the run has since learned from corrections.
-        if before.learned and recipe.model in (before.model, before.learned):
-            recipe = replace(recipe, model=before.model, learned=before.learned)
-        used = load_model(folder.models / recipe.learned) if recipe.learned else model
-        return gate_into(folder, earlier, cohort, job(used), recipe, progress)
+    provenance = replace(
+        model.provenance, lock=tuple(locked), share=tuple(share), model=pack_for_run(model)
+    )
+    # The same command must not throw away what the run has since learned from corrections.
+    if earlier and earlier.learned_model and _is_model_of(model, earlier):
+        learned = unpack_model(earlier.learned_model, earlier, LearnedTree)
+        drawn_since = learned.strategy.by_path.keys() - model.strategy.by_path.keys()
+        model, wanted = learned, wanted and [*wanted, *drawn_since]
+        provenance = replace(earlier, lock=provenance.lock, share=provenance.share)
+    strategy = model.strategy.leading_to(wanted) if wanted else model.strategy
+    return job_for(model, strategy, provenance, progress, scheduler)
 
 
-def _recipe(
-    model: "Model", lock: tuple[str, ...], share: tuple[Share, ...], folder: RunFolder
-) -> Recipe:
-    from gatewright.learn.storage import keep_model
+def job_for(
+    model: LearnedTree,
+    strategy: Strategy,
+    provenance: Provenance,
+    progress: Progress,
+    scheduler: "Scheduler | None" = None,
+) -> Job:
+    """Gate this part of the model's tree, with the locks and shares that `provenance` names."""
+    locked, share = {*model.locked, *model.strategy.paths(provenance.lock)}, provenance.share
 
-    return Recipe(model=keep_model(model, folder), lock=lock, share=share)
+    def prepare(cohort: Cohort, kept: KeptGates) -> GateSample:
+        predictor = Predictor(model, cohort, strategy, locked, kept)
+        predictor.share(cohort, share, progress)
+        return predictor.gate
+
+    def settings(cohort: Cohort) -> object:
+        # A shared gate depends on the other samples of its group.
+        groups = [rule.groups(cohort) for rule in share]
+        files = [_file_facts(cohort, name) for name in cohort] if share else None
+        return model_digest(model), list(strategy.by_path), sorted(locked), share, groups, files
+
+    seconds = _SECONDS_A_PLOT * len(strategy.plots)
+    provenance = replace(provenance, method=model.method)
+    return Job(prepare, provenance, settings, strategy, None, seconds, scheduler)
+
+
+def _is_model_of(model: LearnedTree, run: Provenance) -> bool:
+    """A model of an older format is packed again, since its bytes are not today's."""
+    ours = pack_for_run(model)
+    packed = [each for each in (run.model, run.learned_model) if each]
+    return ours in packed or any(
+        pack_for_run(unpack_model(each, run, LearnedTree)) == ours for each in packed
+    )
+
+
+def _file_facts(cohort: Cohort, name: str) -> object:
+    if not (file := cohort.file(name)):
+        return cohort[name].acquisition
+    matrix = file.adjustments.spillover
+    return FileState.of(file.path), file.dataset, file.adjustments, matrix and matrix.rows

@@ -1,30 +1,30 @@
 """Gating samples with a model, from the top of the tree down."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gatewright.data.arrays import Floats, subsample
 from gatewright.data.axis import Axis
-from gatewright.data.channels import resolve_axis
+from gatewright.data.channels import resolve_axis, with_given_matrix
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
+from gatewright.gates.gate_tree import missing_branches
 from gatewright.gates.gating import GatedSample, PlacedGate
 from gatewright.gates.membership import Membership
 from gatewright.gates.share import EVERY_POPULATION, Share
 from gatewright.gates.strategy import ROOT, Plot, Strategy
 from gatewright.learn.confidence import score_in_tree
 from gatewright.learn.examples.plot_histograms import MAX_BINNED_EVENTS
+from gatewright.learn.learned_tree import LearnedTree
+from gatewright.learn.methods.registry import METHODS
 from gatewright.learn.plot_model import Placement, PlotModel
 from gatewright.learn.scale_check import Spread, refuse_constant, refuse_other_scale
+from gatewright.runs.job import JobResult
 from gatewright.runs.kept_gates import KeptGates
-
-if TYPE_CHECKING:
-    from gatewright.learn.model import Model
 
 _POOLED_EVENTS = 200_000
 Clouds = tuple[Floats, Floats]
@@ -35,19 +35,27 @@ class Predictor:
 
     def __init__(
         self,
-        model: "Model",
+        model: LearnedTree,
+        cohort: Cohort,
         strategy: Strategy,
         locked: Collection[str] = (),
         kept: KeptGates | None = None,
     ) -> None:
         self._model, self._strategy, self._locked, self._kept = model, strategy, locked, kept or {}
+        self._matrices = replace(model.matrices, cohort=cohort.in_files())
         self._plots = {path: plot for plot in model.plots for path in plot.populations}
         # For each sample, the placements of shared plots, or why it cannot have them.
         self._shared: dict[str, dict[PlotModel, list[Placement] | str]] = {}
 
-    def gate(self, sample: Sample) -> GatedSample:
-        gates, view = self._descend(sample, self._strategy)
-        return GatedSample.counted(gates, view.membership)
+    def gate(self, sample: Sample) -> JobResult:
+        """Gate the branches that the sample has the channels for."""
+        bound = self._matrices.bind((a for plot in self._strategy.plots for a in plot.axes), sample)
+        skipped = missing_branches(
+            self._strategy, sample, lambda axis: with_given_matrix(sample, bound[axis])
+        )
+        strategy = self._strategy.without(skipped) if skipped else self._strategy
+        gates, view = self._descend(sample, strategy)
+        return JobResult(GatedSample.from_membership(gates, view.membership, skipped))
 
     def clouds(self, sample: Sample) -> dict[PlotModel, Clouds]:
         """Each plot's parent and ancestor events, under the sample's predicted gates."""
@@ -102,7 +110,8 @@ class Predictor:
         self, sample: Sample, strategy: Strategy, other_axes: Sequence[Axis] = ()
     ) -> tuple[dict[str, PlacedGate], "_View"]:
         needed = [*(axis for plot in strategy.plots for axis in plot.axes), *other_axes]
-        view, kept = _View(self._model, sample, needed), self._kept.get(sample.name, {})
+        view = _View(self._model, sample, self._matrices.bind(needed, sample))
+        kept = self._kept.get(sample.name, {})
         gates: dict[str, PlacedGate] = {}
         scores = {ROOT: 1.0}
         for plots in strategy.families:
@@ -113,7 +122,9 @@ class Predictor:
                     shape = placements[path].shape if path in placements else static.shape
                     gate = replace(static, shape=shape, axes=view.own(plot.axes))
                     fresh[path] = PlacedGate(gate, "predicted")
-            used = {p: kept[p].over(each) if p in kept else each for p, each in fresh.items()}
+            used = {
+                p: kept[p].in_place_of(each) if p in kept else each for p, each in fresh.items()
+            }
             view.membership.add(plots[0].parent, {path: each.gate for path, each in used.items()})
             for path, each in fresh.items():
                 population, placement = strategy[path], placements.get(path)
@@ -123,15 +134,16 @@ class Predictor:
                 score, doubts = score_in_tree(score, reasons, above, count)
                 flags = (placement.flags if placement else ()) + doubts
                 placed = replace(each, confidence=score, flags=flags)
-                gates[path] = kept[path].over(placed) if path in kept else placed
+                gates[path] = kept[path].in_place_of(placed) if path in kept else placed
                 scores[path] = 1 if path in kept else score
         return gates, view
 
     def _placements(self, plots: Sequence[Plot], view: "_View") -> dict[str, Placement]:
         sample = view.membership.sample
         placements: dict[str, Placement] = {}
-        # UNITO's pictures hold absolute counts.
-        most = len(sample) + 1 if self._model.method == "unito" else MAX_BINNED_EVENTS
+        most = (
+            len(sample) + 1 if METHODS[self._model.method].needs_all_events else MAX_BINNED_EVENTS
+        )
         for plot, clouds in view.clouds([p for p in plots if self._learned(p)], most).items():
             model = self._plots[plot.populations[0]]
             found = self._shared.get(sample.name, {}).get(model)
@@ -146,14 +158,11 @@ class Predictor:
 
 
 class _View:
-    """A sample on a model's axes, checked for scale."""
+    """A sample on a model's axes, checked for scale. `axes` gives each with the sample's matrix."""
 
-    def __init__(self, model: "Model", sample: Sample, axes: Sequence[Axis]) -> None:
+    def __init__(self, model: LearnedTree, sample: Sample, axes: Mapping[Axis, Axis]) -> None:
         self.membership = Membership(sample)
-        self._own = {
-            axis: resolve_axis(sample, model.matrices.bind(axis, sample))
-            for axis in dict.fromkeys(axes)
-        }
+        self._own = {axis: resolve_axis(sample, bound) for axis, bound in axes.items()}
         some = self.membership.some_points(ROOT, list(self._own.values()))
         self._ancestor = dict(zip(self._own, some, strict=True))
         for axis in filter(model.spreads.__contains__, self._own):

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from gatewright.data.arrays import Floats
 from gatewright.data.progress import Progress, silent
-from gatewright.formats.output import atomic_path
+from gatewright.formats.atomic import atomic_path
 from gatewright.gates.frame import Frame
 from gatewright.gates.histograms import BINS, blur, grid_points, resize
 from gatewright.learn.examples.plot_histograms import ALIGNER_CHANNELS, PlotHistograms, swap_xy

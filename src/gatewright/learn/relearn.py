@@ -31,7 +31,7 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
 
     Without a `base`, they are the only examples.
     """
-    seed = int(base.provenance.get("seed", 0)) if base else 0
+    seed = (base.provenance.seed or 0) if base else 0
     found = collect(corrected, gates, (), seed, progress, base.strategy if base else None)
     if found.failures:
         raise InputError("\n".join(found.failures.values()))
@@ -65,7 +65,7 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
         matrices=base.matrices,
         examples=names,
         notes=base.notes,
-        provenance={**base.provenance, "examples": ", ".join(names)},
+        provenance=replace(base.provenance, examples=names),
     )
 
 

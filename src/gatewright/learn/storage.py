@@ -1,47 +1,50 @@
 """A model on disk: `model.json`, and the safetensors file that it names. Nothing is pickled."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt
 
+from gatewright.data.acquisition import Acquisition
 from gatewright.data.arrays import Floats
 from gatewright.data.errors import InputError
+from gatewright.data.matching import Identity
+from gatewright.formats.atomic import atomic_path
 from gatewright.formats.documents import (
-    DIGEST_LENGTH,
     Digest,
     Document,
     Packer,
     Record,
     StoredGate,
+    StoredPath,
     StoredShape,
     Unpacker,
     damaged,
     read_document,
-    write_document,
+    refusing_damage,
 )
-from gatewright.formats.output import atomic_path, claim_folder
+from gatewright.formats.output import refuse_file
 from gatewright.formats.samples import FilePath
 from gatewright.gates.frame import Frame
 from gatewright.gates.gate import Gate
+from gatewright.gates.provenance import PackedModel, Provenance, digest
 from gatewright.learn.examples.binned_examples import BinnedExamples
 from gatewright.learn.examples.plot_histograms import PlotHistograms
+from gatewright.learn.learned_tree import LearnedTree
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.methods.protocol import with_prefix
-from gatewright.learn.methods.registry import Method
-from gatewright.learn.model import Model
+from gatewright.learn.methods.registry import METHODS, Method, check_method
 from gatewright.learn.plot_model import PlotModel
 from gatewright.learn.scale_check import Spread
-from gatewright.runs.run_folder import RunFolder
 
 MODEL_FILE = "model.json"
-_PICTURES = "example_histograms"
+_HISTOGRAMS = "example_histograms"
 
 
 class _StoredPlot(Record):
@@ -54,7 +57,9 @@ class _StoredPlot(Record):
 
 
 class _StoredModel(Document):
-    format_version: int = 1
+    """Format 1 has `provenance` and `assigned_matrices` in place of the fields after them."""
+
+    format_version: int = 2
     method: Method
     weights_digest: Digest
     plots: list[_StoredPlot]
@@ -63,116 +68,192 @@ class _StoredModel(Document):
     examples: tuple[str, ...]
     failures: dict[str, str]
     notes: tuple[str, ...]
-    provenance: dict[str, str]
     gates: dict[str, StoredGate] = Field(default_factory=dict)
     spreads: dict[NonNegativeInt, Spread] = Field(default_factory=dict)
-    assigned_matrices: dict[str, NonNegativeInt] = Field(default_factory=dict)
+    provenance: dict[str, str] = Field(default_factory=dict, exclude=True)
+    assigned_matrices: dict[str, NonNegativeInt] = Field(default_factory=dict, exclude=True)
+    matrices: list[tuple[NonNegativeInt, Identity]] = Field(default_factory=list)
+    seed: int | None = None
+    corrections: int = 0
+    gate_file: StoredPath | None = None
+    workspace: StoredPath | None = None
+
+
+Tree = TypeVar("Tree", bound=LearnedTree)
+_packed_for_runs: WeakKeyDictionary[LearnedTree, PackedModel] = WeakKeyDictionary()
 
 
 def check_model_folder(folder: FilePath) -> None:
-    """Refuse a place that a model cannot be saved in. Call this before training, not after."""
-    claim_folder(Path(folder), MODEL_FILE, ())
+    """Refuse a place that a model cannot be saved in. Call this before training, not after.
+
+    Parameters
+    ----------
+    folder
+        Where the model is to go. A `model.json` there must be a Gatewright model's.
+
+    Examples
+    --------
+    >>> gw.check_model_folder("model")
+    """
+    _stored_in(Path(folder))
 
 
-def model_digest(model: Model) -> str:
-    return _digest(_serialised(model)[0].model_dump_json().encode())
+def save_model(model: LearnedTree, folder: Path) -> None:
+    earlier = _stored_in(folder)
+    stored, weights = _serialise(model)
+    stored.gate_file, stored.workspace = (
+        StoredPath.of(path, folder.resolve()) if path else None
+        for path in (model.provenance.gates, model.provenance.workspace)
+    )
+    # The weights are named by their content, so an old model stays whole until the JSON changes.
+    with atomic_path(_weights_file(folder, stored.weights_digest)) as draft:
+        draft.write_bytes(weights)
+    with atomic_path(folder / MODEL_FILE) as draft:
+        draft.write_text(stored.model_dump_json(), encoding="utf-8")
+    if earlier and earlier.weights_digest != stored.weights_digest:
+        _weights_file(folder, earlier.weights_digest).unlink(missing_ok=True)
 
 
-def keep_model(model: Model, run: RunFolder) -> str:
-    """Give a run its own copy of a model, to show and to add corrections to. Returns its name."""
-    if model.method == "unito":  # Its networks take gigabytes, and hours to train again.
-        plots = (
-            replace(plot, method="align", arrays={}) if plot.method == "unito" else plot
-            for plot in model.plots
-        )
-        model = replace(model, method="align", plots=tuple(plots))
-    name = model_digest(model)
-    if not (run.models / name / MODEL_FILE).exists():
-        save_model(model, run.models / name)
-    return name
+def read_model(folder: Path, kind: type[Tree]) -> Tree:
+    if not (path := folder / MODEL_FILE).is_file():
+        raise InputError(f"{folder} is not a model: it has no {MODEL_FILE}.")
+    stored = read_document(_StoredModel, path.read_bytes(), path)
+    weights_file = _weights_file(folder, stored.weights_digest)
+    weights = weights_file.read_bytes() if weights_file.is_file() else b""
+    older = Provenance.from_older_format(stored.provenance)
+    gates, workspace = (
+        path.find(folder.resolve()) if path else former
+        for path, former in ((stored.gate_file, older.gates), (stored.workspace, older.workspace))
+    )
+    return _deserialise(stored, weights, Provenance(gates=gates, workspace=workspace), kind, folder)
 
 
-def _serialised(model: Model) -> tuple[_StoredModel, bytes]:
+def pack_for_run(model: LearnedTree) -> PackedModel:
+    """The copy that a run keeps, to show and to add corrections to.
+
+    It has no paths, so a model is the same wherever it is moved.
+    """
+    if model not in _packed_for_runs:
+        smaller = model
+        if method := METHODS[model.method].method_in_runs:
+            plots = (
+                replace(plot, method=check_method(method), arrays={})
+                if plot.method == model.method
+                else plot
+                for plot in model.plots
+            )
+            smaller = replace(model, method=check_method(method), plots=tuple(plots))
+        _packed_for_runs[model] = _pack(smaller)
+    return _packed_for_runs[model]
+
+
+def unpack_model(packed: PackedModel, run: Provenance, kind: type[Tree]) -> Tree:
+    """A run's copy of a model. The run knows where its gates came from."""
+    place = Path("The run's model")
+    stored = read_document(_StoredModel, packed.document, place)
+    return _deserialise(stored, packed.weights, run, kind, place)
+
+
+def model_digest(model: LearnedTree) -> str:
+    """Changes with anything that a prediction depends on."""
+    return (_pack(model) if METHODS[model.method].method_in_runs else pack_for_run(model)).digest
+
+
+def _stored_in(folder: Path) -> _StoredModel | None:
+    """The model that saving here would replace. Any other `model.json` is refused."""
+    refuse_file(folder)
+    if not (path := folder / MODEL_FILE).exists():
+        return None
+    try:
+        return read_document(_StoredModel, path.read_bytes(), path)
+    except InputError:
+        raise InputError(
+            f"{path} is not a model that this Gatewright can read, and would be overwritten. "
+            "Choose another folder."
+        ) from None
+
+
+def _pack(model: LearnedTree) -> PackedModel:
+    stored, weights = _serialise(model)
+    return PackedModel(stored.model_dump_json().encode(), weights)
+
+
+def _serialise(model: LearnedTree) -> tuple[_StoredModel, bytes]:
     weights = safetensors.numpy.save(
         {
             f"{number}/{name}": np.array(values, order="C")
             for number, plot in enumerate(model.plots)
-            for name, values in (plot.arrays | {_PICTURES: _histograms(plot.examples)}).items()
+            for name, values in (plot.arrays | {_HISTOGRAMS: _histograms(plot.examples)}).items()
         }
     )
+    packer = Packer()
     stored = _StoredModel(
         method=model.method,
-        weights_digest=_digest(weights),
+        weights_digest=digest(weights),
         plots=list(map(_stored_plot, model.plots)),
         locked=model.locked,
         mixed_matrices=model.matrices.mixed,
         examples=model.examples,
         failures=dict(model.failures),
         notes=model.notes,
-        provenance=dict(model.provenance),
+        seed=model.provenance.seed,
+        corrections=model.provenance.corrections,
+        populations=packer.populations(model.strategy),
+        gates={each.path: packer.gate(model.gates[each.path]) for each in model.strategy},
+        spreads=dict(zip(packer.axes(model.spreads), model.spreads.values(), strict=True)),
+        matrices=[(packer.matrix(matrix), owner) for matrix, owner in model.matrices.assigned],
     )
-    packer = Packer(stored)
-    packer.populations(model.strategy)
-    stored.gates = {each.path: packer.gate(model.gates[each.path]) for each in model.strategy}
-    stored.spreads = dict(zip(packer.axes(model.spreads), model.spreads.values(), strict=True))
-    stored.assigned_matrices = {k: packer.matrix(m) for k, m in model.matrices.assigned.items()}
+    stored.spillovers, stored.axes = (
+        list(packer.stored_matrices.values()),
+        list(packer.stored_axes.values()),
+    )
     return stored, weights
 
 
-def save_model(model: Model, folder: FilePath) -> None:
-    folder = Path(folder)
-    check_model_folder(folder)
-    stored, weights = _serialised(model)
-    # The weights are named by their content, so an old model stays whole until the JSON changes.
-    weights_file = _weights_file(folder, stored.weights_digest)
-    with atomic_path(weights_file) as draft:
-        draft.write_bytes(weights)
-    write_document(stored, folder / MODEL_FILE)
-    for earlier in set(folder.glob(_weights_file(folder, "?" * DIGEST_LENGTH).name)):
-        if earlier != weights_file:
-            earlier.unlink()
-
-
-def load_model(folder: FilePath) -> Model:
-    """Open a model that `Model.save` or `gatewright train` wrote, or the one that gated a run."""
-    folder, run = Path(folder), RunFolder(folder)
-    if run.file.exists() and not (folder / MODEL_FILE).exists():
-        recipe = run.read().recipe
-        folder = run.models / name if (name := recipe.learned or recipe.model) else folder
-    stored = read_document(_StoredModel, folder / MODEL_FILE)
-    weights_file = _weights_file(folder, stored.weights_digest)
-    weights = weights_file.read_bytes() if weights_file.is_file() else b""
-    if _digest(weights) != stored.weights_digest:
-        raise damaged(weights_file, "it is missing, or not what was saved")
+def _deserialise(
+    stored: _StoredModel, weights: bytes, sources: Provenance, kind: type[Tree], place: Path
+) -> Tree:
+    if digest(weights) != stored.weights_digest:
+        raise damaged(
+            _weights_file(place, stored.weights_digest), "it is missing, or not what was saved"
+        )
     arrays = safetensors.numpy.load(weights)
-    try:
-        unpacker = Unpacker(stored)
-        gates = {each.path: unpacker.gate(stored.gates[each.path]) for each in unpacker.strategy}
+    with refusing_damage(place / MODEL_FILE):
+        unpacker = Unpacker.of(stored)
+        strategy = unpacker.strategy(stored.populations)
+        gates = {each.path: unpacker.gate(stored.gates[each.path]) for each in strategy}
         plots = tuple(
             _plot_model(plot, gates, with_prefix(arrays, f"{number}/"))
             for number, plot in enumerate(stored.plots)
         )
         spreads = dict(zip(unpacker.axes(stored.spreads), stored.spreads.values(), strict=True))
-        assigned = {key: stored.spillovers[n] for key, n in stored.assigned_matrices.items()}
-    except (InputError, LookupError) as error:
-        raise damaged(folder / MODEL_FILE, error) from None
-    return Model(
-        unpacker.strategy,
+        owners = [
+            *stored.matrices,
+            *((n, _older_owner(k)) for k, n in stored.assigned_matrices.items()),
+        ]
+        assigned = tuple((stored.spillovers[number], owner) for number, owner in owners)
+    older = Provenance.from_older_format(stored.provenance)
+    provenance = Provenance(
         stored.method,
-        gates,
-        plots,
-        stored.locked,
-        spreads,
-        Matrices(assigned, stored.mixed_matrices),
+        sources.gates,
+        sources.workspace,
         stored.examples,
-        stored.failures,
-        stored.notes,
-        stored.provenance,
+        older.seed if stored.seed is None else stored.seed,
+        stored.corrections or older.corrections,
     )
+    matrices = Matrices(assigned, stored.mixed_matrices)
+    about = stored.examples, stored.failures, stored.notes, provenance
+    return kind(strategy, stored.method, gates, plots, stored.locked, spreads, matrices, *about)
 
 
-def _histograms(gallery: BinnedExamples) -> Floats:
-    return np.array([(each.counts, each.ungated_counts) for each in gallery.histograms])
+def _older_owner(key: str) -> Identity:
+    """Format 1 knew a matrix's sample by its file name and number of events."""
+    name, _, events = key.rpartition(":")
+    return Identity(name, acquisition=Acquisition(int(events) if events.isdecimal() else None))
+
+
+def _histograms(examples: BinnedExamples) -> Floats:
+    return np.array([(each.counts, each.ungated_counts) for each in examples.histograms])
 
 
 def _stored_plot(plot: PlotModel) -> _StoredPlot:
@@ -192,8 +273,8 @@ def _stored_plot(plot: PlotModel) -> _StoredPlot:
 def _plot_model(
     stored: _StoredPlot, gates: Mapping[str, Gate], arrays: dict[str, NDArray[Any]]
 ) -> PlotModel:
-    pictures = [PlotHistograms(*pair) for pair in arrays.pop(_PICTURES)]
-    gallery = BinnedExamples.of(stored.examples, pictures, stored.frame)
+    histograms = [PlotHistograms(*pair) for pair in arrays.pop(_HISTOGRAMS)]
+    examples = BinnedExamples.of(stored.examples, histograms, stored.frame)
     shapes = tuple(gates[path].geometry for path in stored.populations)
     return PlotModel(
         stored.populations,
@@ -201,15 +282,11 @@ def _plot_model(
         stored.frame,
         shapes,
         stored.disjoint,
-        gallery,
+        examples,
         stored.borrowed,
         arrays,
     )
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:DIGEST_LENGTH]
-
-
-def _weights_file(folder: Path, digest: str) -> Path:
-    return folder / f"weights-{digest}.safetensors"
+def _weights_file(folder: Path, weights_digest: str) -> Path:
+    return folder / f"weights-{weights_digest}.safetensors"

@@ -20,7 +20,7 @@ from gatewright.learn.examples.plot_histograms import bin_events
 from gatewright.learn.model import Model
 from gatewright.learn.predictor import Predictor
 from gatewright.learn.train import train
-from gatewright.runs.gate_sources import Gates, read_gates
+from gatewright.runs.gate_sources import Gates, read_gates_for
 
 # The distances between all pairs of samples are held in memory: 1.6 GB for this many.
 MAX_SAMPLES = 20_000
@@ -110,7 +110,7 @@ def suggest(
     cohort = read_cohort(samples)
     if len(cohort) > MAX_SAMPLES:
         raise InputError(f"Choose among at most {MAX_SAMPLES:,} samples. Give a random part.")
-    source = None if gates is None else read_gates(gates)
+    source = None if gates is None else read_gates_for(gates, cohort)
     examples: list[Floats] = []
     done: list[str] = []
     if isinstance(source, LabelTree):
@@ -119,7 +119,7 @@ def suggest(
         model, done = (
             (model, list(model.examples)) if model else _train_static_model(source, cohort)
         )
-        describe = _describe_predicted_parents(model)
+        describe = _describe_predicted_parents(model, cohort)
         examples = [_example_features(model, name) for name in done]
     features, failures = cohort.process(describe, "Comparing", progress)
     names = [name for name in features if name not in done]
@@ -164,8 +164,8 @@ def _train_static_model(source: GateSet | None, cohort: Cohort) -> tuple[Model, 
     return model, list(model.examples) if some_only else []
 
 
-def _describe_predicted_parents(model: Model) -> Callable[[Sample], Floats]:
-    predictor = Predictor(model, model.strategy, model.locked)
+def _describe_predicted_parents(model: Model, cohort: Cohort) -> Callable[[Sample], Floats]:
+    predictor = Predictor(model, cohort, model.strategy, model.locked)
 
     def describe(sample: Sample) -> Floats:
         clouds = predictor.clouds(sample)

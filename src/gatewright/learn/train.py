@@ -11,6 +11,7 @@ from gatewright.data.progress import Progress, silent
 from gatewright.data.threads import worker_pool
 from gatewright.formats.samples import Samples, read_cohort
 from gatewright.gates.gate import Gate
+from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import Plot
 from gatewright.learn.examples.borrowed_gates import borrow_gates
 from gatewright.learn.examples.collection import MAX_EXAMPLES, CollectedExamples, collect
@@ -19,7 +20,7 @@ from gatewright.learn.methods.protocol import Arrays, TrainingTask
 from gatewright.learn.methods.registry import METHODS, Method, check_method
 from gatewright.learn.model import Model
 from gatewright.learn.plot_model import PlotModel
-from gatewright.runs.gate_sources import Gates, read_gates
+from gatewright.runs.gate_sources import Gates, read_gates_for
 
 
 def train(
@@ -82,11 +83,13 @@ def train(
     check_method(method)
     if (epochs is not None and epochs < 1) or seed < 0:
         raise InputError("The epochs must be at least 1, and the seed at least 0.")
-    source = read_gates(gates)
-    found = collect(read_cohort(samples), source, populations, seed, progress)
+    cohort = read_cohort(samples)
+    source = read_gates_for(gates, cohort)
+    found = collect(cohort, source, populations, seed, progress)
     locked = tuple(found.strategy.paths(lock))
     model = learn_from(found, method, lambda plot: method, locked, epochs, seed, progress)
-    return replace(model, provenance={**source.provenance, **model.provenance})
+    provenance = replace(source.provenance, method=method, examples=model.examples, seed=seed)
+    return replace(model, provenance=provenance)
 
 
 def learn_from(
@@ -136,7 +139,7 @@ def learn_from(
         found.samples,
         found.failures,
         tuple(sorted(notes)),
-        {"seed": str(seed), "examples": ", ".join(found.samples)},
+        Provenance(method, examples=found.samples, seed=seed),
     )
 
 

@@ -1,11 +1,13 @@
-"""Handing a gating to other programs and to people."""
+"""The registry of exports: handing a gating to other programs and to people."""
 
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
+from gatewright.formats.output import writing
 from gatewright.formats.samples import FilePath
 from gatewright.gates.gating import Gating
 
@@ -13,18 +15,34 @@ Format = Literal[
     "labels", "wsp", "gatingml", "cytobank", "fcs", "h5ad", "xlsx", "png", "svg", "pdf"
 ]
 
-_SUFFIXES = {"wsp": ".wsp", "cytobank": ".xml", "h5ad": ".h5ad", "xlsx": ".xlsx"}
-_PICTURES: tuple[Format, ...] = ("png", "svg", "pdf")
-# Each writer's libraries load only when it is used.
-_WRITERS: dict[str, tuple[str, str]] = {
-    "labels": ("formats.tables.labels", "export_labels"),
-    "wsp": ("formats.flowjo.writer", "export_workspace"),
-    "gatingml": ("formats.gatingml.writer", "export_gatingml"),
-    "cytobank": ("formats.gatingml.cytobank", "export_cytobank"),
-    "fcs": ("formats.fcs.export", "export_fcs"),
-    "h5ad": ("formats.tables.h5ad_export", "export_h5ad"),
-    "xlsx": ("formats.tables.excel", "export_excel"),
-} | dict.fromkeys(_PICTURES, ("present.pictures", "export_pictures"))
+
+@dataclass(frozen=True)
+class _Export:
+    """A writer is named and not imported, so that its libraries load only when it is used.
+
+    `suffix` is that of the one file that it writes. Without one it writes a file for each sample.
+    """
+
+    module: str
+    function: str
+    suffix: str = ""
+    options: dict[str, str] = field(default_factory=dict)
+
+
+_EXPORTS: dict[str, _Export] = {
+    "labels": _Export("formats.tables.labels", "export_labels"),
+    "wsp": _Export("formats.flowjo.writer", "export_workspace", ".wsp"),
+    "gatingml": _Export("formats.gatingml.writer", "export_gatingml"),
+    "cytobank": _Export("formats.gatingml.cytobank", "export_cytobank", ".xml"),
+    "fcs": _Export("formats.fcs.export", "export_fcs"),
+    "h5ad": _Export("formats.tables.h5ad_export", "export_h5ad", ".h5ad"),
+    "xlsx": _Export("formats.tables.excel", "export_excel", ".xlsx"),
+    **{
+        kind: _Export("present.pictures", "export_pictures", options={"suffix": kind})
+        for kind in ("png", "svg", "pdf")
+    },
+}
+_KNOWN_SUFFIXES = (".wsp", ".h5ad", ".xlsx", ".csv", ".fcs")
 
 
 def export(
@@ -36,32 +54,65 @@ def export(
     workspace: FilePath | None = None,
     progress: Progress = silent,
 ) -> dict[str, str]:
-    """Write a gating in another format. Returns why any sample or population was left out.
+    """Write a gating in another format.
+
+    Only an earlier export of the same kind is replaced, and only if nobody has saved it since.
 
     Parameters
     ----------
+    gating
+        What to write.
     to
-        A file for `"wsp"`, `"cytobank"`, `"h5ad"` and `"xlsx"`. A folder with a file per sample
-        for `"labels"`, `"gatingml"`, `"fcs"` and the pictures `"png"`, `"svg"` and `"pdf"`.
+        One file is written for `"wsp"`, `"cytobank"`, `"h5ad"` and `"xlsx"`. A folder with a file
+        per sample is written for `"labels"`, `"gatingml"`, `"fcs"`, `"png"`, `"svg"` and `"pdf"`.
+    path
+        That file or folder.
     population
         For `"fcs"`: write only this population's events, and no label channels.
     workspace
-        For `"wsp"`: patch a copy of this workspace, and not of the one the gates came from.
+        For `"wsp"`: patch a copy of this workspace. By default it is
+        `gating.provenance.workspace`, and a new one is made if that file is not there.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    dict
+        Why any sample or population was left out, by its name.
+
+    Examples
+    --------
+    >>> gating = gw.simulate_cohort(samples=2, events=500, folder="fcs")
+    >>> gw.export(gating, "wsp", "study.wsp")
+    {}
     """
-    if to not in _WRITERS:
-        raise InputError(f"There is no format '{to}'. Choose {', '.join(_WRITERS)}.")
-    if population and to != "fcs":
-        raise InputError("--population goes only with --to fcs.")
-    if workspace and to != "wsp":
-        raise InputError("--workspace goes only with --to wsp.")
-    suffix = Path(path).suffix.lower()
-    if suffix in (".wsp", ".h5ad", ".xlsx", ".csv", ".fcs") and suffix != _SUFFIXES.get(to, suffix):
-        raise InputError(f"A {to} export is no {suffix} file. End its name in {_SUFFIXES[to]}.")
-    options: dict[str, object] = {
-        "population": population,
-        "workspace": workspace and Path(workspace),
-    }
-    options["suffix"] = to if to in _PICTURES else None
-    module, function = _WRITERS[to]
-    writer = getattr(import_module(f"gatewright.{module}"), function)
-    return writer(gating, Path(path), progress, **{k: v for k, v in options.items() if v})
+    if to not in _EXPORTS:
+        raise InputError(f"There is no format '{to}'. Choose {', '.join(_EXPORTS)}.")
+    chosen, path = _EXPORTS[to], Path(path)
+    options: dict[str, object] = dict(chosen.options)
+    kind = f"a {to} export"
+    if population:
+        if to != "fcs":
+            raise InputError("--population goes only with --to fcs.")
+        options["population"], kind = population, f"{kind} of {gating.strategy[population].path}"
+    if workspace:
+        if to != "wsp":
+            raise InputError("--workspace goes only with --to wsp.")
+        options["workspace"] = Path(workspace)
+    suffix = path.suffix.lower()
+    if chosen.suffix and suffix in _KNOWN_SUFFIXES and suffix != chosen.suffix:
+        raise InputError(f"A {to} export is no {suffix} file. End its name in {chosen.suffix}.")
+    write = getattr(import_module(f"gatewright.{chosen.module}"), chosen.function)
+    with writing(gating, path, kind, [Path(workspace)] if workspace else []) as output:
+        return write(gating, output, progress, **options)
+
+
+def missing_workspace_note(gating: Gating) -> str | None:
+    """What to say if a workspace export cannot patch the workspace that the gates came from."""
+    source = gating.provenance.workspace
+    if source is None or source.is_file():
+        return None
+    return (
+        f"{source} is no longer there, so this is a new workspace, without its groups and layouts. "
+        "To patch a copy of it instead, export with --workspace."
+    )

@@ -15,16 +15,19 @@ from matplotlib.patches import Polygon as PolygonPatch
 from gatewright.data.axis import Axis
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
-from gatewright.formats.output import atomic_path, sample_files
+from gatewright.formats.atomic import atomic_path
+from gatewright.formats.output import Output
 from gatewright.gates.frame import Frame
 from gatewright.gates.gating import Gating
 from gatewright.gates.membership import Membership
 from gatewright.present.panels import HIGHLIGHT, Density, Panel, back_gated, leading_to, panels
 from gatewright.present.ticks import ticks
-from gatewright.runs.processes import on_all_cores
+from gatewright.runs.executor import execute
 
 BINS = 200
 _PANEL_INCHES = 3.3
+# Roughly what Matplotlib takes to draw and save one.
+_SECONDS_A_PANEL = 0.04
 _DRAWING = threading.Lock()  # Matplotlib's font cache is not safe to share between threads.
 
 
@@ -49,16 +52,17 @@ def plot_backgating(gating: Gating, sample: str, population: str) -> Figure:
 
 
 def export_pictures(
-    gating: Gating, folder: Path, progress: Progress, suffix: str = "png"
+    gating: Gating, output: Output, progress: Progress, suffix: str = "png"
 ) -> dict[str, str]:
     """Write `folder/<sample>.png`, or SVG or PDF. Returns the failures."""
-    files = sample_files(gating, folder, f".{suffix}")
+    files = output.sample_files(gating.samples, f".{suffix}")
 
     cohort = gating.cohort.select(gating.samples)
     # Without what a prediction or a search adds, which is large.
     plain = Gating(gating.strategy, cohort, gating.samples)
-    with closing(on_all_cores(cohort, partial(_write_picture, plain, files))) as outcomes:
-        return cohort.gathered(outcomes, "Drawing", progress)[1]
+    seconds = _SECONDS_A_PANEL * len(gating.strategy.plots)
+    with closing(execute(cohort, partial(_write_picture, plain, files), seconds)) as outcomes:
+        return cohort.gather(outcomes, "Drawing", progress)[1]
 
 
 def _write_picture(gating: Gating, files: Mapping[str, Path], sample: Sample) -> None:

@@ -19,7 +19,8 @@ from gatewright.data.arrays import Floats
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
-from gatewright.formats.output import atomic_path, gate_sources, protect
+from gatewright.formats.atomic import atomic_path
+from gatewright.formats.output import writing
 from gatewright.formats.samples import FilePath
 from gatewright.gates.gate import Gate
 from gatewright.gates.gate_set import GateSet
@@ -35,8 +36,8 @@ from gatewright.present.charts import (
 from gatewright.present.density_png import density_png
 from gatewright.present.panels import Panel, back_gated, leading_to, panels
 from gatewright.present.ticks import ticks
-from gatewright.runs.gate_sources import Gates, read_gates
-from gatewright.runs.run_folder import checksum
+from gatewright.runs.folder import checksum
+from gatewright.runs.gate_sources import Gates, read_gates_for
 from gatewright.stats.measures import measure_populations
 
 _BINS = 150
@@ -71,7 +72,14 @@ def report(
     manual
         Gates drawn by hand, to overlay. By default, those that the model learned from.
     """
-    protect(gating, [Path(path)])
+    inputs = [Path(manual)] if isinstance(manual, str | Path) else []
+    with writing(gating, Path(path), "a report", inputs) as output:
+        return _write_report(gating, output.file(), manual, title, progress)
+
+
+def _write_report(
+    gating: Gating, path: Path, manual: Gates | None, title: str, progress: Progress
+) -> dict[str, str]:
     drawn_by_hand = _manual_gates(gating, manual)
 
     def draw(sample: Sample) -> tuple[list[_Drawing], str]:
@@ -85,7 +93,6 @@ def report(
     colours = [
         to_hex(matplotlib.colormaps[HEAT_COLOURS](shade)) for shade in np.linspace(0.2, 0.8, 21)
     ]
-    sources = gate_sources(gating)
     page = _template().generate(
         title=title,
         written=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
@@ -101,17 +108,15 @@ def report(
         figures={
             name: _figure(table) for name, table in gating.results.items() if table.kind != "table"
         },
-        settings={
-            k: Path(v).name if Path(v) in sources else v for k, v in gating.provenance.items()
-        },
-        sources={source.name: checksum(source) for source in sorted(sources)},
+        settings=gating.provenance.describe(),
+        sources={source.name: checksum(source) for source in gating.provenance.sources},
         edits=[row for row in gating.rows() if row.origin == "edited"],
         edited_at={(c.sample, c.path): s.time for s in gating.history for c in s.changes},
         accepted=sum(row.origin == "accepted" for row in gating.rows()),
         versions={name: version(name) for name in _LIBRARIES},
     )
     with (
-        atomic_path(Path(path)) as draft,
+        atomic_path(path) as draft,
         draft.open("w", encoding="utf-8", errors="replace") as file,
     ):
         file.writelines(page)
@@ -119,11 +124,11 @@ def report(
 
 
 def _manual_gates(gating: Gating, manual: Gates | None) -> Callable[[Sample], Mapping[str, Gate]]:
-    learned_from = Path(gating.provenance.get("gates", ""))
-    predicted = "examples" in gating.provenance
-    source = read_gates(manual) if manual is not None else None
-    if source is None and predicted and "gates" in gating.provenance and learned_from.exists():
-        source = found if isinstance(found := read_gates(learned_from), GateSet) else None
+    learned_from = gating.provenance.gates if gating.provenance.examples else None
+    source = read_gates_for(manual, gating.cohort) if manual is not None else None
+    if source is None and learned_from and learned_from.exists():
+        found = read_gates_for(learned_from, gating.cohort)
+        source = found if isinstance(found, GateSet) else None
 
     def gates_of(sample: Sample) -> Mapping[str, Gate]:
         if source is None:

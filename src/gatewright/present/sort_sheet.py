@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,14 +14,16 @@ from matplotlib.patches import Polygon as PolygonPatch
 
 from gatewright.data.arrays import Floats
 from gatewright.data.transforms import Arcsinh, Linear, Transform
+from gatewright.formats.atomic import atomic_path
 from gatewright.formats.gatingml.writer import write_gatingml
-from gatewright.formats.output import atomic_path, protect, write_csv
+from gatewright.formats.output import writing
 from gatewright.formats.samples import FilePath
+from gatewright.formats.tables.csv_writer import write_csv
 from gatewright.gates.frame import Frame
 from gatewright.gates.results import Cell, Table
 from gatewright.present.panels import HIGHLIGHT, Density
 from gatewright.present.pictures import BINS, draw_density, grid_figure
-from gatewright.runs.run_folder import SEARCH_FILES
+from gatewright.runs.folder import SEARCH_FILES, SEARCH_RESULT
 from gatewright.runs.saving import check_run_folder, save_run
 from gatewright.search.evidence import Evidence
 from gatewright.search.finding import FoundGates
@@ -33,9 +36,13 @@ _MOST_ROWS = 30
 
 def save_search(found: FoundGates, folder: FilePath) -> None:
     """Save the gates as a run, with Gating-ML, tables, a figure and a sort sheet beside it."""
-    paths = [Path(folder) / name for name in SEARCH_FILES]
     check_run_folder(folder, keeps_edits=False)
-    protect(found, paths)
+    with ExitStack() as stack:
+        outputs = (writing(found, Path(folder) / name, SEARCH_RESULT) for name in SEARCH_FILES)
+        _write_search(found, folder, [stack.enter_context(each).file() for each in outputs])
+
+
+def _write_search(found: FoundGates, folder: FilePath, paths: Sequence[Path]) -> None:
     xml, steps, curve, vertices, figure, sheet = paths
     targets = found.targets.values()
     rows: list[tuple[Cell, ...]] = [
@@ -44,7 +51,7 @@ def save_search(found: FoundGates, folder: FilePath) -> None:
     table = Table.of(
         ["target", "step", "x", "y", "purity", "yield", "f"], rows, "On held-out data."
     )
-    save_run(replace(found, results={"Gate search": table}), folder)
+    save_run(replace(found, results={"Gate search": replace(table, basis=found.basis())}), folder)
     write_gatingml(found, found.cohort[next(iter(found.samples))], xml)
     write_csv(steps, table.header, table.rows)
     points = [(t.name, beta, q.purity, q.yield_) for t in targets for beta, q in t.curve.items()]

@@ -1,18 +1,19 @@
 """Files made for the page. They are written in the run, and only those are ever served."""
 
 import re
-import shutil
 import zipfile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
-from gatewright.formats.output import atomic_path, is_untouched_output, unused_path, write_lines
+from gatewright.formats.atomic import atomic_path, unused_path
+from gatewright.formats.output import Output, writing
+from gatewright.formats.tables.csv_writer import write_lines
 from gatewright.gates.gating import NOT_YET_GATED, Gating
-from gatewright.present.exports import export
-from gatewright.runs.run_folder import RunFolder
-from gatewright.runs.tables import TableWriter
+from gatewright.present.exports import export, missing_workspace_note
+from gatewright.runs.tables import Tables
 
 Kind = Literal["table", "xlsx", "wsp", "report", "gatingml", "log"]
 
@@ -25,11 +26,12 @@ _ENDINGS = {
     "log": "-edits.csv",
 }
 _SEARCHED_SAMPLES = 10
+_DOWNLOAD = "a download"
 
 
 class Downloads:
-    def __init__(self, folder: RunFolder) -> None:
-        self._name, self._folder = folder.path.resolve().name, folder.path / "exports"
+    def __init__(self, run: Path) -> None:
+        self._name, self._folder = run.resolve().name, run / "exports"
         self._files: list[Path] = []
 
     def __getitem__(self, number: int) -> Path:
@@ -42,27 +44,30 @@ class Downloads:
             raise InputError("Draw a gate first.")
         path, left_out = self._free(self._name + _ENDINGS[kind]), {}
         if kind in ("table", "log"):
-            tables = TableWriter(self._folder)
-            write_lines(path, tables.counts(gating) if kind == "table" else tables.log(gating))
+            with writing(gating, path, _DOWNLOAD) as output:
+                lines = Tables().counts(gating) if kind == "table" else Tables().log(gating)
+                write_lines(output.file(), lines)
         elif kind == "report":
             from gatewright.present.report import report
 
             left_out = report(gating, path, title=self._name, progress=progress)
         elif kind == "gatingml":
-            files = unused_path(path.with_suffix(""))
-            try:
+            with TemporaryDirectory() as temporary:
+                (files := Path(temporary) / "gatingml").mkdir()
                 left_out = export(gating, "gatingml", files, progress=progress)
-                files.mkdir(parents=True, exist_ok=True)
-                _zip(files, path)
-            finally:
-                shutil.rmtree(files, ignore_errors=True)
+                _zip(gating, files, path)
         else:
             left_out = export(gating, "xlsx" if kind == "xlsx" else "wsp", path, progress=progress)
         if not path.exists() or left_out.keys() >= gating.samples.keys():
             raise InputError(next(iter(left_out.values())))
         ungated = sum(len(each.gates) == 0 for each in gating.samples.values())
-        notices = [f"{ungated:,} of the samples have no gates yet."] * bool(ungated)
-        notices += [NOT_YET_GATED] * bool(gating.unfinished)
+        notices = []
+        if ungated:
+            notices.append(f"{ungated:,} of the samples have no gates yet.")
+        if gating.unfinished:
+            notices.append(NOT_YET_GATED)
+        if kind == "wsp" and (note := missing_workspace_note(gating)):
+            notices.append(note)
         if kind == "wsp" and (converted := path.with_name(f"{path.stem}_samples")).is_dir():
             notices.append(f"FlowJo needs FCS files, so the tables were converted in {converted}.")
         return {"download": self._offer(path), "notices": [*notices, *left_out.values()]}
@@ -99,7 +104,7 @@ class Downloads:
         )
         save_search(found, folder)
         archive = self._free(f"{folder.name}.zip")
-        _zip(folder, archive)
+        _zip(gating, folder, archive)
         (evidence,) = found.targets.values()
         rows = [
             {"markers": [evidence.axes[m].label for m in step.pair], **quality._asdict()}
@@ -119,14 +124,20 @@ class Downloads:
 
     def _free(self, name: str) -> Path:
         """An earlier download is replaced, unless someone has saved it since."""
-        return unused_path(self._folder / name, lambda p: not p.exists() or is_untouched_output(p))
+        return unused_path(
+            self._folder / name, lambda p: not p.exists() or bool(Output(p, _DOWNLOAD).kind_of(p))
+        )
 
     def _offer(self, path: Path) -> str:
         self._files.append(path)
         return f"api/files/{len(self._files) - 1}"
 
 
-def _zip(folder: Path, archive: Path) -> None:
-    with atomic_path(archive) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as zipped:
+def _zip(gating: Gating, folder: Path, archive: Path) -> None:
+    with (
+        writing(gating, archive, _DOWNLOAD) as output,
+        atomic_path(output.file()) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as zipped,
+    ):
         for file in sorted(filter(Path.is_file, folder.iterdir())):
             zipped.write(file, file.name)

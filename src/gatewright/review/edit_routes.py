@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from fastapi import APIRouter
@@ -17,33 +16,34 @@ from gatewright.review.session import Session, Viewer
 from gatewright.review.tasks import Tasks, Work
 from gatewright.review.views import Json, Views
 from gatewright.runs import edits, tree_edits
-from gatewright.runs.run_document import Run
+from gatewright.runs.study import Study
 
 
 def edit_routes(session: Session, views: Views, tasks: Tasks, downloads: Downloads) -> APIRouter:
     routes = APIRouter()
 
     def change(asked: requests.Action, edit: Callable[[Gating], edits.Done]) -> Json:
-        def on_run(run: Run) -> tuple[Run, str]:
-            gating, action = edit(run.gating)
-            return replace(run, gating=gating), action
+        def on_study(study: Study) -> tuple[Study, str]:
+            gating, action = edit(session.state.gating)
+            return study.with_gates_of(gating), action
 
-        return {"notices": session.change(on_run, asked.viewer)}
+        return {"notices": session.change(on_study, asked.viewer)}
 
     def start(title: str, work: Work) -> Json:
         return {"job": tasks.start(title, work).number}
 
     def change_tree(asked: requests.OnPopulation, edit: Callable[[Gating], edits.Done]) -> Json:
-        def on_run(run: Run, progress: Progress) -> tuple[Run, str]:
-            own = run.gating.strategy[asked.population]
-            if own.path not in tree_edits.drawn_here(run.gating, views.trained_tree(run)):
+        def on_study(study: Study, progress: Progress) -> tuple[Study, str]:
+            own = study.strategy[asked.population]
+            if own.path not in tree_edits.drawn_here(
+                study.gating, views.trained_tree(study.gating)
+            ):
                 raise InputError(f"'{own.name}' is from a model or gate file. Change it there.")
-            gating, action = edit(run.gating)
-            changed = replace(run, gating=gating)
-            return corrections.with_current_tree(changed, session.folder, progress), action
+            gating, action = edit(study.gating)
+            return corrections.with_current_tree(study.with_gates_of(gating), progress), action
 
         def work(progress: Progress) -> Json:
-            return {"notices": session.change(partial(on_run, progress=progress), asked.viewer)}
+            return {"notices": session.change(partial(on_study, progress=progress), asked.viewer)}
 
         return start("Changing the tree", work)
 
@@ -99,15 +99,17 @@ def edit_routes(session: Session, views: Views, tasks: Tasks, downloads: Downloa
 
     @routes.post("/revert")
     def revert(asked: requests.Revert) -> Json:
-        return {"notices": session.revert(asked.time, asked.viewer)}
+        return {
+            "notices": session.change(session.run.reverting(asked.time), asked.viewer, asked.time)
+        }
 
     @routes.post("/learn")
     def learn(asked: requests.Action) -> Json:
         def work(progress: Progress) -> Json:
             said: list[str] = []
 
-            def edit(run: Run) -> tuple[Run, str]:
-                new, action, notices = corrections.learn(run, session.folder, progress)
+            def edit(study: Study) -> tuple[Study, str]:
+                new, action, notices = corrections.learn_from_corrections(study, progress)
                 said.extend(notices)
                 return new, action
 

@@ -26,7 +26,7 @@ from gatewright.review.session import Session
 from gatewright.review.tasks import Tasks
 from gatewright.review.view_routes import view_routes
 from gatewright.review.views import Views
-from gatewright.runs.run_folder import RunFolder
+from gatewright.runs.run import Run
 
 _LOOPBACK = "127.0.0.1"
 
@@ -42,9 +42,9 @@ class ReviewServer:
         The run's folder.
     """
 
-    def __init__(self, folder: RunFolder, port: int) -> None:
-        self._tasks = Tasks()
-        self._guard = Guard(_app(Session(folder), self._tasks))
+    def __init__(self, run: Run, port: int) -> None:
+        self._tasks, self._session = Tasks(), Session(run)
+        self._guard = Guard(_app(self._session, self._tasks))
         try:
             listening = socket.create_server((_LOOPBACK, port))
         except OSError as error:
@@ -53,7 +53,7 @@ class ReviewServer:
             ) from None
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._origin = f"http://{_LOOPBACK}:{listening.getsockname()[1]}"
-        self.run, self.address = folder.path, f"{self._origin}/{self._guard.token}/"
+        self.run, self.address = run.path, f"{self._origin}/{self._guard.token}/"
         settings = uvicorn.Config(
             self._guard,
             log_config=None,
@@ -90,6 +90,7 @@ class ReviewServer:
         self._server.should_exit = True
         self._tasks.stop()
         self._thread.join()
+        self._session.close()
 
 
 def review(
@@ -121,9 +122,9 @@ def review(
 
 def _app(session: Session, tasks: Tasks) -> FastAPI:
     app = FastAPI(openapi_url=None)
-    views = Views(session.folder)
+    views = Views()
     _warm(session, views)
-    parts = session, views, tasks, Downloads(session.folder)
+    parts = session, views, tasks, Downloads(session.run.path)
     app.include_router(view_routes(*parts), prefix="/api")
     app.include_router(edit_routes(*parts), prefix="/api")
     app.mount("/", StaticFiles(packages=[(__package__, "static")], html=True))
@@ -133,9 +134,8 @@ def _app(session: Session, tasks: Tasks) -> FastAPI:
 
 
 def _warm(session: Session, views: Views) -> None:
-    """Load the kernels and pack the run now, so that the first screen and edit do not wait."""
+    """Load the kernels now, so that the first screen and edit do not wait."""
     gating = session.state.gating
-    session.prepare()
     for name in list(gating.samples)[:1]:
         with suppress(InputError, OSError):  # The page will say so.
             for plot in [each for each in gating.strategy.plots if each.axes][-1:]:

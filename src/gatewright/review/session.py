@@ -1,25 +1,22 @@
-"""A run under review: each change is checked against other tabs, saved, logged and undoable."""
+"""A run under review: its revisions, its open samples, and which tab changed what."""
 
-import re
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import BusyError, InputError
 from gatewright.data.sample import Sample, SampleFile
-from gatewright.gates.gating import Gating, Step
-from gatewright.runs.history import changes_between, next_step, undoable
-from gatewright.runs.run_document import Run, RunWriter, read_run
-from gatewright.runs.run_folder import RunFolder
-from gatewright.runs.tables import TableWriter
+from gatewright.formats.samples import open_sample
+from gatewright.gates.gating import Gating
+from gatewright.runs.run import Edit, Run
+from gatewright.runs.study import FileState, Study
 
-MOST_UNDOABLE = 200
 _OPEN_SAMPLES = 3
-_PATIENCE_SECONDS = 5
+# A large run's CSV files are written again once there has been no edit for this long.
+_IDLE_SECONDS = 3
 _ELSEWHERE = "another program"
 
 
@@ -33,99 +30,75 @@ class Viewer:
 
 @dataclass(frozen=True, eq=False)
 class State:
-    run: Run
+    """The study at one revision."""
+
+    study: Study
     revision: int
+    open_file: Callable[[str, SampleFile], Sample]
 
-    @property
+    @cached_property
     def gating(self) -> Gating:
-        return self.run.gating
-
-
-Edit = Callable[[Run], tuple[Run, str]]
-"""Gives the changed run, and what was done in words."""
+        """The study's, with the samples that are being looked at kept open."""
+        gating = self.study.gating
+        cohort = Cohort(gating.cohort.sources, self.open_file, gating.cohort.sheet)
+        return replace(gating, cohort=cohort)
 
 
 class Session:
-    """The one way in which the app changes a run."""
+    """The app's way to its run. It refuses a change from a tab that has fallen behind."""
 
-    def __init__(self, folder: RunFolder) -> None:
-        self.folder = folder
-        self._writing = threading.Lock()
-        self._open = lru_cache(_OPEN_SAMPLES)(self._opened)
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._advancing = threading.Lock()
+        self._opened = lru_cache(_OPEN_SAMPLES)(self._open)
         # For each sample, the revision at which each tab last changed it.
         self._changed: dict[str, dict[str, int]] = {}
-        self._state = State(self._load(), 0)
-        if self._state.gating.history:  # A killed server may have left the tables behind.
-            with suppress(OSError, InputError), folder.locked():
-                self._tables.write(self.state.gating, self.state.gating)
+        self._state = State(run.require(), 0, self._open_file)
+        self._table_timer: threading.Timer | None = None
+        self._write_tables_soon()  # A killed server may have left them behind.
 
     @property
     def state(self) -> State:
         """The run as it is on disk now, whoever has written it."""
-        if self._writing.acquire(blocking=False):
+        if self._advancing.acquire(blocking=False):
             try:
-                self._refresh()
+                self._advance(_ELSEWHERE)
             finally:
-                self._writing.release()
+                self._advancing.release()
         return self._state
 
-    def prepare(self) -> None:
-        """Do the part of saving that does not depend on the edit."""
-        self._writer.pack(self._state.run)
-        list(self._tables.counts(self._state.gating))
-
     def change(self, edit: Edit, viewer: Viewer, undoes: str | None = None) -> list[str]:
-        """Make an edit, unless it is to a sample that the viewer saw in an older state.
+        """Make an edit, and return notices of any side effects."""
 
-        Returns notices of any side effects.
-        """
-        with self._alone():
-            old = self._state.run
-            new, action = edit(old)
-            before, after = old.gating.samples, new.gating.samples
-            touched = [name for name in after if after[name] is not before[name]]
-            self._refuse_stale(viewer, touched)
-            if not touched and not undoes:
-                return []
-            return self._save(old, new, touched, action, undoes, viewer.tab)
+        def checked(study: Study) -> tuple[Study, str]:
+            new, action = edit(study)
+            self._refuse_stale(viewer, new.changed_since(study))
+            return new, action
 
-    def next_to_revert(self, gating: Gating) -> tuple[Step | None, Step | None]:
-        """The steps that undo and redo would revert."""
-        undo, redo = (
-            steps[-1] if steps and self._former(steps[-1]).exists() else None
-            for steps in undoable(gating.history)
-        )
-        return undo, redo
+        with self.run.locked() as before, self._advancing:
+            self._advance(_ELSEWHERE)
+            self.run.edit(checked, undoes)
+            self._advance(viewer.tab)
+        self._write_tables_soon()
+        if lost := [title for title in before.results if title not in self._state.study.results]:
+            return [f"Results on the former gates were dropped: {', '.join(lost)}."]
+        return []
 
-    def revert(self, time: str, viewer: Viewer) -> list[str]:
-        """Undo or redo the step of this time, if it is still the next."""
+    def close(self) -> None:
+        if self._table_timer:
+            self._table_timer.cancel()
+            self._table_timer.join()
+        self._write_tables()
 
-        def restore(run: Run) -> tuple[Run, str]:
-            undo, redo = self.next_to_revert(run.gating)
-            if not (step := next((s for s in (undo, redo) if s and s.time == time), None)):
-                raise BusyError("The run has changed in another tab. Look again, and then undo.")
-            former = read_run(self._former(step), self.folder.path)
-            samples = {**run.gating.samples, **former.gating.samples}
-            cohort, history = run.gating.cohort, run.gating.history
-            gating = replace(former.gating, cohort=cohort, samples=samples, history=history)
-            # Results stay if no gate moves, and else are those that the former gates had.
-            if not any(_differ(gating, run.gating, n) for n in former.gating.samples):
-                gating = replace(gating, results=run.gating.results)
-            verb = "Undid" if step is undo else "Redid"
-            return replace(former, gating=gating), f"{verb}: {plain_action(step)}"
-
-        return self.change(restore, viewer, undoes=time)
-
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        if not self._writing.acquire(timeout=_PATIENCE_SECONDS):
-            raise BusyError("Another change is under way. Try again when it has finished.")
-        try:
-            with self.folder.locked():
-                self._refresh()
-                yield
-        finally:
-            self._writing.release()
+    def _advance(self, tab: str) -> None:
+        old, new = self._state.study, self.run.study
+        if new is old:
+            return
+        revision, before, after = self._state.revision + 1, old.gating.samples, new.gating.samples
+        for name in new.changed_since(old):
+            if before.get(name) != after.get(name):
+                self._changed.setdefault(name, {})[tab] = revision
+        self._state = State(new, revision, self._open_file)
 
     def _refuse_stale(self, viewer: Viewer, samples: list[str]) -> None:
         for name in samples:
@@ -136,80 +109,35 @@ class Session:
                     "The page now shows its gates as they are."
                 )
 
-    def _save(
-        self, old: Run, new: Run, touched: list[str], action: str, undoes: str | None, tab: str
-    ) -> list[str]:
-        before, after, notices = old.gating, new.gating, []
-        moved = [name for name in touched if _differ(before, after, name)]
-        if moved and not undoes:
-            after = replace(after, results={})
-        if lost := [title for title in before.results if title not in after.results]:
-            notices.append(f"Results on the former gates were dropped: {', '.join(lost)}.")
-        step = next_step(before.history, action, changes_between(before, after, touched), undoes)
-        after = replace(after, history=(*before.history, step))
-        former = replace(before, samples={n: before.samples[n] for n in touched}, history=())
-        former = replace(former, cohort=before.cohort.with_sheet({}))
-        RunWriter(self.folder.path).write(replace(old, gating=former), self._former(step))
-        if moved:
-            self.folder.remove_outdated(after, moved)
-        self._writer.write(replace(new, gating=after), self.folder.file)
-        self._signature = _signature(self.folder.file)
-        self._advance(replace(new, gating=after), touched, tab)
-        try:
-            self._tables.write(after, before)
-            for stale in sorted(self.folder.undo.glob("*.json"))[:-MOST_UNDOABLE]:
-                stale.unlink()
-        except OSError as error:
-            notices.append(f"The edit is saved, but the run's tables are out of date. {error}")
-        return notices
+    def _write_tables_soon(self) -> None:
+        if self._table_timer:
+            self._table_timer.cancel()
+        self._table_timer = threading.Timer(_IDLE_SECONDS, self._write_tables)
+        self._table_timer.daemon = True
+        self._table_timer.start()
 
-    def _advance(self, run: Run, touched: list[str], tab: str) -> None:
-        revision = self._state.revision + 1
-        for name in touched:
-            self._changed.setdefault(name, {})[tab] = revision
-        self._state = State(run, revision)
+    def _write_tables(self) -> None:
+        with suppress(OSError, InputError):  # The run is read-only, or its next writer will.
+            self.run.write_tables()
 
-    def _refresh(self) -> None:
-        if _signature(self.folder.file) != self._signature:
-            before, run = self._state.gating.samples, self._load()
-            touched = [n for n, gated in run.gating.samples.items() if gated != before.get(n)]
-            self._advance(run, touched, _ELSEWHERE)
-
-    def _load(self) -> Run:
-        signature, run = _signature(self.folder.file), self.folder.read()
-        self._signature = signature
-        self._writer: RunWriter = RunWriter(self.folder.path)
-        self._tables: TableWriter = TableWriter(self.folder.path)
-        self._open.cache_clear()
-        self._files = run.gating.cohort
-        cohort = Cohort(self._files.sources, self._open_again, self._files.sheet)
-        return replace(run, gating=replace(run.gating, cohort=cohort))
-
-    def _open_again(self, name: str, file: SampleFile) -> Sample:
+    def _open_file(self, name: str, file: SampleFile) -> Sample:
         """The sample being edited stays open, since a table takes seconds to read."""
-        if not file.path.exists():
+        if not (state := FileState.of(file.path)):
             raise InputError(
                 f"There is no file {file.path}. If the samples have moved, start again with: "
-                f"gatewright review NEW_FOLDER -o {self.folder.path}"
+                f"gatewright review NEW_FOLDER -o {self.run.path}"
             )
-        return self._open(name, _signature(file.path))
+        return self._opened(_Version(name, state, file))
 
-    def _opened(self, name: str, signature: object) -> Sample:
-        return self._files[name]
-
-    def _former(self, step: Step) -> Path:
-        return self.folder.undo / f"{re.sub('[^0-9]', '', step.time)}.json"
+    @staticmethod
+    def _open(version: "_Version") -> Sample:
+        return open_sample(version.name, version.file)
 
 
-def plain_action(step: Step) -> str:
-    """What a step did, or undid."""
-    return step.action.partition(": ")[2] if step.undoes else step.action
+@dataclass(frozen=True)
+class _Version:
+    """A sample as its file is now. Adjustments hold dictionaries, so they are not hashed."""
 
-
-def _differ(a: Gating, b: Gating, sample: str) -> bool:
-    return a.samples[sample].plain_gates != b.samples[sample].plain_gates
-
-
-def _signature(path: Path) -> tuple[int, ...]:
-    status = path.stat() if path.exists() else None
-    return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns) if status else ()
+    name: str
+    state: FileState
+    file: SampleFile = field(hash=False)

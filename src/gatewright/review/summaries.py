@@ -7,8 +7,9 @@ from gatewright.data.scales import is_marker_channel
 from gatewright.gates.gating import Gating, Step
 from gatewright.gates.strategy import ROOT, Population
 from gatewright.learn.corrections import corrected_samples
-from gatewright.review.session import Session, plain_action
+from gatewright.review.session import Session
 from gatewright.review.views import Json, Views
+from gatewright.runs.history import plain_action
 from gatewright.runs.tables import describe_gate
 from gatewright.runs.tree_edits import drawn_here
 
@@ -17,15 +18,15 @@ _MOST_STEPS, _MOST_CHANGES = 200, 8
 
 def overview(session: Session, views: Views) -> Json:
     state = session.state
-    gating, base = state.gating, views.trained_tree(state.run)
+    gating, base = state.gating, views.trained_tree(state.gating)
     undo, redo = (
         step and {"time": step.time, "action": plain_action(step)}
-        for step in session.next_to_revert(gating)
+        for step in session.run.next_to_revert()
     )
     sheet, own = views.sheet(gating.cohort), drawn_here(gating, base)
     return {
         "revision": state.revision,
-        "name": session.folder.path.resolve().name,
+        "name": session.run.path.resolve().name,
         "samples": [{"name": name, "sheet": sheet.get(name, {})} for name in gating.samples],
         "populations": [
             _population(gating, each) | {"fixed": each.path not in own} for each in gating.strategy
@@ -75,7 +76,7 @@ def sample_page(session: Session, views: Views, name: str, lead: str) -> Json:
         "events": events,
         "rows": [row._asdict() for row in gating.rows([name])],
         "panels": [
-            plots[plot] | {"examples": views.examples(state.run, plot, plots[plot])}
+            plots[plot] | {"examples": views.examples(gating, plot, plots[plot])}
             for plot in sorted(plots, key=lambda plot: order[plot.populations[0]])
         ],
     }

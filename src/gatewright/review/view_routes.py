@@ -90,7 +90,7 @@ def view_routes(session: Session, views: Views, tasks: Tasks, downloads: Downloa
     @routes.get("/example")
     def example(population: str, number: int, window: int) -> Response:
         picture = views.example_density(
-            session.state.run, population, number, views.windows[window]
+            session.state.gating, population, number, views.windows[window]
         )
         return Response(picture, media_type="image/png")
 

@@ -7,22 +7,22 @@ from urllib.parse import urlencode
 import numpy as np
 
 from gatewright.data.axis import Axis
-from gatewright.data.cohort import Cohort, Sheet
+from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
+from gatewright.data.sheet import Sheet
 from gatewright.gates.gating import Gating
 from gatewright.gates.histograms import resize
+from gatewright.gates.provenance import PackedModel, Provenance
 from gatewright.gates.reprojection import shape_on
 from gatewright.gates.strategy import ROOT, Plot, Strategy
 from gatewright.learn.model import Model
 from gatewright.learn.plot_model import PlotModel
-from gatewright.learn.storage import load_model
+from gatewright.learn.storage import unpack_model
 from gatewright.present.density_png import density_png
 from gatewright.present.panels import GATE_COLOURS, Density
 from gatewright.review.shape_messages import shape_message
 from gatewright.review.windows import Window, Windows, fitted, some_events
 from gatewright.runs.edits import as_compensated, lies_on, on_plot
-from gatewright.runs.run_document import Run
-from gatewright.runs.run_folder import RunFolder
 
 Json = dict[str, Any]
 
@@ -32,20 +32,20 @@ _EXAMPLE_BINS, _FAINTEST = 192, 0.2
 
 
 class Views:
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self) -> None:
         self.windows = Windows()
         self._sheets: tuple[Sheet, Sheet] = {}, {}
-        self._stored_model = lru_cache(2)(lambda name: load_model(folder.models / name))
+        self._stored_model = lru_cache(2)(lambda packed: unpack_model(packed, Provenance(), Model))
 
-    def model(self, name: str | None) -> Model | None:
-        """One of the run's own models, if it is still there."""
+    def model(self, packed: PackedModel | None) -> Model | None:
+        """One of the run's own models, if it has that one and it can be read."""
         try:
-            return self._stored_model(name) if name else None
+            return self._stored_model(packed) if packed else None
         except InputError:
             return None
 
-    def trained_tree(self, run: Run) -> Strategy | None:
-        model = self.model(run.recipe.model)
+    def trained_tree(self, gating: Gating) -> Strategy | None:
+        model = self.model(gating.provenance.model)
         return model.strategy if model else None
 
     def sheet(self, cohort: Cohort) -> Sheet:
@@ -145,12 +145,12 @@ class Views:
         bins = min(bins, int(_FEWEST_BINS + 2 * points.shape[1] ** 0.5))
         return density_png(Density.of(window.frame, points, bins))
 
-    def examples(self, run: Run, plot: Plot, beside: Json) -> list[Json]:
+    def examples(self, gating: Gating, plot: Plot, beside: Json) -> list[Json]:
         """The plot in the model's examples, the latest first, through the same window."""
-        name = run.recipe.learned or run.recipe.model
-        model, window = self.model(name), self.windows[beside["window"]["id"]]
+        packed = gating.provenance.current_model
+        model, window = self.model(packed), self.windows[beside["window"]["id"]]
         learned = _plot_model(model, plot.populations[0])
-        if model is None or learned is None:
+        if packed is None or model is None or learned is None:
             return []
         axes = model.strategy[learned.populations[0]].axes
         if [a.transform for a in axes] != [a.transform for a in window.axes]:
@@ -165,13 +165,13 @@ class Views:
                 if outline and path in plot.populations
             ]
             query = {"population": plot.populations[0], "number": number, "window": described["id"]}
-            image = f"api/example?{urlencode(query | {'v': name})}"
+            image = f"api/example?{urlencode(query | {'v': packed.digest})}"
             panels.append({"sample": example, "window": described, "image": image, "gates": gates})
         return panels
 
-    def example_density(self, run: Run, path: str, number: int, window: Window) -> bytes:
+    def example_density(self, gating: Gating, path: str, number: int, window: Window) -> bytes:
         """From the model's histogram, since it keeps no events."""
-        learned = _plot_model(self.model(run.recipe.learned or run.recipe.model), path)
+        learned = _plot_model(self.model(gating.provenance.current_model), path)
         if learned is None or not 0 <= number < len(learned.examples.histograms):
             raise InputError("The model has no such example.")
         counts = learned.examples.histograms[number].reframe(learned.frame, window.frame).counts

@@ -5,11 +5,12 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
-from importlib.metadata import version
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from threadpoolctl import threadpool_limits
 
+import gatewright
 from gatewright.data.cohort import Cohort, Failure, Outcomes, Result
 from gatewright.data.errors import InputError
 from gatewright.data.sample import Sample
@@ -39,7 +40,7 @@ def on_cluster(
             stack.enter_context(_client(scheduler)) if isinstance(scheduler, str) else scheduler
         )
         # As a task and not as scattered data, the model outlives the worker that has it.
-        sent = client.submit(_received, pickle.dumps(work), version("gatewright"), pure=False)
+        sent = client.submit(_receive, pickle.dumps(work), gatewright.__version__, pure=False)
         waiting = iter(cohort)
         pending: dict[Any, str] = {}
         finished = distributed.as_completed(loop=client.loop, with_results=True, raise_errors=False)
@@ -47,8 +48,10 @@ def on_cluster(
 
         def submit(count: int) -> None:
             for name in itertools.islice(waiting, count):
-                one = cohort.select([name]).with_sheet({}).anywhere()
-                future = client.submit(_attempt, pickle.dumps(one), sent, pure=False)
+                one = cohort.select([name]).with_sheet({}).with_absolute_paths()
+                future = client.submit(
+                    _attempt, pickle.dumps(one), sent, gatewright.__version__, pure=False
+                )
                 pending[future] = name
                 finished.add(future)
 
@@ -81,13 +84,25 @@ def _failure(name: str, future: Any) -> Failure:
     raise InputError(f"The cluster could not gate {name}: {error}. A run keeps what was finished.")
 
 
-def _received(work: bytes, sender: str) -> Any:
-    if sender != version("gatewright"):
-        raise InputError(f"a worker has Gatewright {version('gatewright')}, and not {sender}.")
-    threadpool_limits(1, user_api="blas")  # Dask has a thread for each core already.
+def _receive(work: bytes, sender: str) -> Any:
+    _check_version(sender)
     return pickle.loads(work)
 
 
-def _attempt(sample: bytes, work: Callable[[Sample], Result]) -> Result | Failure:
+def _attempt(sample: bytes, work: Callable[[Sample], Result], sender: str) -> Result | Failure:
+    # Workers may join at any time, so each task checks its own.
+    _check_version(sender)
+    _use_one_blas_thread()
     cohort = pickle.loads(sample)
     return cohort.attempt(work, next(iter(cohort)))
+
+
+def _check_version(sender: str) -> None:
+    if sender != gatewright.__version__:
+        raise InputError(f"a worker has Gatewright {gatewright.__version__}, and not {sender}.")
+
+
+@cache
+def _use_one_blas_thread() -> None:
+    """Dask has a thread for each core already."""
+    threadpool_limits(1, user_api="blas")

@@ -75,7 +75,9 @@ def copy(
         for each, placed in gates.items():
             if each in own:
                 gate = (
-                    KeptGate(gating.strategy[each], edited(None, placed.gate)).over(own[each]).gate
+                    KeptGate(gating.strategy[each], edited(None, placed.gate))
+                    .in_place_of(own[each])
+                    .gate
                 )
             else:
                 sample = gating.cohort[name]

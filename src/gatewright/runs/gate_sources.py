@@ -1,87 +1,84 @@
-"""Opening whatever holds gates."""
+"""Opening whatever holds gates: a file, a run, or a gating in memory."""
 
-import itertools
-import os
-import zipfile
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
+from gatewright.formats.gate_files import read_gate_file
 from gatewright.formats.samples import FilePath
-from gatewright.gates.gate_set import GateSet
-from gatewright.gates.gating import Gating
+from gatewright.gates.gate_set import GateSet, ListedSample
+from gatewright.gates.gate_tree import GateTree
+from gatewright.gates.gating import GatedSample, Gating, PlacedGate
 from gatewright.gates.labels import LabelTree
+from gatewright.gates.strategy import ROOT
+from gatewright.runs.run import Run
 
 Gates: TypeAlias = FilePath | GateSet | LabelTree | Gating
 
-_GATE_SUFFIXES = (".wsp", ".wspt", ".xml", ".gml", ".jo", ".flowjo", ".acs")
-_MOST_SEARCHED = 100_000
-
 
 def read_gates(gates: Gates) -> GateSet | LabelTree:
-    """Read a FlowJo workspace, Gating-ML, a run, or a `gating_structure.csv`."""
-    from gatewright.runs.run_folder import RUN_FILE
-    from gatewright.runs.saving import gating_to_gate_set, load_run
+    """Open gates without applying them.
 
+    Parameters
+    ----------
+    gates
+        A FlowJo workspace, a Gating-ML file or a folder of them, a run, a `gating_structure.csv`,
+        or a `Gating`.
+
+    Returns
+    -------
+    GateSet or LabelTree
+        A tree file gives a `LabelTree`, since it has no shapes. Either serves as `gates` elsewhere.
+
+    Examples
+    --------
+    >>> _ = gw.export(gw.simulate_cohort(samples=2, events=500, folder="fcs"), "wsp", "study.wsp")
+    >>> gw.read_gates("study.wsp")
+    <GateSet from study.wsp: 2 samples>
+    """
     if isinstance(gates, GateSet | LabelTree):
         return gates
     if isinstance(gates, Gating):
-        return gating_to_gate_set(gates, Path(gates.provenance.get("gates", "the gating")))
-    path = Path(gates)
-    if not path.exists():
-        raise InputError(f"There is no file or folder {path}. Check the path.")
-    if path.is_dir() or path.name == RUN_FILE:
-        folder = path if path.is_dir() else path.parent
-        if not (folder / RUN_FILE).exists() and (one := next(folder.glob("*.xml"), None)):
-            raise InputError(f"{folder} is not a run. Give one of its files, such as {one}.")
-        return gating_to_gate_set(load_run(folder), folder)
-    if path.suffix.lower() in _GATE_SUFFIXES:
-        return _read_xml(path)
-    from gatewright.formats.tables.tree_file import read_tree_file
-
-    return read_tree_file(path)
+        return _gate_set(gates, gates.provenance.gates or Path("the gating"))
+    if not Path(gates).exists():
+        raise InputError(f"There is no file or folder {gates}. Check the path.")
+    run = Run(gates)
+    return (
+        _gate_set(run.study.gating, run.path)
+        if run.folder.exists()
+        else read_gate_file(Path(gates))
+    )
 
 
-def is_gate_file(path: FilePath) -> bool:
-    """Whether a file holds gates or a gate tree, and not events."""
-    from gatewright.formats.tables.tree_file import has_tree_header
-
-    path = Path(path)
-    return path.is_file() and (path.suffix.lower() in _GATE_SUFFIXES or has_tree_header(path))
-
-
-def locate_samples(gates: GateSet) -> list[Path]:
-    """The listed samples' files: where they were saved, or else in or near the gates' folder."""
-    folder = gates.source.parent
-    nearby: dict[str, list[Path]] = {}
-    for pattern in ("*", "*/*", "*/*/*"):
-        for path in itertools.islice(folder.glob(pattern), _MOST_SEARCHED):
-            nearby.setdefault(path.name.casefold(), []).append(path)
-    found = []
-    for listed in gates.listed:
-        saved = folder / listed.location
-        local = not listed.location.startswith(("//", "\\\\")) and os.path.isfile(saved)  # noqa: PTH113
-        copies = nearby.get(listed.file_name.casefold())
-        found += [saved] if local else [copies.pop(0)] if copies else []
-    return found
+def read_gates_for(gates: Gates, cohort: Cohort) -> GateSet | LabelTree:
+    """`read_gates`, to be matched to these samples, so that no two are taken for one entry."""
+    source = read_gates(gates)
+    # A part of the cohort that the gates were opened for, such as a fold, keeps all its rivals.
+    if isinstance(source, LabelTree) or source.cohort is not None:
+        return source
+    return replace(source, cohort=cohort)
 
 
-def _read_xml(path: Path) -> GateSet:
-    from gatewright.formats.flowjo.reader import OTHER_VERSION, SampleReader, read_workspace
-    from gatewright.formats.gatingml.reader import read_gatingml
-    from gatewright.formats.xml import parse_xml, tag
+def _gate_set(gating: Gating, source: Path) -> GateSet:
+    def tree(gated: GatedSample) -> GateTree:
+        # A copy is not under review, so that later corrections to its source can replace it.
+        gates = {path: _as_drawn(placed) for path, placed in gated.gates.items()}
+        return GateTree.within(gating.strategy, replace(gated, gates=gates))
 
-    if path.suffix.lower() == ".acs":
-        raise InputError(f"{path.name} is an archive. Unzip it, and give the .wsp file inside.")
-    if path.suffix.lower() in (".jo", ".flowjo") or zipfile.is_zipfile(path):
-        raise InputError(f"{path.name} cannot be read. {OTHER_VERSION}")
-    samples = SampleReader()
-    root = parse_xml(path, samples.read_and_slim)
-    try:
-        if tag(root) == "Workspace":
-            return read_workspace(root, path, samples)
-        if tag(root) == "Gating-ML":
-            return read_gatingml(root, path)
-        raise InputError("It is neither a FlowJo workspace nor Gating-ML.")
-    except InputError as error:
-        raise InputError(f"{path.name} cannot be read. {error}") from None
+    listed = []
+    for name, gated in gating.samples.items():
+        file = gating.cohort.file(name)
+        location = str(file.path.absolute()) if file else ""
+        acquisition = replace(gated.acquisition, events=gated.counts[ROOT])
+        listed.append(
+            ListedSample(location, partial(tree, gated), (name,), acquisition, counts=gated.counts)
+        )
+    template = GateSet.shared_tree(listed)
+    return GateSet(source, tuple(listed), template, workspace=gating.provenance.workspace)
+
+
+def _as_drawn(placed: PlacedGate) -> PlacedGate:
+    return replace(placed, origin="drawn", original=None) if placed.reviewed else placed

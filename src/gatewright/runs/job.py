@@ -1,76 +1,111 @@
-"""Gating a whole cohort, whichever way each sample is gated."""
+"""A way of gating samples, such as a model with its settings, or a file of gates."""
 
-import hashlib
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
-from dataclasses import dataclass
-from importlib.metadata import version
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from typing import NamedTuple
 
-from gatewright.data.cohort import Cohort, Outcomes
+from gatewright.data.acquisition import Acquisition
+from gatewright.data.axis import Axis
+from gatewright.data.cohort import Cohort, Failure, Outcomes
+from gatewright.data.errors import InputError
+from gatewright.data.matching import Identity
 from gatewright.data.progress import Progress
+from gatewright.data.sample import Sample
 from gatewright.gates.gating import GatedSample, Gating
+from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import Strategy
+from gatewright.runs.cluster import Scheduler
+from gatewright.runs.executor import execute
 from gatewright.runs.kept_gates import KeptGates
 
-Gated = tuple[Strategy, GatedSample]
+NO_TREE = Strategy(())
+
+
+class JobResult(NamedTuple):
+    """One sample's gates, and its tree if that may have populations that the job's lacks."""
+
+    gated: GatedSample
+    tree: Strategy | None = None
+
+
+GateSample = Callable[[Sample], JobResult]
 
 
 @dataclass(frozen=True)
 class Job:
-    """A way to gate samples.
+    """How to gate samples. It knows nothing of runs.
 
     Attributes
     ----------
-    start
-        Gates these samples, given the gates that review has settled.
-    identity
-        All that a sample's result depends on, beside its file. Without it nothing is resumed.
+    prepare
+        Given the whole cohort and its reviewed gates, gives the function that gates one sample.
+    settings
+        Given the whole cohort, all that a sample's result depends on beside its file. Without it
+        nothing is resumed.
     strategy
-        The populations that come first, even if no sample is gated.
+        The populations that come first, even if no sample has them.
+    lists
+        For a file with gates of particular samples: whether it has some for this one. A sample
+        that came from another file, and that this one does not list, keeps its gates.
+    seconds_a_sample
+        Roughly the Python time of one sample, from which threads or processes are chosen.
+    scheduler
+        The Dask cluster to gate on, if any.
     """
 
-    start: Callable[[Cohort, KeptGates], Outcomes[Gated]]
-    provenance: Mapping[str, str]
-    identity: Callable[[], object] | None = None
-    strategy: Strategy | None = None
+    prepare: Callable[[Cohort, KeptGates], GateSample]
+    provenance: Provenance
+    settings: Callable[[Cohort], object] | None = None
+    strategy: Strategy = field(default=NO_TREE)
+    lists: Callable[[Identity], bool] | None = None
+    seconds_a_sample: float = 0.0
+    scheduler: "Scheduler | None" = None
 
-    def run(self, cohort: Cohort, progress: Progress, kept: KeptGates | None = None) -> Gating:
-        with closing(self.start(cohort, kept or {})) as outcomes:
-            return self.gating(cohort, *cohort.gathered(outcomes, "Gating", progress))
+    def run(self, cohort: Cohort, progress: Progress) -> Gating:
+        """Gate a cohort in memory."""
+        return self._gather(cohort, self.prepare(cohort, {}), progress)
 
-    def gating(
-        self, cohort: Cohort, results: Mapping[str, Gated], failures: Mapping[str, str]
-    ) -> Gating:
-        trees = dict.fromkeys(tree for tree, _ in results.values())
-        strategy = Strategy.union([self.strategy or Strategy(()), *trees])
-        samples = {name: gated for name, (_, gated) in results.items()}
-        return Gating(strategy, cohort, samples, failures, self.provenance)
+    def run_on(self, gating: Gating, progress: Progress, kept: KeptGates) -> Gating:
+        """Gate a gating's samples again, in memory. One whose file has been replaced fails."""
+        expected = {name: gated.acquisition for name, gated in gating.samples.items()}
+        gate = partial(gate_if_same, self.prepare(gating.cohort, kept), expected)
+        return self._gather(gating.cohort, gate, progress)
 
-    def stamps(self, cohort: Cohort) -> dict[str, str]:
-        """For each sample in a file, a digest that changes whenever its result might."""
-        if self.identity is None:
-            return {}
-        job = _digest((version("gatewright"), self.identity()))
-        return {name: _digest((job, state)) for name, state in file_states(cohort).items()}
+    def _gather(self, cohort: Cohort, gate: GateSample, progress: Progress) -> Gating:
+        with closing(self.outcomes(cohort, gate)) as outcomes:
+            results, failures = cohort.gather(outcomes, "Gating", progress)
+        samples = {name: result.gated for name, result in results.items()}
+        return Gating(self.whole_tree(results), cohort, samples, failures, self.provenance)
 
+    def outcomes(self, cohort: Cohort, gate: GateSample) -> Outcomes[JobResult]:
+        """Each sample's result, as it is finished."""
+        shared = cache(lambda axis: axis)
+        with closing(execute(cohort, gate, self.seconds_a_sample, self.scheduler)) as outcomes:
+            for name, each in outcomes:
+                yield name, each if isinstance(each, Failure) else _share_axes(each, shared)
 
-def file_states(cohort: Cohort) -> dict[str, object]:
-    """What the file system knows of each sample's file, and how it is to be read."""
-    states: dict[str, object] = {}
-    for name in cohort:
-        with suppress(OSError):  # Reported when the sample is gated.
-            if file := cohort.file(name):
-                status, matrix = file.path.stat(), file.adjustments.spillover
-                # A copy can be given an old modification time, but not an old change time.
-                times = status.st_mtime_ns, status.st_ctime_ns
-                states[name] = (
-                    file,
-                    status.st_size,
-                    times,
-                    matrix and (matrix.detectors, hash(matrix)),
-                )
-    return states
+    def whole_tree(self, results: Mapping[str, JobResult]) -> Strategy:
+        trees = dict.fromkeys(each.tree for each in results.values() if each.tree)
+        return Strategy.union([self.strategy, *trees])
 
 
-def _digest(facts: object) -> str:
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:20]
+def _share_axes(result: JobResult, shared: Callable[[Axis], Axis]) -> JobResult:
+    """Saves memory, since a worker's copy of each axis holds a whole matrix."""
+    gates = {
+        path: replace(each, gate=replace(each.gate, axes=tuple(map(shared, each.gate.axes))))
+        for path, each in result.gated.gates.items()
+    }
+    return result._replace(gated=replace(result.gated, gates=gates))
+
+
+def gate_if_same(
+    gate: GateSample, expected: Mapping[str, Acquisition], sample: Sample
+) -> JobResult:
+    if sample.name in expected and (reason := sample.acquisition.conflict(expected[sample.name])):
+        raise InputError(
+            f"{sample.path} is no longer the sample {sample.name}: it has {reason}. Give that "
+            "sample's own file again, or remove it from the run."
+        )
+    return gate(sample)

@@ -7,7 +7,8 @@ from gatewright.data.axis import Axis
 from gatewright.data.channels import same_channel
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate
+from gatewright.gates.gate import Gate
+from gatewright.gates.gating import Gating, PlacedGate
 from gatewright.gates.membership import counts_under
 from gatewright.gates.strategy import ROOT, Population, Strategy
 
@@ -23,7 +24,7 @@ class KeptGate:
     def needs(self) -> set[str]:
         return {self.population.parent, *self.population.operands} - {ROOT}
 
-    def over(self, fresh: PlacedGate | None) -> PlacedGate:
+    def in_place_of(self, fresh: PlacedGate | None) -> PlacedGate:
         """The kept shape in place of a fresh gate, with that one's channels and compensation."""
         placed = self.placed
         if fresh is None or not placed.reviewed:
@@ -48,7 +49,7 @@ KeptGates = Mapping[str, Mapping[str, KeptGate]]
 """By sample and then by path."""
 
 
-def with_kept(gating: Gating, kept: KeptGates, progress: Progress = silent) -> Gating:
+def restore_kept_gates(gating: Gating, kept: KeptGates, progress: Progress = silent) -> Gating:
     """The gating with each kept gate in place, wherever its sample and its parent are there."""
     gates, added = {}, {}
     for name in filter(kept.__contains__, gating.samples):
@@ -56,11 +57,11 @@ def with_kept(gating: Gating, kept: KeptGates, progress: Progress = silent) -> G
         while ready := [each for each in waiting if each.needs <= own.keys()]:
             for each in ready:
                 path = each.population.path
-                own[path], added[path] = each.over(own.get(path)), each.population
+                own[path], added[path] = each.in_place_of(own.get(path)), each.population
             waiting = [each for each in waiting if each.population.path not in own]
         gates[name] = own
-    new = (each for path, each in added.items() if path not in gating.strategy.by_path)
-    strategy = Strategy([*gating.strategy, *new])
+    new = [each for path, each in added.items() if path not in gating.strategy.by_path]
+    strategy = Strategy([*gating.strategy, *new]) if new else gating.strategy
     changed, failures = recount(replace(gating, strategy=strategy), gates, progress)
     samples = {name: gated for name, gated in changed.samples.items() if name not in failures}
     return replace(changed, samples=samples, failures={**gating.failures, **failures})
@@ -73,19 +74,26 @@ def recount(
 
     Only the branches that changed are counted again.
     """
-    strategy = gating.strategy
+
+    def shapes(name: str) -> dict[str, Gate]:
+        return {path: placed.gate for path, placed in gates[name].items()}
+
+    def tree(name: str) -> Strategy:
+        return gating.strategy.as_gated_by(shapes(name))
 
     def moved(name: str) -> set[str]:
         old = gating.samples[name].gates
         own = {p: "" for p, new in gates[name].items() if p not in old or old[p].gate != new.gate}
-        return strategy.with_dependents(own).keys() & gates[name].keys()
+        return tree(name).with_dependents(own).keys() & gates[name].keys()
 
     def count(sample: Sample) -> dict[str, int]:
-        shapes = {path: placed.gate for path, placed in gates[sample.name].items()}
-        branches = strategy.leading_to(stale[sample.name])
+        gating.check_counts(sample, {})
+        branches = tree(sample.name).leading_to(stale[sample.name])
         # Someone is waiting for a single sample, so it gets all the cores.
-        counts = counts_under(shapes, branches, sample, in_parts=len(stale) == 1)
-        gating.confirm(sample, {p: n for p, n in counts.items() if p not in stale[sample.name]})
+        counts = counts_under(shapes(sample.name), branches, sample, in_parts=len(stale) == 1)
+        gating.check_counts(
+            sample, {p: n for p, n in counts.items() if p not in stale[sample.name]}
+        )
         return counts
 
     stale = {name: paths for name in gates if (paths := moved(name))}
@@ -94,6 +102,7 @@ def recount(
     for name in gates.keys() - failures.keys():
         counts = {**samples[name].counts, **counted.get(name, {})}
         skipped = {p: why for p, why in samples[name].skipped.items() if p not in gates[name]}
-        gated = GatedSample(gates[name], {p: counts[p] for p in (ROOT, *gates[name])}, skipped)
+        counts = {path: counts[path] for path in (ROOT, *gates[name])}
+        gated = replace(samples[name], gates=gates[name], counts=counts, skipped=skipped)
         samples[name] = samples[name] if gated == samples[name] else gated
     return replace(gating, samples=samples), failures

@@ -1,6 +1,5 @@
 """Long work on samples in a process a core. Threads alone use about four, because of the GIL."""
 
-import multiprocessing
 import os
 import pickle
 import shutil
@@ -12,7 +11,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
@@ -21,54 +20,27 @@ from threadpoolctl import threadpool_limits
 
 from gatewright.data.cohort import Cohort, Outcomes, Result
 from gatewright.data.sample import Sample
-from gatewright.data.threads import MAX_THREADS, available_cores, keep_freed_memory
+from gatewright.data.threads import keep_freed_memory
 
-# Processes take a second to start, and gain a fifth on two cores.
-_WORTH_CORE_SECONDS = 12
-_SAMPLES_A_PROCESS = 4
 _job: tuple[Cohort, Callable[[Sample], Any]]
 
 
-def on_all_cores(cohort: Cohort, work: Callable[[Sample], Result]) -> Outcomes[Result]:
-    """`cohort.outcomes(work)`. It moves to processes once threads have shown the job to be long."""
-    waiting, cores = dict.fromkeys(cohort), available_cores()
-    can_move = cores > 1 and not any(isinstance(each, Sample) for each in cohort.sources.values())
-    can_move &= not multiprocessing.current_process().daemon  # It may have no children.
-    threads, times = min(cores, MAX_THREADS), []
-    with closing(cohort.outcomes(work)) as outcomes:
-        for name, outcome in outcomes:
-            del waiting[name]
-            yield name, outcome
-            times.append(time.monotonic())
-            # The first round is slow, since it loads the kernels.
-            if can_move and len(times) >= 3 * threads and len(waiting) >= 2 * _SAMPLES_A_PROCESS:
-                pace = (times[-1] - times[threads - 1]) / (len(times) - threads)
-                if pace * len(waiting) * threads > _WORTH_CORE_SECONDS:
-                    break
-    if waiting:
-        processes = min(cores, len(waiting) // _SAMPLES_A_PROCESS)
-        # One that is killed for want of memory leaves the rest to the threads, which are fewer.
-        with (
-            suppress(BrokenExecutor),
-            closing(_in_processes(cohort.select(waiting), work, processes)) as outcomes,
-        ):
-            for name, outcome in outcomes:
-                del waiting[name]
-                yield name, outcome
-        yield from cohort.select(waiting).outcomes(work)
-
-
-def _in_processes(cohort: Cohort, work: Callable[[Sample], Result], count: int) -> Outcomes[Result]:
-    with _pool(count, (cohort, work)) as pool:
+def in_processes(cohort: Cohort, work: Callable[[Sample], Result], count: int) -> Outcomes[Result]:
+    """`cohort.outcomes(work)`, in this many processes."""
+    waiting = deque(cohort)
+    # One that is killed for want of memory leaves the rest to threads, which need less.
+    with suppress(BrokenExecutor), _pool(count, (cohort, work)) as pool:
         # Not `map`, whose cancelled futures loky fails on when it stops.
-        with _deaf_to_ctrl_c():
+        with _ignoring_ctrl_c():
             futures = deque(pool.submit(_attempt, name) for name in cohort)
-        for name in cohort:
-            yield name, futures.popleft().result()
+        while futures:
+            outcome = futures.popleft().result()
+            yield waiting.popleft(), outcome
+    yield from cohort.select(waiting).outcomes(work)
 
 
 @contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
+def _ignoring_ctrl_c() -> Iterator[None]:
     """Workers that start now inherit this, and so print nothing if they are still loading."""
     if sys.platform == "win32":
         yield

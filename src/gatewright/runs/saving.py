@@ -1,27 +1,13 @@
-"""Saving and opening runs."""
+"""The public functions that save, open and change runs."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 
 from gatewright.data.errors import InputError
 from gatewright.formats.samples import FilePath
-from gatewright.gates.gate_set import GateSet, ListedSample
-from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.gates.results import Table
-from gatewright.gates.strategy import ROOT
 from gatewright.runs.history import reviewed_gates
-from gatewright.runs.run_document import Recipe, Run, RunWriter
-from gatewright.runs.run_folder import RunFolder
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Prediction(Gating):
-    """A gating that can put its model into a run's folder, for review to learn on from."""
-
-    recipe_in: Callable[[RunFolder], Recipe] = field(kw_only=True)
+from gatewright.runs.run import Run
 
 
 def check_run_folder(folder: FilePath, *, keeps_edits: bool = True) -> None:
@@ -29,65 +15,108 @@ def check_run_folder(folder: FilePath, *, keeps_edits: bool = True) -> None:
 
     Parameters
     ----------
+    folder
+        Where the run is to go.
     keeps_edits
         False for work whose other results would not show gates that were reviewed there.
+
+    Examples
+    --------
+    >>> gw.check_run_folder("run")
     """
-    place = RunFolder(folder)
-    place.claim()
-    earlier = None if keeps_edits else place.earlier()
-    if earlier and reviewed_gates(earlier.gating.history, earlier.gating.cohort):
+    run = Run(folder)
+    run.folder.refuse_foreign_files()
+    run.folder.format_version()
+    if not keeps_edits and reviewed_gates(run.study.history):
         raise InputError(f"{folder} holds gates that were reviewed. Write to another folder.")
 
 
 def save_run(gating: Gating, folder: FilePath) -> None:
-    """Write a gating to a folder, in place of any run there. Gates reviewed in that run stay."""
-    place = RunFolder(folder)
-    with place.locked():
-        earlier = place.earlier(gating.cohort)
-        if isinstance(gating, Prediction):
-            place.protect(gating)
-            recipe = gating.recipe_in(place)
-        else:
-            same = earlier and earlier.gating.samples == gating.samples
-            recipe = earlier.recipe if earlier and same else Recipe()
-        place.replace(Run(gating, recipe), earlier)
+    """Write a gating as a run, with the model that made it.
+
+    It takes the place of any run there, whose sample sheet and reviewed gates stay. To add samples
+    to a run, give `run=` to `apply` or `Model.predict`.
+
+    Parameters
+    ----------
+    gating
+        What to save. Samples that are in memory keep their gates and counts, but not their events.
+    folder
+        The run's folder, which is made if need be.
+
+    Examples
+    --------
+    >>> gw.save_run(gw.simulate_cohort(samples=2, events=500, folder="fcs"), "run")
+    """
+    Run(folder).save(gating)
 
 
 def load_run(folder: FilePath) -> Gating:
-    """Open a saved run. Its sample files are read only when events are asked for."""
-    return RunFolder(folder).read().gating
+    """Open a run of any format, without changing it.
+
+    Parameters
+    ----------
+    folder
+        The run's folder.
+
+    Returns
+    -------
+    Gating
+        Its samples, gates, sheet, results and history. A sample's file is read only when its
+        events are asked for.
+
+    Examples
+    --------
+    >>> gw.save_run(gw.simulate_cohort(samples=2, events=500, folder="fcs"), "run")
+    >>> gw.load_run("run")
+    <Gating: 7 populations, 2 samples>
+    """
+    return Run(folder).require().gating
 
 
 def keep_results(folder: FilePath, results: Mapping[str, Table]) -> None:
-    """Add results to a saved run, for its report, in place of any with the same titles."""
-    place = RunFolder(folder)
-    with place.locked():
-        run = place.read()
-        gating = replace(run.gating, results={**run.gating.results, **results})
-        RunWriter(place.path).write(replace(run, gating=gating), place.file)
+    """Add results to a run, for its report. The run drops them when its gates or sheet change.
+
+    Parameters
+    ----------
+    folder
+        The run's folder.
+    results
+        Tables by title, such as `Comparison.results`. They replace any with the same titles.
+
+    Examples
+    --------
+    >>> gw.save_run(gw.simulate_cohort(samples=2, events=500, folder="fcs"), "run")
+    >>> gw.keep_results("run", {"Beads": gw.Table.of(["lot", "count"], [["A", 5000]])})
+    """
+    Run(folder).keep_results(results)
 
 
-def gating_to_gate_set(gating: Gating, source: Path) -> GateSet:
-    """A gating's gates, to be matched to samples again."""
+def remove_samples(
+    folder: FilePath, names: str | Iterable[str], *, undo: bool = False
+) -> list[str]:
+    """Take samples out of a run. Their gates, edits and names are kept, so this can be undone.
 
-    def tree(gated: GatedSample) -> GateTree:
-        # A copy is not under review, so that later corrections to its source can replace it.
-        gates = {path: _as_given(placed) for path, placed in gated.gates.items()}
-        return GateTree.within(gating.strategy, replace(gated, gates=gates))
+    Parameters
+    ----------
+    folder
+        The run's folder.
+    names
+        The samples' names, or their files' names.
+    undo
+        Bring back these samples, which were removed.
 
-    listed = []
-    for name, gated in gating.samples.items():
-        file = gating.cohort.file(name)
-        location = str(file.path) if file else ""
-        listed.append(ListedSample(location, partial(tree, gated), (name,), gated.counts[ROOT]))
-    workspace = gating.provenance.get("workspace")
-    return GateSet(
-        source,
-        tuple(listed),
-        GateSet.shared_tree(listed),
-        workspace=Path(workspace) if workspace else None,
-    )
+    Returns
+    -------
+    list of str
+        The samples' names in the run.
 
-
-def _as_given(placed: PlacedGate) -> PlacedGate:
-    return replace(placed, origin="drawn", original=None) if placed.reviewed else placed
+    Examples
+    --------
+    >>> gw.save_run(gw.simulate_cohort(samples=2, events=500, folder="fcs"), "run")
+    >>> gw.remove_samples("run", "flow02.fcs")
+    ['flow02']
+    >>> list(gw.load_run("run").samples)
+    ['flow01']
+    """
+    return Run(folder).set_removed([names] if isinstance(names, str) else names, removed=not undo)

@@ -2,41 +2,38 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
-from gatewright.formats.output import csv_text, is_untouched_output, unused_path, write_lines
+from gatewright.formats.tables.csv_writer import csv_text
 from gatewright.gates.gate import Boolean
 from gatewright.gates.gating import Frequency, GatedSample, Gating, PlacedGate, Step
 from gatewright.gates.shapes import Quadrant, Rectangle
+from gatewright.gates.strategy import Strategy
 
 TABLE_FILE = "populations.csv"
 LOG_FILE = "edits.csv"
 _LOG_HEADER = ("time", "action", "sample", "population", "former_shape", "new_shape", "origin")
 
 
-class TableWriter:
-    """Writes a run's tables again and again, formatting only the rows that are new."""
+class Tables:
+    """Formats a run's tables. Rows that it has formatted before are reused."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self) -> None:
         self._samples: dict[str, tuple[GatedSample, str]] = {}
-        self._steps: dict[str, str] = {}
+        self._steps: dict[str, tuple[Step, str]] = {}
+        self._strategy: Strategy | None = None
 
-    def write(self, gating: Gating, earlier: Gating | None) -> None:
-        """A table that is no longer the `earlier` gating's was edited, and is moved aside."""
-        tables = {LOG_FILE: self.log} if gating.history else {}
-        if not gating.unfinished:  # A part of the table would pass for the whole.
-            tables[TABLE_FILE] = self.counts
-        for name, lines in tables.items():
-            path = self._folder / name
-            foreign = earlier and path.is_file() and not is_untouched_output(path)
-            if earlier and foreign and path.read_bytes() != "".join(lines(earlier)).encode():
-                path.rename(unused_path(path.with_stem(f"{path.stem}-edited")))
-            write_lines(path, lines(gating))
+    def contents(self, gating: Gating) -> dict[str, bytes | None]:
+        """Each table by its file name, or None where the run should not have it."""
+        # A part of the counts would pass for the whole.
+        counts = None if gating.unfinished else "".join(self.counts(gating)).encode()
+        log = "".join(self.log(gating)).encode() if gating.history else None
+        return {TABLE_FILE: counts, LOG_FILE: log}
 
     def counts(self, gating: Gating) -> Iterator[str]:
+        if gating.strategy is not self._strategy:
+            self._strategy, self._samples = gating.strategy, {}
         yield csv_text([Frequency._fields])
         for name, gated in gating.samples.items():
             if name not in self._samples or self._samples[name][0] is not gated:
@@ -46,9 +43,9 @@ class TableWriter:
     def log(self, gating: Gating) -> Iterator[str]:
         yield csv_text([_LOG_HEADER])
         for step in gating.history:
-            if step.time not in self._steps:
-                self._steps[step.time] = csv_text(_log_rows(step))
-            yield self._steps[step.time]
+            if step.time not in self._steps or self._steps[step.time][0] is not step:
+                self._steps[step.time] = step, csv_text(_log_rows(step))
+            yield self._steps[step.time][1]
 
 
 def _log_rows(step: Step) -> Iterator[tuple[str, ...]]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from gatewright.data.axis import Axis
 from gatewright.data.errors import InputError
 from gatewright.gates.gate import Boolean, Gate
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate
+from gatewright.gates.gating import Gating, PlacedGate
 from gatewright.gates.shapes import Quadrant, Shape
 from gatewright.gates.strategy import ROOT, Population, Strategy, child_path
 from gatewright.runs.edits import Done, edited, on_plot, with_plots
@@ -78,7 +78,7 @@ def delete(gating: Gating, path: str) -> Done:
 
 
 def _repathed(gating: Gating, strategy: Strategy, paths: Mapping[str, str]) -> Gating:
-    for name, kept in reviewed_gates(gating.history, gating.cohort).items():
+    for name, kept in reviewed_gates(gating.history).items():
         if name not in gating.samples and any(
             paths.get(p) != p for p in kept if p in gating.strategy.by_path
         ):
@@ -94,10 +94,10 @@ def _repathed(gating: Gating, strategy: Strategy, paths: Mapping[str, str]) -> G
         return replace(placed, gate=gate, original=placed.original and moved(placed.original))
 
     samples = {
-        name: GatedSample(
-            {paths[p]: moved(placed) for p, placed in gated.gates.items() if p in paths},
-            {paths[p]: count for p, count in gated.counts.items() if p in paths},
-            gated.skipped,
+        name: replace(
+            gated,
+            gates={paths[p]: moved(placed) for p, placed in gated.gates.items() if p in paths},
+            counts={paths[p]: count for p, count in gated.counts.items() if p in paths},
         )
         for name, gated in gating.samples.items()
     }

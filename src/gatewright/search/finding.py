@@ -15,9 +15,10 @@ from gatewright.formats.samples import Samples, read_cohort
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import GatedSample, Gating
+from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.learn.apply import apply
-from gatewright.runs.gate_sources import Gates, read_gates
+from gatewright.runs.gate_sources import Gates, read_gates_for
 from gatewright.search.evidence import Evidence
 from gatewright.search.markers import candidate_axes, uninformative
 from gatewright.search.methods import searcher
@@ -51,7 +52,6 @@ class FoundGates(Gating):
 
     targets: Mapping[str, Evidence] = field(default_factory=dict)
     step_paths: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
     unmet: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -119,8 +119,8 @@ def find_gates(
     opened, unread = cohort.select(list(cohort)[:_KEPT_OPEN]).process(lambda sample: sample, "")
     if not opened:
         raise InputError("\n".join(unread.values()))
-    cohort = cohort.with_open(opened)  # A table is slow to read, and is needed several times.
-    targets = Targets(target, None if gates is None else read_gates(gates), parent)
+    cohort = cohort.with_sources(opened)  # A table is slow to read, and is needed several times.
+    targets = Targets(target, None if gates is None else read_gates_for(gates, cohort), parent)
     first = next(iter(opened.values()))
     axes, drawn, notes, small = _first_pool(
         cohort, first, targets, markers, forbid, limits, progress
@@ -233,13 +233,17 @@ def _gating(
     def gate(sample: Sample) -> GatedSample:
         if base and sample.name in base.failures:
             raise InputError(base.failures[sample.name])
+        if base and (skipped := base.samples[sample.name].skipped.get(top)):
+            raise InputError(skipped)
         upper = [(each, base.samples[sample.name].gates[each.path]) for each in above if base]
         tree = GateTree.of([*upper, *entries]).resolved_for(sample)
-        return GatedSample.counted(tree.gates, tree.membership(sample))
+        return GatedSample.from_membership(tree.gates, tree.membership(sample))
 
     gated, ungated = usable.process(gate, "")
     strategy = Strategy([*above, *(population for population, _ in entries)])
-    provenance = {"method": "search", **(targets.source.provenance if targets.source else {})}
+    provenance = replace(
+        targets.source.provenance if targets.source else Provenance(), method="search"
+    )
     found = {each.name: each for each in layout.targets}
     for each in found.values():
         if each.split_markers:
@@ -250,7 +254,16 @@ def _gating(
     unmet = {name: message for name, each in found.items() if (message := _shortfall(each))}
     failures = {**failures, **ungated}
     return FoundGates(
-        strategy, cohort, gated, failures, provenance, {}, found, step_paths, tuple(notes), unmet
+        strategy,
+        cohort,
+        gated,
+        failures,
+        provenance,
+        {},
+        found,
+        step_paths,
+        unmet,
+        notes=tuple(notes),
     )
 
 

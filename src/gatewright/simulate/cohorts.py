@@ -11,10 +11,10 @@ from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import ArrayStore, Sample, SampleFile
 from gatewright.data.threads import worker_pool
 from gatewright.formats.fcs.writer import write_sample
-from gatewright.formats.output import refuse_to_replace
 from gatewright.formats.samples import FilePath, open_sample, read_cohort
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import GatedSample, Gating, PlacedGate
+from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import ROOT, Population, Strategy
 from gatewright.simulate.flow import FLOW
 from gatewright.simulate.mass import MASS
@@ -60,7 +60,7 @@ def simulate_cohort(
             populations[each] = Population.gated_by(acquired.gates[each], each, above)
         gates = {p.path: PlacedGate(acquired.gates[p.name]) for p in populations.values()}
         tree = GateTree(Strategy(populations.values()), gates)
-        return sample, GatedSample.counted(gates, tree.membership(sample)), tree.strategy
+        return sample, GatedSample.from_membership(gates, tree.membership(sample)), tree.strategy
 
     sources: dict[str, Sample | Path] = {}
     gated = {}
@@ -68,10 +68,18 @@ def simulate_cohort(
         for sample, result, strategy in pool.map(acquire, range(samples)):  # noqa: B007
             sources[sample.name], gated[sample.name] = sample.path or sample, result
             progress("Simulating", len(gated), samples)
-    return Gating(strategy, read_cohort(sources), gated, provenance={"simulated": kind})
+    return Gating(strategy, read_cohort(sources), gated, provenance=Provenance(simulated=kind))
 
 
 def _written(sample: Sample, path: Path) -> Sample:
-    refuse_to_replace([path])
+    if path.exists() and not _is_simulated(path):
+        raise InputError(f"{path} is not a simulated sample, and would be lost. Write elsewhere.")
     write_sample(path, sample)
     return open_sample(sample.name, SampleFile(path))
+
+
+def _is_simulated(path: Path) -> bool:
+    try:
+        return SIMULATED.items() <= open_sample("", SampleFile(path)).keywords.items()
+    except InputError:
+        return False

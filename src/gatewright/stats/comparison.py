@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -13,13 +13,15 @@ import pandas as pd
 from scipy import stats
 
 from gatewright.data.channels import name_key
-from gatewright.data.cohort import cell_meaning, sheet_column
 from gatewright.data.errors import InputError
-from gatewright.formats.output import protect, write_csv
+from gatewright.data.names import natural_sort
+from gatewright.data.sheet import sheet_column
+from gatewright.formats.output import writing
 from gatewright.formats.samples import FilePath
+from gatewright.formats.tables.csv_writer import write_csv
 from gatewright.formats.tables.sample_sheet import read_sample_sheet
 from gatewright.gates.gating import Gating
-from gatewright.gates.results import Table
+from gatewright.gates.results import Basis, Table
 from gatewright.learn.apply import apply
 from gatewright.runs.gate_sources import Gates
 from gatewright.stats.group_tests import BY_RANKS, PAIRED, Outcome, Test, run_test
@@ -52,6 +54,7 @@ class Comparison:
     values: pd.DataFrame
     notes: tuple[str, ...]
     inputs: tuple[Path, ...]
+    basis: Basis
 
     @property
     def results(self) -> dict[str, Table]:
@@ -59,17 +62,18 @@ class Comparison:
         title = f"{self.measure} by {self.by}"
         shown = ["population", "test", "difference", "hedges_g", "p_value", "q_value"]
         shown += [column for column in self.table.columns if column.startswith("manual_")]
-        return {
+        tables = {
             f"Comparison of {title}": Table.from_frame(
                 self.table[[*shown, "note"]], " ".join(self.notes)
             ),
             f"Values of {title}": Table.from_frame(self.values, kind="group values"),
         }
+        return {title: replace(table, basis=self.basis) for title, table in tables.items()}
 
     def save(self, path: FilePath) -> None:
         """Write `table` as CSV."""
-        protect(self.gating, [Path(path)], self.inputs)
-        write_csv(Path(path), list(self.table.columns), self.table.itertuples(index=False))
+        with writing(self.gating, Path(path), "a comparison", self.inputs) as output:
+            write_csv(output.file(), list(self.table.columns), self.table.itertuples(index=False))
 
     def __repr__(self) -> str:
         return "\n".join([self.table.to_string(index=False), *self.notes])
@@ -108,11 +112,8 @@ def compare(
     """
     if test not in get_args(Test):
         raise InputError(f"There is no test '{test}'. Choose {', '.join(get_args(Test))}.")
-    rows = (
-        read_sample_sheet(Path(sheet), [*gating.samples, *gating.failures])
-        if sheet
-        else gating.cohort.sheet
-    )
+    paths = dict.fromkeys([*gating.samples, *gating.failures]) | gating.cohort.paths
+    rows = read_sample_sheet(Path(sheet), paths) if sheet else gating.cohort.sheet
     design, test, notes = _design(gating, rows, by, donor, test)
     gatings = {"automatic": gating}
     if manual is not None:
@@ -137,7 +138,9 @@ def compare(
         table[f"manual_{column}"] = tables["manual"][column]
     inputs = tuple(Path(each) for each in (sheet, manual) if isinstance(each, str | Path))
     table = table.rename_axis("population").reset_index()
-    return Comparison(gating, by, measure, table, pd.concat(values), tuple(notes), inputs)
+    return Comparison(
+        gating, by, measure, table, pd.concat(values), tuple(notes), inputs, gating.basis(rows)
+    )
 
 
 def _design(
@@ -155,9 +158,7 @@ def _design(
     notes += _listed(
         f"These samples have no {by} and are left out", gating.samples.keys() - groups.keys()
     )
-    order = sorted(
-        set(groups.values()), key=lambda g: (isinstance(cell_meaning(g), str), cell_meaning(g))
-    )
+    order = natural_sort(set(groups.values()))
     if not 2 <= len(order) <= MAX_GROUPS:
         raise InputError(
             f"'{by}' forms {len(order)} groups, and a comparison needs 2 to {MAX_GROUPS}."
@@ -192,7 +193,7 @@ def _design(
 
 
 def _listed(what: str, names: Collection[str]) -> list[str]:
-    return [f"{what}: {', '.join(sorted(names))}."] if len(names) else []
+    return [f"{what}: {', '.join(natural_sort(names))}."] if len(names) else []
 
 
 def _tests(values: pd.DataFrame, test: Test) -> pd.DataFrame:

@@ -12,8 +12,9 @@ from gatewright.data.arrays import Floats
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
-from gatewright.formats.output import protect, sample_files, write_csv
+from gatewright.formats.output import writing
 from gatewright.formats.samples import FilePath, Samples, read_cohort
+from gatewright.formats.tables.csv_writer import write_csv
 from gatewright.formats.tables.labels import write_labels
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gating import Gating
@@ -21,8 +22,9 @@ from gatewright.gates.labels import LabelTree
 from gatewright.gates.membership import Membership
 from gatewright.gates.results import Table
 from gatewright.gates.strategy import Strategy
-from gatewright.learn.apply import tracing
-from gatewright.runs.gate_sources import Gates, read_gates
+from gatewright.learn.apply import tracing_job
+from gatewright.runs.gate_sources import Gates, read_gates, read_gates_for
+from gatewright.runs.run import Run
 from gatewright.runs.saving import check_run_folder, save_run
 from gatewright.stats.validation import gate_held_out, held_out_splits
 
@@ -85,21 +87,22 @@ class Consensus:
     def save(self, folder: FilePath) -> None:
         """Write a run, with `agreement.csv` and the voted labels in `labels/`."""
         folder = Path(folder)
-        files = sample_files(self.gating, folder / "labels", ".csv")
         sources = [voter.source for voter in self.votes.voters.values()]
-        protect(self.gating, [folder / "agreement.csv"], sources)
-        if any(
-            source.exists() and folder.exists() and source.samefile(folder) for source in sources
-        ):
-            raise InputError(f"{folder} is an input and would be overwritten. Write elsewhere.")
+        Run(folder).refuse_inputs(sources, self.gating.cohort)
         check_run_folder(folder, keeps_edits=False)
-        save_run(self.gating, folder)
-        table = self.gating.results["Agreement"]
-        write_csv(folder / "agreement.csv", table.header, table.rows)
-        strategy = self.votes.strategy
-        self.gating.process(
-            lambda s: write_labels(self.votes.membership(s), strategy, files[s.name]), ""
-        )
+        with (
+            writing(self.gating, folder / "labels", "the labels of a consensus", sources) as labels,
+            writing(
+                self.gating, folder / "agreement.csv", "a table of agreement", sources
+            ) as table,
+        ):
+            files, table_file = labels.sample_files(self.gating.samples, ".csv"), table.file()
+            save_run(self.gating, folder)
+            agreement, strategy = self.gating.results["Agreement"], self.votes.strategy
+            write_csv(table_file, agreement.header, agreement.rows)
+            self.gating.process(
+                lambda s: write_labels(self.votes.membership(s), strategy, files[s.name]), ""
+            )
 
     def __repr__(self) -> str:
         return self.agreement.round(3).to_string()
@@ -112,7 +115,8 @@ def consensus(
     samples: Samples, *, gates: Sequence[Gates] | Mapping[str, Gates], progress: Progress = silent
 ) -> Consensus:
     """An event is in a population if it is in the parent, and more than half of `gates` say so."""
-    cohort, voters = read_cohort(samples), _named(gates)
+    cohort = read_cohort(samples)
+    voters = {name: read_gates_for(each, cohort) for name, each in _named(gates).items()}
     trees = {}
     for name, voter in voters.items():
         found, failures = cohort.process(partial(_strategy, voter), "")
@@ -135,12 +139,13 @@ def consensus(
     if len(lost) == len(everything):
         raise InputError(" ".join(["The gatings have no population in common.", *notes[:5]]))
     votes = Votes(first.source, Strategy(p for p in everything if p.path not in lost), voters)
-    gating = tracing(votes).run(cohort, progress)
+    gating = tracing_job(votes).run(cohort, progress)
     if not gating.samples:
         raise InputError("\n".join(gating.failures.values()))
     agreement = _agreement(gating, votes, progress)
     note = " ".join(["F1 against the consensus of the others.", *notes])
-    gating = replace(gating, results={"Agreement": Table.from_frame(agreement.reset_index(), note)})
+    table = replace(Table.from_frame(agreement.reset_index(), note), basis=gating.basis())
+    gating = replace(gating, results={"Agreement": table})
     return Consensus(gating, votes, agreement, notes)
 
 

@@ -9,11 +9,12 @@ import numpy as np
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
-from gatewright.formats.output import protect, write_csv
+from gatewright.formats.output import writing
 from gatewright.formats.samples import FilePath
+from gatewright.formats.tables.csv_writer import write_csv
 from gatewright.gates.gating import Gating
 from gatewright.gates.strategy import Strategy
-from gatewright.runs.gate_sources import Gates, read_gates
+from gatewright.runs.gate_sources import Gates, read_gates_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,8 +54,8 @@ class Scores:
     def save(self, path: FilePath) -> None:
         """Write `by_sample` as CSV."""
         header = list(self.by_sample.columns)
-        protect(self.gating, [Path(path)], also=[self.truth])
-        write_csv(Path(path), header, self.by_sample.itertuples(index=False))
+        with writing(self.gating, Path(path), "a table of scores", [self.truth]) as output:
+            write_csv(output.file(), header, self.by_sample.itertuples(index=False))
 
     def __repr__(self) -> str:
         return self.by_population().round(3).to_string()
@@ -67,7 +68,7 @@ def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Sc
     """Score each population that the gating and the truth both have, matched by path or name."""
     import pandas as pd
 
-    source = read_gates(truth)
+    source = read_gates_for(truth, gating.cohort)
 
     def score(sample: Sample) -> list[tuple[str | int, ...]]:
         tree = source.tree_for(sample)

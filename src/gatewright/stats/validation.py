@@ -18,7 +18,7 @@ from gatewright.gates.results import Table
 from gatewright.gates.strategy import Strategy
 from gatewright.learn.methods.registry import Method
 from gatewright.learn.train import train
-from gatewright.runs.gate_sources import Gates, read_gates
+from gatewright.runs.gate_sources import Gates, read_gates_for
 from gatewright.stats.scores import Scores, evaluate
 
 _CURVE_SIZES = (1, 2, 3, 5, 8, 13, 21, 34, 55)
@@ -92,7 +92,10 @@ class Validation:
             "Cross-validation": Table.from_frame(self.by_population.reset_index(), note),
             "Learning curve": Table.from_frame(self.curve, self.advice, "learning curve"),
         }
-        return replace(self.scores.gating, results=results)
+        basis = self.scores.gating.basis()
+        return replace(
+            self.scores.gating, results={k: replace(v, basis=basis) for k, v in results.items()}
+        )
 
     def __repr__(self) -> str:
         return f"{self.by_population.round(3).to_string()}\n{self.advice}"
@@ -121,10 +124,11 @@ def cross_validate(
     folds
         At most this many; fewer where there are fewer samples or groups.
     """
-    cohort, source = read_cohort(samples), read_gates(gates)
+    cohort = read_cohort(samples)
+    source = read_gates_for(gates, cohort)
     files = [cohort.file(name) for name in cohort]
     if sum(f.path.stat().st_size for f in files if f and f.path.is_file()) < _KEPT_OPEN_BYTES:
-        cohort = cohort.with_open(cohort.process(lambda sample: sample, "Reading", progress)[0])
+        cohort = cohort.with_sources(cohort.process(lambda sample: sample, "Reading", progress)[0])
     splits, failures = held_out_splits(cohort, source, by, folds, seed)
 
     def scored(method: Method, splits: Sequence[Split]) -> Scores:
@@ -192,5 +196,5 @@ def gate_held_out(
         cohort,
         {name: gated[name] for name in cohort if name in gated},
         {name: reason for part in parts for name, reason in part.failures.items()},
-        {**parts[0].provenance, "examples": "the other folds"},
+        replace(parts[0].provenance, examples=("the other folds",), model=None),
     )

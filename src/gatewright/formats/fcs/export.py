@@ -1,22 +1,24 @@
 """Exporting events as FCS files: one population's, or all with a channel per population."""
 
 import re
-from pathlib import Path
+from collections import Counter
 
+from gatewright.data.names import text_key
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Channel, Sample
 from gatewright.formats.fcs.writer import write_sample
-from gatewright.formats.output import sample_files
+from gatewright.formats.output import Output
 from gatewright.gates.gating import Gating
+from gatewright.gates.strategy import Strategy
 
 
 def export_fcs(
-    gating: Gating, folder: Path, progress: Progress, population: str | None = None
+    gating: Gating, output: Output, progress: Progress, population: str | None = None
 ) -> dict[str, str]:
     """Write a file per sample, uncompensated and with its matrix. Returns the failures."""
     chosen = gating.strategy[population].path if population else None
-    ending = re.sub(r"[^\w+-]+", "_", f"_{gating.strategy.short_names[chosen]}") if chosen else ""
-    files = sample_files(gating, folder, f"{ending}.fcs")
+    ending = f"_{_file_names(gating.strategy)[chosen]}" if chosen else ""
+    files = output.sample_files(gating.samples, f"{ending}.fcs")
 
     def write(sample: Sample) -> None:
         membership = gating.membership(sample)
@@ -37,3 +39,14 @@ def export_fcs(
         write_sample(files[sample.name], sample, extra=labels)
 
     return gating.process(write, "Exporting", progress)[1]
+
+
+def _file_names(strategy: Strategy) -> dict[str, str]:
+    """A part of a file name for each population. Those that would be alike are numbered."""
+    plain = {p: re.sub(r"[^\w+-]+", "_", name) for p, name in strategy.short_names.items()}
+    uses = Counter(map(text_key, plain.values()))
+    names, seen = {}, Counter[str]()
+    for path, name in plain.items():
+        seen[key := text_key(name)] += 1
+        names[path] = name if uses[key] == 1 else f"{name}.{seen[key]}"
+    return names

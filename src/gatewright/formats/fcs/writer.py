@@ -9,7 +9,7 @@ import numpy as np
 from gatewright.data.arrays import Floats, Indices, Mask
 from gatewright.data.channels import respell_matrix
 from gatewright.data.sample import ALL_EVENTS, Channel, Sample
-from gatewright.formats.output import atomic_path
+from gatewright.formats.atomic import atomic_path
 from gatewright.formats.spillover import spillover_keyword
 
 _TEXT_START = 64

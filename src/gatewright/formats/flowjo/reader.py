@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from gatewright.data.acquisition import FINGERPRINT_KEYWORD, Acquisition
 from gatewright.data.errors import InputError
 from gatewright.formats.flowjo.axes import SampleAxes
 from gatewright.formats.flowjo.gates import NODES, read_gate
@@ -20,7 +21,6 @@ OTHER_VERSION = (
     "first; from FlowJo 11, export it for version 10), and save it as a .wsp file."
 )
 GROUP_GATE = "sample is not in the workspace, group's gate used"
-_TELLING_KEYWORDS = ("$DATE", "$BTIM", "$ETIM", "GUID", "$WELLID", "WELL ID", "$PLATEID")
 
 
 class SampleReader:
@@ -75,12 +75,12 @@ def _listed_sample(sample: Element) -> tuple[ListedSample, SampleAxes]:
     if node is None:
         raise InputError("A sample has no SampleNode. Save the workspace again in FlowJo 10.")
     axes = SampleAxes(sample, keywords)
+    events = _count(keywords.get("$TOT", "")) or _count(node.get("count", "")) or None
     listed = ListedSample(
         unquote("" if data_set is None else data_set.get("uri", "")).removeprefix("file:"),
         lambda: _tree(node, axes),
         (node.get("name", ""), keywords.get("$FIL", "")),
-        _count(keywords.get("$TOT", "")) or _count(node.get("count", "")) or None,
-        {key: keywords[key] for key in _TELLING_KEYWORDS if key in keywords},
+        Acquisition.from_keywords(events, keywords, keywords.get(FINGERPRINT_KEYWORD, "")),
         axes.spillover,
     )
     return listed, axes

@@ -3,34 +3,36 @@
 import itertools
 import re
 from collections import Counter
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from lxml import etree
 
+from gatewright.data.acquisition import FINGERPRINT_KEYWORD
 from gatewright.data.errors import InputError
+from gatewright.data.matching import Identity
 from gatewright.data.progress import Progress
 from gatewright.formats.fcs.reader import read_fcs
 from gatewright.formats.fcs.writer import write_sample
 from gatewright.formats.flowjo.reader import read_workspace
 from gatewright.formats.flowjo.sample_writer import SampleWriter, add_node, required
 from gatewright.formats.isac import NAMESPACES, add, update, write_xml
-from gatewright.formats.output import protect, sample_files
+from gatewright.formats.output import Output
 from gatewright.formats.xml import Element, attributes, child, children, parse_xml, tag
+from gatewright.gates.gate_set import GateSet, ListedSample
 from gatewright.gates.gating import Gating
 
 _ALL_SAMPLES = "All Samples"
 
 
 def export_workspace(
-    gating: Gating, path: Path, progress: Progress, workspace: Path | None = None
+    gating: Gating, output: Output, progress: Progress, workspace: Path | None = None
 ) -> dict[str, str]:
     """Write each sample's own gates. Returns the failed samples, and gates that FlowJo lacks.
 
     FlowJo needs FCS files, so tables are converted into a folder beside the workspace.
     """
-    source = workspace or _source_workspace(gating)
-    protect(gating, [path], also=[source] if source else [])
+    path, source = output.file(), workspace or source_workspace(gating)
     root = parse_xml(source) if source else _new_workspace()
     if tag(root) != "Workspace":
         raise InputError(f"{source} is not a FlowJo workspace.")
@@ -44,20 +46,20 @@ def export_workspace(
     )
     names = Counter(each.get("name") for each in root.iter("SampleNode"))
     converted = path.with_name(f"{path.stem}_samples")
+    entries = _match(drawn, gating)
     failures: dict[str, str] = {}
     for done, (name, gated) in enumerate(gating.samples.items(), 1):
         try:
             sample = gating.cohort[name]
+            gating.check_file(sample)
             file = sample.path if "$PAR" in sample.keywords and sample.path else None
             if file is None:
-                file = sample_files(gating, converted, ".fcs", [name])[name]
+                file = output.sample_files([name], ".fcs", converted)[name]
                 write_sample(file, sample)
-            listed = None
-            with suppress(InputError):  # Another plate's A1.fcs is a new sample.
-                listed = drawn.listing(sample)
-            # A second file that matches the same entry, such as a copy, gets one of its own.
-            if listed is None or (element := elements.pop(listed, None)) is None:
-                element, listed = _add_sample(root, file, next(sample_ids), names), None
+            listed = entries.get(name)
+            element = (
+                elements[listed] if listed else _add_sample(root, file, next(sample_ids), names)
+            )
             update(required(element, "DataSet"), {"uri": _uri(file)})
             before = listed.tree.resolved_for(sample) if listed else None
             left_out = SampleWriter(element, sample, gate_ids).write(gating.strategy, gated, before)
@@ -75,9 +77,20 @@ def _uri(path: Path) -> str:
     return path.resolve().as_uri().replace("///", "/", 1)
 
 
-def _source_workspace(gating: Gating) -> Path | None:
-    source = Path(gating.provenance.get("workspace", ""))
-    return source if source.is_file() else None
+def source_workspace(gating: Gating) -> Path | None:
+    """The workspace that the gates came from, if it is still there."""
+    source = gating.provenance.workspace
+    return source if source and source.is_file() else None
+
+
+def _match(workspace: GateSet, gating: Gating) -> dict[str, ListedSample]:
+    """Each sample's entry. Another plate's A1.fcs, or a second copy of a file, has none."""
+    if not workspace.listed:
+        return {}
+    cohort = gating.cohort.select(name for name in gating.samples if name in gating.cohort)
+    identities, _ = cohort.process(Identity.of, "")
+    matcher = replace(workspace, cohort=cohort).matcher
+    return matcher.assign(identities, lambda name, listed: listed.has_counts_of(cohort[name]))
 
 
 def _after(identifiers: list[str]) -> int:
@@ -102,7 +115,8 @@ def _add_sample(root: Element, file: Path, number: int, names: Counter[str | Non
     keywords = add(element, "Keywords")
     with file.open("rb") as opened:
         version = opened.read(6)[3:].decode(errors="replace").removesuffix(".0")
-    for key, value in {"FJ_FCS_VERSION": version, **sample.keywords}.items():
+    ours = {FINGERPRINT_KEYWORD: sample.acquisition.fingerprint}
+    for key, value in {"FJ_FCS_VERSION": version, **sample.keywords, **ours}.items():
         add(keywords, "Keyword", {"name": key, "value": value})
     choices = (sample.keywords.get("$FIL"), file.name, f"{file.parent.name}_{file.name}")
     name = next((each for each in choices if each and not names[each]), f"{number}_{file.name}")

@@ -4,7 +4,6 @@ import base64
 import json
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from gatewright.data.transforms import Arcsinh, Linear, Symmetric, Transform
 from gatewright.formats.gate_conversion import convert_gate
 from gatewright.formats.gatingml.document import Document, Heading, add_custom, standard_axis
 from gatewright.formats.isac import write_xml
-from gatewright.formats.output import protect
+from gatewright.formats.output import Output
 from gatewright.gates.gate import Boolean
 from gatewright.gates.gating import Gating
 from gatewright.gates.shapes import Ellipse, Polygon, Rectangle
@@ -27,9 +26,9 @@ Members = list[tuple[str, bool]]
 _OPEN_END = 1e9
 
 
-def export_cytobank(gating: Gating, path: Path, progress: Progress) -> dict[str, str]:
+def export_cytobank(gating: Gating, output: Output, progress: Progress) -> dict[str, str]:
     """Write one file for the experiment. Returns what Cytobank cannot hold, and failed samples."""
-    protect(gating, [path])
+    path = output.file()
     members, left_out = _gate_sets(gating)
     drawable = [p for p in gating.strategy if p.path in members and p.axes]
 
@@ -55,8 +54,8 @@ def _gate_sets(gating: Gating) -> tuple[dict[str, Members], dict[str, str]]:
     members: dict[str, Members] = {ROOT: []}
     left_out = {}
     for population in map(gating.strategy.__getitem__, gating.strategy.gating_order):
-        gate, own = gates[population.path], None
-        if not members.keys() >= {population.parent, *gate.operands}:
+        gate, own = gates.get(population.path), None
+        if gate is None or not members.keys() >= {population.parent, *gate.operands}:
             pass
         elif not isinstance(shape := gate.shape, Boolean):
             plain = len(gate.axes) <= 2 and not any(axis.ratio for axis in gate.axes)

@@ -6,7 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import TypeAdapter
+
 from gatewright.data.errors import InputError
+from gatewright.data.matching import Identity
 from gatewright.formats.gatingml.elements import Definition, custom_text, read_definitions
 from gatewright.formats.xml import Element, children
 from gatewright.gates.gate import Boolean, Gate
@@ -36,7 +39,17 @@ def read_gatingml(root: Element, path: Path) -> GateSet:
     if any(custom_text(each.element, "gate_set_id") for each in definitions.values()):
         return _cytobank(definitions, path)
     nodes = (_Node(key, each.name, each.parent, each.gate) for key, each in definitions.items())
-    return GateSet(path, template=_tree(nodes))
+    return GateSet(path, template=_tree(nodes), made_for=_made_for(root))
+
+
+def _made_for(root: Element) -> Identity | None:
+    """The sample that we exported the file for, if we did."""
+    if not (text := root.findtext("{*}custom_info/gatewright/sample")):
+        return None
+    try:
+        return TypeAdapter(Identity).validate_json(text)
+    except ValueError:
+        raise InputError("Its note of the sample that it was made for is damaged.") from None
 
 
 def _tree(nodes: Iterable[_Node]) -> GateTree:

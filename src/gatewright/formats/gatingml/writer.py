@@ -2,24 +2,27 @@
 
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from gatewright.data.errors import InputError
+from gatewright.data.matching import Identity
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
 from gatewright.formats.gate_conversion import convert_gate
-from gatewright.formats.gatingml.document import Document, Heading, standard_axis
+from gatewright.formats.gatingml.document import Document, Heading, add_custom, standard_axis
 from gatewright.formats.isac import write_xml
-from gatewright.formats.output import protect, sample_files
+from gatewright.formats.output import Output
 from gatewright.gates.gate import Boolean
 from gatewright.gates.gating import Gating
 
 
-def export_gatingml(gating: Gating, path: Path, progress: Progress) -> dict[str, str]:
+def export_gatingml(gating: Gating, output: Output, progress: Progress) -> dict[str, str]:
     """Write `path/<sample>.xml`, or a lone sample's gates to a `path` that ends in `.xml`."""
+    path = output.path
     if path.suffix.lower() != ".xml":
-        files = sample_files(gating, path, ".xml")
+        files = output.sample_files(gating.samples, ".xml")
     elif len(gating.samples) == 1:
-        files = dict.fromkeys(gating.samples, path)
-        protect(gating, [path])
+        files = dict.fromkeys(gating.samples, output.file())
     else:
         raise InputError(f"Gating-ML holds one sample's gates. Give a folder, not {path.name}.")
     return gating.process(
@@ -28,8 +31,8 @@ def export_gatingml(gating: Gating, path: Path, progress: Progress) -> dict[str,
 
 
 def write_gatingml(gating: Gating, sample: Sample, path: Path) -> None:
-    document, strategy = Document(), gating.strategy
-    gates = gating.samples[sample.name].gates
+    document, gated = Document(), gating.samples[sample.name]
+    gates, strategy = gated.gates, gating.strategy.as_gated_by(gated.plain_gates)
     ids = {each.path: document.new_id(each.name) for each in strategy if each.path in gates}
     for population in (strategy[each] for each in strategy.gating_order if each in gates):
         gate, own = gates[population.path].gate, ids[population.path]
@@ -48,4 +51,10 @@ def write_gatingml(gating: Gating, sample: Sample, path: Path) -> None:
         if gate.inverted:
             heading = Heading(own, parent, "gatewright", {"name": population.name})
             document.add_boolean("and", [(identifier, True)], heading)
+    # So that a folder of these files can be matched to its samples again.
+    made_for = Identity(sample.path.name if sample.path else "", (sample.name,), sample.acquisition)
+    add_custom(
+        document.root, "gatewright", {"sample": TypeAdapter(Identity).dump_json(made_for).decode()}
+    )
+    document.root.insert(0, document.root[-1])
     write_xml(document.root, path)

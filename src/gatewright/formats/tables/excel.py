@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
@@ -13,7 +12,8 @@ from gatewright.data.axis import Axis
 from gatewright.data.channels import is_time
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
-from gatewright.formats.output import atomic_path, protect
+from gatewright.formats.atomic import atomic_path
+from gatewright.formats.output import Output
 from gatewright.gates.gating import Frequency, Gating
 from gatewright.gates.marker_values import common_names, marker_axes, medians
 
@@ -24,9 +24,9 @@ _WIDE_PAGES = {
 }
 
 
-def export_excel(gating: Gating, path: Path, progress: Progress) -> dict[str, str]:
+def export_excel(gating: Gating, output: Output, progress: Progress) -> dict[str, str]:
     """Write the workbook. Returns why any sample has no medians."""
-    protect(gating, [path])
+    path = output.file()
 
     def of_markers(sample: Sample) -> tuple[dict[str, Axis], dict[str, dict[str, float]]]:
         axes = marker_axes(sample, gating.samples[sample.name])

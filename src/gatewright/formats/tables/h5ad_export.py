@@ -1,7 +1,6 @@
 """Exporting a cohort's events as one h5ad file, a block at a time."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ from gatewright.data.errors import InputError
 from gatewright.data.positions import Positions
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
-from gatewright.formats.output import atomic_path, protect
+from gatewright.formats.atomic import atomic_path
+from gatewright.formats.output import Output
 from gatewright.formats.tables.h5ad import anndata_module
 from gatewright.gates.gating import Gating
 from gatewright.gates.marker_values import common_names, marker_axes
@@ -22,12 +22,12 @@ from gatewright.gates.strategy import ROOT
 _BLOCK = 10_000
 
 
-def export_h5ad(gating: Gating, path: Path, progress: Progress) -> dict[str, str]:
+def export_h5ad(gating: Gating, output: Output, progress: Progress) -> dict[str, str]:
     """Write all samples' compensated events, with a column of `obs` per population."""
     anndata = anndata_module()
     import h5py
 
-    protect(gating, [path])
+    path = output.file()
 
     def check(sample: Sample) -> dict[str, Axis]:
         axes = marker_axes(sample, gating.samples[sample.name])

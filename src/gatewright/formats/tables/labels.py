@@ -6,15 +6,17 @@ import numpy as np
 
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
-from gatewright.formats.output import atomic_path, csv_text, sample_files
+from gatewright.formats.atomic import atomic_path
+from gatewright.formats.output import Output
+from gatewright.formats.tables.csv_writer import csv_text
 from gatewright.gates.gating import Gating
 from gatewright.gates.membership import Membership
 from gatewright.gates.strategy import Strategy
 
 
-def export_labels(gating: Gating, folder: Path, progress: Progress) -> dict[str, str]:
+def export_labels(gating: Gating, output: Output, progress: Progress) -> dict[str, str]:
     """Write `folder/<sample>.csv`, a row per event in file order. Returns the failures."""
-    files = sample_files(gating, folder, ".csv")
+    files = output.sample_files(gating.samples, ".csv")
 
     def write(sample: Sample) -> None:
         write_labels(gating.membership(sample), gating.strategy, files[sample.name])

@@ -1,61 +1,104 @@
-"""The sample sheet: a row per sample, with its donor, batch, treatment and so on."""
+"""Reading a sample sheet, and finding the column that names the samples."""
 
-import unicodedata
-from collections.abc import Iterable
-from pathlib import Path, PureWindowsPath
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
 
-from gatewright.data.cohort import Sheet
 from gatewright.data.errors import InputError
-from gatewright.formats.sample_names import sample_name
+from gatewright.data.names import path_keys, sample_name, text_key
+from gatewright.data.sheet import Sheet
+from gatewright.data.sheet_matching import NamedRow, SampleNames, match_rows
 from gatewright.formats.tables.pages import Rows, sheet_pages
 
+_NAMES_SAMPLES = re.compile(r"(fcs|sample)?[ _.]?(file|sample|\$?fil|fcs)?[ _.]?(name|id|path)?")
+_COUNTS_ROWS = re.compile(r"|#|(row|line|order|index|no|nr|n|number)\.?( ?(#|no\.?|number))?")
 
-def read_sample_sheet(path: Path, samples: Iterable[str]) -> Sheet:
-    """Each sample's cells by column. The names may be in any column, with or without `.fcs`.
 
-    Rows that name no sample of the cohort are kept, under the name that they give.
-    """
-    names = {_key(name): name for name in samples}
+def read_sample_sheet(path: Path, samples: Mapping[str, Path | None]) -> Sheet:
+    """The sheet of these samples, which are given by name with their files."""
+    return match_rows(read_named_rows(path, samples), samples)
 
-    def named(cell: str) -> str | None:
-        location = PureWindowsPath(cell)
-        own = _key(sample_name(location.name))
-        return names.get(f"{_key(location.parent.name)}_{own}") or names.get(own)
 
-    for rows in sheet_pages(path):
-        hits = [i for row in rows.values() for i, cell in enumerate(row) if cell and named(cell)]
-        if hits:
-            column = max(sorted(set(hits)), key=hits.count)
-            keys = {
-                line: named(row[column]) or row[column]
-                for line, row in rows.items()
-                if len(row) > column and row[column]
-            }
-            first = min(line for line, key in keys.items() if _key(key) in names)
-            return _by_sample(rows, keys, first, path)
+def read_named_rows(path: Path, samples: Mapping[str, Path | None]) -> list[NamedRow]:
+    """Each row with the cell that names its sample. That may be in any column."""
+    names = SampleNames(samples)
+    for page in sheet_pages(path):
+        lines = (n for n, row in page.items() if any(names.lookup(cell) for cell in row))
+        if (first := next(lines, None)) is None:
+            continue
+        header, body = _split(page, first, path)
+        if (column := _name_column(header, body, names, path)) is not None:
+            folder = _folder_column(body, column, names)
+            return [
+                NamedRow(
+                    f"{row[folder]}/{row[column]}" if folder is not None else row[column],
+                    {heading: cell for heading, cell in zip(header, row, strict=False) if heading},
+                    f"{path.name}, line {line}",
+                )
+                for line, row in body.items()
+                if row[column]
+            ]
+    name, file = next(iter(samples.items()))
+    example = f"'{name}' or '{file.absolute().parent.name}/{file.name}'" if file else f"'{name}'"
     raise InputError(
-        f"{path.name} names none of the samples, such as '{next(iter(names.values()))}'. Add a "
-        "column of sample or file names."
+        f"{path.name} names none of the samples, such as {example}. Add a column of sample or "
+        "file names."
     )
 
 
-def _key(name: str) -> str:
-    """A Mac spells the accents in a file's name differently from a spreadsheet."""
-    return unicodedata.normalize("NFKC", name).casefold()
-
-
-def _by_sample(rows: Rows, keys: dict[int, str], first_sample: int, path: Path) -> Sheet:
-    above = [line for line in rows if line < first_sample]
+def _split(page: Rows, first_sample: int, path: Path) -> tuple[list[str], Rows]:
+    """The header, and the rows under it, padded to its width."""
+    above = [line for line in page if line < first_sample]
     if not above:
         raise InputError(f"{path.name} has no header row. Add one that names each column.")
     # A title fills fewer cells than the header, which comes before any other row as full.
-    header_line = max(above, key=lambda line: sum(map(bool, rows[line])))
-    header = rows[header_line]
-    sheet: dict[str, dict[str, str]] = {}
-    for line, key in keys.items():
-        if line > header_line and rows[line] != header:
-            cells = rows[line] + [""] * len(header)
-            row = {heading: cell for heading, cell in zip(header, cells, strict=False) if heading}
-            if sheet.setdefault(key, row) != row:
-                raise InputError(f"{path.name}, line {line}: '{key}' has another row. Keep one.")
-    return sheet
+    start = max(above, key=lambda line: sum(map(bool, page[line])))
+    header = page[start]
+    body = {n: row for n, row in page.items() if n > start and row != header}
+    width = max(map(len, [header, *body.values()]))
+    padded = {line: row + [""] * (width - len(row)) for line, row in body.items()}
+    return header + [""] * (width - len(header)), padded
+
+
+def _name_column(header: list[str], body: Rows, names: SampleNames, path: Path) -> int | None:
+    """The column that names samples. Numbers can do so by chance, where files are numbered."""
+    named: dict[int, dict[int, set[str]]] = {}
+    strength: dict[int, tuple[bool, bool]] = {}
+    has_files = any(sample_name(cell) != cell for row in body.values() for cell in row)
+    for column, heading in enumerate(map(text_key, header)):
+        hits = {n: set(found) for n, row in body.items() if (found := names.lookup(row[column]))}
+        are_numbers = all(body[line][column].isdecimal() for line in hits)
+        is_titled = bool(heading and _NAMES_SAMPLES.fullmatch(heading))
+        by_chance = are_numbers and not is_titled and (has_files or _COUNTS_ROWS.fullmatch(heading))
+        if hits and not by_chance:
+            named[column], strength[column] = hits, (not are_numbers, is_titled)
+    if not named:
+        return None
+    sizes = {column: len(set().union(*hits.values())) for column, hits in named.items()}
+    wide = [column for column in named if 2 * sizes[column] > max(sizes.values())]
+    best = max(wide, key=lambda column: (strength[column], sizes[column]))
+    for rival in (column for column in wide if strength[column] == strength[best]):
+        if any(not named[best].get(line, own) & own for line, own in named[rival].items()):
+            raise InputError(
+                f"{path.name} names the samples both in '{header[best]}' and, differently, in "
+                f"'{header[rival]}'. Head only the right one 'file', and add .fcs to its cells."
+            )
+    return best
+
+
+def _folder_column(body: Rows, column: int, names: SampleNames) -> int | None:
+    """Where file names repeat, a column such as `plate` that holds each file's folder."""
+    rows = [row for row in body.values() if row[column]]
+    found = [names.lookup(row[column]) for row in rows]
+    uses = Counter(text_key(row[column]) for row in rows)
+    repeats = max(uses.values()) > 1 or any(len(each) > 1 for each in found)
+    if not repeats or any(len(path_keys(row[column])) > 1 for row in rows):
+        return None
+    hits = Counter(
+        other
+        for row, samples in zip(rows, found, strict=True)
+        for other, cell in enumerate(row)
+        if other != column and any(names.folders(name)[:1] == (text_key(cell),) for name in samples)
+    )
+    return hits.most_common(1)[0][0] if hits else None

@@ -7,14 +7,14 @@ import pytest
 from builders import dying_elsewhere
 
 import gatewright as gw
-from gatewright.runs import processes
+from gatewright.runs import executor
 
 
 @pytest.fixture
 def cohort(flow, tmp_path, monkeypatch):
-    """Enough samples for two processes, which then take over however short the job."""
-    monkeypatch.setattr(processes, "_WORTH_CORE_SECONDS", -1)
-    monkeypatch.setattr(processes, "available_cores", lambda: 2)
+    """Enough samples for two processes, which are then used however short the job."""
+    monkeypatch.setattr(executor, "_SECONDS_WORTH_PROCESSES", -1)
+    monkeypatch.setattr(executor, "available_cores", lambda: 2)
     for number in range(18):
         shutil.copy(flow.cohort.file(f"flow0{number % 6 + 1}").path, tmp_path / f"{number:02}.fcs")
     (tmp_path / "18.fcs").write_bytes(b"FCS3.1")
@@ -23,10 +23,10 @@ def cohort(flow, tmp_path, monkeypatch):
 
 def test_processes_give_what_threads_give(cohort, flow_model, monkeypatch):
     pools = []
-    pool = processes._in_processes
-    monkeypatch.setattr(processes, "_in_processes", lambda *job: pools.append(job) or pool(*job))
+    pool = executor.in_processes
+    monkeypatch.setattr(executor, "in_processes", lambda *job: pools.append(job) or pool(*job))
     apart = flow_model.predict(cohort)
-    monkeypatch.setattr(processes, "available_cores", lambda: 1)
+    monkeypatch.setattr(executor, "available_cores", lambda: 1)
     together = flow_model.predict(cohort)
     assert len(pools) == 1
     assert (apart.samples, apart.failures) == (together.samples, together.failures)
@@ -34,10 +34,10 @@ def test_processes_give_what_threads_give(cohort, flow_model, monkeypatch):
 
 def test_the_samples_of_a_process_that_dies_are_done_here(cohort):
     work = partial(dying_elsewhere, os.getpid())
-    outcomes = dict(processes.on_all_cores(cohort.select(list(cohort)[:18]), work))
+    outcomes = dict(executor.execute(cohort.select(list(cohort)[:18]), work))
     assert list(outcomes.values()) == [True] * 18
 
 
 def test_a_pools_worker_starts_no_processes(cohort, monkeypatch):
     monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
-    assert dict(processes.on_all_cores(cohort, len))["17"] == 8000
+    assert dict(executor.execute(cohort, len))["17"] == 8000

@@ -1,0 +1,61 @@
+"""The `compare` command."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+import gatewright as gw
+from gatewright.cli.arguments import (
+    Manual,
+    Metadata,
+    RunArgument,
+    unfinished,
+)
+from gatewright.cli.console import finish, say
+from gatewright.cli.summaries import show_by_population, show_not_gated
+
+
+def compare(
+    run: RunArgument,
+    by: Annotated[str, Option(metavar="COLUMN", help="The sheet's column that forms the groups.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE.csv", help="The table to write.")
+    ],
+    metadata: Metadata = None,
+    test: Annotated[
+        Literal["welch", "student", "mann-whitney", "paired", "wilcoxon"],
+        Option(help="With more than two groups, its counterpart."),
+    ] = "welch",
+    measure: Annotated[
+        str, Option(help="Or percent_of_total, count, percent_of:ANCESTOR or median:MARKER.")
+    ] = "percent_of_parent",
+    donor: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="The column of donors, or 'none'. Found by its name."),
+    ] = None,
+    manual: Manual = None,
+) -> None:
+    """Test each population between groups of samples. The run keeps the sheet and the result."""
+    from gatewright.runs.run import Run
+    from gatewright.runs.sheets import with_sheet_file
+
+    opened = Run(run)
+    study = with_sheet_file(opened.require(), metadata) if metadata else opened.require()
+    gating = study.gating
+    comparison = gw.compare(gating, by=by, test=test, measure=measure, donor=donor, manual=manual)
+    replace(comparison, inputs=(*comparison.inputs, *filter(None, [metadata]))).save(output)
+    table = comparison.table.set_index("population")
+    shown = table.filter(regex="^(manual_)?(test|contrast|difference|p_value|q_value|note)$")
+    for column in shown.filter(like="_value"):
+        shown = shown.assign(**{str(column): [f"{p:.2g}" if p == p else "" for p in shown[column]]})
+    show_by_population(shown, gating)
+    for note in comparison.notes:
+        say(note)
+    show_not_gated(gating)
+    try:
+        opened.keep_results(comparison.results, metadata)
+    except OSError as error:  # The table is written, and a read-only run is no reason to fail.
+        say(f"The run's report will not show this comparison. {error}")
+    finish(unfinished(gating))

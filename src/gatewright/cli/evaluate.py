@@ -1,0 +1,36 @@
+"""The `evaluate` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import gatewright as gw
+from gatewright.cli.arguments import GATES_HELP, RunArgument, unfinished
+from gatewright.cli.console import finish, progress_bars, show_table
+from gatewright.cli.summaries import indented, show_some
+
+
+def evaluate(
+    run: RunArgument,
+    truth: Annotated[Path, Option(metavar="GATES", help=GATES_HELP)],
+    min_events: Annotated[
+        int, Option(min=0, help="Average over samples with at least this many true events.")
+    ] = 0,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE.csv", help="Also write each sample's scores."),
+    ] = None,
+) -> None:
+    """Score a run against true gates: accuracy, precision, recall and F1 per population."""
+    gating = gw.load_run(run)
+    with progress_bars() as progress:
+        scores = gw.evaluate(gating, truth=truth, progress=progress)
+    means = scores.by_population(min_events=min_events)
+    rows = [(indented(gating.strategy, path), *rest) for path, *rest in means.itertuples()]
+    rows.append(("mean", *means.drop(columns="samples").mean(), None))
+    show_table(["population", "accuracy", "precision", "recall", "F1", "samples"], rows)
+    show_some(f"Not scored: {truth.name} has no '{path}'." for path in scores.unmatched)
+    if output:
+        scores.save(output)
+    finish({**scores.failures, **unfinished(gating)})

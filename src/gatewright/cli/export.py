@@ -1,0 +1,45 @@
+"""The `export` command."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+import gatewright as gw
+from gatewright.cli.arguments import RunArgument, unfinished
+from gatewright.cli.console import finish, progress_bars, say
+from gatewright.cli.summaries import show_not_gated
+from gatewright.data.wording import counted
+
+
+def export(
+    run: RunArgument,
+    to: Annotated[
+        Literal[
+            "labels", "wsp", "gatingml", "cytobank", "fcs", "h5ad", "xlsx", "png", "svg", "pdf"
+        ],
+        Option(help="One file for wsp, cytobank, h5ad and xlsx; else a folder of one per sample."),
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="PATH", help="Where to write.")],
+    population: Annotated[
+        str | None, Option(metavar="NAME", help="For fcs: only this population's events.")
+    ] = None,
+    workspace: Annotated[
+        Path | None, Option(metavar="FILE.wsp", help="For wsp: the workspace to patch a copy of.")
+    ] = None,
+) -> None:
+    """Write a run's results for other programs."""
+    from gatewright.present.exports import missing_workspace_note
+
+    gating = gw.load_run(run)
+    with progress_bars() as progress:
+        failures = gw.export(
+            gating, to, output, population=population, workspace=workspace, progress=progress
+        )
+    say(f"Exported {counted(len(gating.samples.keys() - failures.keys()), 'sample')} to {output}.")
+    if to == "wsp" and not workspace and (note := missing_workspace_note(gating)):
+        say(note)
+    show_not_gated(gating)
+    if any((file := gating.cohort.file(n)) and not file.path.exists() for n in failures):
+        say(f"If the samples have moved, find them again: gatewright review FOLDER -o {run}")
+    finish(failures | unfinished(gating))

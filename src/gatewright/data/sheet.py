@@ -1,0 +1,43 @@
+"""The sample sheet: each sample's donor, batch, treatment and so on, all as text."""
+
+from collections.abc import Iterable, Mapping
+
+from gatewright.data.channels import name_key
+from gatewright.data.errors import InputError, suggestion
+from gatewright.data.names import text_key
+
+Row = Mapping[str, str]
+Sheet = Mapping[str, Row]
+"""Rows by sample name. A row that names no sample is under the text that it gives."""
+
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
+
+
+def sheet_column(sheet: Sheet, samples: Iterable[str], heading: str) -> dict[str, str]:
+    """A column, for the samples that have a value in it. `Donor 1` and `donor 1` become one."""
+    headings = {name_key(each): each for row in sheet.values() for each in row}
+    if not headings:
+        raise InputError(f"'{heading}' needs a sample sheet. Give one with --metadata.")
+    if name_key(heading) not in headings:
+        hint = suggestion(heading, headings.values())
+        raise InputError(f"The sample sheet has no column '{heading}'.{hint}")
+    spellings: dict[str, str] = {}
+    column = {}
+    for name in samples:
+        for each, cell in sheet.get(name, {}).items():
+            if name_key(each) == name_key(heading) and cell.casefold() not in _MISSING:
+                column[name] = spellings.setdefault(text_key(cell), cell)
+    return column
+
+
+def merge_sheets(old: Sheet, new: Sheet, covered: Iterable[str]) -> Sheet:
+    """The new sheet's columns replace the old one's, in its own rows and in those it `covered`.
+
+    Other columns and other samples' rows stay, so a sheet can be given for each batch.
+    """
+    columns = {name_key(heading) for row in new.values() for heading in row}
+    merged = dict(old)
+    for name in dict.fromkeys([*new, *covered]):
+        others = {h: cell for h, cell in old.get(name, {}).items() if name_key(h) not in columns}
+        merged[name] = {**others, **new.get(name, {})}
+    return {name: row for name, row in merged.items() if row}

@@ -1,0 +1,87 @@
+"""Opening a file of gates, whatever its format."""
+
+import itertools
+import zipfile
+from pathlib import Path
+
+from gatewright.data.errors import InputError
+from gatewright.data.matching import Identity
+from gatewright.data.names import natural_key, path_keys, shared_folders, text_key
+from gatewright.formats.samples import FilePath
+from gatewright.gates.gate_set import GateSet, ListedSample
+from gatewright.gates.labels import LabelTree
+
+_GATE_SUFFIXES = (".wsp", ".wspt", ".xml", ".gml", ".jo", ".flowjo", ".acs")
+_MOST_SEARCHED = 100_000
+
+
+def read_gate_file(path: Path) -> GateSet | LabelTree:
+    """Read a FlowJo workspace, Gating-ML, a folder of Gating-ML files, or a tree of labels."""
+    if path.is_dir():
+        return _read_gatingml_folder(path)
+    if path.suffix.lower() in _GATE_SUFFIXES:
+        return _read_xml(path)
+    from gatewright.formats.tables.tree_file import read_tree_file
+
+    return read_tree_file(path)
+
+
+def is_gate_file(path: FilePath) -> bool:
+    """Whether a file holds gates or a gate tree, and not events."""
+    from gatewright.formats.tables.tree_file import has_tree_header
+
+    path = Path(path)
+    return path.is_file() and (path.suffix.lower() in _GATE_SUFFIXES or has_tree_header(path))
+
+
+def locate_samples(gates: GateSet) -> list[Path]:
+    """The listed samples' files: where they were saved, or else in or near the gates' folder."""
+    folder = gates.source.parent
+    nearby: dict[str, list[Path]] = {}
+    for pattern in ("*", "*/*", "*/*/*"):
+        for path in itertools.islice(folder.glob(pattern), _MOST_SEARCHED):
+            nearby.setdefault(text_key(path.name), []).append(path)
+    found: list[Path] = []
+    for identity in (listed.identity for listed in gates.listed):
+        copies = nearby.get(identity.path[0], [])
+        if saved := identity.local_file:
+            found.append(saved)
+        elif copies:
+            shared = [shared_folders(identity.path, path_keys(each.absolute())) for each in copies]
+            found.append(copies.pop(shared.index(max(shared))))
+    return found
+
+
+def _read_xml(path: Path) -> GateSet:
+    from gatewright.formats.flowjo.reader import OTHER_VERSION, SampleReader, read_workspace
+    from gatewright.formats.gatingml.reader import read_gatingml
+    from gatewright.formats.xml import parse_xml, tag
+
+    if path.suffix.lower() == ".acs":
+        raise InputError(f"{path.name} is an archive. Unzip it, and give the .wsp file inside.")
+    if path.suffix.lower() in (".jo", ".flowjo") or zipfile.is_zipfile(path):
+        raise InputError(f"{path.name} cannot be read. {OTHER_VERSION}")
+    samples = SampleReader()
+    root = parse_xml(path, samples.read_and_slim)
+    try:
+        if tag(root) == "Workspace":
+            return read_workspace(root, path, samples)
+        if tag(root) == "Gating-ML":
+            return read_gatingml(root, path)
+        raise InputError("It is neither a FlowJo workspace nor Gating-ML.")
+    except InputError as error:
+        raise InputError(f"{path.name} cannot be read. {error}") from None
+
+
+def _read_gatingml_folder(folder: Path) -> GateSet:
+    """A folder that `export` wrote: each file has the gates of one sample."""
+    listed = []
+    for file in sorted(folder.glob("[!.]*.xml"), key=lambda path: natural_key(path.name)):
+        gates = _read_xml(file)
+        if gates.listed or not gates.template:
+            raise InputError(f"{folder} is not a run. Give one of its files, such as {file}.")
+        made_for = gates.made_for or Identity(names=(file.stem,))
+        listed.append(ListedSample.of(made_for, gates.template))
+    if not listed:
+        raise InputError(f"{folder} is not a run, and holds no Gating-ML files.")
+    return GateSet(folder, tuple(listed), GateSet.shared_tree(listed))

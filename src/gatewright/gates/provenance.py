@@ -1,0 +1,102 @@
+"""How a gating was made."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from gatewright.gates.share import Share
+
+DIGEST_LENGTH = 16
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:DIGEST_LENGTH]
+
+
+@dataclass(frozen=True)
+class PackedModel:
+    """A model as the bytes that store it. A run keeps it so, and `learn.storage` opens it."""
+
+    document: bytes = field(repr=False)
+    weights: bytes = field(repr=False, compare=False)
+
+    @cached_property
+    def digest(self) -> str:
+        """Identifies the model. The document holds the digest of the weights."""
+        return digest(self.document)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where gates came from, and what it takes to gate more samples in the same way.
+
+    Attributes
+    ----------
+    method
+        The placement method, `"search"`, or empty for gates that were applied as given.
+    gates, workspace
+        The gate file or run that the gates stem from, and the FlowJo workspace behind that.
+    examples, seed
+        What the model was trained on, and with.
+    corrections
+        The number of corrected samples that it has learned from since.
+    simulated
+        The kind of assay, if the samples are simulated.
+    lock, share
+        The settings of the prediction.
+    model, learned_model
+        The model that was given, and the one since learned from corrections.
+    """
+
+    method: str = ""
+    gates: Path | None = None
+    workspace: Path | None = None
+    examples: tuple[str, ...] = ()
+    seed: int | None = None
+    corrections: int = 0
+    simulated: str = ""
+    lock: tuple[str, ...] = ()
+    share: tuple[Share, ...] = ()
+    model: PackedModel | None = None
+    learned_model: PackedModel | None = None
+
+    @classmethod
+    def from_older_format(cls, texts: Mapping[str, str]) -> "Provenance":
+        """From the texts that runs of formats 1 and 2, and models of format 1, hold."""
+        gates, workspace = (Path(texts[k]) if k in texts else None for k in ("gates", "workspace"))
+        seed, corrections = (texts.get(k, "").partition(" ")[0] for k in ("seed", "corrections"))
+        return cls(
+            texts.get("method", ""),
+            gates,
+            workspace,
+            tuple(filter(None, texts.get("examples", "").split(", "))),
+            int(seed) if seed.isdecimal() else None,
+            int(corrections) if corrections.isdecimal() else 0,
+            texts.get("simulated", ""),
+        )
+
+    @property
+    def sources(self) -> list[Path]:
+        """The files that the gates stem from."""
+        return list(dict.fromkeys(filter(None, [self.gates, self.workspace])))
+
+    @property
+    def current_model(self) -> PackedModel | None:
+        return self.learned_model or self.model
+
+    def describe(self) -> dict[str, str]:
+        """The settings in words, for a report."""
+        facts = {
+            "method": self.method,
+            "gates": self.gates and self.gates.name,
+            "workspace": self.workspace and self.workspace.name,
+            "examples": ", ".join(self.examples),
+            "seed": None if self.seed is None else str(self.seed),
+            "corrected samples": self.corrections,
+            "locked": ", ".join(self.lock),
+            "shared": ", ".join(each.population for each in self.share),
+            "simulated": self.simulated,
+        }
+        return {name: str(fact) for name, fact in facts.items() if fact}

@@ -1,0 +1,196 @@
+"""The parts of a study as JSON, one for each row of the store."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, NonNegativeInt
+
+from gatewright.data.acquisition import Acquisition
+from gatewright.data.errors import InputError
+from gatewright.data.sample import Adjustments, SampleFile
+from gatewright.formats.documents import (
+    Digest,
+    Packer,
+    Record,
+    StoredGate,
+    StoredPath,
+    StoredTransform,
+    Unpacker,
+)
+from gatewright.gates.gating import Change, GatedSample, Origin, PlacedGate, Step
+from gatewright.gates.provenance import PackedModel, Provenance
+from gatewright.gates.share import Share
+from gatewright.gates.strategy import ROOT, Strategy
+from gatewright.runs.study import FileState, SampleRecord
+
+
+class StoredPlacement(Record):
+    gate: StoredGate
+    origin: Origin
+    confidence: float | None
+    flags: tuple[str, ...]
+    stored_count: int | None
+    original: "StoredPlacement | None" = None
+
+    @classmethod
+    def pack(cls, placed: PlacedGate, packer: Packer, **more: int) -> Self:
+        original = placed.original and StoredPlacement.pack(placed.original, packer)
+        fields = vars(placed) | {"gate": packer.gate(placed.gate), "original": original}
+        return cls.model_validate(fields | more)
+
+    def unpack(self, unpacker: Unpacker) -> PlacedGate:
+        about = self.origin, self.confidence, self.flags, self.stored_count
+        original = self.original.unpack(unpacker) if self.original else None
+        return PlacedGate(unpacker.gate(self.gate), *about, original)
+
+
+class _CountedPlacement(StoredPlacement):
+    count: NonNegativeInt
+
+
+class StoredGates(Record):
+    events: NonNegativeInt
+    gates: dict[str, _CountedPlacement]
+    skipped: dict[str, str]
+    acquisition: Acquisition | None = None
+
+    @staticmethod
+    def pack(gated: GatedSample, packer: Packer) -> "StoredGates":
+        gates = {
+            path: _CountedPlacement.pack(placed, packer, count=gated.counts[path])
+            for path, placed in gated.gates.items()
+        }
+        return StoredGates(
+            events=gated.counts[ROOT],
+            gates=gates,
+            skipped=dict(gated.skipped),
+            acquisition=gated.acquisition,
+        )
+
+    def unpack(self, unpacker: Unpacker) -> GatedSample:
+        counts = {ROOT: self.events} | {path: each.count for path, each in self.gates.items()}
+        gates = {path: each.unpack(unpacker) for path, each in self.gates.items()}
+        return GatedSample(
+            gates, counts, self.skipped, self.acquisition or Acquisition(self.events)
+        )
+
+
+class StoredFile(Record):
+    path: StoredPath
+    dataset: int
+    rename: dict[str, str]
+    scales: dict[str, StoredTransform]
+    spillover: NonNegativeInt | None
+
+    @classmethod
+    def pack(cls, file: SampleFile, packer: Packer, folder: Path) -> "StoredFile":
+        matrix = file.adjustments.spillover
+        return cls(
+            path=StoredPath.of(file.path, folder),
+            dataset=file.dataset,
+            rename=dict(file.adjustments.rename),
+            scales=dict(file.adjustments.scales),
+            spillover=packer.matrix(matrix) if matrix else None,
+        )
+
+    def unpack(self, unpacker: Unpacker) -> SampleFile:
+        """With the absolute path that the file had."""
+        matrix = None if self.spillover is None else unpacker.matrices[self.spillover]
+        adjustments = Adjustments(self.rename, self.scales, matrix)
+        return SampleFile(Path(self.path.absolute), self.dataset, adjustments)
+
+
+class StoredSample(Record):
+    file: StoredFile | None
+    gated: StoredGates | None
+    failure: str = ""
+    removed: bool = False
+    job: str = ""
+    gate_file: str = ""
+    file_state: FileState | None = None
+    old_checksum: str = ""
+
+    @classmethod
+    def pack(cls, record: SampleRecord, packer: Packer, folder: Path) -> "StoredSample":
+        file = record.file and StoredFile.pack(record.file, packer, folder)
+        gated = record.gated and StoredGates.pack(record.gated, packer)
+        return cls.model_validate(vars(record) | {"file": file, "gated": gated})
+
+    def unpack(self, unpacker: Unpacker) -> SampleRecord:
+        file = self.file and self.file.unpack(unpacker)
+        gated = self.gated and self.gated.unpack(unpacker)
+        fields: dict[str, Any] = {**vars(self), "file": file, "gated": gated}
+        return SampleRecord(**fields)
+
+
+class StoredChange(Record):
+    sample: str
+    name: str
+    parent: str
+    before: StoredPlacement | None
+    after: StoredPlacement | None
+    # Only format 2 has this: the checksum of the sample's file.
+    acquisition: str = Field("", exclude=True)
+
+
+class StoredStep(Record):
+    time: Annotated[str, Field(pattern=r"^[0-9T:.+-]+$")]
+    action: str
+    changes: list[StoredChange]
+    undoes: str | None
+
+    @classmethod
+    def pack(cls, step: Step, packer: Packer) -> "StoredStep":
+        changes = []
+        for each in step.changes:
+            before, after = (
+                p and StoredPlacement.pack(p, packer) for p in (each.before, each.after)
+            )
+            changes.append(vars(each) | {"before": before, "after": after})
+        return cls.model_validate(vars(step) | {"changes": changes})
+
+    def unpack(self, unpacker: Unpacker) -> Step:
+        changes = []
+        for each in self.changes:
+            before, after = (p.unpack(unpacker) if p else None for p in (each.before, each.after))
+            changes.append(Change(each.sample, each.name, each.parent, before, after))
+        return Step(self.time, self.action, tuple(changes), self.undoes)
+
+
+class StoredProvenance(Record):
+    method: str
+    gates: StoredPath | None
+    workspace: StoredPath | None
+    examples: tuple[str, ...]
+    seed: int | None
+    corrections: int
+    simulated: str
+    lock: tuple[str, ...]
+    share: tuple[Share, ...]
+    model: Digest | None
+    learned_model: Digest | None
+
+    @classmethod
+    def pack(cls, provenance: Provenance, folder: Path) -> "StoredProvenance":
+        fields = dict(vars(provenance))
+        for key, value in fields.items():
+            if isinstance(value, Path):
+                fields[key] = StoredPath.of(value, folder)
+            elif isinstance(value, PackedModel):
+                fields[key] = value.digest
+        return cls.model_validate(fields)
+
+    def unpack(self, folder: Path, models: Mapping[str, PackedModel]) -> Provenance:
+        paths = {k: v.find(folder) for k, v in vars(self).items() if isinstance(v, StoredPath)}
+        packed = {k: models[v] for k in ("model", "learned_model") if (v := getattr(self, k))}
+        fields: dict[str, Any] = {**vars(self), **paths, **packed}
+        return Provenance(**fields)
+
+
+def check_trees(records: Iterable[SampleRecord], strategy: Strategy) -> None:
+    """Refuse stored gates that could not be applied."""
+    for gated in filter(None, (record.current for record in records)):
+        for path, placed in gated.gates.items():
+            if not gated.counts.keys() >= {strategy.by_path[path].parent, *placed.gate.operands}:
+                raise InputError(f"'{path}' depends on a gate that is missing")

@@ -1,0 +1,40 @@
+"""Where work on many samples runs: in threads, in processes or on a cluster. It is chosen once."""
+
+import multiprocessing
+from collections.abc import Callable
+
+from gatewright.data.cohort import Cohort, Outcomes, Result
+from gatewright.data.sample import Sample
+from gatewright.data.threads import available_cores
+from gatewright.runs.cluster import Scheduler, on_cluster
+from gatewright.runs.processes import in_processes
+
+# Processes take a second to start, and gain a fifth on two cores. Below this many seconds of
+# Python time in all, threads are sooner done.
+_SECONDS_WORTH_PROCESSES = 12
+_FEWEST_SAMPLES_A_PROCESS = 4
+
+
+def execute(
+    cohort: Cohort,
+    work: Callable[[Sample], Result],
+    seconds_a_sample: float = 0.0,
+    scheduler: "Scheduler | None" = None,
+) -> Outcomes[Result]:
+    """Each sample's name and result, or why it has none, in any order.
+
+    Parameters
+    ----------
+    seconds_a_sample
+        Roughly the time that one sample spends in Python, which threads cannot share. Leave it at
+        0 for work that cannot be pickled.
+    """
+    if scheduler:
+        return on_cluster(cohort, work, scheduler)
+    processes = min(available_cores(), len(cohort) // _FEWEST_SAMPLES_A_PROCESS)
+    is_long = seconds_a_sample * len(cohort) > _SECONDS_WORTH_PROCESSES
+    in_memory = any(isinstance(source, Sample) for source in cohort.sources.values())
+    may_have_children = not multiprocessing.current_process().daemon
+    if processes > 1 and is_long and may_have_children and not in_memory:
+        return in_processes(cohort, work, processes)
+    return cohort.outcomes(work)

@@ -1,0 +1,104 @@
+"""Gating samples into a run, so that a job which is stopped or repeated does nothing twice."""
+
+import time
+from collections.abc import Collection
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from gatewright.data.cohort import Cohort, Failure, Outcomes
+from gatewright.data.progress import Progress
+from gatewright.gates.gating import Gating
+from gatewright.runs.changes import start_again, without_missing_failures
+from gatewright.runs.intake import Intake, take_in
+from gatewright.runs.job import Job, JobResult
+from gatewright.runs.notes import job_notes
+from gatewright.runs.plan import Plan
+from gatewright.runs.run import Run
+from gatewright.runs.sheets import with_rows_for, with_sheet_file
+from gatewright.runs.store import Staged
+
+# Finished samples are saved this often,
+_SAVE_SECONDS = 0.5
+# or less often, so that saving takes at most this share of the time.
+_SAVING_SHARE = 0.05
+
+
+def gate_into(
+    run: Run, cohort: Cohort, job: Job, sheet: Path | None, fresh: bool, progress: Progress
+) -> Gating:
+    """Add samples to a run, and gate whichever of its samples the job has not gated.
+
+    Returns the whole run. If none of the given samples can be gated, the run is left as it was,
+    and only their failures are returned.
+    """
+    with run.locked() as before:
+        run.refuse_inputs(job.provenance.sources, cohort)
+        intake = take_in(start_again(before, cohort) if fresh else before, cohort)
+        given = intake.cohort
+        study = without_missing_failures(with_rows_for(intake, cohort.sheet), spared=given)
+        if sheet:
+            study = with_sheet_file(study, sheet, batch=given)
+        plan = Plan(study, given, () if fresh else intake.unchanged, job, run.path.resolve())
+        resumed = plan.resumable(run.read_staged())
+        # A run that is whole, or has been reviewed, stays as it is until the job is whole.
+        is_first = not before.records or (bool(before.gating.unfinished) and not before.history)
+        saver = _Saver(run, plan, resumed, is_first=is_first)
+        failures = _gate(plan, job, saver, progress)
+        if all(name in failures for name in given):
+            own = {name: failures[name] for name in given}
+            return Gating(job.strategy, given, {}, own, job.provenance)
+        final = plan.final_study(saver.done, failures)
+        after = run.finish_job(without_missing_failures(final))
+    return replace(
+        after.gating,
+        cohort=_with_open_samples(after.gating.cohort, intake, after.gating.samples),
+        failures=final.gating.failures,
+        notes=tuple(job_notes(run.path, before, after, intake, saver.done.keys() - resumed.keys())),
+    )
+
+
+class _Saver:
+    """Stores a job's finished samples every so often."""
+
+    def __init__(self, run: Run, plan: Plan, resumed: dict[str, Staged], *, is_first: bool) -> None:
+        self.done = dict(resumed)
+        self._run, self._plan, self._is_first = run, plan, is_first
+        self._unsaved: dict[str, Staged] = {}
+        self._due = 0.0
+
+    def watch(self, outcomes: Outcomes[JobResult]) -> Outcomes[JobResult]:
+        for name, outcome in outcomes:
+            if not isinstance(outcome, Failure):
+                self.done[name] = self._unsaved[name] = self._plan.stage(name, outcome)
+                if time.monotonic() > self._due and len(self.done) < len(self._plan.todo):
+                    self.save()
+            yield name, outcome
+
+    def save(self) -> None:
+        start = time.monotonic()
+        if self._unsaved and self._is_first:
+            self._run.finish_job(self._plan.study_so_far(self.done))
+        elif self._unsaved:
+            self._run.stage(self._unsaved)
+        self._unsaved, now = {}, time.monotonic()
+        self._due = now + max(_SAVE_SECONDS, (now - start) / _SAVING_SHARE)
+
+
+def _gate(plan: Plan, job: Job, saver: _Saver, progress: Progress) -> dict[str, str]:
+    """Gate what is left to do. Returns why any sample could not be gated."""
+    todo = plan.cohort.select(n for n in plan.todo if n in plan.cohort and n not in saver.done)
+    if not todo:
+        return {}
+    try:
+        with closing(job.outcomes(todo, plan.gate_function())) as outcomes:
+            return todo.gather(saver.watch(outcomes), "Gating", progress)[1]
+    except BaseException:
+        with suppress(OSError):  # A full disk is the error that is on its way up.
+            saver.save()
+        raise
+
+
+def _with_open_samples(cohort: Cohort, intake: Intake, gated: Collection[str]) -> Cohort:
+    """A run cannot keep samples that were given in memory, but the caller still has them."""
+    return cohort.with_sources({n: each for n, each in intake.cohort.sources.items() if n in gated})

@@ -1,0 +1,50 @@
+"""Finding a run's sample files after the run has been moved or copied."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from gatewright.data.errors import InputError
+from gatewright.formats.documents import StoredPath
+from gatewright.formats.samples import open_sample
+from gatewright.runs.study import SampleRecord
+
+_FILES_TRIED_A_FOLDER = 8
+
+
+def relocate(
+    records: Mapping[str, SampleRecord], paths: Mapping[str, StoredPath], run: Path
+) -> dict[str, SampleRecord]:
+    """The new records of the samples that have moved with the run.
+
+    It is decided for a folder at a time, so that a copy never reads some files of the original.
+    """
+    folders: dict[Path, dict[str, SampleRecord]] = {}
+    for name, path in paths.items():
+        record, beside = records[name], path.beside(run)
+        if record.file and beside != record.file.path:
+            moved = replace(record, file=replace(record.file, path=beside))
+            folders.setdefault(record.file.path.parent, {})[name] = moved
+    return {
+        name: record
+        for former, moved in folders.items()
+        if _has_moved(former, list(moved.values()))
+        for name, record in moved.items()
+    }
+
+
+def _has_moved(former: Path, moved: Sequence[SampleRecord]) -> bool:
+    """The run alone may have moved, to a project whose files have the same names."""
+    present = [each for each in moved if each.file and each.file.path.is_file()]
+    if not present or not former.exists():
+        return bool(present)
+    return any(map(_is_in_its_file, present[:_FILES_TRIED_A_FOLDER]))
+
+
+def _is_in_its_file(record: SampleRecord) -> bool:
+    if not (record.file and record.gated):
+        return False
+    try:
+        return not open_sample("", record.file).acquisition.conflict(record.gated.acquisition)
+    except (InputError, OSError):
+        return False

@@ -1,0 +1,62 @@
+"""What a user should hear about a job's effect on a run."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from gatewright.data.wording import counted, some_of
+from gatewright.runs.history import reviewed_gates
+from gatewright.runs.intake import Intake
+from gatewright.runs.study import Study
+
+_MOST_ABOUT_NAMES = 10
+
+
+def job_notes(
+    folder: Path, before: Study, after: Study, intake: Intake, gated_now: Collection[str]
+) -> Iterator[str]:
+    samples = after.gating.samples
+    added = [name for name in samples if name in intake.new]
+    if before.records and added:
+        yield f"Added {counted(len(added), 'sample')} to {folder}."
+    if kept := [name for name in samples if name not in gated_now]:
+        yield f"Kept {counted(len(kept), 'sample')} that {folder} had already."
+    if again := [n for n in gated_now if n in before.gating.samples and n in samples]:
+        yield f"Gated {counted(len(again), 'sample')} of {folder} again."
+    yield from intake.notes[:_MOST_ABOUT_NAMES]
+    if more := intake.notes[_MOST_ABOUT_NAMES:]:
+        yield f"The like holds for {counted(len(more), 'more sample')}."
+    yield from _copies(after, added)
+    if after.sheet and (lacking := [name for name in samples if name not in after.sheet]):
+        yield f"The sample sheet has no row for {some_of(lacking)}."
+    if corrections := after.provenance.corrections:
+        learned_from = counted(corrections, "corrected sample")
+        yield f"The model includes what review learned from {learned_from}."
+    yield from _reviewed(after)
+    if dropped := [title for title in before.results if title not in after.results]:
+        yield f"Results on the former samples, gates or sheet were dropped: {', '.join(dropped)}."
+
+
+def _copies(study: Study, added: Sequence[str]) -> Iterator[str]:
+    """The same events under two names would count twice in every statistic."""
+    samples, groups = study.gating.samples, dict[str, list[str]]()
+    for name, gated in samples.items():
+        groups.setdefault(gated.acquisition.fingerprint or name, []).append(name)
+    repeated = dict.fromkeys(samples[name].acquisition.fingerprint or name for name in added)
+    for names in [groups[key] for key in repeated if len(groups[key]) > 1][:_MOST_ABOUT_NAMES]:
+        yield f"{some_of(names)} hold the same events. Remove the copies, or each will count."
+
+
+def _reviewed(study: Study) -> Iterator[str]:
+    samples = study.gating.samples
+    in_place = [
+        name in samples and path in samples[name].gates
+        for name, kept in reviewed_gates(study.history).items()
+        for path in kept
+    ]
+    if any(in_place):
+        yield f"Kept {counted(sum(in_place), 'reviewed gate')}."
+    if absent := in_place.count(False):
+        yield (
+            f"Set aside {counted(absent, 'reviewed gate')} whose sample or parent is not in this "
+            "run. They come back with it."
+        )

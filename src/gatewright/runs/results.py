@@ -1,0 +1,44 @@
+"""Which of a study's results still hold."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from gatewright.data.errors import InputError
+from gatewright.gates.results import Table
+from gatewright.runs.study import Study
+
+
+def add_results(study: Study, results: Mapping[str, Table]) -> Study:
+    """Results on other counts are refused. Those on another sheet than the new ones are dropped."""
+    bases = [table.basis for table in results.values() if table.basis]
+    if any(basis.counts != study.gating.basis().counts for basis in set(bases)):
+        raise InputError("These results are not of the run's present gates. Compute them again.")
+    sheets = {basis.sheet for basis in bases if basis.sheet}
+    kept = {
+        title: table
+        for title, table in study.results.items()
+        if not (sheets and table.basis and table.basis.sheet) or table.basis.sheet in sheets
+    }
+    return replace(study, results={**kept, **results})
+
+
+def drop_outdated_results(old: Study, new: Study, *, gates_moved: bool) -> Study:
+    """The new study without results that rest on former gates or on a former sheet.
+
+    A result that does not say what it rests on is dropped when either changes, unless the change
+    itself brought it.
+    """
+    sheet_changed, are_old = new.sheet is not old.sheet, new.results is old.results
+    if not new.results or not (gates_moved or sheet_changed):
+        return new
+    if gates_moved and are_old:
+        return replace(new, results={})
+    now = new.gating.basis(new.sheet)
+
+    def holds(title: str, table: Table) -> bool:
+        if table.basis is None:
+            return not are_old and (gates_moved or title not in old.results)
+        on_this_sheet = table.basis.sheet in ("", now.sheet) or not now.sheet
+        return table.basis.counts == now.counts and on_this_sheet
+
+    return replace(new, results={t: table for t, table in new.results.items() if holds(t, table)})

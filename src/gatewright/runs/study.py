@@ -1,0 +1,151 @@
+"""All that a run holds, as a value. A change makes a new one, which `Run` then stores."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from gatewright.data.cohort import Cohort
+from gatewright.data.sample import SampleFile
+from gatewright.data.sheet import Sheet
+from gatewright.formats.samples import open_sample
+from gatewright.gates.gating import GatedSample, Gating, Step
+from gatewright.gates.provenance import Provenance
+from gatewright.gates.results import Table
+from gatewright.gates.strategy import Strategy
+
+
+class FileState(NamedTuple):
+    """What the file system says of a file, to notice a change without reading it."""
+
+    size: int
+    modified: int
+    changed: int
+    inode: int
+
+    @classmethod
+    def of(cls, path: Path) -> "FileState | None":
+        try:
+            status = path.stat()
+        except OSError:
+            return None
+        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+
+
+@dataclass(frozen=True)
+class SampleRecord:
+    """One sample of a study.
+
+    Attributes
+    ----------
+    file
+        Where it is and how to read it. A sample that was in memory has none.
+    gated
+        Its latest gates and counts. They are kept, but not shown, while it is removed or failed.
+    failure
+        Why it has no current gates.
+    job
+        A digest of the model or gate file and the settings that gated it.
+    gate_file
+        The file that its gates were taken from, relative to the run.
+    file_state
+        Its file's, when it was gated.
+    old_checksum
+        For a sample that a run of format 2 knew only from its edits: the checksum of its file.
+    """
+
+    file: SampleFile | None = None
+    gated: GatedSample | None = None
+    failure: str = ""
+    removed: bool = False
+    job: str = ""
+    gate_file: str = ""
+    file_state: FileState | None = None
+    old_checksum: str = ""
+
+    @property
+    def current(self) -> GatedSample | None:
+        """Its gates, if they are part of the study's results."""
+        return None if self.removed or self.failure else self.gated
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """The samples by name, and what they share. `Gating` describes the other attributes."""
+
+    records: Mapping[str, SampleRecord] = field(default_factory=dict)
+    strategy: Strategy = field(default_factory=lambda: Strategy(()))
+    provenance: Provenance = field(default_factory=Provenance)
+    sheet: Sheet = field(default_factory=dict)
+    results: Mapping[str, Table] = field(default_factory=dict)
+    history: tuple[Step, ...] = ()
+
+    @cached_property
+    def gating(self) -> Gating:
+        """The study as the rest of the program sees it."""
+        samples = {name: gated for name, each in self.records.items() if (gated := each.current)}
+        failures = {n: r.failure for n, r in self.records.items() if r.failure and not r.removed}
+        about = failures, self.provenance, self.results
+        return Gating(self.strategy, self.cohort(samples), samples, *about, history=self.history)
+
+    @property
+    def members(self) -> list[str]:
+        """The samples that have not been removed."""
+        return [name for name, record in self.records.items() if not record.removed]
+
+    def cohort(self, names: Iterable[str]) -> Cohort:
+        """Those of these samples that have a file."""
+        files = {name: file for name in names if (file := self.records[name].file)}
+        return Cohort(files, open_sample, self.sheet)
+
+    def with_records(self, records: Mapping[str, SampleRecord]) -> "Study":
+        """The study with these records added or replaced. An equal one stays the same object."""
+        changed = {n: new for n, new in records.items() if not _same(self.records.get(n), new)}
+        return replace(self, records={**self.records, **changed}) if changed else self
+
+    def with_gates_of(self, gating: Gating) -> "Study":
+        """The study with the tree and the gates of an edited copy of its `gating`."""
+        records = {
+            name: replace(self.records[name], gated=gated)
+            for name, gated in gating.samples.items()
+            if gated is not self.records[name].gated
+        }
+        return replace(self.with_records(records), strategy=gating.strategy)
+
+    def reusing(self, old: "Study") -> "Study":
+        """An equal study that shares each unchanged part with `old`, or `old` itself if all are."""
+        records = {
+            name: old.records[name] if _same(old.records.get(name), record) else record
+            for name, record in self.records.items()
+        }
+        same_tree = self.strategy is old.strategy or list(self.strategy) == list(old.strategy)
+        parts = {"strategy": old.strategy if same_tree else self.strategy}
+        for name in ("provenance", "sheet", "results", "history"):
+            ours, theirs = getattr(self, name), getattr(old, name)
+            parts[name] = theirs if ours is theirs or ours == theirs else ours
+        new = Study(records, **parts)  # type: ignore[arg-type]
+        same_parts = all(part is getattr(old, name) for name, part in parts.items())
+        return old if same_parts and not new.changed_since(old) else new
+
+    def changed_since(self, old: "Study") -> list[str]:
+        """The samples whose records are new, changed or gone."""
+        changed = [n for n, record in self.records.items() if old.records.get(n) is not record]
+        return changed + sorted(old.records.keys() - self.records.keys())
+
+    def moved_since(self, old: "Study") -> list[str]:
+        """The samples that came, went, or have other shapes or counts. Accepting moves nothing."""
+
+        def shown(study: Study, name: str) -> object:
+            gated = study.records[name].current if name in study.records else None
+            return gated and (gated.plain_gates, gated.counts)
+
+        return [name for name in self.changed_since(old) if shown(self, name) != shown(old, name)]
+
+
+def _same(old: SampleRecord | None, new: SampleRecord) -> bool:
+    if old is new:
+        return True
+    if old is None or old != new:
+        return False
+    return not (old.gated and new.gated) or old.gated.acquisition == new.gated.acquisition
