@@ -4,8 +4,8 @@ import hashlib
 import flowkit
 import numpy as np
 import pytest
-from builders import fcs_bytes, fcs_keywords
-from hypothesis import given
+from builders import fcs_bytes, fcs_keywords, template_of
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import gatewright as gw
@@ -96,3 +96,77 @@ def test_spillover_by_name_by_number_unnamed_and_with_decimal_commas(read, spill
 def test_damaged_files_are_refused_by_name(read, content, cause):
     with pytest.raises(gw.InputError, match=rf"\.fcs cannot be read: .*{cause}"):
         read(content)
+
+
+@given(st.lists(st.integers(1, 33), min_size=1, max_size=5), st.integers(20, 40), st.data())
+def test_packed_integers_of_any_widths(read, widths, events, draws):
+    assume(any(width % 8 for width in widths))
+    row = st.tuples(*(st.integers(0, 2**width - 1) for width in widths))
+    rows = draws.draw(st.lists(row, min_size=events, max_size=events))
+    stream, length = 0, 0
+    for values in rows:
+        for value, width in zip(values, widths, strict=True):
+            stream, length = stream | value << length, length + width
+    keywords = fcs_keywords([f"c{n}" for n in range(len(widths))], events, "I", order="4,3,2,1")
+    for number, width in enumerate(widths, 1):
+        keywords |= {f"$P{number}B": width, f"$P{number}R": 2**width}
+    sample = read(fcs_bytes(keywords, stream.to_bytes(-(-length // 8), "little"), version="2.0"))
+    assert list(map(tuple, sample.to_numpy(raw=True).tolist())) == rows
+
+
+def test_ten_bits_in_whole_words_are_not_packed_even_when_cut_short(read):
+    values = np.arange(200, dtype="<u2")
+    content = fcs_bytes(fcs_keywords(["a", "b"], 100, "I", 10, top=1024), values.tobytes())
+    assert read(content).to_numpy().ravel().tolist() == values.tolist()
+    with pytest.raises(gw.InputError, match="truncated"):
+        read(content[:-150])
+
+
+@pytest.mark.parametrize(
+    ("marker", "encoding"),
+    [
+        *((marker, "latin-1") for marker in ("Größe", "µ chain", "°C")),
+        *((marker, "utf-8") for marker in ("Größe", "IFN-γ", "Cytek®", "°C", "™")),  # noqa: RUF001
+    ],
+)
+def test_keywords_in_latin_1_and_in_utf_8(read, marker, encoding):
+    text = marker.encode(encoding)
+    content = fcs_bytes(PLAIN | {"$P1S": "?" * len(text)}, EVENTS.tobytes())
+    assert read(content.replace(b"?" * len(text), text, 1)).channels[0].marker == marker
+
+
+def test_a_gate_stored_with_unread_letters_still_finds_its_channel(read):
+    sample = read(fcs_bytes(PLAIN | {"$P2S": "Größe"}, EVENTS.tobytes()))
+    gate = gw.Gate(gw.Rectangle((4,), (99,)), (gw.Axis("b", "Gr\ufffd\ufffde"),))
+    assert next(gw.apply(template_of({"p": gate}), sample).rows()).count == 4
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        *({"$P1E": text} for text in ("x,0", "4", "4,x", "-4,0", "4,0,1", "400,0")),
+        *({"$P1R": text} for text in ("x", "", "0")),
+        *({"$P2G": text} for text in ("x", "-2")),
+        *({"$TOT": text} for text in ("x", "0", "10", "0,020")),
+        {"$p2g": 8},
+        {"$BEGINSTEXT": 9000, "$ENDSTEXT": 9100},
+    ],
+    ids=str,
+)
+def test_a_damaged_keyword_that_decides_values_is_refused(read, damage):
+    keywords = fcs_keywords(["a", "b"], 20, "I", 16, top=1024, P1E="4,0", P2G=2)
+    assert len(read(fcs_bytes(keywords, bytes(80)))) == 20
+    with pytest.raises(gw.InputError, match="cannot be read"):
+        read(fcs_bytes(keywords | damage, bytes(80)))
+
+
+def test_a_log_amplifier_with_decimal_commas(read):
+    keywords = fcs_keywords(["a"], 1, "I", 16, top=1024, P1E="4,5,0,1")
+    assert read(fcs_bytes(keywords, b"\0\2")).values(0) == pytest.approx([0.1 * 10**2.25])
+
+
+@pytest.mark.parametrize(("step", "flagged"), [("0.5", False), ("xxxx", True), ("0", True)])
+def test_a_gate_on_seconds_is_flagged_where_the_timestep_is_unusable(read, step, flagged):
+    sample = read(fcs_bytes(fcs_keywords(["a", "Time"], 6, TIMESTEP=step), EVENTS.tobytes()))
+    gate = gw.Gate(gw.Rectangle((0,), (4,)), (gw.Axis("Time"),))
+    assert ("$TIMESTEP" in next(gw.apply(template_of({"p": gate}), sample).rows()).flags) == flagged

@@ -20,6 +20,7 @@ _DYES = (
 )
 _DYE_TAG = re.compile(rf"(?<![a-z\d])({_DYES})(?![a-z\d])", re.IGNORECASE)
 _TIME_NAMES = {"time", "hdrt"}
+_UNREAD_LETTER = "\N{REPLACEMENT CHARACTER}"
 
 
 @lru_cache(maxsize=4096)
@@ -39,6 +40,11 @@ def _undyed_key(name: str) -> str:
     return key if len(key) > 1 else name_key(name)
 
 
+def _ascii_key(name: str) -> str:
+    """Version 0.2.0 could not read Latin-1 letters, and its runs and models have such names."""
+    return name_key(name.encode("ascii", errors="ignore").decode())
+
+
 def is_time(name: str) -> bool:
     return name_key(name) in _TIME_NAMES
 
@@ -54,6 +60,8 @@ def find_channel(sample: Sample, axis: Axis) -> int:
     detector = name_key(axis.channel)
     on_detector = [i for i, each in enumerate(channels) if name_key(each.name) == detector]
     found = called(name_key) or called(_undyed_key)
+    if not found and _UNREAD_LETTER in axis.label:
+        found = called(_ascii_key)
     found = found or [index for index in on_detector if not channels[index].marker]
     found = [index for index in found if index in on_detector] or found
     found = [index for index in found if channels[index].name == axis.channel] or found

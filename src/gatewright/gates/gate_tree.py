@@ -1,12 +1,13 @@
 """A tree with one gate per population."""
 
 import contextlib
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
 from gatewright.data.axis import Axis
-from gatewright.data.channels import find_channel, resolve_axis
+from gatewright.data.channels import find_channel, is_time, resolve_axis
 from gatewright.data.errors import InputError
 from gatewright.data.sample import Sample
 from gatewright.data.transforms import Linear, Symmetric
@@ -16,6 +17,8 @@ from gatewright.gates.membership import Membership
 from gatewright.gates.reprojection import reproject
 from gatewright.gates.shapes import Quadrant, Rectangle
 from gatewright.gates.strategy import Population, Strategy
+
+TIME_IN_TICKS = "file's $TIMESTEP is no positive number, time taken as stored"
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,17 +78,30 @@ class GateTree:
 
         def rebound(placed: PlacedGate) -> PlacedGate:
             gate = replace(placed.gate, axes=tuple(map(own, placed.gate.axes)))
-            return replace(placed, gate=_on_usual_scales(gate, sample))
+            flags = placed.flags
+            if _lacks_seconds(gate, sample) and TIME_IN_TICKS not in flags:
+                flags += (TIME_IN_TICKS,)
+            return replace(placed, gate=_on_usual_scales(gate, sample), flags=flags)
 
         tree = self.of((each, rebound(self.gates[each.path])) for each in self.strategy)
         return replace(tree, skipped=self.skipped, unchecked=self.unchecked)
+
+
+def _lacks_seconds(gate: Gate, sample: Sample) -> bool:
+    """Whether a gate is on time in seconds, and the file's `$TIMESTEP` could not be used."""
+    timed = any(is_time(axis.channel) and axis.gain is None for axis in gate.axes)
+    if not timed or "$TIMESTEP" not in sample.keywords:
+        return False
+    with contextlib.suppress(ValueError):
+        return not 0 < float(sample.keywords["$TIMESTEP"].replace(",", ".")) < math.inf
+    return True
 
 
 def _on_usual_scales(gate: Gate, sample: Sample) -> Gate:
     """A rectangle in raw units is the same on any scale, so it gets one fit to see and learn on."""
 
     def scaled(axis: Axis) -> Axis:
-        if axis == Axis(axis.channel, axis.marker, Linear(), axis.compensation):
+        if axis == Axis(axis.channel, axis.marker, Linear(), axis.compensation, gain=axis.gain):
             with contextlib.suppress(InputError):
                 scale = sample.channels[find_channel(sample, axis)].scale
                 return replace(axis, transform=scale) if isinstance(scale, Symmetric) else axis

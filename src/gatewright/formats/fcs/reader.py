@@ -1,5 +1,6 @@
 """Reading FCS 2.0 to 3.2 and LMD files through a memory map."""
 
+import itertools
 import math
 import mmap
 import re
@@ -15,14 +16,20 @@ from numpy.typing import NDArray
 from gatewright.data.arrays import Indices
 from gatewright.data.channels import is_time
 from gatewright.data.errors import InputError
-from gatewright.data.sample import Channel, Sample
+from gatewright.data.sample import ArrayStore, Channel, EventStore, Sample
 from gatewright.data.scales import default_scale
 from gatewright.data.transforms import MAX_DECADES, Log
+from gatewright.formats.fcs.packed import MAX_PACKED_BITS, unpack
 from gatewright.formats.spillover import spillover_from_keywords
 
 MAX_CHANNELS = 10_000
 MAX_TEXT_BYTES = 100 << 20
 _HEADER_BYTES = 58
+# Some writers round the data segment up to a whole word.
+_PADDING_BYTES = 7
+_DECIDES_VALUES = re.compile(
+    r"\$(PAR|TOT|DATATYPE|BYTEORD|TIMESTEP|P\d+([BEGNR]|DATATYPE))|\$?SPILL(OVER)?"
+)
 
 Keywords = Mapping[str, str]
 Span = tuple[int, int]
@@ -89,7 +96,9 @@ def _header_span(content: mmap.mmap, start: int, place: int) -> Span:
 
 
 def _keyword_span(keywords: Keywords, segment: str) -> Span:
-    first, last = (int(_number(keywords, f"${end}{segment}", 0)) for end in ("BEGIN", "END"))
+    """An offset that is no number counts as absent, so that the header's can serve."""
+    texts = (keywords.get(f"${end}{segment}", "") for end in ("BEGIN", "END"))
+    first, last = (int(text) if re.fullmatch(r"\d{1,20}", text) else 0 for text in texts)
     return first, last
 
 
@@ -104,7 +113,9 @@ def _keywords(content: mmap.mmap, start: int) -> dict[str, str]:
     delimiter = content[start + first : start + first + 1]
     keywords = _parse_text(content[start + first : start + last + 1], delimiter)
     first, last = _keyword_span(keywords, "STEXT")
-    if 0 < first < last < first + MAX_TEXT_BYTES and start + last <= len(content):
+    if 0 < first < last:
+        if last > min(len(content) - start, first + MAX_TEXT_BYTES):  # A matrix may be there.
+            raise InputError("its further keywords are cut short or misplaced. Copy it again.")
         extra = content[start + first : start + last + 1]
         if extra.startswith(delimiter):  # Some instruments keep a zip archive here.
             return _parse_text(extra, delimiter) | keywords
@@ -115,25 +126,45 @@ def _parse_text(text: bytes, delimiter: bytes) -> dict[str, str]:
     """A doubled delimiter is itself inside a value, but an empty value straight after a keyword."""
     mark = re.escape(delimiter)
     pair = re.compile(rb"([^%b]++)(?:%b((?:[^%b]++|%b%b)*+))?" % ((mark,) * 5))
-    return {
-        key.decode(errors="replace").strip().upper(): (
-            value.replace(delimiter * 2, delimiter).decode(errors="replace").strip()
-        )
-        for key, value in pair.findall(text)
-        if key.strip(b" \0")
-    }
+    keywords: dict[str, str] = {}
+    for raw_key, raw_value in pair.findall(text):
+        if raw_key.strip(b" \0"):
+            key = _decode(raw_key).upper()
+            value = _decode(raw_value.replace(delimiter * 2, delimiter))
+            if keywords.get(key, value) != value and _DECIDES_VALUES.fullmatch(key):
+                raise InputError(f"it has two different values of {key}. Export it again.")
+            keywords[key] = value
+    return keywords
+
+
+def _decode(text: bytes) -> str:
+    if text.isascii():  # Nearly all are, and a file has thousands.
+        return text.decode().strip()
+    from charset_normalizer import from_bytes
+
+    # A keyword is too short to be judged by its looks. Shown one byte, the library takes the
+    # first encoding in which all of it is valid.
+    encodings = ["utf_8", "cp1252", "latin_1"]
+    found = from_bytes(text, 1, 1, 100, cp_isolation=encodings, preemptive_behaviour=False)
+    return str(found.best()).strip()
+
+
+def _as_number(text: str) -> float:
+    """NaN for anything but a finite number, which may have a decimal comma."""
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
+    return number if math.isfinite(number) else math.nan
 
 
 def _number(keywords: Keywords, key: str, default: float | None = None) -> float:
-    try:
-        number = float(keywords.get(key, "").replace(",", "."))
-    except ValueError:
-        number = math.nan
-    if math.isfinite(number):
-        return number
-    if default is None:
+    """The default serves for a keyword that is absent or empty, never for a damaged one."""
+    if not keywords.get(key) and default is not None:
+        return default
+    if math.isnan(number := _as_number(keywords.get(key, ""))):
         raise InputError(f"its keyword {key} is missing or not a number. Export it again.")
-    return default
+    return number
 
 
 def _data_type(keywords: Keywords, number: int) -> str:
@@ -152,19 +183,36 @@ def _channel(keywords: Keywords, number: int) -> Channel:
     marker = keywords.get(f"$P{number}S", "")
     marker = "" if marker == name else marker
     top = _number(keywords, f"$P{number}R", 1)
-    parts = keywords.get(f"$P{number}E", "").split(",")
-    amplifier = dict(zip(("decades", "start"), parts, strict=False))
-    decades = _number(amplifier, "decades", 0)
     if is_time(name):
-        gain = _number(keywords, "$TIMESTEP", 1)
-    elif decades > 0 and _data_type(keywords, number) == "I":
-        start = abs(_number(amplifier, "start", 1)) or 1
-        scale = Log(start * 10 ** min(decades, MAX_DECADES), decades)
-        return Channel(name, marker, 1, decades / max(top, 1), start, scale)
-    else:
-        gain = 1 if decades else 1 / (_number(keywords, f"$P{number}G", 1) or 1)
-    gain = gain if gain > 0 else 1
-    return Channel(name, marker, gain, scale=default_scale(name, top * gain))
+        # Some instruments write a placeholder. Time is then in ticks, and gates on it are flagged.
+        step = _as_number(keywords.get("$TIMESTEP", ""))
+        gain = step if step > 0 else 1
+        return Channel(name, marker, gain, scale=default_scale(name, top * gain))
+    decades, start = _amplifier(keywords, number)
+    if decades and _data_type(keywords, number) == "I":
+        if top <= 1:
+            raise InputError(f"its log channel {name} has no range, $P{number}R. Export it again.")
+        return Channel(name, marker, 1, decades / top, start, Log(start * 10**decades, decades))
+    divisor = 1 if decades else _number(keywords, f"$P{number}G", 1) or 1  # Zero means unset.
+    if divisor < 0:
+        raise InputError(f"its gain $P{number}G is negative. Export it again.")
+    return Channel(name, marker, 1 / divisor, scale=default_scale(name, top * (1 / divisor)))
+
+
+def _amplifier(keywords: Keywords, number: int) -> tuple[float, float]:
+    """A log amplifier's decades and first value. A linear one has no decades."""
+    text = keywords.get(f"$P{number}E", "")
+    if not text.strip("0., "):
+        return 0, 1
+    parts = [part.strip() for part in text.split(",")]
+    if len(parts) == 4:  # Two numbers with decimal commas.
+        parts = [",".join(parts[:2]), ",".join(parts[2:])]
+    decades, start = map(_as_number, parts) if len(parts) == 2 else (math.nan, math.nan)
+    if 0 <= decades <= MAX_DECADES and start >= 0:
+        return decades, start or 1  # The standard reads a start of 0 as 1.
+    if _data_type(keywords, number) != "I":  # Floats are linear whatever it says.
+        return 0, 1
+    raise InputError(f"its $P{number}E, '{text}', is not decades and an offset. Export it again.")
 
 
 def _storage(keywords: Keywords, number: int, order: str) -> tuple[np.dtype[Any], int | None]:
@@ -182,7 +230,7 @@ def _storage(keywords: Keywords, number: int, order: str) -> tuple[np.dtype[Any]
     return dtype, (1 << bits) - 1 if 0 < bits < 8 * size else None
 
 
-def _map_events(content: mmap.mmap, start: int, keywords: Keywords, count: int) -> _MappedEvents:
+def _map_events(content: mmap.mmap, start: int, keywords: Keywords, count: int) -> EventStore:
     if keywords.get("$MODE", "L").upper() != "L":
         raise InputError("it holds histograms, not events. Export it in list mode.")
     places = re.findall(r"\d", keywords.get("$BYTEORD", ""))
@@ -194,26 +242,57 @@ def _map_events(content: mmap.mmap, start: int, keywords: Keywords, count: int) 
     text_start, text_end = _header_span(content, start, 10)
     spans = [_header_span(content, start, 26), _keyword_span(keywords, "DATA")]
     spans = [span for span in spans if not text_start <= span[0] < text_end]
-    offset, events = _locate_data(spans, keywords, record.itemsize, len(content) - start)
-    records = np.frombuffer(content, record, events, start + offset)
-    return _MappedEvents(records, [mask for _, mask in storage], big_endian)
-
-
-def _locate_data(spans: list[Span], keywords: Keywords, width: int, room: int) -> tuple[int, int]:
-    """The data's offset and event count. HEADER and TEXT may disagree; either can be right."""
     spans = [(first, last) for first, last in spans if _HEADER_BYTES <= first <= last]
-    implied = (spans[0][1] - spans[0][0] + 1) // width if spans else None
-    events = int(_number(keywords, "$TOT", implied))
-    if events == 0:
-        return 0, 0
-    size = events * width
-    slack = {(first, last): last - first + 1 - size for first, last in spans}
-    fitting = [span for span in spans if slack[span] >= -1 and 0 < size <= room - span[0]]
+    masks, packed = [mask for _, mask in storage], _packed_widths(keywords, count)
+    sizes = [8 * record.itemsize, sum(packed)] if packed else [8 * record.itemsize]
+    offset, events, bits = _locate_data(spans, keywords, sizes, len(content) - start)
+    if bits == 8 * record.itemsize:
+        records = np.frombuffer(content, record, events, start + offset)
+        return _MappedEvents(records, masks, big_endian)
+    data = content[start + offset : start + offset + _bytes_for(events, bits)]
+    columns = zip(unpack(data, packed, events), masks, strict=True)
+    return ArrayStore([values if mask is None else values & mask for values, mask in columns])
+
+
+def _packed_widths(keywords: Keywords, count: int) -> list[int]:
+    """Each channel's bits, if the file could be packed. It may also pad them to whole bytes."""
+    numbers = range(1, count + 1)
+    if any(_data_type(keywords, number) != "I" for number in numbers):
+        return []
+    widths = [math.ceil(_number(keywords, f"$P{number}B")) for number in numbers]
+    return widths if any(width % 8 for width in widths) and max(widths) <= MAX_PACKED_BITS else []
+
+
+def _bytes_for(events: int, bits: int) -> int:
+    return -(-events * bits // 8)
+
+
+def _locate_data(
+    spans: list[Span], keywords: Keywords, sizes: list[int], room: int
+) -> tuple[int, int, int]:
+    """The data's offset, its events, and which of the `sizes` an event has, in bits.
+
+    HEADER and TEXT may disagree, and either can be right.
+    """
+    stated = int(_number(keywords, "$TOT")) if keywords.get("$TOT") or not spans else None
+    if stated == 0 and all(last - first <= _PADDING_BYTES for first, last in spans):
+        return 0, 0, sizes[0]
+    fitting: dict[int, set[tuple[int, int, int]]] = {}
+    for (first, last), bits in itertools.product(spans, sizes):
+        length = last - first + 1
+        events = 8 * length // bits if stated is None else stated
+        size = _bytes_for(events, bits)
+        # More room than that would hold events that $TOT leaves out.
+        if -1 <= length - size <= max(_PADDING_BYTES, bits // 8 - 1) and 0 < size <= room - first:
+            fitting.setdefault(abs(length - size), set()).add((first, events, bits))
     if fitting:
-        return min(fitting, key=lambda span: abs(slack[span]))[0], events
-    if not spans or size > room - min(spans)[0]:
+        best, *others = fitting[min(fitting)]
+        if others:
+            raise InputError("its data can be read in more than one way. Export it as FCS 3.1.")
+        return best
+    if not any(last <= room for _, last in spans) or (stated or 0) * min(sizes) > 8 * room:
         raise InputError(
-            f"it is truncated. Its {events:,} events need {size:,} bytes of data, and the whole "
-            f"file has {room:,}. Copy or export it again."
+            f"it is truncated. Its events need more than the {room:,} bytes that the whole file "
+            "has. Copy or export it again."
         )
-    raise InputError(f"its data segment does not fit its {events:,} events. Export it again.")
+    raise InputError("its data segment does not fit its number of events, $TOT. Export it again.")
