@@ -109,25 +109,33 @@ def _channel_outline(polygon: Polygon) -> Floats:
     vertices = np.array(polygon.vertices)
     if polygon.grid > 1024:
         return vertices
-    middles = (np.arange(polygon.grid) + 0.5) / polygon.grid
-    inside = polygon.contains(np.array(np.meshgrid(middles, middles)).reshape(2, -1))
-    steps = np.diff(inside.reshape(polygon.grid, -1).astype(int), prepend=0, append=0)
+    # Events at the top of an axis are nearest to a channel of their own.
+    channels, shift = polygon.grid + 1, polygon.channel_shift
+    middles = [(np.arange(channels) + 0.5 - each) / polygon.grid for each in shift]
+    inside = polygon.contains(np.array(np.meshgrid(*middles)).reshape(2, -1))
+    steps = np.diff(inside.reshape(channels, -1).astype(int), prepend=0, append=0)
     (rows, starts), (_, ends) = np.nonzero(steps > 0), np.nonzero(steps < 0)
     # The slight overlap joins channels that touch only at a corner.
     runs = shapely.box(starts - 1e-6, rows - 1e-6, ends + 1e-6, rows + 1 + 1e-6)
-    return outer_ring(shapely.union_all(runs), vertices * polygon.grid) / polygon.grid
+    ring = outer_ring(shapely.union_all(runs), vertices * polygon.grid + shift)
+    return (ring - shift) / polygon.grid
 
 
 def _over_off_scale_events(vertices: Floats, axes: Sequence[Axis]) -> Floats:
     """Where the outline meets an axis's limit, it goes straight on from there."""
     for axis in axes:
-        reach = 100 if isinstance(axis.transform, Linear) else 1
+        # Display units may be shares of the axis, arcsinh values or the instrument's own.
+        length = max([1, *(abs(limit) for limit in axis.limits if math.isfinite(limit))])
+        reach = length * (100 if isinstance(axis.transform, Linear) else 1)
         for limit, outward in zip(axis.limits, (-reach, reach), strict=True):
             if vertices[:, 0].min() < limit < vertices[:, 0].max():
                 region = shapely.make_valid(shapely.Polygon(vertices))
-                line = shapely.LineString([(limit, -1e3), (limit, 1e3)])
+                far = 2 * np.abs(vertices).max() + 1
+                line = shapely.LineString([(limit, -far), (limit, far)])
                 cuts = [part.bounds for part in shapely.get_parts(region.intersection(line))]
-                within = region.difference(shapely.box(limit, -1e3, limit + 10 * outward, 1e3))
+                within = region.difference(
+                    shapely.box(limit, -far, math.copysign(far, outward), far)
+                )
                 beyond = [
                     shapely.box(limit, low, limit + outward, high) for _, low, _, high in cuts
                 ]

@@ -58,5 +58,9 @@ def shape_on(gate: Gate, axes: tuple[Axis, ...]) -> Shape:
     """A gate's shape as it looks on these axes, which show the same channels."""
     if len(gate.axes) > 2:
         return gate.geometry
-    swap = gate.axes[0].channel != axes[0].channel
+    swap, shape = gate.axes[0].channel != axes[0].channel, gate.geometry
+    if isinstance(shape, Polygon) and gate.axes == axes[:: -1 if swap else 1]:
+        # It keeps its grid, so that an edit changes only the events near what was moved.
+        corners, (x, y) = np.array(shape.vertices), shape.nearest
+        return Polygon.through(corners[:, ::-1], shape.grid, (y, x)) if swap else shape
     return reproject(gate.geometry, gate.axes[::-1] if swap else gate.axes, axes, swap=swap)

@@ -11,6 +11,8 @@ from gatewright.data.arrays import Floats, Mask, kernel
 from gatewright.data.errors import InputError
 
 MAX_VERTICES = 10_000
+# Whole-number data lies exactly between two channels. It goes up, despite rounding errors.
+_HALF_CHANNEL = 0.5 + 1e-9
 
 
 @dataclass(frozen=True)
@@ -100,12 +102,13 @@ class Quadrant:
 class Polygon:
     """Straight edges on the displayed axes. It holds its boundary, and may be concave.
 
-    With a `grid`, events and vertices are first rounded down to that many channels an axis, which
-    is how FlowJo decides a polygon.
+    With a `grid`, events and vertices are first rounded to that many channels an axis, which is
+    how FlowJo decides a polygon: to the `nearest` channel on the axes so marked, and else down.
     """
 
     vertices: tuple[tuple[float, float], ...]
     grid: int = 0
+    nearest: tuple[bool, bool] = (False, False)
     kind: Literal["polygon"] = "polygon"
 
     def __post_init__(self) -> None:
@@ -113,9 +116,22 @@ class Polygon:
             raise InputError(f"A polygon needs 3 to {MAX_VERTICES:,} vertices, all finite.")
 
     @classmethod
-    def through(cls, vertices: ArrayLike, grid: int = 0) -> "Polygon":
+    def through(
+        cls, vertices: ArrayLike, grid: int = 0, nearest: tuple[bool, bool] = (False, False)
+    ) -> "Polygon":
         """The polygon through an array of vertices by axes."""
-        return cls(tuple((x, y) for x, y in np.asarray(vertices, dtype=float).tolist()), grid)
+        corners = tuple((x, y) for x, y in np.asarray(vertices, dtype=float).tolist())
+        return cls(corners, grid, nearest)
+
+    @property
+    def exact(self) -> "Polygon":
+        """The same vertices without a grid."""
+        return Polygon(self.vertices)
+
+    @property
+    def channel_shift(self) -> Floats:
+        """What is added on each axis, in channels, before rounding down."""
+        return np.array(self.nearest) * _HALF_CHANNEL
 
     @property
     def dimensions(self) -> int:
@@ -124,9 +140,10 @@ class Polygon:
     def contains(self, points: Floats) -> Mask:
         vertices = np.array(self.vertices, dtype=np.float64)
         x, y = (np.ascontiguousarray(each, dtype=np.float64) for each in points)
-        return _inside_polygon(
-            x, y, np.floor(vertices * self.grid) if self.grid else vertices, self.grid
-        )
+        shift = self.channel_shift
+        if self.grid:
+            vertices = np.floor(vertices * self.grid + shift)
+        return _inside_polygon(x, y, vertices, self.grid, shift)
 
     def outline(self, low: ArrayLike, high: ArrayLike) -> Floats:
         return np.array(self.vertices)
@@ -177,13 +194,13 @@ Shape = Rectangle | Quadrant | Polygon | Ellipse
 
 
 @kernel
-def _inside_polygon(x: Floats, y: Floats, vertices: Floats, grid: int) -> Mask:
+def _inside_polygon(x: Floats, y: Floats, vertices: Floats, grid: int, shift: Floats) -> Mask:
     """The even-odd rule. Events are the inner loop, without branches, so that it vectorises."""
     inside = np.empty(len(x), dtype=np.bool_)
     for start in range(0, len(x), 1024):
         xs, ys = x[start : start + 1024], y[start : start + 1024]
         if grid:
-            xs, ys = np.floor(xs * grid), np.floor(ys * grid)
+            xs, ys = np.floor(xs * grid + shift[0]), np.floor(ys * grid + shift[1])
         crossed = np.zeros(len(xs), dtype=np.bool_)
         on_edge = np.zeros(len(xs), dtype=np.bool_)
         for corner in range(len(vertices)):

@@ -1,6 +1,7 @@
 """Shapes as the page has them: a kind, and the few points that can be dragged."""
 
 import math
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -55,7 +56,9 @@ class ShapeMessage(BaseModel):
             return Ellipse(
                 tuple(points[0].tolist()), tuple(map(tuple, (halves.T @ halves).tolist()))
             )
-        polygon = Polygon.through(points, like.grid if isinstance(like, Polygon) else 0)
+        polygon = Polygon.through(points)
+        if isinstance(like, Polygon):
+            polygon = replace(like, vertices=polygon.vertices)
         if _tangles(polygon) > (_tangles(like) if isinstance(like, Polygon) else 0):
             raise InputError("A polygon's edges must not cross each other.")
         return polygon
