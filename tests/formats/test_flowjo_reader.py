@@ -2,6 +2,7 @@ import shutil
 
 import pandas as pd
 import pytest
+from lxml import etree
 
 import gatewright as gw
 
@@ -19,17 +20,39 @@ def test_atlas_counts_are_flowjos(data):
     [
         "FlowSOM/gating.wsp",
         "OMIP021/OMIP021_samples_FlowJo.wsp",
+        "labkey/advanced-v10.0.5.wsp",
+        "labkey/advanced-v10.4.wsp",
         "simple_diamond_example/simple_diamond_example_quad_gate.wsp",
         "simple_diamond_example/test_data_diamond_asinh_rect.wsp",
+        "simple_diamond_example/test_data_diamond_asinh_rect2.wsp",
         "simple_diamond_example/test_data_diamond_biex_rect.wsp",
+        "simple_line_example/simple_poly_and_rect_v2_poly50.wsp",
         "simple_line_example/single_ellipse_51_events.wsp",
     ],
 )
-def test_counts_are_within_one_percent_of_flowjos(data, workspace):
+def test_counts_are_flowjos_and_those_of_ellipses_within_one_percent(data, workspace):
     path = data / "flowjo" / workspace
-    rows = list(gw.apply(path, path.parent).rows())
+    gating = gw.apply(path, path.parent)
+    rows = list(gating.rows())
     assert rows
+    assert not any(gated.skipped for gated in gating.samples.values())
     assert all(row.matches_stored for row in rows)
+    assert all(row.count == row.stored_count or "ellipse" in row.population for row in rows)
+
+
+def test_flowjo_7_is_not_called_truncated(data):
+    with pytest.raises(gw.InputError, match=r"FlowJo 7\.5\.5 saved it"):
+        gw.read_gates(data / "flowjo/labkey/advanced-v7.5.5.wsp")
+
+
+def test_a_template_made_from_a_workspace_gives_its_stored_counts(data, tmp_path):
+    source, file = data / "flowjo/FlowSOM/gating.wsp", data / "flowjo/FlowSOM/68983.fcs"
+    document = etree.parse(source)
+    document.find("Groups/GroupNode").append(document.find(".//SampleNode/Subpopulations"))
+    document.find("SampleList").clear()
+    document.write(tmp_path / "a.wspt")
+    counts = [row.count for row in gw.apply(tmp_path / "a.wspt", file).rows()]
+    assert counts == [row.stored_count for row in gw.apply(source, file).rows()]
 
 
 def test_a_renamed_file_is_matched_by_its_keywords_and_an_impostor_is_refused(data, tmp_path):

@@ -111,8 +111,8 @@ class Arcsinh(Symmetric):
     kind: Literal["arcsinh"] = "arcsinh"
 
     def __post_init__(self) -> None:
-        _require(self, self.top > 0 and 0 <= self.negative_decades <= self.decades <= MAX_DECADES)
-        _require(self, self.decades > 0)
+        _require(self, self.top > 0 and 0 < self.decades <= MAX_DECADES)
+        _require(self, 0 <= self.negative_decades <= MAX_DECADES)
 
     @classmethod
     def with_cofactor(cls, cofactor: float) -> "Arcsinh":

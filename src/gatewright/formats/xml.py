@@ -11,6 +11,11 @@ from gatewright.data.arrays import Floats
 from gatewright.data.errors import InputError
 
 MAX_XML_BYTES = 2 << 30
+FLOWJO_7 = (
+    "FlowJo {} saved it, which does not store the scales that gates were drawn on. Open it in "
+    "FlowJo 10, check its gates, and save it there. FlowJo 10 no longer divides a channel by its "
+    "gain, so gates can move."
+)
 
 Element = etree._Element
 
@@ -32,12 +37,27 @@ def parse_xml(path: Path, on_sample: Callable[[Element], None] | None = None) ->
                     on_sample(sample)
             document = samples.root.getroottree()
     except (etree.XMLSyntaxError, OSError) as error:
+        if _lacks_namespaces(error) and (version := _flowjo_version(path)).startswith("7."):
+            raise InputError(f"{path.name} cannot be read. {FLOWJO_7.format(version)}") from None
         raise InputError(
             f"{path.name} is truncated or not XML ({error}). Save or copy it again."
         ) from None
     if (doctype := document.docinfo.internalDTD) is not None and doctype.entities():
         raise InputError(f"{path.name} declares entities, which no gate file needs. Remove them.")
     return document.getroot()
+
+
+def _lacks_namespaces(error: Exception) -> bool:
+    """FlowJo 7.5 uses prefixes that it never declares, so its whole files look broken."""
+    return getattr(error, "code", None) == etree.ErrorTypes.NS_ERR_UNDEFINED_NAMESPACE
+
+
+def _flowjo_version(path: Path) -> str:
+    with path.open("rb") as file:
+        starts = etree.iterparse(
+            file, events=("start",), resolve_entities=False, no_network=True, recover=True
+        )
+        return next((str(root.get("flowJoVersion", "")) for _, root in starts), "")
 
 
 def tag(element: Element) -> str:
@@ -61,8 +81,8 @@ def attributes(element: Element | None) -> dict[str, str]:
 
 
 def number(values: dict[str, str], name: str, default: float | None = None) -> float:
-    """An attribute as a number. It is required unless there is a default."""
-    if not values.get(name) and default is not None:
+    """An attribute as a number. A default serves only where it is absent, not damaged."""
+    if name not in values and default is not None:
         return default
     try:
         if not math.isnan(value := float(values.get(name, ""))):
@@ -70,6 +90,22 @@ def number(values: dict[str, str], name: str, default: float | None = None) -> f
     except ValueError:
         pass
     raise InputError(f"The attribute '{name}' is missing or not a number.")
+
+
+def truth(values: dict[str, str], name: str, *, default: bool = False) -> bool:
+    """An attribute that is true or false."""
+    text = values.get(name, str(default)).strip().lower()
+    if text not in ("1", "true", "0", "false"):
+        raise InputError(f"The attribute '{name}' is neither true nor false.")
+    return text in ("1", "true")
+
+
+def bounds(dimension: Element) -> tuple[float, float]:
+    """A rectangle's `min` and `max` on one dimension. An open end is infinite."""
+    values = attributes(dimension)
+    if not values.keys() & {"min", "max"}:
+        raise InputError("One of its dimensions has neither a 'min' nor a 'max'.")
+    return number(values, "min", -math.inf), number(values, "max", math.inf)
 
 
 def coordinates(element: Element | None) -> list[float]:

@@ -6,10 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from gatewright.data.axis import UNLIMITED
+from gatewright.data.channels import is_time
 from gatewright.data.errors import InputError
-from gatewright.formats.flowjo.axes import SampleAxes
+from gatewright.formats.flowjo.axes import Axes, SampleAxes
 from gatewright.formats.flowjo.gates import NODES, read_gate
-from gatewright.formats.xml import Element, child, children
+from gatewright.formats.flowjo.templates import TemplateAxes
+from gatewright.formats.xml import FLOWJO_7, Element, child, children, tag
 from gatewright.gates.gate_set import GateSet, ListedSample
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import PlacedGate
@@ -20,6 +23,7 @@ OTHER_VERSION = (
     "first; from FlowJo 11, export it for version 10), and save it as a .wsp file."
 )
 GROUP_GATE = "sample is not in the workspace, group's gate used"
+NO_RANGE = "axis has no range in the workspace, so no events pile up on its ends"
 _TELLING_KEYWORDS = ("$DATE", "$BTIM", "$ETIM", "GUID", "$WELLID", "WELL ID", "$PLATEID")
 
 
@@ -44,20 +48,34 @@ class SampleReader:
 
 def read_workspace(root: Element, path: Path, samples: SampleReader | None = None) -> GateSet:
     """The gates of a parsed workspace."""
-    if root.get("version", "20").partition(".")[0] in ("1", "2", "3"):
-        raise InputError(OTHER_VERSION)
+    _check_version(root)
     reader = samples or SampleReader()
     read = {each: reader[each] for each in children(child(root, "SampleList"), "Sample")}
     template = _group_tree(root, {element: axes for element, (_, axes) in read.items()})
     return GateSet(path, tuple(listed for listed, _ in read.values()), template, workspace=path)
 
 
+def _check_version(root: Element) -> None:
+    """The format's own version is no guide: FlowJo 7 writes 1.6, 9 writes 2.0, and 10.0 1.7."""
+    program, layout = root.get("flowJoVersion", ""), root.get("version", "20")
+    major = program.partition(".")[0]
+    if major == "10" or layout.partition(".")[0] not in ("1", "2", "3"):
+        return
+    if major == "7":
+        raise InputError(FLOWJO_7.format(program))
+    if not layout.startswith(("1.7", "1.8")):
+        raise InputError(OTHER_VERSION)
+
+
 def population_nodes(
     node: Element | None, parent: str = ROOT, flowjo_parent: str = ""
 ) -> Iterator[tuple[Element, Population, str]]:
     """Every node below this one, its place in our tree, and its path as FlowJo writes it."""
-    for each in children(child(node, "Subpopulations"), *NODES):
+    for each in children(child(node, "Subpopulations")):
         name = each.get("name", "")
+        # A plug-in's population has a kind of its own, but a count like any other.
+        if tag(each) not in NODES and not (name and tag(each) != "Statistic" and each.get("count")):
+            continue
         yield each, Population(name, parent), flowjo_parent + name
         yield from population_nodes(each, child_path(parent, name), f"{flowjo_parent}{name}/")
 
@@ -90,16 +108,20 @@ def _count(text: str) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 20 else None
 
 
-def _tree(top: Element, axes: SampleAxes) -> GateTree:
+def _tree(top: Element, axes: Axes) -> GateTree:
     nodes = list(population_nodes(top))
-    paths = {flowjo_path: place.path for _, place, flowjo_path in nodes}
+    paths: dict[str, list[str]] = {}
+    for _, place, flowjo_path in nodes:
+        paths.setdefault(flowjo_path, []).append(place.path)
 
     def placed(node: Element) -> PlacedGate | str:
         try:
-            gate = read_gate(node, axes.__getitem__, paths)
+            gate = read_gate(node, axes, paths)
         except InputError as error:
             return str(error)
-        return PlacedGate(gate, stored_count=_count(node.get("count", "")))
+        endless = any(axis.limits == UNLIMITED and not is_time(axis.channel) for axis in gate.axes)
+        flags = (NO_RANGE,) if endless else ()
+        return PlacedGate(gate, flags=flags, stored_count=_count(node.get("count", "")))
 
     return GateTree.of((place, placed(node)) for node, place, _ in nodes)
 
@@ -108,14 +130,22 @@ def _group_tree(root: Element, samples: Mapping[Element, SampleAxes]) -> GateTre
     """What a new sample would get in FlowJo: the gates of the one group that has any."""
     groups = children(child(root, "Groups"), "GroupNode")
     gated = [group for group in groups if next(population_nodes(group), None)]
+    if len(gated) > 1 and not samples:
+        names = ", ".join(f"'{group.get('name')}'" for group in gated)
+        raise InputError(
+            f"It is a template with gates in several groups: {names}. Keep the one that is meant, "
+            "or add the samples in FlowJo and save it as a workspace."
+        )
     if len(gated) != 1:
         return None
     numbers = {each.get("sampleID") for each in gated[0].iter("SampleRef")}
     members = (
         s for s in samples if any(d.get("sampleID") in numbers for d in children(s, "DataSet"))
     )
-    if (member := next(members, None)) is None:
+    member = next(members, None)
+    if member is None and samples:
         return None
-    tree = _tree(gated[0], samples[member].for_any_sample())
-    gates = {path: PlacedGate(each.gate, flags=(GROUP_GATE,)) for path, each in tree.gates.items()}
+    axes = TemplateAxes(root) if member is None else samples[member].for_any_sample()
+    tree, flags = _tree(gated[0], axes), (GROUP_GATE,) if samples else ()
+    gates = {path: PlacedGate(p.gate, flags=flags + p.flags) for path, p in tree.gates.items()}
     return replace(tree, gates=gates)
