@@ -1,5 +1,6 @@
 """Writing one sample's scales, matrix and gates into its element of a workspace."""
 
+import copy
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,35 +10,37 @@ import shapely
 
 from gatewright.data.axis import UNLIMITED, Axis
 from gatewright.data.channels import default_axis, is_time, respell_matrix
-from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
 from gatewright.data.positions import read_positions
 from gatewright.data.sample import Sample
-from gatewright.data.transforms import (
-    LN10,
-    Arcsinh,
-    Biex,
-    Hyperlog,
-    Linear,
-    Log,
-    Logicle,
-    Transform,
-)
-from gatewright.formats.flowjo.axes import SampleAxes, flowjo_name
-from gatewright.formats.flowjo.gates import EXACT
+from gatewright.data.transforms import Arcsinh, Biex, Hyperlog, Linear, Log, Logicle, Transform
+from gatewright.formats.flowjo.axes import AXIS_LIMITS, SampleAxes
+from gatewright.formats.flowjo.gates import EXACT, NODES
+from gatewright.formats.flowjo.matrices import set_matrix
 from gatewright.formats.flowjo.reader import keywords_of, population_nodes
+from gatewright.formats.flowjo.scales import lengthened, multiplied, scale_terms
 from gatewright.formats.gate_conversion import convert_gate, gain_of, matrix_for, outer_ring
 from gatewright.formats.isac import add, add_geometry, element_name, qualified, update
-from gatewright.formats.xml import Element, attributes, child, children
+from gatewright.formats.xml import Element, attributes, child, children, tag
 from gatewright.gates.gate import Boolean, Gate
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import GatedSample
+from gatewright.gates.gating import GatedSample, PlacedGate
 from gatewright.gates.reprojection import shape_from_vertices
 from gatewright.gates.shapes import Ellipse, Polygon, Rectangle
 from gatewright.gates.strategy import ROOT, Population, Strategy
 
 _FINEST_GRID = 1024
 _NODE = {"annotation": "", "owningGroup": "", "expanded": 1, "sortPriority": 10}
+_GRAPH = {"smoothing": 0, "backColor": "#ffffff", "foreColor": "#000000", "fast": 1}
+_GATE_LOOKS = {
+    "annoOffsetX": 0,
+    "annoOffsetY": 0,
+    "tint": "#000000",
+    "isTinted": 0,
+    "lineWeight": "Normal",
+}
+# An axis is lengthened by at most this share for a vertex that lies beyond all events.
+_MOST_OVERHANG = 0.3
 
 
 def required(parent: Element, name: str) -> Element:
@@ -48,9 +51,7 @@ def required(parent: Element, name: str) -> Element:
 
 def add_node(parent: Element, kind: str, name: str, x: str = "", y: str = "") -> Element:
     node = add(parent, kind, {"name": name, **_NODE, "count": -1})
-    graph = add(
-        node, "Graph", {"smoothing": 0, "type": "Pseudocolor" if y or not x else "Histogram"}
-    )
+    graph = add(node, "Graph", {**_GRAPH, "type": "Pseudocolor" if y or not x else "Histogram"})
     for side, channel in (("x", x), ("y", y)):
         add(graph, "Axis", {"dimension": side, "name": channel, "label": "", "auto": "auto"})
     return node
@@ -63,6 +64,7 @@ class SampleWriter:
         self._element, self._sample, self._gate_ids = element, sample, gate_ids
         self._keywords = keywords_of(element)
         self._axes = SampleAxes(element, self._keywords)
+        self._has_new_matrix = False
 
     def write(
         self, strategy: Strategy, gated: GatedSample, before: GateTree | None
@@ -72,19 +74,59 @@ class SampleWriter:
         nodes = {ROOT: top} | {place.path: node for node, place, _ in population_nodes(top)}
         drawn = {path: each.gate for path, each in before.gates.items()} if before else {}
         gates = {path: placed.gate for path, placed in gated.gates.items()}
-        changed = {path: gate for path, gate in gates.items() if gate != drawn.get(path)}
+        changed = {p: each.gate for p, each in gated.gates.items() if not _same(each, drawn.get(p))}
         left_out = self._unwritable(strategy, gates)
         changed = {path: gate for path, gate in changed.items() if path not in left_out}
-        self._provide([axis for gate in changed.values() for axis in gate.axes])
+        self._provide(list(changed.values()))
         for population in strategy:
             if population.path in changed:
                 self._write_node(population, changed[population.path], nodes, strategy)
+        if changed:
+            self._mend_dependents(top, set(changed))
         for path, node in nodes.items():
             if path in gated.counts:
                 update(node, {"count": gated.counts[path]})
             elif changed:
                 update(node, {"count": -1})  # FlowJo's mark for a count that it must redo.
         return left_out
+
+    def _mend_dependents(self, top: Element, changed: set[str]) -> None:
+        """Renew NotNodes' copies of changed gates, and void the statistics of changed events."""
+        found = list(population_nodes(top))
+        by_name = {flowjo_path: (node, place.path) for node, place, flowjo_path in found}
+        needs = {}
+        for node, place, _ in found:
+            names = (each.get("name", "") for each in children(child(node, "Dependents")))
+            operands = [by_name[name] for name in names if name in by_name]
+            needs[place.path] = {place.parent, *(path for _, path in operands)}
+            is_not = tag(node) == "NotNode" and len(operands) == 1
+            if is_not and changed & {place.path, operands[0][1]}:
+                self._copy_gate(operands[0][0], node)
+        stale = {ROOT, *changed} if self._has_new_matrix else set(changed)
+        while more := {path for path, needed in needs.items() if needed & stale} - stale:
+            stale |= more
+        for node, path in [(top, ROOT), *((node, place.path) for node, place, _ in found)]:
+            for statistic in children(child(node, "Subpopulations"), "Statistic"):
+                if path in stale:
+                    statistic.set("value", "NaN")  # FlowJo's mark for a value that it must redo.
+
+    def _copy_gate(self, operand: Element, node: Element) -> None:
+        shape = child(child(operand, "Gate")) if tag(operand) == "Population" else None
+        if shape is None:  # A Boolean has no shape to copy.
+            _remove(node, "Gate")
+        else:
+            self._holder(node)[:] = [copy.deepcopy(shape)]
+
+    def _holder(self, node: Element) -> Element:
+        """The node's Gate element, with its ids, and in its place after the Graph."""
+        if (holder := child(node, "Gate")) is None:
+            holder = add(node, "Gate")
+            node.insert(int(child(node, "Graph") is not None), holder)
+        if qualified("gating:id") not in holder.attrib:
+            parent = next(node.iterancestors(*NODES), None)
+            above = attributes(child(parent, "Gate")).get("id")
+            update(holder, {"gating:id": f"ID{next(self._gate_ids)}", "gating:parent_id": above})
+        return holder
 
     @staticmethod
     def _unwritable(strategy: Strategy, gates: dict[str, Gate]) -> dict[str, str]:
@@ -99,16 +141,18 @@ class SampleWriter:
         beyond = {p: "FlowJo has no such gate." for p, gate in gates.items() if is_beyond(gate)}
         return strategy.with_dependents(beyond)
 
-    def _provide(self, axes: list[Axis]) -> None:
-        """Add the matrix and the scales that these axes need and the element lacks."""
-        sample = self._sample
+    def _provide(self, gates: list[Gate]) -> None:
+        """Add the matrix and the scales that these gates need and the element lacks."""
+        sample, axes = self._sample, [axis for gate in gates for axis in gate.axes]
         matrices = {matrix_for(axis, sample, scaled=False) for axis in axes} - {None}
         if len(matrices) > 1:
             raise InputError(f"{sample.title} has gates on several matrices; FlowJo allows one.")
         held = self._axes.spillover
         for matrix in matrices:
             if matrix and not (held and respell_matrix(sample, held).is_close_to(matrix)):
-                self._set_matrix(matrix)
+                own = sample.spillover
+                set_matrix(self._element, matrix, from_file=bool(own and own.is_close_to(matrix)))
+                self._has_new_matrix = True
                 self._axes = SampleAxes(self._element, self._keywords)
         scales = required(self._element, "Transformations")
         present = {attributes(child(each, "parameter")).get("name") for each in children(scales)}
@@ -124,7 +168,7 @@ class SampleWriter:
         ]
         for name, axis in named:
             if name not in present:
-                kind, terms = _scale_terms(self._displayed(axis))
+                kind, terms = scale_terms(self._displayed(name, axis, gates))
                 scale = add(
                     scales, f"transforms:{kind}", {f"transforms:{k}": v for k, v in terms.items()}
                 )
@@ -138,57 +182,48 @@ class SampleWriter:
         return self._axes.name_of(axis.channel, compensated=matrix is not None)
 
     def _gain(self, axis: Axis) -> float:
-        if axis.compensation and not is_time(axis.channel):
-            return axis.gain or 1
-        return gain_of(axis, self._sample)
+        """Only time has one in FlowJo. Other channels are shown as they are stored."""
+        return gain_of(axis, self._sample) if is_time(axis.channel) else 1
 
-    def _displayed(self, axis: Axis) -> Transform:
-        """A scale of FlowJo's with the axis's curve, long enough to show its events."""
+    def _displayed(self, name: str, axis: Axis, gates: list[Gate]) -> Transform:
+        """A scale of FlowJo's with the axis's curve, long enough for its gates and events."""
         scale = axis.transform
         if isinstance(scale, Hyperlog):
-            return Logicle(scale.top, scale.width, scale.decades, scale.negative_decades)
-        if axis.limits != UNLIMITED or not isinstance(scale, Linear | Arcsinh):
-            return scale
-        places = read_positions(self._sample, [axis], finite=False)[axis]
-        places = np.append(places[np.isfinite(places)], [0, 1])
-        low, high = scale.inverse([places.min(), places.max()]).tolist()
-        if isinstance(scale, Linear):
-            margin = 0.02 * (high - low)
-            return (
-                scale
-                if places.min() == 0 and places.max() == 1
-                else Linear(low - margin, high + margin)
-            )
-        decades, below = (math.asinh(2 * abs(end) / scale.cofactor) / LN10 for end in (high, low))
-        return Arcsinh(2 * high, decades, min(below + 0.3, decades))
+            scale = Logicle(scale.top, scale.width, scale.decades, scale.negative_decades)
+        if isinstance(scale, Log) and self._axes.holds_channel_numbers(name):
+            scale = Linear(0, scale.top)
+        if axis.limits != AXIS_LIMITS:
+            # These have no usual length, so their events say where they end.
+            shown = self._event_values(axis) if isinstance(scale, Linear | Arcsinh) else []
+            shown += self._edge_values(name, gates)
+            scale = lengthened(scale, min(shown), max(shown)) if shown else scale
+        gain = self._gain(axis) if isinstance(scale, Linear) else 1
+        return multiplied(scale, gain / gain_of(axis, self._sample))
 
-    def _set_matrix(self, matrix: Spillover) -> None:
-        for old in list(children(self._element, "spilloverMatrix")):
-            self._element.remove(old)
-        own = self._sample.spillover
-        spectral = len(matrix.sources) != len(matrix.detectors)
-        settings = {
-            "spectral": int(spectral),
-            "weightOptAlgorithmType": "OLS" if spectral else None,
-            "prefix": "Comp-",
-            "suffix": "",
-            "name": "Acquisition-defined" if own and own.is_close_to(matrix) else "Gatewright",
-            "editable": 0,
-            "status": "FINALIZED",
-            "transforms:id": f"matrix-{next(self._gate_ids)}",
-        }
-        element = add(self._element, "transforms:spilloverMatrix", settings)
-        self._element.insert(1, element)
-        parameters = add(element, "data-type:parameters")
-        for source, values in zip(map(flowjo_name, matrix.sources), matrix.rows, strict=True):
-            add(parameters, "data-type:parameter", {"data-type:name": source})
-            row = add(element, "transforms:spillover", {"data-type:parameter": source})
-            for detector, value in zip(map(flowjo_name, matrix.detectors), values, strict=True):
-                add(
-                    row,
-                    "transforms:coefficient",
-                    {"data-type:parameter": detector, "transforms:value": value},
-                )
+    def _event_values(self, axis: Axis) -> list[float]:
+        """The least and greatest, or none."""
+        places = read_positions(self._sample, [axis], finite=False)[axis]
+        places = places[np.isfinite(places)]
+        ends = [places.min(), places.max()] if len(places) else []
+        return [float(value) for value in axis.transform.inverse(ends)]
+
+    def _edge_values(self, name: str, gates: list[Gate]) -> list[float]:
+        """Where gates have edges on the axis of this name."""
+        values: list[float] = []
+        for gate in (each for each in gates if each.axes):
+            outline = gate.geometry.outline([-math.inf] * 2, [math.inf] * 2)
+            for axis, places in zip(gate.axes, outline.T, strict=False):
+                finite = places[np.isfinite(places)]
+                if self._name(axis) != name or not len(finite):
+                    continue
+                ends = np.array([finite.min(), finite.max()])
+                if (np.abs(ends - 0.5) > 0.5 + _MOST_OVERHANG).any():
+                    events = axis.transform.forward(self._event_values(axis)).tolist()
+                    low, high = min([0, *events]), max([1, *events])
+                    overhang = _MOST_OVERHANG * (high - low)
+                    ends = ends.clip(low - overhang, high + overhang)
+                values += axis.transform.inverse(ends).tolist()
+        return values
 
     def _write_node(
         self, population: Population, gate: Gate, nodes: dict[str, Element], strategy: Strategy
@@ -203,81 +238,80 @@ class SampleWriter:
                 ):
                     axis.set("name", name)
             siblings = required(parent, "Subpopulations")
+            parent.extend(list(children(parent, "Dependents")))  # FlowJo has these last.
             nodes[population.path] = add_node(siblings, "Population", population.name, *names)
         node = nodes[population.path]
         node.set("owningGroup", "")  # The gate is now this sample's own, not its group's.
         if isinstance(shape := gate.shape, Boolean):
             node.tag = "NotNode" if shape.complements else f"{shape.operator.title()}Node"
-            dependents = required(node, "Dependents")
-            dependents.clear()
+            _remove(node, "Dependents")
+            if shape.complements:
+                self._holder(node)  # It is filled once its operand has been written.
+            else:
+                _remove(node, "Gate")
+            dependents = add(node, "Dependents")
             for path in gate.operands:
                 add(dependents, "Dependent", {"name": "/".join(strategy.lineage(path))})
             return
         node.tag = "Population"
-        holder = required(node, "Gate")
-        if qualified("gating:id") not in holder.attrib:
-            above = attributes(child(parent, "Gate")).get("id")
-            update(holder, {"gating:id": f"ID{next(self._gate_ids)}", "gating:parent_id": above})
-        self._write_shape(holder, gate, names)
+        _remove(node, "Dependents")
+        self._write_shape(self._holder(node), gate, names)
 
     def _write_shape(self, holder: Element, gate: Gate, names: list[str]) -> None:
         axes = [self._axes[name] for name in names]
         grid = gate.shape.grid if isinstance(gate.shape, Polygon) else 0
         if isinstance(gate.shape, Polygon):  # FlowJo will put the polygon on its grid itself.
-            gate = replace(gate, shape=replace(gate.shape, grid=0))
-        shown = [replace(new, limits=old.limits) for old, new in zip(gate.axes, axes, strict=True)]
-        gate = (
-            replace(gate, axes=tuple(replace(a, limits=UNLIMITED) for a in gate.axes))
-            if isinstance(gate.shape, Polygon | Ellipse)
-            else gate
-        )
-        shape = _in_instrument_units(convert_gate(gate, shown, self._sample), axes)
+            gate = replace(gate, shape=gate.shape.exact)
+        if isinstance(gate.shape, Polygon | Ellipse):  # And pile events up on its own axes' ends.
+            own = (
+                replace(a, limits=UNLIMITED) if a.limits == AXIS_LIMITS else a for a in gate.axes
+            )
+            gate = replace(gate, axes=tuple(own))
+        shown = [replace(axis, limits=UNLIMITED) for axis in axes]
+        scales = [self._axes.drawn_scale(name) for name in names]
+        shape = _in_instrument_units(convert_gate(gate, shown, self._sample), scales)
         old = child(holder)
-        settings: dict[str, object] = (
+        settings: dict[str, object] = _GATE_LOOKS | (
             {} if old is None else {str(k): v for k, v in old.items() if "}" not in str(k)}
         )
         settings |= {"eventsInside": int(not gate.inverted), "userDefined": 1}
         polygon = isinstance(shape, Polygon)
         settings |= {"quadId": -1 if polygon else None, EXACT: 1 if polygon and not grid else None}
         settings["gateResolution"] = (grid or _FINEST_GRID) if polygon else None
-        for each in list(children(holder)):
-            holder.remove(each)
+        del holder[:]
         element = add(holder, element_name(shape), settings)
         dimensions = [add(element, "gating:dimension") for _ in names]
+        is_early = holder.getroottree().getroot().get("version") == "1.7"
+        kind = "data-type:parameter" if is_early else "data-type:fcs-dimension"
         for dimension, name in zip(dimensions, names, strict=True):
-            add(dimension, "data-type:fcs-dimension", {"data-type:name": name})
+            add(dimension, kind, {"data-type:name": name})
         add_geometry(element, shape, dimensions)
 
 
+def _remove(node: Element, name: str) -> None:
+    for each in list(children(node, name)):
+        node.remove(each)
+
+
+def _same(placed: PlacedGate, drawn: Gate | None) -> bool:
+    """Whether a gate is the one that was drawn. An older run has it on another grid, or on none."""
+    gate, source = placed.gate, placed.unreviewed
+    was_drawn = source is not None and source.origin == "drawn"
+    if drawn and was_drawn and isinstance(gate.shape, Polygon) and isinstance(drawn.shape, Polygon):
+        return replace(gate, shape=gate.shape.exact) == replace(drawn, shape=drawn.shape.exact)
+    return gate == drawn
+
+
 def _in_instrument_units(
-    shape: Rectangle | Polygon | Ellipse, axes: list[Axis]
+    shape: Rectangle | Polygon | Ellipse, scales: list[Transform]
 ) -> Rectangle | Polygon | Ellipse:
     vertices = shape.outline([-math.inf] * 2, [math.inf] * 2)
     # A biex table ends with its axis, so a vertex beyond it would be moved and bend its edges.
-    reach = np.array([1e-6 if isinstance(axis.transform, Biex) else 1e3 for axis in axes])
+    reach = np.array([1e-6 if isinstance(scale, Biex) else 1e3 for scale in scales])
     if isinstance(shape, Polygon) and (np.abs(vertices - 0.5) > 0.5 + reach).any():
         region = shapely.make_valid(shapely.Polygon(vertices))
         vertices = outer_ring(region.intersection(shapely.box(*-reach, *1 + reach)), vertices)
-    for column, axis in zip(vertices.T, axes, strict=False):
-        values = np.clip(axis.transform.inverse(np.clip(column, -1e30, 1e30)), -1e30, 1e30)
+    for column, scale in zip(vertices.T, scales, strict=False):
+        values = np.clip(scale.inverse(np.clip(column, -1e30, 1e30)), -1e30, 1e30)
         column[:] = np.where(np.isinf(column), column, values)
     return shape_from_vertices(shape, vertices)  # type: ignore[return-value]
-
-
-def _scale_terms(scale: Transform) -> tuple[str, dict[str, float]]:
-    match scale:
-        case Linear():
-            return "linear", {"minRange": scale.low, "maxRange": scale.high}
-        case Log():
-            return "log", {"offset": scale.top / 10**scale.decades, "decades": scale.decades}
-        case Biex():
-            terms = {
-                "maxRange": scale.top,
-                "neg": scale.negative_decades,
-                "width": scale.width_basis,
-            }
-            return "biex", {"length": 256, **terms, "pos": scale.decades}
-    terms = {"length": 256, "T": scale.top, "A": scale.negative_decades, "M": scale.decades}
-    if isinstance(scale, Arcsinh):
-        return "fasinh", {**terms, "maxRange": scale.top, "W": -10}
-    return "logicle", {**terms, "W": scale.width}

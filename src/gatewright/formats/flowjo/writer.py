@@ -12,6 +12,7 @@ from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
 from gatewright.formats.fcs.reader import read_fcs
 from gatewright.formats.fcs.writer import write_sample
+from gatewright.formats.flowjo.locations import is_elsewhere, uri_of
 from gatewright.formats.flowjo.reader import read_workspace
 from gatewright.formats.flowjo.sample_writer import SampleWriter, add_node, required
 from gatewright.formats.isac import NAMESPACES, add, update, write_xml
@@ -58,7 +59,9 @@ def export_workspace(
             # A second file that matches the same entry, such as a copy, gets one of its own.
             if listed is None or (element := elements.pop(listed, None)) is None:
                 element, listed = _add_sample(root, file, next(sample_ids), names), None
-            update(required(element, "DataSet"), {"uri": _uri(file)})
+            data_set = required(element, "DataSet")
+            if file != sample.path or not is_elsewhere(data_set.get("uri", "")):
+                update(data_set, {"uri": _uri(file)})
             before = listed.tree.resolved_for(sample) if listed else None
             left_out = SampleWriter(element, sample, gate_ids).write(gating.strategy, gated, before)
             failures |= {p: f"'{p}' is left out. {reason}" for p, reason in left_out.items()}
@@ -72,7 +75,7 @@ def export_workspace(
 
 
 def _uri(path: Path) -> str:
-    return path.resolve().as_uri().replace("///", "/", 1)
+    return uri_of(path.resolve())
 
 
 def _source_workspace(gating: Gating) -> Path | None:
