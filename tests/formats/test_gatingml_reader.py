@@ -104,3 +104,27 @@ def test_entities_are_never_expanded(tmp_path):
     )
     with pytest.raises(gw.InputError, match="entities"):
         gw.read_gates(tmp_path / "a.xml")
+
+
+SCALED = """<transformation id="t" {}>{}</transformation><RectangleGate id="a">
+<dimension transformation-ref="t" min="0.4"><fcs-dimension name="x"/></dimension></RectangleGate>"""
+NOT = '<BooleanGate id="a"><not>{}</not></BooleanGate>'
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        SCALED.format("", '<logicle T="4" M="4" A="0"/>'),
+        SCALED.format("", '<flin T="4"/>'),
+        SCALED.format('boundMin="1" boundMax="0"', '<flin T="4" A="0"/>'),
+        RANGE.format("a", "", ""),
+        RANGE.format("a", "", 1).replace("min=", "mim="),
+        RANGE.format("a", "", 1).replace("min=", 'compensation-ref="" min='),
+        RANGE.format("a", 'eventsInside="no"', 1),
+        NOT.format('<gateReference ref="c" use-as-complement="yes"/>'),
+        NOT.format('<gateReference ref="c"/>' * 2),
+    ],
+)
+def test_a_missing_or_damaged_setting_never_takes_a_default(tmp_path, body):
+    gated = applied(tmp_path, body + RANGE.format("c", "", 1)).samples["s"]
+    assert (list(gated.gates), list(gated.skipped)) == (["c"], ["a"])

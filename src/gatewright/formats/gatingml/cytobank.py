@@ -4,27 +4,48 @@ import base64
 import json
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from gatewright.data.axis import Axis
+from gatewright.data.arrays import Floats
+from gatewright.data.axis import UNLIMITED, Axis
+from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
+from gatewright.data.positions import read_positions
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
 from gatewright.data.transforms import Arcsinh, Linear, Symmetric, Transform
-from gatewright.formats.gate_conversion import convert_gate
+from gatewright.formats.gate_conversion import convert_gate, gain_of
+from gatewright.formats.gatingml.cytobank_scales import (
+    Span,
+    past_the_ends,
+    scale_definition,
+    span_of,
+)
 from gatewright.formats.gatingml.document import Document, Heading, add_custom, standard_axis
 from gatewright.formats.isac import write_xml
 from gatewright.formats.output import protect
-from gatewright.gates.gate import Boolean
+from gatewright.gates.gate import Boolean, Gate
 from gatewright.gates.gating import Gating
 from gatewright.gates.shapes import Ellipse, Polygon, Rectangle
 from gatewright.gates.strategy import ROOT, Strategy
 
-Drawn = tuple[Rectangle | Polygon | Ellipse, list[Axis]]
 Members = list[tuple[str, bool]]
-_OPEN_END = 1e9
+Spans = dict[tuple[str, Transform], Span]
+"""By channel and curve. Cytobank has one scale a channel for the whole experiment."""
+
+_UNCOMPENSATED, _FILES_OWN_MATRIX = 0, -2
+
+
+class Drawn(NamedTuple):
+    """A gate on Cytobank's axes. `extended` marks those on which it takes off-scale events."""
+
+    shape: Rectangle | Polygon | Ellipse
+    axes: list[Axis]
+    extended: list[bool]
 
 
 def export_cytobank(gating: Gating, path: Path, progress: Progress) -> dict[str, str]:
@@ -33,13 +54,10 @@ def export_cytobank(gating: Gating, path: Path, progress: Progress) -> dict[str,
     members, left_out = _gate_sets(gating)
     drawable = [p for p in gating.strategy if p.path in members and p.axes]
 
-    def draw(sample: Sample) -> tuple[str, dict[str, Drawn]]:
-        drawn = {}
-        for population in drawable:
-            gate = gating.gate(sample.name, population.path)
-            axes = [standard_axis(axis, sample, _scale(axis.transform)) for axis in gate.axes]
-            drawn[population.path] = _closed(convert_gate(gate, axes, sample), axes), axes
-        return sample.title, drawn
+    def draw(sample: Sample) -> tuple[str, tuple[dict[str, Drawn], Spans]]:
+        gates = {each.path: gating.gate(sample.name, each.path) for each in drawable}
+        drawn = {path: _drawn(gate, sample) for path, gate in gates.items()}
+        return sample.title, (drawn, _spans(gates, drawn, sample))
 
     results, failures = gating.process(draw, "Exporting", progress)
     if len({title for title, _ in results.values()}) < len(results):
@@ -86,26 +104,75 @@ def _scale(scale: Transform) -> Transform:
     return Arcsinh.with_cofactor(float(f"{cofactor:.3g}"))
 
 
-def _closed(
-    shape: Rectangle | Polygon | Ellipse, axes: Sequence[Axis]
-) -> Rectangle | Polygon | Ellipse:
+def _drawn(gate: Gate, sample: Sample) -> Drawn:
+    axes = [standard_axis(axis, sample, _scale(axis.transform)) for axis in gate.axes]
+    if len({axis.compensation for axis in axes} - {None}) > 1:
+        raise InputError(f"{sample.title} has a gate on two matrices; Cytobank allows one.")
+    extended = [axis.limits != UNLIMITED for axis in gate.axes]
+    return Drawn(convert_gate(gate, axes, sample), axes, extended)
+
+
+def _spans(gates: dict[str, Gate], drawn: dict[str, Drawn], sample: Sample) -> Spans:
+    """Scales that hold all of a sample's events, and the axes that its gates were drawn on."""
+    pairs = (zip(gates[path].axes, drawn[path].axes, strict=True) for path in gates)
+    spans: Spans = {}
+    for old, new in dict.fromkeys(pair for each in pairs for pair in each):
+        plain = replace(new, transform=Linear())
+        ends = old.transform.inverse([each for each in old.limits if math.isfinite(each)])
+        ends = ends * gain_of(new, sample) / gain_of(old, sample)
+        span = span_of(np.append(read_positions(sample, [plain], finite=False)[plain], ends))
+        _widen(spans, {(new.channel, new.transform): span})
+    return spans
+
+
+def _widen(spans: Spans, more: Spans) -> None:
+    for key, (low, high) in more.items():
+        first, last = spans.get(key, (low, high))
+        spans[key] = min(first, low), max(last, high)
+
+
+def _closed(drawn: Drawn, spans: Spans) -> Rectangle | Polygon | Ellipse:
+    """The shape with what is open, or extended, ending just past the scales."""
+    ends = [past_the_ends(a.transform, spans[a.channel, a.transform]) for a in drawn.axes]
+    starts, stops = np.transpose(ends)
+    if isinstance(shape := drawn.shape, Polygon):
+        corners: Floats = np.array(shape.vertices)
+        return Polygon.through(np.where(drawn.extended, corners.clip(starts, stops), corners))
     if not isinstance(shape, Rectangle):
         return shape
-    ends = np.transpose([axis.transform.forward([-_OPEN_END, _OPEN_END]) for axis in axes])
-    return Rectangle.between(np.clip([shape.low, shape.high], *ends))
+    low, high, room = np.array(shape.low), np.array(shape.high), (stops - starts) / 100
+    # The other edge may itself lie past the scale.
+    low = np.where(np.isinf(low), np.minimum(starts, high - room), low)
+    return Rectangle.between([low, np.where(np.isinf(high), np.maximum(stops, low + room), high)])
+
+
+def _compensation_id(axes: Sequence[Axis], matrices: dict[Spillover, int]) -> int:
+    """A matrix that is not the file's own gets the next number in `matrices`."""
+    compensation = next((axis.compensation for axis in axes if axis.compensation), None)
+    if isinstance(compensation, Spillover):
+        return matrices.setdefault(compensation, len(matrices) + 1)
+    return _FILES_OWN_MATRIX if compensation else _UNCOMPENSATED
 
 
 def _document(
-    strategy: Strategy, members: dict[str, Members], files: dict[str, dict[str, Drawn]]
+    strategy: Strategy,
+    members: dict[str, Members],
+    samples: dict[str, tuple[dict[str, Drawn], Spans]],
 ) -> Document:
     document = Document()
+    files = {file: drawn for file, (drawn, _) in samples.items()}
+    spans: Spans = {}
+    for _, own_spans in samples.values():
+        _widen(spans, own_spans)
+    matrices: dict[Spillover, int] = {}
     ids: dict[str, tuple[int, str]] = {}
     serial = 0
     for number, (path, usual) in enumerate(next(iter(files.values())).items(), 1):
         name = strategy.short_names[path]
         versions = {file: drawn[path] for file, drawn in files.items()}
         tailored = any(version != usual for version in versions.values())
-        for file, (shape, axes) in {"": usual, **(versions if tailored else {})}.items():
+        for file, version in {"": usual, **(versions if tailored else {})}.items():
+            shape, axes = _closed(version, spans), version.axes
             serial += 1
             encoded = (
                 base64.b64encode(name.encode(errors="replace"), b"_-").decode().replace("=", ".")
@@ -119,13 +186,13 @@ def _document(
                 "gate_id": number,
                 "type": f"{kind.title()}Gate",
                 "version": -1,
-                "compensation_id": -2 if any(axis.compensation for axis in axes) else 0,
+                "compensation_id": _compensation_id(axes, matrices),
                 "fcs_file_id": None,
                 "tailored": str(tailored).lower(),
                 "tailored_per_population": "false",
                 "tailored_per_population_gateset_id": None,
                 "fcs_file_filename": file or None,
-                "definition": json.dumps(_definition(kind, shape, axes)),
+                "definition": json.dumps(_definition(kind, shape, axes, spans)),
             }
             document.add_gate(shape, axes, Heading(identifier, None, "cytobank", fields))
     for number, (path, own) in enumerate(members.items(), 1):
@@ -137,20 +204,21 @@ def _document(
         references = [(ids[each][1], inverted) for each, inverted in own]
         heading = Heading(f"GateSet_{number}", None, "cytobank", fields)
         document.add_boolean("and", references, heading)
+    for matrix, number in matrices.items():
+        fields = {
+            "cytobank_compensation_id": number,
+            "cytobank_compensation_name": f"Gatewright {number}",
+        }
+        document.describe_matrix(matrix, "cytobank", fields)
     add_custom(document.root, "cytobank", {"cytobank_gating_version": "2.0"})
     document.root.insert(0, document.root[-1])
     return document
 
 
 def _definition(
-    kind: str, shape: Rectangle | Polygon | Ellipse, axes: Sequence[Axis]
+    kind: str, shape: Rectangle | Polygon | Ellipse, axes: Sequence[Axis], spans: Spans
 ) -> dict[str, object]:
-    scales = {
-        side: {"flag": 4, "argument": f"{axis.transform.cofactor:g}"}
-        if isinstance(axis.transform, Arcsinh)
-        else {"flag": 1, "argument": "1"}
-        for side, axis in zip("xy", axes, strict=False)
-    }
+    scales = [scale_definition(a.transform, spans[a.channel, a.transform]) for a in axes]
     vertices = shape.outline(0, 0).tolist()
     (left, bottom), (right, top) = vertices[0], vertices[2]
     geometry = {
@@ -159,7 +227,7 @@ def _definition(
         "polygon": {"vertices": vertices},
     }
     return {
-        "scale": scales,
+        "scale": scales[0] if kind == "range" else dict(zip("xy", scales, strict=True)),
         "positive": False,
         "negative": False,
         "label": vertices[0],

@@ -23,6 +23,8 @@ def standard_axis(axis: Axis, sample: Sample, transform: Transform | None = None
     scale = transform or axis.transform
     if isinstance(scale, Biex):
         scale = scale.nearest_logicle()
+    elif isinstance(scale, Arcsinh) and scale.negative_decades > scale.decades:
+        scale = replace(scale, negative_decades=scale.decades)  # The standard allows no more.
     elif isinstance(scale, Linear) and (is_time(axis.channel) or not 0 <= -scale.low <= scale.high):
         scale = Linear()
     matrix = matrix_for(axis, sample, scaled=True)
@@ -77,6 +79,15 @@ class Document:
                 "gating:use-as-complement": (complement and "true") or None,
             }
             add(operation, "gating:gateReference", settings)
+
+    def describe_matrix(
+        self, matrix: Spillover, program: str, fields: Mapping[str, object]
+    ) -> None:
+        """Give a matrix custom `fields`."""
+        identifier = self._matrix(matrix)
+        element = next(e for e in self.root if e.get(qualified("transforms:id")) == identifier)
+        add_custom(element, program, fields)
+        element.insert(0, element[-1])
 
     def _add_headed(self, kind: str, heading: Heading) -> Element:
         settings = {"gating:id": heading.identifier, "gating:parent_id": heading.parent}

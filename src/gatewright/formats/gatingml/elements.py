@@ -1,7 +1,7 @@
 """The gates that a Gating-ML document defines, each on its own, before they form a tree."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,14 +10,17 @@ from gatewright.data.axis import UNLIMITED, Axis, Compensation, Ratio
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
 from gatewright.data.transforms import Arcsinh, Hyperlog, Linear, Log, Logicle, Transform
+from gatewright.formats.gatingml.cytobank_scales import with_ends
 from gatewright.formats.xml import (
     Element,
     attributes,
+    bounds,
     child,
     children,
     coordinates,
     number,
     tag,
+    truth,
     vertices,
 )
 from gatewright.gates.gate import Boolean, Gate
@@ -69,19 +72,29 @@ def read_definitions(root: Element) -> dict[str, Definition]:
     return definitions
 
 
+def _by_id(elements: Iterable[Element]) -> dict[str | None, Element]:
+    found: dict[str | None, Element] = {}
+    for each in elements:
+        if (identifier := attributes(each).get("id")) in found and identifier:
+            raise InputError(f"The {tag(each)} on line {each.sourceline} needs an id of its own.")
+        found[identifier] = each
+    return found
+
+
 class _Axes:
     """Resolves a dimension's references."""
 
     def __init__(self, root: Element) -> None:
         self._transforms, self._matrices = (
-            {attributes(each).get("id"): each for each in root.iter(f"{{*}}{name}")}
-            for name in ("transformation", "spectrumMatrix")
+            _by_id(root.iter(f"{{*}}{name}")) for name in ("transformation", "spectrumMatrix")
         )
         self._spillovers: dict[str, tuple[Spillover, dict[str, str]]] = {}
 
     def __call__(self, dimension: Element) -> Axis:
         settings = attributes(dimension)
-        compensation, detectors = self._compensation(settings.get("compensation-ref", ""))
+        # Files older than the standard name no compensation, and mean none.
+        reference = settings.get("compensation-ref", "uncompensated")
+        compensation, detectors = self._compensation(reference)
         names, ratio = _names(dimension), None
         if (derived := child(dimension, "new-dimension")) is not None:
             formula = child(self._transform(attributes(derived)), "fratio")
@@ -98,8 +111,10 @@ class _Axes:
         if "transformation-ref" not in settings:
             return axis
         element = self._transform(settings)
-        bounds = attributes(element)
-        limits = number(bounds, "boundMin", UNLIMITED[0]), number(bounds, "boundMax", UNLIMITED[1])
+        ends = attributes(element)
+        limits = number(ends, "boundMin", UNLIMITED[0]), number(ends, "boundMax", UNLIMITED[1])
+        if limits[0] > limits[1]:
+            raise InputError(f"The scale '{ends.get('id')}' has its boundMin above its boundMax.")
         return replace(axis, transform=_scale(element), limits=limits)
 
     def _transform(self, settings: Mapping[str, str]) -> Element:
@@ -109,7 +124,7 @@ class _Axes:
         return self._transforms[reference]
 
     def _compensation(self, reference: str) -> tuple[Compensation, dict[str, str]]:
-        if reference in ("", "uncompensated", "FCS"):
+        if reference in ("uncompensated", "FCS"):
             return "file" if reference == "FCS" else None, {}
         if reference not in self._matrices:
             raise InputError(f"The spectrum matrix '{reference}' is not defined.")
@@ -133,7 +148,7 @@ def _matrix(element: Element) -> tuple[Spillover, dict[str, str]]:
     """The matrix, and for a square one each fluorochrome's detector, which then stands for it."""
     sources, detectors = (tuple(_names(child(element, n))) for n in ("fluorochromes", "detectors"))
     rows = tuple(map(tuple, _table(element, "spectrum", "coefficient")))
-    if attributes(element).get("matrix-inverted-already") in ("true", "1"):
+    if truth(attributes(element), "matrix-inverted-already"):
         inverse = Spillover(detectors, sources, rows)
         rows = tuple(map(tuple, np.linalg.pinv(inverse.rows).tolist()))
     if len(sources) != len(detectors) or set(sources) == set(detectors):
@@ -146,14 +161,21 @@ def _scale(transformation: Element) -> Transform:
     if element is None:
         raise InputError(f"The scale '{attributes(transformation).get('id')}' is not supported.")
     settings = attributes(element)
-    top, width, decades, negative = (number(settings, name, 0) for name in "TWMA")
+
+    def numbers(names: str) -> list[float]:
+        return [number(settings, name) for name in names]
+
     match tag(element):
         case "flin":
+            top, negative = numbers("TA")
             return Linear(-negative, top)
         case "flog":
+            top, decades = numbers("TM")
             return Log(top, decades)
         case "fasinh":
+            top, decades, negative = numbers("TMA")
             return Arcsinh(top, decades, negative)
+    top, width, decades, negative = numbers("TWMA")
     return (Logicle if tag(element) == "logicle" else Hyperlog)(top, width, decades, negative)
 
 
@@ -163,42 +185,55 @@ def _gate(element: Element, axis_of: _Axes) -> Gate:
         replace(axis_of(each), marker=custom_text(element, f"marker{place}"))
         for place, each in enumerate(dimensions, 1)
     )
-    inverted = element.get("eventsInside") == "0"
+    axes = with_ends(axes, _cytobank_definition(element)) if axes else axes
+    inverted = not truth(attributes(element), "eventsInside", default=True)
     match tag(element):
         case "RectangleGate":
-            low = tuple(number(attributes(each), "min", -math.inf) for each in dimensions)
-            high = tuple(number(attributes(each), "max", math.inf) for each in dimensions)
-            return Gate(Rectangle(low, high), axes, inverted)
+            ends = [bounds(each) for each in dimensions]
+            box = Rectangle(tuple(low for low, _ in ends), tuple(high for _, high in ends))
+            return Gate(box, axes, inverted)
         case "PolygonGate":
             return Gate(Polygon.through(vertices(element)), axes, inverted)
         case "EllipsoidGate":
             size = number(attributes(child(element, "distanceSquare")), "value")
             rows = _table(child(element, "covarianceMatrix"), "row", "entry")
             covariance = tuple(tuple(size * entry for entry in row) for row in rows)
-            return Gate(Ellipse(tuple(coordinates(child(element, "mean"))), covariance), axes)
-    return Gate(_boolean(child(element, "and", "or", "not")))
+            centre = tuple(coordinates(child(element, "mean")))
+            return Gate(Ellipse(centre, covariance), axes, inverted)
+    return Gate(_boolean(child(element, "and", "or", "not")), inverted=inverted)
+
+
+def _cytobank_definition(element: Element) -> str:
+    return element.findtext("{*}custom_info/{*}cytobank/{*}definition") or ""
 
 
 def _boolean(operation: Element | None) -> Boolean:
     negated = operation is not None and tag(operation) == "not"
     groups: tuple[list[str], list[str]] = ([], [])
     for settings in map(attributes, children(operation, "gateReference")):
-        complement = settings.get("use-as-complement") in ("true", "1")
+        complement = truth(settings, "use-as-complement")
         groups[complement != negated].append(settings.get("ref", ""))
+    if negated and len(groups[0] + groups[1]) > 1:
+        raise InputError("A NOT gate takes one population.")
     is_or = operation is not None and tag(operation) == "or"
     return Boolean("or" if is_or else "and", tuple(groups[0]), tuple(groups[1]))
 
 
 def _quadrant(element: Element, quadrant: Element, axis_of: _Axes) -> Gate:
-    dividers = {attributes(each).get("id"): each for each in children(element, "divider")}
+    dividers = _by_id(children(element, "divider"))
     axes, low, high = [], [], []
     for position in map(attributes, children(quadrant, "position")):
         if (divider := dividers.get(position.get("divider_ref"))) is None:
             raise InputError(f"The divider '{position.get('divider_ref')}' is not defined.")
         cuts = [number({"value": each.text or ""}, "value") for each in children(divider, "value")]
+        if not cuts:
+            raise InputError(f"The divider '{position.get('divider_ref')}' has no value.")
         place = number(position, "location")
         axes.append(axis_of(divider))
         low.append(max((cut for cut in cuts if cut <= place), default=-math.inf))
         high.append(min((cut for cut in cuts if cut > place), default=math.inf))
     box = Rectangle(tuple(low), tuple(high))
-    return Gate(Quadrant.like(box) or box, tuple(axes))
+    # The definition's x and y are the dividers, in whatever order a quadrant names them.
+    in_order = tuple(map(axis_of, dividers.values()))
+    ended = dict(zip(in_order, with_ends(in_order, _cytobank_definition(element)), strict=True))
+    return Gate(Quadrant.like(box) or box, tuple(ended[axis] for axis in axes))

@@ -58,7 +58,7 @@ def _tree(nodes: Iterable[_Node]) -> GateTree:
             operands, complements = (
                 tuple(map(path_of, k)) for k in (shape.operands, shape.complements)
             )
-            gate = Gate(Boolean(shape.operator, operands, complements))
+            gate = replace(gate, shape=Boolean(shape.operator, operands, complements))
         place = Population(name, path_of(parent))
         entries.append((place, PlacedGate(gate) if isinstance(gate, Gate) else gate))
     return GateTree.of(entries)
@@ -84,14 +84,20 @@ def _cytobank(definitions: Mapping[str, Definition], path: Path) -> GateSet:
     """Gates are flat, and a population is the set of its own and its ancestors' gates."""
     sets = {k: d for k, d in definitions.items() if custom_text(d.element, "gate_set_id")}
     tailored: dict[tuple[str, int, str, str], Gate | str] = {}
+    unclear: dict[str, str] = {}
     for each in definitions.values():
         fields = ("gate_id", "fcs_file_filename", "tailored_per_population_gateset_id")
         number, file, population = (custom_text(each.element, field) for field in fields)
-        tailored[number, each.part, file, population] = each.gate
+        if custom_text(each.element, "fcs_file_id") and not file:
+            unclear[number] = "It is tailored to a file that the export does not name."
+        elif number and (file or population):
+            first = tailored.setdefault((number, each.part, file, population), each.gate)
+            if first != each.gate:
+                unclear[number] = f"It is tailored in two ways to {file or 'one population'}."
     members = {key: _members(each, definitions) for key, each in sets.items()}
     if len(sets) > MAX_POPULATIONS:
         raise InputError(f"It has more than {MAX_POPULATIONS:,} populations.")
-    by_members = {frozenset(own): key for key, own in members.items()}
+    by_members = {frozenset(own): key for key, own in members.items() if own}
 
     def nodes(file: str) -> Iterator[_Node]:
         for key, own in members.items():
@@ -99,14 +105,16 @@ def _cytobank(definitions: Mapping[str, Definition], path: Path) -> GateSet:
             above = max(within, key=len, default=frozenset())
             parent, steps = by_members.get(above, ""), [m for m in own if m not in above]
             if not steps:
-                yield _Node(key, sets[key].name, parent, "It has no gates.")
+                yield _Node(key, sets[key].name, parent, "It is no intersection of gates.")
             for step, (member, inverted) in enumerate(steps, 1):
                 source = definitions[member]
                 stem = (custom_text(source.element, "gate_id"), source.part)
                 own_ids = [custom_text(sets[key].element, f) for f in ("gate_set_id", "id")]
                 versions = ((*stem, f, p) for p in (*own_ids, "") for f in (file, "") if f or p)
                 gate = next((tailored[v] for v in versions if v in tailored), source.gate)
-                gate = replace(gate, inverted=inverted) if isinstance(gate, Gate) else gate
+                gate = unclear.get(stem[0], gate)
+                if isinstance(gate, Gate):
+                    gate = replace(gate, inverted=gate.inverted != inverted)
                 last = step == len(steps)  # Gates with no population of their own get one.
                 node = key if last else f"{parent} {member} {inverted}"
                 yield _Node(node, sets[key].name if last else source.name, parent, gate)
@@ -121,7 +129,7 @@ def _members(
     population: Definition, definitions: Mapping[str, Definition]
 ) -> list[tuple[str, bool]]:
     shape = population.gate.shape if isinstance(population.gate, Gate) else None
-    if not isinstance(shape, Boolean):
+    if not isinstance(shape, Boolean) or shape.operator != "and":
         return []
     if unknown := {*shape.operands, *shape.complements} - definitions.keys():
         raise InputError(f"The gate '{min(unknown)}' is referred to, but not defined.")
