@@ -11,7 +11,8 @@ from gatewright.gates.gating import Frequency
 def compare(path: Path) -> tuple[list[Frequency], int]:
     """The rows that have a stored count, and how many more populations could not be counted."""
     gates = gw.read_gates(path)
-    if not (files := gw.locate_samples(gates)):
+    # A workspace may list its file by an older name, so the files beside it are tried too.
+    if not (files := gw.locate_samples(gates) or sorted(path.parent.glob("*.fcs"))):
         return [], 0
     gating = gw.apply(gates, files)
     for reason in gating.failures.values():
