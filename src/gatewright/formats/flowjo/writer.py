@@ -14,6 +14,7 @@ from gatewright.data.matching import Identity
 from gatewright.data.progress import Progress
 from gatewright.formats.fcs.reader import read_fcs
 from gatewright.formats.fcs.writer import write_sample
+from gatewright.formats.flowjo.locations import is_elsewhere, uri_of
 from gatewright.formats.flowjo.reader import read_workspace
 from gatewright.formats.flowjo.sample_writer import SampleWriter, add_node, required
 from gatewright.formats.isac import NAMESPACES, add, update, write_xml
@@ -60,7 +61,9 @@ def export_workspace(
             element = (
                 elements[listed] if listed else _add_sample(root, file, next(sample_ids), names)
             )
-            update(required(element, "DataSet"), {"uri": _uri(file)})
+            data_set = required(element, "DataSet")
+            if file != sample.path or not is_elsewhere(data_set.get("uri", "")):
+                update(data_set, {"uri": _uri(file)})
             before = listed.tree.resolved_for(sample) if listed else None
             left_out = SampleWriter(element, sample, gate_ids).write(gating.strategy, gated, before)
             failures |= {p: f"'{p}' is left out. {reason}" for p, reason in left_out.items()}
@@ -74,7 +77,7 @@ def export_workspace(
 
 
 def _uri(path: Path) -> str:
-    return path.resolve().as_uri().replace("///", "/", 1)
+    return uri_of(path.resolve())
 
 
 def source_workspace(gating: Gating) -> Path | None:
