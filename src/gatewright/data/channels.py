@@ -49,22 +49,32 @@ def is_time(name: str) -> bool:
     return name_key(name) in _TIME_NAMES
 
 
+@lru_cache(maxsize=4096)
+def _channels_for(
+    names: tuple[tuple[str, str], ...], channel: str, label: str
+) -> tuple[list[int], list[int]]:
+    """Among channels by name and marker: those that fit an axis, and those on its detector.
+
+    It is cached, since a study's samples share a panel.
+    """
+
+    def called(key: Callable[[str], str]) -> list[int]:
+        wanted = key(label)
+        return [i for i, (name, own) in enumerate(names) if wanted in (key(name), key(own or name))]
+
+    on_detector = [i for i, (name, _) in enumerate(names) if name_key(name) == name_key(channel)]
+    found = called(name_key) or called(_undyed_key)
+    if not found and _UNREAD_LETTER in label:
+        found = called(_ascii_key)
+    found = found or [index for index in on_detector if not names[index][1]]
+    found = [index for index in found if index in on_detector] or found
+    return [index for index in found if names[index][0] == channel] or found, on_detector
+
+
 def find_channel(sample: Sample, axis: Axis) -> int:
     """The index of the axis's channel: by marker, or by detector where a marker name is absent."""
     channels = sample.channels
-
-    def called(key: Callable[[str], str]) -> list[int]:
-        wanted = key(axis.label)
-        return [i for i, each in enumerate(channels) if wanted in (key(each.name), key(each.label))]
-
-    detector = name_key(axis.channel)
-    on_detector = [i for i, each in enumerate(channels) if name_key(each.name) == detector]
-    found = called(name_key) or called(_undyed_key)
-    if not found and _UNREAD_LETTER in axis.label:
-        found = called(_ascii_key)
-    found = found or [index for index in on_detector if not channels[index].marker]
-    found = [index for index in found if index in on_detector] or found
-    found = [index for index in found if channels[index].name == axis.channel] or found
+    found, on_detector = _channels_for(sample.channel_names, axis.channel, axis.label)
     if len(found) == 1:
         return found[0]
     if found:

@@ -76,7 +76,8 @@ class _Evidence(NamedTuple):
         return cls(
             ours.has_same_events(theirs),
             ours.has_same_keywords(theirs),
-            sample.path[0] == entry.path[0] or (same_name and not entry.location),
+            sample.path[0] == entry.path[0]
+            or (same_name and not (entry.location and sample.location)),
             len(ours.keywords.items() & theirs.keywords.items()),
             shared_folders(sample.path, entry.path),
             same_name,

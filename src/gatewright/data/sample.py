@@ -137,6 +137,11 @@ class Sample:
         return SampleFile(self.path, self.dataset, self.adjustments) if self.path else None
 
     @cached_property
+    def channel_names(self) -> tuple[tuple[str, str], ...]:
+        """Each channel's name and marker."""
+        return tuple((channel.name, channel.marker) for channel in self.channels)
+
+    @cached_property
     def acquisition(self) -> Acquisition:
         """What tells this sample from others of its name."""
         events = probed_events(len(self))

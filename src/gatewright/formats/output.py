@@ -1,11 +1,12 @@
 """Writing exports, and never over an input or over what someone else saved.
 
-The SHA-256 of each file that an export wrote is kept in a hidden folder beside the export. A file
-is replaced only if it still has that digest, and only by the same kind of export.
+The checksum of each file that an export wrote is kept in a hidden folder beside the export. A file
+is replaced only if it still has that checksum, and only by the same kind of export.
 """
 
 import hashlib
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -83,15 +84,15 @@ class Output:
     def kind_of(self, file: Path) -> str | None:
         """The kind of export that a file is, or None unless it is one and is untouched."""
         kind, written = self._record.get(self._key(file), (None, ""))
-        return kind if kind and file.is_file() and file_digest(file) == written else None
+        return kind if kind and file.is_file() and _checksum(file) == written else None
 
     def record(self, files: Iterable[Path] = ()) -> None:
-        """Note the digests of the claimed files, and of these, as they are now."""
+        """Note the checksums of the claimed files, and of these, as they are now."""
         written = [file for file in (*self._claimed, *files) if file.is_file()]
         # Without a record, the next export here is refused, which loses nothing.
         with suppress(OSError), worker_pool() as pool:
-            for file, digest in zip(written, pool.map(file_digest, written), strict=True):
-                self._record[self._key(file)] = self.kind, digest
+            for file, checksum in zip(written, pool.map(_checksum, written), strict=True):
+                self._record[self._key(file)] = self.kind, checksum
             if written:
                 with atomic_path(self._record_file) as draft:
                     draft.write_bytes(TypeAdapter(_Record).dump_json(self._record))
@@ -135,6 +136,15 @@ def file_digest(path: Path) -> str:
     """The file's SHA-256."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _checksum(path: Path) -> str:
+    """Enough to notice that a file was saved, and quick on exports of gigabytes."""
+    checksum, block = 0, memoryview(bytearray(1 << 18))
+    with path.open("rb", buffering=0) as file:
+        while size := file.readinto(block):
+            checksum = zlib.crc32(block[:size], checksum)
+        return f"{checksum:08x}-{file.tell()}"
 
 
 def file_id(path: Path) -> tuple[int, int]:

@@ -84,7 +84,9 @@ class Job:
         shared = cache(lambda axis: axis)
         with closing(execute(cohort, gate, self.seconds_a_sample, self.scheduler)) as outcomes:
             for name, each in outcomes:
-                yield name, each if isinstance(each, Failure) else _share_axes(each, shared)
+                if self.seconds_a_sample and not isinstance(each, Failure):
+                    each = _share_axes(each, shared)
+                yield name, each
 
     def whole_tree(self, results: Mapping[str, JobResult]) -> Strategy:
         trees = dict.fromkeys(each.tree for each in results.values() if each.tree)

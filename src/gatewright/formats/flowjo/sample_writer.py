@@ -166,6 +166,7 @@ class SampleWriter:
             for axis in axes + others * bool(axes)
             for compensated in (False, True)
         ]
+        known = len(present)
         for name, axis in named:
             if name not in present:
                 kind, terms = scale_terms(self._displayed(name, axis, gates))
@@ -175,7 +176,8 @@ class SampleWriter:
                 update(scale, {"gain": self._gain(axis) if kind == "linear" else None})
                 add(scale, "data-type:parameter", {"data-type:name": name})
                 present.add(name)
-        self._axes = SampleAxes(self._element, self._keywords)
+        if len(present) > known:
+            self._axes = SampleAxes(self._element, self._keywords)
 
     def _name(self, axis: Axis) -> str:
         matrix = matrix_for(axis, self._sample, scaled=False)

@@ -91,8 +91,15 @@ def _match(workspace: GateSet, gating: Gating) -> dict[str, ListedSample]:
     if not workspace.listed:
         return {}
     cohort = gating.cohort.select(name for name in gating.samples if name in gating.cohort)
-    identities, _ = cohort.process(Identity.of, "")
     matcher = replace(workspace, cohort=cohort).matcher
+    identities = {}
+    for name, path in cohort.paths.items():
+        location = str(path.absolute()) if path else ""
+        identities[name] = Identity(location, (name,), gating.samples[name].acquisition)
+    # A file is opened only for what the gating does not know: its $FIL, or its fingerprint.
+    known = (n for n, own in identities.items() if own.acquisition.fingerprint)
+    unsure = identities.keys() - {name for name in known if matcher.namesakes(identities[name])}
+    identities |= cohort.select(unsure).process(Identity.of, "")[0]
     return matcher.assign(identities, lambda name, listed: listed.has_counts_of(cohort[name]))
 
 
