@@ -1,0 +1,289 @@
+"""The stretches of an acquisition in which every detector's signal is steady.
+
+A fault is a window of events whose ranks differ from the usual ones by more than both chance and
+a tolerance. It is then followed outwards to the event at which that same difference ends.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gatewright.clean.clock import Clock, read_clock
+from gatewright.clean.ranks import Ranks
+from gatewright.data.arrays import Floats, Indices, Mask, kernel
+from gatewright.data.sample import Sample
+
+# Mean rank, of 1. It is a quarter of a standard deviation; sound files wander by less.
+TOLERANCE = 0.07
+# Events. With fewer there is no telling what is usual.
+FEWEST_EVENTS = 500
+# Events. A burst of this length can just be told from chance.
+_BIN = 50
+# Bins. The widest window finds a fault that is barely over the tolerance.
+_WIDTHS = (1, 2, 4, 8, 16, 32, 64)
+# The standard deviation of one event's rank, which is uniform.
+_RANK_SD = 12**-0.5
+# Standard errors. Chance passes this about once in a million windows and features.
+_CHANCE = 5.0
+# Standard errors, beside a fault. Only one difference is tested there, so fewer will do.
+_CHANCE_BESIDE = 3.5
+# Standard deviations of one event. A fault that fades is followed down to half the tolerance.
+_FADED = 0.12
+# Events, and a share of all. A shorter calm beside a fault is not to be trusted.
+_SHORTEST_STRETCH = 200
+_SHORTEST_SHARE = 0.01
+# The usual signal is the commonest among at most so many parts of the acquisition.
+_PARTS = 40
+# Events. A part or a point of a trace needs these for its mean rank to be good to 0.02.
+_PART_EVENTS = 200
+# Points of a trace: about a plot's width in pixels.
+_TRACE_POINTS = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Traces:
+    """A sample's signal and rate over time, in bins of equally many events.
+
+    Attributes
+    ----------
+    channels
+        The detectors' names.
+    edges
+        Where each bin starts in the order of acquisition, and where the last one ends.
+    elapsed
+        The time since the first event at each edge. Zeros without a clock.
+    level, spread
+        Bins by detectors: how far the mean rank, and twice the mean distance from the middle
+        rank, are from their usual values. Ranks run from 0 to 1; compare with `TOLERANCE`.
+    rate
+        Events per unit of time in each bin, or NaN without a clock.
+    """
+
+    channels: tuple[str, ...]
+    edges: Indices
+    elapsed: Floats
+    level: Floats
+    spread: Floats
+    rate: Floats
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Events from `start` up to `stop`, in the order of acquisition, whose signal is unusual.
+
+    `channel` names the detector that differs most, and `change` is by how much, as in `Traces`:
+    in its level, or else `in_spread`.
+    """
+
+    start: int
+    stop: int
+    channel: str
+    change: float
+    in_spread: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Stability:
+    """A sample's steady stretches, and the evidence.
+
+    Attributes
+    ----------
+    stretches
+        Each from its first event up to but not including its last, as places in `clock.order`.
+    faults
+        What lies between them.
+    traces
+        None if the sample has too few events or no detector, and so was not judged.
+    """
+
+    clock: Clock
+    stretches: tuple[tuple[int, int], ...]
+    faults: tuple[Fault, ...] = ()
+    traces: Traces | None = None
+
+    @property
+    def unsteady_share(self) -> float:
+        """The share of events in faults."""
+        return sum(each.stop - each.start for each in self.faults) / max(len(self.clock.order), 1)
+
+    def mask(self) -> Mask:
+        """For each event in file order, whether it is in a steady stretch."""
+        steady = np.zeros(len(self.clock.order), dtype=bool)
+        for start, stop in self.stretches:
+            steady[self.clock.order[start:stop]] = True
+        return steady
+
+
+def find_stability(sample: Sample) -> Stability:
+    """Find a sample's steady stretches. A change of rate alone is traced, and is no fault."""
+    clock, count = read_clock(sample), len(sample)
+    if count < FEWEST_EVENTS or not (ranks := Ranks(sample, clock.order)).channels:
+        return Stability(clock, ((0, count),))
+    # The few events after the last whole bin are looked at only when a fault reaches them.
+    bins = ranks.means(clock.order[: count - count % _BIN], _BIN)
+    usual = _usual_signal(bins)
+    bins -= usual
+    unsteady = _FaultSearch(ranks, clock.order, bins, usual).run()
+    shortest = max(_SHORTEST_STRETCH, _SHORTEST_SHARE * count)
+    calm = _runs(~unsteady)
+    for start, stop in calm:
+        if stop - start < min(shortest, max(end - begin for begin, end in calm)):
+            unsteady[start:stop] = True
+    names = tuple(sample.channels[index].name for index in ranks.channels)
+    faults = tuple(_describe(start, stop, bins, names) for start, stop in _runs(unsteady))
+    return Stability(clock, tuple(_runs(~unsteady)), faults, _traces(clock, bins, names))
+
+
+def _runs(mask: Mask) -> list[tuple[int, int]]:
+    ends = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return list(zip(ends[::2], ends[1::2], strict=True))
+
+
+def _pooled(bins: Floats, most: int) -> tuple[Indices, Floats]:
+    """Neighbouring bins joined into at most so many parts: their edges, and their means."""
+    parts = min(most, max(len(bins) * _BIN // _PART_EVENTS, 1))
+    edges = np.linspace(0, len(bins), parts + 1).astype(int)
+    return edges, np.add.reduceat(bins, edges[:-1]) / np.diff(edges)[:, None]
+
+
+def _limit(events: float) -> float:
+    """How far the mean feature of so many steady events may be from the usual."""
+    return float(np.hypot(TOLERANCE, _CHANCE * _RANK_SD / np.sqrt(events)))
+
+
+def _usual_signal(bins: Floats) -> Floats:
+    """That of the largest group of like parts. A plain median could fall between two states."""
+    _, parts = _pooled(bins, _PARTS)
+    distances = np.abs(parts[:, None] - parts).max(axis=2)
+    limit = _limit(len(bins) * _BIN / len(parts))
+    centre = np.minimum(distances, limit).sum(axis=1).argmin()
+    usual = np.median(parts[distances[centre] <= limit], axis=0)
+    offsets = np.abs(parts - usual).max(axis=1)
+    return parts[offsets <= max(limit, offsets.min())].mean(axis=0).astype(np.float32)
+
+
+class _FaultSearch:
+    """Takes out one fault at a time, the briefest first, lest it taint a wide window."""
+
+    def __init__(self, ranks: Ranks, order: Indices, bins: Floats, usual: Floats) -> None:
+        self._ranks, self._order, self._usual = ranks, order, usual
+        self._bins = bins.copy()  # A fault's bins are set to zero once it is found.
+        self._unsteady = np.zeros(len(order), dtype=bool)
+
+    def run(self) -> Mask:
+        """For each event in the order of acquisition, whether it is in a fault."""
+        for width in (each for each in _WIDTHS if each <= len(self._bins) // 2):
+            limit, peaks = _limit(width * _BIN), _window_peaks(self._bins, width)
+            over = np.flatnonzero(peaks > limit)
+            for first in over[np.argsort(-peaks[over], kind="stable")].tolist():
+                if self._unsteady[(2 * first + width) * _BIN // 2]:
+                    continue
+                if np.abs(self._bins[first : first + width].sum(axis=0)).max() > limit * width:
+                    self._take_out(first, first + width)
+        return self._unsteady
+
+    def _take_out(self, first: int, last: int) -> None:
+        start, stop = first, last
+        for _ in range(2):  # The whole fault shows its direction better than its first window.
+            change = self._bins[start:stop].mean(axis=0)
+            noise = _RANK_SD / np.sqrt((stop - start) * _BIN)
+            clear = (np.abs(change) - min(2 * noise, np.abs(change).max() / 2)).clip(0)
+            direction = (np.sign(change) * clear).astype(np.float32)
+            scores = self._bins @ direction
+            level = float(scores[start:stop].mean())
+            peak = first + int(scores[first:last].argmax())
+            start = peak - _best_length(scores[:peak][::-1], level / 2)
+            stop = peak + 1 + _best_length(scores[peak + 1 :], level / 2)
+        spread = _event_spread(scores)
+        before, fades_in = _fading_length(scores[:start][::-1], spread)
+        after, fades_out = _fading_length(scores[stop:], spread)
+        begin, end = (start - before) * _BIN, min((stop + after) * _BIN, len(self._order))
+        if not fades_in:
+            begin = self._exact_edge(begin, -1, direction, level)
+        if not fades_out:
+            end = self._exact_edge(end, 1, direction, level)
+        self._unsteady[begin:end] = True
+        self._bins[min(begin // _BIN, peak) : max(-(-end // _BIN), peak + 1)] = 0
+
+    def _exact_edge(self, near: int, outwards: int, direction: Floats, level: float) -> int:
+        """The event, within a bin inside and two outside of `near`, at which a fault ends."""
+        ends = sorted((near - outwards * _BIN, near + 2 * outwards * _BIN))
+        low, high = max(ends[0], 0), min(ends[1], len(self._order))
+        scores = (self._ranks.means(self._order[low:high], 1) - self._usual) @ direction
+        length = _best_length(scores[::outwards], level / 2)
+        return low + length if outwards > 0 else high - length
+
+
+def _best_length(scores: Floats, bar: float) -> int:
+    """How many of the first scores to take, so that their excess over `bar` is greatest."""
+    sums = np.cumsum(scores - bar, dtype=float)
+    return int(sums.argmax()) + 1 if len(sums) and sums.max() > 0 else 0
+
+
+def _event_spread(scores: Floats) -> float:
+    """One event's standard deviation, from steps between bins, which faults hardly touch."""
+    steps = np.abs(np.diff(scores))
+    steps = steps[steps > 0][:: len(steps) // 1000 + 1]
+    return float(np.median(steps)) / 0.954 * _BIN**0.5 if len(steps) else np.inf
+
+
+def _fading_length(scores: Floats, spread: float) -> tuple[int, bool]:
+    """For how many more bins a fault goes on ever more weakly, and whether it does."""
+    length = step = 0
+    while True:
+        # The first bin may hold the last events of a sudden fault.
+        ahead = scores[length + 1 :]
+        levels = [
+            level
+            for width in _WIDTHS[1:]
+            if width <= len(ahead)
+            and (level := float(ahead[:width].mean()))
+            > spread * max(_FADED, _CHANCE_BESIDE / (width * _BIN) ** 0.5)
+            and ahead[: width // 2].mean() > level / 2
+        ]
+        if not levels:
+            # Each step halves the level, so on a ramp as much is left as the last step took.
+            return min(length + step, len(scores)), bool(step)
+        step = 1 + _best_length(ahead, levels[0] / 2)
+        length += step
+
+
+@kernel
+def _window_peaks(bins: Floats, width: int) -> Floats:
+    """For each window of so many bins, its largest mean feature, ignoring sign."""
+    peaks, sums = np.empty(len(bins) - width + 1), np.zeros(bins.shape[1])
+    for last in range(len(bins)):
+        for feature in range(len(sums)):
+            sums[feature] += bins[last, feature]
+        first = last - width + 1
+        if first >= 0:
+            peak = 0.0
+            for feature in range(len(sums)):
+                peak = max(peak, abs(sums[feature]))
+                sums[feature] -= bins[first, feature]
+            peaks[first] = peak / width
+    return peaks
+
+
+def _describe(start: int, stop: int, bins: Floats, names: tuple[str, ...]) -> Fault:
+    change = bins[min(start // _BIN, len(bins) - 1) : -(-stop // _BIN)].mean(axis=0)
+    feature = int(np.abs(change).argmax())
+    name = names[feature % len(names)]
+    return Fault(start, stop, name, float(change[feature]), feature >= len(names))
+
+
+def _traces(clock: Clock, bins: Floats, names: tuple[str, ...]) -> Traces:
+    edges, means = _pooled(bins, _TRACE_POINTS)
+    edges = np.append(edges[:-1] * _BIN, len(clock.order))
+    elapsed = clock.elapsed[np.minimum(edges, len(clock.order) - 1)]
+    rate = np.full(len(means), np.nan)
+    # A coarse clock may not move within a bin, so each tick's events are spread over the tick.
+    ticks = np.unique(elapsed)
+    if len(ticks) > 1:
+        if len(ticks) < len(elapsed):
+            every = clock.elapsed
+            firsts = np.flatnonzero(np.diff(every, prepend=-1))
+            ticks = np.append(every[firsts], every[-1] + np.diff(every[firsts]).min())
+            elapsed = np.interp(edges, np.append(firsts, len(every)), ticks)
+        rate = np.diff(edges) / np.diff(elapsed)
+    return Traces(names, edges, elapsed, means[:, : len(names)], means[:, len(names) :], rate)
