@@ -28,6 +28,26 @@ def test_a_stored_model_still_gates(model):
     assert gw.evaluate(gating, truth=HERE / "1/run").by_population()["f1"].min() > 0.85
 
 
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_an_older_run_is_migrated_by_its_first_change_and_not_before(tmp_path, version):
+    run = (
+        shutil.copytree(HERE, tmp_path / "stored", copy_function=shutil.copyfile) / version / "run"
+    )
+    files = {path: path.read_bytes() for path in run.rglob("*") if path.is_file()}
+    before = gw.load_run(run)
+    gw.review(run, browser=False).stop()
+    assert {path: path.read_bytes() for path in run.rglob("*") if path.is_file()} == files
+    gw.keep_results(run, {"More": gw.Table.of(["a"], [[1]])})
+    after = gw.load_run(run)
+    assert (run / f"run-format-{version}.json").read_bytes() == files[run / "run.json"]
+    assert (after.samples, after.history, after.provenance) == (
+        before.samples,
+        before.history,
+        before.provenance,
+    )
+    assert (list(after.results), list(run.glob("*edited*"))) == (["Note", "More"], [])
+
+
 @pytest.mark.parametrize(("version", "edited"), [("1", 0), ("2", 1)])
 def test_a_stored_run_can_be_gated_again_and_keeps_its_edits(tmp_path, version, edited):
     stored = shutil.copytree(HERE, tmp_path / "stored")

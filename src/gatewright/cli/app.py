@@ -21,7 +21,7 @@ from gatewright.cli import (
     training,
     validation,
 )
-from gatewright.cli.console import say
+from gatewright.cli.console import escape_unprintable, say
 from gatewright.data.errors import InputError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
@@ -71,6 +71,7 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     # Loading the libraries makes many objects and little garbage.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    escape_unprintable()
     try:
         app(arguments, prog_name="gatewright")
     except (InputError, OSError) as error:

@@ -1,5 +1,8 @@
 """Messages, tables and progress bars. Users' names are always printed as plain text."""
 
+import errno
+import io
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,7 +17,21 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def say(text: str, *, error: bool = False) -> None:
-    print(_CONTROL.sub(" ", text), file=sys.stderr if error else sys.stdout)
+    """Print a line. If the reader has gone, as after `| head`, the command still finishes."""
+    stream = sys.stderr if error else sys.stdout
+    try:
+        print(_CONTROL.sub(" ", text), file=stream, flush=True)
+    except OSError as failure:
+        if failure.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second.
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def escape_unprintable() -> None:
+    """A console that lacks a letter, as cp1252 lacks Greek, gets its code in its place."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:

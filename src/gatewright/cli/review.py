@@ -1,7 +1,6 @@
 """The `review` command."""
 
 import signal
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -43,5 +42,4 @@ def review(
     ):
         say(f"Open {server.address}")
         say(f"Edits are saved in {server.run} as you make them. Press Ctrl-C to stop.")
-        sys.stdout.flush()
         server.wait()

@@ -93,6 +93,13 @@ class Cohort(Mapping[str, Sample]):
         }
         return Cohort(sources, self.open_file, self.sheet)
 
+    def with_tables_open(self, samples: Mapping[str, Sample]) -> "Cohort":
+        """The cohort with those of these samples kept open that are slow to read again.
+
+        An FCS file is not, and Windows cannot move or replace one while it is mapped.
+        """
+        return self.with_sources({n: each for n, each in samples.items() if not each.is_mapped})
+
     def in_files(self) -> "Cohort":
         """The samples that have files, none of them open, and without the sheet."""
         files = {name: file for name in self if (file := self.file(name))}
@@ -133,7 +140,7 @@ class Cohort(Mapping[str, Sample]):
         for name, outcome in outcomes:
             found[name] = outcome
             progress(task, len(found), len(self))
-        ordered = [(name, found[name]) for name in self]
+        ordered = [(name, found[name]) for name in self if name in found]
         return (
             {name: each for name, each in ordered if not isinstance(each, Failure)},
             {name: each.reason for name, each in ordered if isinstance(each, Failure)},

@@ -153,6 +153,11 @@ class Sample:
         return Acquisition.from_keywords(len(self), self.keywords, fingerprint_of(values))
 
     @property
+    def is_mapped(self) -> bool:
+        """Whether the events are read from the file as they are needed, and not held in memory."""
+        return not isinstance(self.store, ArrayStore)
+
+    @property
     def title(self) -> str:
         """What messages call this sample."""
         return self.path.name if self.path else self.name

@@ -1,22 +1,20 @@
-"""A run under review: its revisions, its open samples, and which tab changed what."""
+"""A run under review: its revisions, and which tab changed what."""
 
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import BusyError, InputError
 from gatewright.data.sample import Sample, SampleFile
-from gatewright.formats.samples import open_sample
 from gatewright.gates.gating import Gating
+from gatewright.review.idle import WhenIdle
+from gatewright.review.open_samples import OpenSamples
 from gatewright.runs.run import Edit, Run
-from gatewright.runs.study import FileState, Study
+from gatewright.runs.study import Study
 
-_OPEN_SAMPLES = 3
-# A large run's CSV files are written again once there has been no edit for this long.
-_IDLE_SECONDS = 3
 _ELSEWHERE = "another program"
 
 
@@ -50,12 +48,12 @@ class Session:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._advancing = threading.Lock()
-        self._opened = lru_cache(_OPEN_SAMPLES)(self._open)
+        self._samples = OpenSamples(run.path)
         # For each sample, the revision at which each tab last changed it.
         self._changed: dict[str, dict[str, int]] = {}
-        self._state = State(run.require(), 0, self._open_file)
-        self._table_timer: threading.Timer | None = None
-        self._write_tables_soon()  # A killed server may have left them behind.
+        self._state = State(run.require(), 0, self._samples.open)
+        self._table_writer = WhenIdle(self._write_tables)
+        self._table_writer.postpone()  # A killed server may have left them behind.
 
     @property
     def state(self) -> State:
@@ -79,16 +77,14 @@ class Session:
             self._advance(_ELSEWHERE)
             self.run.edit(checked, undoes)
             self._advance(viewer.tab)
-        self._write_tables_soon()
+        self._table_writer.postpone()
         if lost := [title for title in before.results if title not in self._state.study.results]:
             return [f"Results on the former gates were dropped: {', '.join(lost)}."]
         return []
 
     def close(self) -> None:
-        if self._table_timer:
-            self._table_timer.cancel()
-            self._table_timer.join()
-        self._write_tables()
+        self._table_writer.finish()
+        self._samples.close()
 
     def _advance(self, tab: str) -> None:
         old, new = self._state.study, self.run.study
@@ -98,7 +94,7 @@ class Session:
         for name in new.changed_since(old):
             if before.get(name) != after.get(name):
                 self._changed.setdefault(name, {})[tab] = revision
-        self._state = State(new, revision, self._open_file)
+        self._state = State(new, revision, self._samples.open)
 
     def _refuse_stale(self, viewer: Viewer, samples: list[str]) -> None:
         for name in samples:
@@ -109,35 +105,6 @@ class Session:
                     "The page now shows its gates as they are."
                 )
 
-    def _write_tables_soon(self) -> None:
-        if self._table_timer:
-            self._table_timer.cancel()
-        self._table_timer = threading.Timer(_IDLE_SECONDS, self._write_tables)
-        self._table_timer.daemon = True
-        self._table_timer.start()
-
     def _write_tables(self) -> None:
         with suppress(OSError, InputError):  # The run is read-only, or its next writer will.
             self.run.write_tables()
-
-    def _open_file(self, name: str, file: SampleFile) -> Sample:
-        """The sample being edited stays open, since a table takes seconds to read."""
-        if not (state := FileState.of(file.path)):
-            raise InputError(
-                f"There is no file {file.path}. If the samples have moved, start again with: "
-                f"gatewright review NEW_FOLDER -o {self.run.path}"
-            )
-        return self._opened(_Version(name, state, file))
-
-    @staticmethod
-    def _open(version: "_Version") -> Sample:
-        return open_sample(version.name, version.file)
-
-
-@dataclass(frozen=True)
-class _Version:
-    """A sample as its file is now. Adjustments hold dictionaries, so they are not hashed."""
-
-    name: str
-    state: FileState
-    file: SampleFile = field(hash=False)

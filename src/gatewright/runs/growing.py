@@ -44,7 +44,7 @@ def gate_into(
         # A run that is whole, or has been reviewed, stays as it is until the job is whole.
         is_first = not before.records or (bool(before.gating.unfinished) and not before.history)
         saver = _Saver(run, plan, resumed, is_first=is_first)
-        failures = _gate(plan, job, saver, progress)
+        failures = _gate(plan, job, given, saver, progress)
         if all(name in failures for name in given):
             own = {name: failures[name] for name in given}
             return Gating(job.strategy, given, {}, own, job.provenance)
@@ -85,18 +85,30 @@ class _Saver:
         self._due = now + max(_SAVE_SECONDS, (now - start) / _SAVING_SHARE)
 
 
-def _gate(plan: Plan, job: Job, saver: _Saver, progress: Progress) -> dict[str, str]:
+def _gate(plan: Plan, job: Job, given: Cohort, saver: _Saver, progress: Progress) -> dict[str, str]:
     """Gate what is left to do. Returns why any sample could not be gated."""
-    todo = plan.cohort.select(n for n in plan.todo if n in plan.cohort and n not in saver.done)
+    left = (name for name in plan.todo if name in plan.cohort and name not in saver.done)
+    todo = plan.cohort.select(sorted(left, key=lambda name: name not in given))
     if not todo:
         return {}
     try:
         with closing(job.outcomes(todo, plan.gate_function())) as outcomes:
-            return todo.gather(saver.watch(outcomes), "Gating", progress)[1]
+            return todo.gather(saver.watch(_until_all_fail(outcomes, given)), "Gating", progress)[1]
     except BaseException:
         with suppress(OSError):  # A full disk is the error that is on its way up.
             saver.save()
         raise
+
+
+def _until_all_fail(outcomes: Outcomes[JobResult], given: Cohort) -> Outcomes[JobResult]:
+    """The given samples come first. If none can be gated, the run's others are left alone."""
+    not_failed = set(given)
+    for name, outcome in outcomes:
+        yield name, outcome
+        if isinstance(outcome, Failure):
+            not_failed.discard(name)
+        if not not_failed:
+            return
 
 
 def _with_open_samples(cohort: Cohort, intake: Intake, gated: Collection[str]) -> Cohort:

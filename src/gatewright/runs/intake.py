@@ -120,6 +120,10 @@ class _Recognition:
                 if not found.keyword_conflict(_acquisition(records[own])):
                     self._pair(name, own)
                     break
+        for name in (self._given.keys() & records.keys()) - self._known.keys() - self._taken:
+            # A file that could never be read has nothing but its name.
+            if not (records[name].gated or records[name].old_checksum) and _is_gone(records[name]):
+                self._pair(name, name)
         unchanged, changed = set(), []
         for name, own in self._known.items():
             record, identity = records[own], identities.get(name)

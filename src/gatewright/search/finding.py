@@ -119,7 +119,7 @@ def find_gates(
     opened, unread = cohort.select(list(cohort)[:_KEPT_OPEN]).process(lambda sample: sample, "")
     if not opened:
         raise InputError("\n".join(unread.values()))
-    cohort = cohort.with_sources(opened)  # A table is slow to read, and is needed several times.
+    cohort = cohort.with_tables_open(opened)
     targets = Targets(target, None if gates is None else read_gates_for(gates, cohort), parent)
     first = next(iter(opened.values()))
     axes, drawn, notes, small = _first_pool(

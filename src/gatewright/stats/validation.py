@@ -128,7 +128,9 @@ def cross_validate(
     source = read_gates_for(gates, cohort)
     files = [cohort.file(name) for name in cohort]
     if sum(f.path.stat().st_size for f in files if f and f.path.is_file()) < _KEPT_OPEN_BYTES:
-        cohort = cohort.with_sources(cohort.process(lambda sample: sample, "Reading", progress)[0])
+        cohort = cohort.with_tables_open(
+            cohort.process(lambda sample: sample, "Reading", progress)[0]
+        )
     splits, failures = held_out_splits(cohort, source, by, folds, seed)
 
     def scored(method: Method, splits: Sequence[Split]) -> Scores:
