@@ -1,3 +1,4 @@
+from .clean.cleaning import clean as clean
 from .data.axis import Axis as Axis
 from .data.axis import Ratio as Ratio
 from .data.cohort import Cohort as Cohort

@@ -18,6 +18,8 @@ _TOP = 254
 _FEWEST_FALLS = 0.25
 # A mass cytometer's baseline, and elements of its gas and water, wander without harm to cells.
 _BACKGROUND = re.compile(r"offset$|bckg|\(?(Ar|Xe|I|Cs|Ba|Sn|Pb)\d+\)?D[id]$", re.IGNORECASE)
+# A pulse's width is so uniform that a harmless 1% moves its rank. Area and height show real harm.
+_PULSE_WIDTH = re.compile(r"(^|[-_ ])(w|width)$|^[fs]scw$", re.IGNORECASE)
 # A float's upper 16 bits are its key: steps of under 1%. These are the keys by rising value.
 _KEYS = np.concatenate([np.arange(0xFFFF, 0x7FFF, -1), np.arange(0x8000)])
 
@@ -39,7 +41,8 @@ class Ranks:
         columns = {
             index: sample.store.column(index, some).astype(np.float32)
             for index, channel in enumerate(sample.channels)
-            if not is_time(channel.name) and not _BACKGROUND.match(channel.name)
+            if not (is_time(name := channel.name) or _BACKGROUND.match(name))
+            and not _PULSE_WIDTH.search(name)
         }
         self.channels = [index for index, values in columns.items() if _is_detector(values)]
         self._tables = np.empty((len(self.channels), len(_KEYS)), np.uint8)

@@ -27,11 +27,19 @@ _RANK_SD = 12**-0.5
 _CHANCE = 5.0
 # Standard errors, beside a fault. Only one difference is tested there, so fewer will do.
 _CHANCE_BESIDE = 3.5
+# Tolerances. A fault ends where it falls to half its size, or to this if that is more.
+_WEAKEST = 0.8
+# Tolerances. Only a larger fault is followed as it fades: a smaller one merges into mere drift.
+_STRONG = 1.5
 # Standard deviations of one event. A fault that fades is followed down to half the tolerance.
 _FADED = 0.12
+# Times a fault's core, which is its stronger part. A straight decline has a third beyond that.
+_LONGEST_RAMP = 3
 # Events, and a share of all. A shorter calm beside a fault is not to be trusted.
 _SHORTEST_STRETCH = 200
 _SHORTEST_SHARE = 0.01
+# Share of the shorter of two faults. A shorter calm between them is the signal passing through.
+_SHORTEST_GAP = 0.3
 # The usual signal is the commonest among at most so many parts of the acquisition.
 _PARTS = 40
 # Events. A part or a point of a trace needs these for its mean rank to be good to 0.02.
@@ -124,11 +132,7 @@ def find_stability(sample: Sample) -> Stability:
     usual = _usual_signal(bins)
     bins -= usual
     unsteady = _FaultSearch(ranks, clock.order, bins, usual).run()
-    shortest = max(_SHORTEST_STRETCH, _SHORTEST_SHARE * count)
-    calm = _runs(~unsteady)
-    for start, stop in calm:
-        if stop - start < min(shortest, max(end - begin for begin, end in calm)):
-            unsteady[start:stop] = True
+    _close_gaps(unsteady)
     names = tuple(sample.channels[index].name for index in ranks.channels)
     faults = tuple(_describe(start, stop, bins, names) for start, stop in _runs(unsteady))
     return Stability(clock, tuple(_runs(~unsteady)), faults, _traces(clock, bins, names))
@@ -137,6 +141,17 @@ def find_stability(sample: Sample) -> Stability:
 def _runs(mask: Mask) -> list[tuple[int, int]]:
     ends = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
     return list(zip(ends[::2], ends[1::2], strict=True))
+
+
+def _close_gaps(unsteady: Mask) -> None:
+    """Mark the calms that are too short to trust. The longest always stays."""
+    calms, count = _runs(~unsteady), len(unsteady)
+    longest = max((stop - start for start, stop in calms), default=0)
+    borders = [(0, 0), *calms, (count, count)]
+    for (_, earlier), (start, stop), (later, _) in zip(borders, calms, borders[2:], strict=False):
+        between = _SHORTEST_GAP * min(start - earlier, later - stop)
+        if stop - start < min(max(_SHORTEST_STRETCH, _SHORTEST_SHARE * count, between), longest):
+            unsteady[start:stop] = True
 
 
 def _pooled(bins: Floats, most: int) -> tuple[Indices, Floats]:
@@ -191,16 +206,20 @@ class _FaultSearch:
             direction = (np.sign(change) * clear).astype(np.float32)
             scores = self._bins @ direction
             level = float(scores[start:stop].mean())
+            size = float(np.abs(change).max())
+            bar = level * float(np.clip(_WEAKEST * TOLERANCE / size, 0.5, _WEAKEST))
             peak = first + int(scores[first:last].argmax())
-            start = peak - _best_length(scores[:peak][::-1], level / 2)
-            stop = peak + 1 + _best_length(scores[peak + 1 :], level / 2)
-        spread = _event_spread(scores)
-        before, fades_in = _fading_length(scores[:start][::-1], spread)
-        after, fades_out = _fading_length(scores[stop:], spread)
+            start = peak - _best_length(scores[:peak][::-1], bar)
+            stop = peak + 1 + _best_length(scores[peak + 1 :], bar)
+        before = after = 0
+        if size > _STRONG * TOLERANCE:
+            spread = _event_spread(scores)
+            before = _fading(scores[:stop][::-1], stop - start, spread)
+            after = _fading(scores[start:], stop - start, spread)
         begin, end = (start - before) * _BIN, min((stop + after) * _BIN, len(self._order))
-        if not fades_in:
+        if not before:
             begin = self._exact_edge(begin, -1, direction, level)
-        if not fades_out:
+        if not after:
             end = self._exact_edge(end, 1, direction, level)
         self._unsteady[begin:end] = True
         self._bins[min(begin // _BIN, peak) : max(-(-end // _BIN), peak + 1)] = 0
@@ -227,12 +246,13 @@ def _event_spread(scores: Floats) -> float:
     return float(np.median(steps)) / 0.954 * _BIN**0.5 if len(steps) else np.inf
 
 
-def _fading_length(scores: Floats, spread: float) -> tuple[int, bool]:
-    """For how many more bins a fault goes on ever more weakly, and whether it does."""
-    length = step = 0
+def _fading(scores: Floats, core: int, spread: float) -> int:
+    """For how many bins after its first `core` a fault goes on ever more weakly."""
+    length = max(_ramp_length(scores, core, spread) - core, 0)
+    step = 0
     while True:
         # The first bin may hold the last events of a sudden fault.
-        ahead = scores[length + 1 :]
+        ahead = scores[core + length + 1 :]
         levels = [
             level
             for width in _WIDTHS[1:]
@@ -241,11 +261,27 @@ def _fading_length(scores: Floats, spread: float) -> tuple[int, bool]:
             > spread * max(_FADED, _CHANCE_BESIDE / (width * _BIN) ** 0.5)
             and ahead[: width // 2].mean() > level / 2
         ]
-        if not levels:
-            # Each step halves the level, so on a ramp as much is left as the last step took.
-            return min(length + step, len(scores)), bool(step)
-        step = 1 + _best_length(ahead, levels[0] / 2)
+        following = 1 + _best_length(ahead, levels[0] / 2) if levels else 0
+        # A level that outlasts the core is no fading, and is judged by itself.
+        if not 0 < following <= core + 1:
+            # Each step halves the level, so as much may be left as the last step took.
+            return min(length + step, len(scores) - core)
+        step = following
         length += step
+
+
+def _ramp_length(scores: Floats, core: int, spread: float) -> int:
+    """Where a straight decline to zero ends, if that fits the scores better than a sudden end."""
+    scores = scores[: _LONGEST_RAMP * core].astype(float)
+    lengths, sums = np.arange(1.0, len(scores) + 1), scores.cumsum()
+    # The sums of squares that each length explains, with the best height for it.
+    sudden = sums.clip(0) ** 2 / lengths
+    ramps = sums.cumsum().clip(0) ** 2 / (lengths**2).cumsum()
+    noise = spread**2 / _BIN
+    if ramps.max() <= sudden.max() + noise:
+        return 0
+    # Its faint end is uncertain, and damage costs more than lost events.
+    return int(np.flatnonzero(ramps >= ramps.max() - 2 * noise)[-1]) + 1
 
 
 @kernel

@@ -36,6 +36,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     inspection.inspect,
+    gating.clean,
     gating.apply,
     training.train,
     gating.predict,

@@ -22,7 +22,7 @@ def export(
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="PATH", help="Where to write.")],
     population: Annotated[
-        str | None, Option(metavar="NAME", help="For fcs: only this population's events.")
+        str | None, Option(metavar="NAME", help="For fcs and h5ad: only this population's events.")
     ] = None,
     workspace: Annotated[
         Path | None, Option(metavar="FILE.wsp", help="For wsp: the workspace to patch a copy of.")

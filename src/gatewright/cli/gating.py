@@ -1,4 +1,4 @@
-"""The `apply` and `predict` commands, which add samples to a run."""
+"""The `clean`, `apply` and `predict` commands, which add samples to a run."""
 
 import itertools
 import logging
@@ -29,6 +29,33 @@ from gatewright.data.wording import counted
 Fresh = Annotated[
     bool, Option("--fresh", help="Start the run again with these samples alone. Edits are kept.")
 ]
+Clean = Annotated[
+    bool, Option("--clean", help="Put each sample's steady stretches above the tree, as Stable.")
+]
+
+
+def clean(
+    samples: SampleArguments,
+    output: RunOutput,
+    viability: Annotated[
+        str | None,
+        Option(metavar="CHANNEL", help="The dye for dead cells, if its name does not say so."),
+    ] = None,
+    fresh: Fresh = False,
+    metadata: Metadata = None,
+    rename: Rename = None,
+    scale: Scales = None,
+    compensation: Compensation = None,
+    pictures: Pictures = False,
+) -> None:
+    """Gate raw samples down to Stable/Cells/Singlets/Live, with no example, and add them to a run."""
+    gw.check_run_folder(output)
+    with progress_bars() as progress:
+        cohort = open_cohort(samples, rename, scale, compensation)
+        gating = gw.clean(
+            cohort, viability=viability, sheet=metadata, run=output, fresh=fresh, progress=progress
+        )
+    _show(gating, output, pictures)
 
 
 def apply(
@@ -36,6 +63,7 @@ def apply(
     samples: SampleArguments,
     output: RunOutput,
     fresh: Fresh = False,
+    clean: Clean = False,
     metadata: Metadata = None,
     rename: Rename = None,
     scale: Scales = None,
@@ -46,7 +74,9 @@ def apply(
     gw.check_run_folder(output)
     with progress_bars() as progress:
         cohort = open_cohort(samples, rename, scale, compensation)
-        gating = gw.apply(gates, cohort, sheet=metadata, run=output, fresh=fresh, progress=progress)
+        gating = gw.apply(
+            gates, cohort, clean=clean, sheet=metadata, run=output, fresh=fresh, progress=progress
+        )
     _show(gating, output, pictures)
 
 
@@ -58,6 +88,7 @@ def predict(
     samples: SampleArguments,
     output: RunOutput,
     fresh: Fresh = False,
+    clean: Clean = False,
     population: Populations = None,
     lock: Lock = None,
     metadata: Metadata = None,
@@ -93,6 +124,7 @@ def predict(
             populations=population or (),
             lock=lock or (),
             share=_shares(share or [], by, on or []),
+            clean=clean,
             sheet=metadata,
             run=output,
             fresh=fresh,

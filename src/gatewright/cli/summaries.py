@@ -82,6 +82,8 @@ def _channel_mapping(gating: "gw.Gating") -> Iterable[str]:
     found: dict[tuple[str, str], dict[str, None]] = {}
     for name, gated in gating.samples.items():
         for path, placed in gated.gates.items():
+            if placed.origin == "found":  # Its axes were chosen for the sample, not matched.
+                continue
             usual, own = gating.strategy[path].axes, placed.gate.axes
             exchanged = [axis.label for axis in usual] == [axis.label for axis in own[::-1]]
             for a, b in zip(usual, own[::-1] if exchanged else own, strict=False):

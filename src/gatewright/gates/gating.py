@@ -36,7 +36,7 @@ class PlacedGate:
     ----------
     origin
         Drawn in another program, traced around labelled events, predicted, found by the gate
-        search, or edited or accepted in review.
+        search or the clean-up, or edited or accepted in review.
     confidence
         From 0 to 1, where the method gives one.
     flags

@@ -35,7 +35,7 @@ class Provenance:
     Attributes
     ----------
     method
-        The placement method, `"search"`, or empty for gates that were applied as given.
+        The placement method, `"search"`, `"clean"`, or empty for gates that were applied as given.
     gates, workspace
         The gate file or run that the gates stem from, and the FlowJo workspace behind that.
     examples, seed
@@ -48,6 +48,8 @@ class Provenance:
         The settings of the prediction.
     model, learned_model
         The model that was given, and the one since learned from corrections.
+    viability
+        The channel that was named for the clean-up's dead cells.
     """
 
     method: str = ""
@@ -61,6 +63,7 @@ class Provenance:
     share: tuple[Share, ...] = ()
     model: PackedModel | None = None
     learned_model: PackedModel | None = None
+    viability: str = ""
 
     @classmethod
     def from_older_format(cls, texts: Mapping[str, str]) -> "Provenance":
@@ -97,6 +100,7 @@ class Provenance:
             "corrected samples": self.corrections,
             "locked": ", ".join(self.lock),
             "shared": ", ".join(each.population for each in self.share),
+            "viability dye": self.viability,
             "simulated": self.simulated,
         }
         return {name: str(fact) for name, fact in facts.items() if fact}

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from gatewright.clean.under_stable import job_under_stable
 from gatewright.data.cohort import Cohort
 from gatewright.data.matching import Identity
 from gatewright.data.progress import Progress, silent
@@ -30,6 +31,7 @@ def apply(
     samples: Samples,
     *,
     own_only: bool = False,
+    clean: bool = False,
     sheet: FilePath | None = None,
     run: FilePath | None = None,
     fresh: bool = False,
@@ -47,6 +49,8 @@ def apply(
         Files, folders, patterns, tables in memory, or a `Cohort`.
     own_only
         Refuse a sample that the file does not list, and do not give it a group's gates.
+    clean
+        Put each sample's steady stretches above the tree, as the population `Stable`.
     sheet
         A sample sheet. A run merges it into its own.
     run
@@ -75,6 +79,8 @@ def apply(
         job = tracing_job(source)
     else:
         job = _gate_set_job(source, own_only, is_file=isinstance(gates, str | os.PathLike))
+    if clean:
+        job = job_under_stable(job)
     if run is None:
         return job.run(cohort, progress)
     return gate_into(Run(run), cohort, job, Path(sheet) if sheet else None, fresh, progress)

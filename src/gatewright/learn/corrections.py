@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from gatewright.clean.stable_gate import is_stable
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
@@ -26,11 +27,17 @@ _BY_HAND = ("drawn", "traced")
 
 
 def corrected_samples(gating: Gating) -> list[str]:
+    own = _not_learnable(gating)
     return [
         name
         for name, gated in gating.samples.items()
-        if any(placed.origin == "edited" for placed in gated.gates.values())
+        if any(each.origin == "edited" and path not in own for path, each in gated.gates.items())
     ]
+
+
+def _not_learnable(gating: Gating) -> set[str]:
+    """One sample's steady stretches say nothing about another's."""
+    return {each.path for each in gating.strategy if is_stable(each)}
 
 
 def learn_from_corrections(study: Study, progress: Progress) -> tuple[Study, str, list[str]]:
@@ -104,6 +111,10 @@ def _relearn(
     gating: Gating, base: Model | None, settled: dict[str, set[str]], progress: Progress
 ) -> Model:
     corrected = set(corrected_samples(gating))
+    if not corrected and any(
+        each.origin == "edited" for own in gating.samples.values() for each in own.gates.values()
+    ):
+        raise InputError("Only Stable has been corrected, and that is each sample's own.")
     if not corrected:
         raise InputError("No gate has been corrected or drawn yet, so there is nothing to learn.")
     gates = [entry for each in gating.samples.values() for entry in each.gates.items()]
@@ -116,6 +127,7 @@ def _relearn(
     edited = {gating.strategy.plot_of(path) for path, each in gates if each.origin == "edited"}
     learnable = {path for plot in edited for path in plot.populations}
     learnable |= {each.path for each in base.strategy} if base else set()
+    learnable -= _not_learnable(gating)
     taught = {
         name: own
         for name, gated in gating.samples.items()

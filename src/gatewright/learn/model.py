@@ -1,9 +1,10 @@
 """The public `Model`: a learned tree that gates samples, and is saved and opened."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gatewright.clean.under_stable import has_stable
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.formats.samples import FilePath, Samples, read_cohort
@@ -11,6 +12,7 @@ from gatewright.gates.gating import Gating
 from gatewright.gates.share import Share
 from gatewright.learn.learned_tree import LearnedTree
 from gatewright.learn.predict import prediction_job
+from gatewright.learn.stable_model import model_under_stable, names_under_stable
 from gatewright.learn.storage import MODEL_FILE, read_model, save_model, unpack_model
 from gatewright.runs.cluster import Scheduler
 from gatewright.runs.growing import gate_into
@@ -50,6 +52,7 @@ class Model(LearnedTree):
         populations: Sequence[str] = (),
         lock: Sequence[str] = (),
         share: Sequence[Share] = (),
+        clean: bool = False,
         sheet: FilePath | None = None,
         run: FilePath | None = None,
         fresh: bool = False,
@@ -68,6 +71,9 @@ class Model(LearnedTree):
             Give these populations their static gate, as well as those locked in training.
         share
             Gates to place once for a group of samples, which the sample sheet says.
+        clean
+            Put each sample's steady stretches above the tree, as the population `Stable`, and
+            place the gates on those events alone.
         sheet
             A sample sheet. A run merges it into its own.
         run
@@ -96,13 +102,21 @@ class Model(LearnedTree):
         >>> model.predict("fcs/flow03.fcs", run="run")
         <Gating: 7 populations, 2 samples>
         """
+        model = self
+        if clean and not has_stable(self.strategy):
+            model = model_under_stable(self)
+            populations, lock = (names_under_stable(self, names) for names in (populations, lock))
+            share = [
+                replace(each, population=names_under_stable(self, [each.population])[0])
+                for each in share
+            ]
         if run is None:
-            job = prediction_job(self, populations, lock, share, None, scheduler, progress)
+            job = prediction_job(model, populations, lock, share, None, scheduler, progress)
             return job.run(read_cohort(samples, sheet=sheet), progress)
         cohort, opened = read_cohort(samples), Run(run)
         with opened.locked() as study:
             earlier = None if fresh else study.provenance
-            job = prediction_job(self, populations, lock, share, earlier, scheduler, progress)
+            job = prediction_job(model, populations, lock, share, earlier, scheduler, progress)
             return gate_into(opened, cohort, job, Path(sheet) if sheet else None, fresh, progress)
 
     def save(self, folder: FilePath) -> None:

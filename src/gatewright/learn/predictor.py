@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from gatewright.clean.stable_gate import STABLE, is_stable, stable_gate
 from gatewright.data.arrays import Floats, subsample
 from gatewright.data.axis import Axis
 from gatewright.data.channels import resolve_axis, with_given_matrix
 from gatewright.data.cohort import Cohort
-from gatewright.data.errors import InputError
+from gatewright.data.errors import InputError, MissingChannelError
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
 from gatewright.gates.gate_tree import missing_branches
@@ -42,6 +43,10 @@ class Predictor:
         kept: KeptGates | None = None,
     ) -> None:
         self._model, self._strategy, self._locked, self._kept = model, strategy, locked, kept or {}
+        # Stable is found on each sample by itself, so the model's axes for it do not matter.
+        self._has_stable = any(map(is_stable, strategy))
+        if self._has_stable:
+            self._strategy = Strategy(replace(p, axes=()) if is_stable(p) else p for p in strategy)
         self._matrices = replace(model.matrices, cohort=cohort.in_files())
         self._plots = {path: plot for plot in model.plots for path in plot.populations}
         # For each sample, the placements of shared plots, or why it cannot have them.
@@ -53,6 +58,8 @@ class Predictor:
         skipped = missing_branches(
             self._strategy, sample, lambda axis: with_given_matrix(sample, bound[axis])
         )
+        if self._has_stable and skipped and len(skipped) == len(self._strategy) - 1:
+            raise MissingChannelError(next(iter(skipped.values())))
         strategy = self._strategy.without(skipped) if skipped else self._strategy
         gates, view = self._descend(sample, strategy)
         return JobResult(GatedSample.from_membership(gates, view.membership, skipped))
@@ -110,11 +117,18 @@ class Predictor:
         self, sample: Sample, strategy: Strategy, other_axes: Sequence[Axis] = ()
     ) -> tuple[dict[str, PlacedGate], "_View"]:
         needed = [*(axis for plot in strategy.plots for axis in plot.axes), *other_axes]
-        view = _View(self._model, sample, self._matrices.bind(needed, sample))
         kept = self._kept.get(sample.name, {})
         gates: dict[str, PlacedGate] = {}
-        scores = {ROOT: 1.0}
+        membership, top = Membership(sample), ROOT
+        if self._has_stable:
+            stable, top = stable_gate(sample), STABLE
+            gates[top] = kept[top].in_place_of(stable) if top in kept else stable
+            membership.add(ROOT, {top: gates[top].gate})
+        view = _View(self._model, membership, top, self._matrices.bind(needed, sample))
+        scores = {ROOT: 1.0, top: 1.0}
         for plots in strategy.families:
+            if plots[0].populations == (top,):
+                continue
             placements, fresh = self._placements(plots, view), {}
             for plot in plots:
                 for path in plot.populations:
@@ -154,16 +168,22 @@ class Predictor:
         return placements
 
     def _learned(self, plot: Plot) -> PlotModel | None:
-        return self._plots.get(plot.populations[0])
+        is_found = self._has_stable and plot.populations == (STABLE,)
+        return None if is_found else self._plots.get(plot.populations[0])
 
 
 class _View:
-    """A sample on a model's axes, checked for scale. `axes` gives each with the sample's matrix."""
+    """A sample on a model's axes, checked for scale. `axes` gives each with the sample's matrix.
 
-    def __init__(self, model: LearnedTree, sample: Sample, axes: Mapping[Axis, Axis]) -> None:
-        self.membership = Membership(sample)
+    The population `top` stands for the whole sample.
+    """
+
+    def __init__(
+        self, model: LearnedTree, membership: Membership, top: str, axes: Mapping[Axis, Axis]
+    ) -> None:
+        self.membership, self._top, sample = membership, top, membership.sample
         self._own = {axis: resolve_axis(sample, bound) for axis, bound in axes.items()}
-        some = self.membership.some_points(ROOT, list(self._own.values()))
+        some = self.membership.some_points(top, list(self._own.values()))
         self._ancestor = dict(zip(self._own, some, strict=True))
         for axis in filter(model.spreads.__contains__, self._own):
             if spread := Spread.of(self._ancestor[axis]):
@@ -181,6 +201,7 @@ class _View:
         rows, clouds = dict(zip(axes, points, strict=True)), {}
         for plot in plots:
             parent = np.array([rows[axis] for axis in plot.axes])
-            ancestor = np.array([self._ancestor[a] for a in plot.axes]) if plot.parent else parent
+            is_top = plot.parent in (ROOT, self._top)
+            ancestor = parent if is_top else np.array([self._ancestor[a] for a in plot.axes])
             clouds[plot] = parent, ancestor
         return clouds

@@ -68,7 +68,8 @@ def export(
     path
         That file or folder.
     population
-        For `"fcs"`: write only this population's events, and no label channels.
+        For `"fcs"` and `"h5ad"`: write only this population's events. FCS files then have no label
+        channels.
     workspace
         For `"wsp"`: patch a copy of this workspace. By default it is
         `gating.provenance.workspace`, and a new one is made if that file is not there.
@@ -92,8 +93,8 @@ def export(
     options: dict[str, object] = dict(chosen.options)
     kind = f"a {to} export"
     if population:
-        if to != "fcs":
-            raise InputError("--population goes only with --to fcs.")
+        if to not in ("fcs", "h5ad"):
+            raise InputError("--population goes only with --to fcs or h5ad.")
         options["population"], kind = population, f"{kind} of {gating.strategy[population].path}"
     if workspace:
         if to != "wsp":

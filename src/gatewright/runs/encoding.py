@@ -170,6 +170,7 @@ class StoredProvenance(Record):
     share: tuple[Share, ...]
     model: Digest | None
     learned_model: Digest | None
+    viability: str = ""
 
     @classmethod
     def pack(cls, provenance: Provenance, folder: Path) -> "StoredProvenance":

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gatewright.data.arrays import Indices
 from gatewright.data.axis import Axis
 from gatewright.data.errors import InputError
 from gatewright.data.positions import Positions
@@ -22,14 +23,18 @@ from gatewright.gates.strategy import ROOT
 _BLOCK = 10_000
 
 
-def export_h5ad(gating: Gating, output: Output, progress: Progress) -> dict[str, str]:
-    """Write all samples' compensated events, with a column of `obs` per population."""
+def export_h5ad(
+    gating: Gating, output: Output, progress: Progress, population: str | None = None
+) -> dict[str, str]:
+    """Write all samples' compensated events, or one population's, with a column of `obs` for each."""
     anndata = anndata_module()
     import h5py
 
-    path = output.file()
+    path, chosen = output.file(), gating.strategy[population].path if population else ROOT
 
     def check(sample: Sample) -> dict[str, Axis]:
+        if chosen:
+            gating.gate(sample.name, chosen)
         axes = marker_axes(sample, gating.samples[sample.name])
         Positions(sample).read(list(axes.values()), gating.membership(sample).events[ROOT][:0])
         return axes
@@ -41,10 +46,10 @@ def export_h5ad(gating: Gating, output: Output, progress: Progress) -> dict[str,
         return failures
     columns = list(dict.fromkeys(name for own in markers.values() for name in own.values()))
     headings: dict[str, str] = {}
-    for population, name in gating.strategy.short_names.items():
-        headings[population] = _heading(name, headings.values())
+    for each, name in gating.strategy.short_names.items():
+        headings[each] = _heading(name, headings.values())
     obs = _row_a_sample(gating, list(markers), headings)
-    sizes = [gating.samples[name].counts[ROOT] for name in markers]
+    sizes = [gating.samples[name].counts[chosen] for name in markers]
     starts = np.cumsum([0, *sizes]).tolist()
     var = pd.DataFrame(index=pd.Index(columns, dtype=object))
     with atomic_path(path) as draft:
@@ -55,33 +60,36 @@ def export_h5ad(gating: Gating, output: Output, progress: Progress) -> dict[str,
 
             def write(sample: Sample) -> None:
                 number, membership = numbers[sample.name], gating.membership(sample)
+                events = membership.events[chosen]
                 cells = {
-                    key: np.broadcast_to(v[number], len(sample)) for key, v in by_sample.items()
+                    key: np.broadcast_to(v[number], len(events)) for key, v in by_sample.items()
                 }
-                for population in membership.events.keys() - {ROOT}:
-                    key = f"obs/{headings[population]}"
-                    cells[key if key in cells else f"{key}/values"] = membership.mask(population)
+                for each in membership.events.keys() - {ROOT}:
+                    key = f"obs/{headings[each]}"
+                    cells[key if key in cells else f"{key}/values"] = membership.mask(each)[events]
                 for key, values in cells.items():
                     file[key][starts[number] : starts[number + 1]] = np.ascontiguousarray(values)
                 own = checked[sample.name]
                 axes = {columns.index(markers[sample.name][name]): own[name] for name in own}
-                _write_events(file, sample, axes, starts[number])
+                _write_events(file, sample, events, axes, starts[number])
 
             if unwritten := gating.cohort.select(markers).process(write, "Exporting", progress)[1]:
                 raise InputError(f"{path.name} was not written. {next(iter(unwritten.values()))}")
     return failures
 
 
-def _write_events(file: Any, sample: Sample, axes: Mapping[int, Axis], start: int) -> None:
+def _write_events(
+    file: Any, sample: Sample, chosen: Indices, axes: Mapping[int, Axis], start: int
+) -> None:
     """A sample's rows of `X`, given its axes by column, and their names."""
     values, names, positions = file["X"], file["obs/_index"], Positions(sample, finite=False)
-    for first in range(0, len(sample), _BLOCK):
-        events = np.arange(first, min(first + _BLOCK, len(sample)))
+    for first in range(0, len(chosen), _BLOCK):
+        events = chosen[first : first + _BLOCK]
         rows = slice(start + first, start + first + len(events))
         block = np.full((values.shape[1], len(events)), np.nan, np.float32)
         block[list(axes)] = positions.read(list(axes.values()), events, np.float32)
         values[rows] = np.ascontiguousarray(block.T)
-        names[rows] = (events + start).astype(names.dtype)
+        names[rows] = np.arange(rows.start, rows.stop).astype(names.dtype)
 
 
 def _heading(name: str, taken: Iterable[str]) -> str:

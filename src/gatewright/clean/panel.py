@@ -1,0 +1,68 @@
+"""Which of a file's channels are scatter, DNA, beads and pulse shapes."""
+
+import re
+from typing import Literal
+
+import numpy as np
+
+from gatewright.data.arrays import Floats
+from gatewright.data.axis import Axis
+from gatewright.data.channels import METAL, default_axis
+from gatewright.data.positions import read_positions
+from gatewright.data.sample import Sample
+
+# Fewer channels with a metal's name may be a coincidence.
+_FEWEST_METALS = 3
+_SCATTER = {
+    "forward": r"fsc?|forsc|fals|forward ?scatter",
+    "side": r"ssc?|orthsc|bsc|side ?scatter",
+}
+_PULSES = {
+    "area": r"a|area|int|lina|loga",
+    "height": r"h|height|peak|linh|logh",
+    "width": r"w|width|tof",
+    "any": r"",
+}
+Pulse = Literal["area", "height", "width", "any"]
+
+
+def is_mass(sample: Sample) -> bool:
+    return sum(bool(re.search(METAL, c.name)) for c in sample.channels) >= _FEWEST_METALS
+
+
+def channel_named(sample: Sample, pattern: str) -> int | None:
+    """The first channel whose whole name fits, ignoring case."""
+    names = (channel.name.removeprefix("FJComp-").strip() for channel in sample.channels)
+    return next((i for i, n in enumerate(names) if re.fullmatch(pattern, n, re.IGNORECASE)), None)
+
+
+def scatter(sample: Sample, direction: str, *pulses: Pulse) -> int | None:
+    """The `forward` or `side` scatter channel, as the first of these measures that the file has."""
+    for number in ("", r" ?\d+"):  # Of several detectors, the unnumbered or else the first.
+        for pulse in pulses:
+            name = rf"({_SCATTER[direction]}){number}[-_ ]?({_PULSES[pulse]})([-_ ]?(lin|log))?"
+            if (found := channel_named(sample, name)) is not None:
+                return found
+    return None
+
+
+def metal(sample: Sample, *isotopes: str) -> int | None:
+    """The channel of the first of these isotopes, such as `Ir191`, that the file has."""
+    for isotope in isotopes:
+        element, mass = isotope[:2], isotope[2:]
+        name = rf"(.*[^a-z\d])?({element}{mass}|{mass}{element})(\)?D[id])?([^a-z\d].*)?"
+        if (found := channel_named(sample, name)) is not None:
+            return found
+    return None
+
+
+def event_length(sample: Sample) -> int | None:
+    return channel_named(sample, r"(event|cell)[ _]?length")
+
+
+def axes_and_ends(sample: Sample, *channels: int) -> tuple[tuple[Axis, ...], Floats]:
+    """The channels' usual axes, and the least and the greatest position on each."""
+    axes = tuple(default_axis(sample, index) for index in channels)
+    places = read_positions(sample, axes)
+    finite = [places[axis][np.isfinite(places[axis])] for axis in axes]
+    return axes, np.transpose([(own.min(), own.max()) if len(own) else (0, 1) for own in finite])

@@ -1,0 +1,103 @@
+"""A sample's steady stretches as a gate on time."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gatewright.clean.panel import axes_and_ends, event_length, scatter
+from gatewright.clean.stability import FEWEST_EVENTS, Stability, find_stability
+from gatewright.clean.steps import clear_of
+from gatewright.data.arrays import Floats
+from gatewright.data.channels import default_axis, is_time
+from gatewright.data.sample import Sample
+from gatewright.data.transforms import Linear
+from gatewright.gates.gate import Gate
+from gatewright.gates.gating import PlacedGate
+from gatewright.gates.shapes import Polygon, Rectangle
+from gatewright.gates.strategy import ROOT, Population
+
+STABLE = "Stable"
+SKIPPED = "skipped, so it keeps every event: "
+CLOCK_RESTARTS = "the clock starts again, so steady events at the times of a fault are lost too"
+MOSTLY_UNSTEADY = "the signal was unsteady for most of the acquisition"
+_NO_CLOCK = {"absent": "the file has no time channel", "stopped": "the file's clock does not move"}
+# Share of a tick's events. A gate cannot split a tick, and damage costs more than lost events.
+_MOST_DAMAGE = 0.1
+
+
+def is_stable(population: Population) -> bool:
+    """Whether a population is the steady stretches, which no other sample says anything about.
+
+    On a file without a clock it is a range on another channel, which keeps every event.
+    """
+    axes = population.axes
+    on_time = len(axes) == 1 or (len(axes) == 2 and is_time(axes[0].channel))
+    return population.name == STABLE and population.parent == ROOT and on_time
+
+
+def stable_gate(sample: Sample) -> PlacedGate:
+    """A polygon on time and one other channel: a comb, with a tooth for each steady stretch."""
+    stability = find_stability(sample)
+    clock = stability.clock
+    if clock.channel is None or clock.kind in _NO_CLOCK:
+        return open_gate(sample, _NO_CLOCK[clock.kind])
+    first, last = float(clock.times.min()), float(clock.times.max())
+    # A time channel's own range may be a thousand times the acquisition's.
+    scale = Linear(first if abs(first) > last - first else min(first, 0), last)
+    time = replace(default_axis(sample, clock.channel), transform=scale, compensation=None)
+    (other,), ends = axes_and_ends(sample, _shown_channel(sample))
+    spans = _steady_times(stability)
+    if not len(spans):
+        return open_gate(sample, "the file's clock is too coarse to leave out its faults")
+    spans = scale.forward(spans).clip(*clear_of(scale.forward([first, last])))
+    flags = []
+    if stability.traces is None:
+        flags.append(f"{SKIPPED}it needs {FEWEST_EVENTS} events and a detector")
+    if clock.kind == "restarts" and stability.faults:
+        flags.append(CLOCK_RESTARTS)
+    if stability.unsteady_share > 0.5:
+        flags.append(MOSTLY_UNSTEADY)
+    return PlacedGate(Gate(_comb(spans, ends[:, 0]), (time, other)), "found", flags=tuple(flags))
+
+
+def open_gate(sample: Sample, reason: str) -> PlacedGate:
+    """A gate that keeps every event, so that the populations below have their usual paths."""
+    axes, ends = axes_and_ends(sample, _shown_channel(sample))
+    shape = Rectangle((float(clear_of(ends)[0, 0]),), (np.inf,))
+    return PlacedGate(Gate(shape, axes), "found", flags=(SKIPPED + reason,))
+
+
+def _shown_channel(sample: Sample) -> int:
+    untimed = (i for i, channel in enumerate(sample.channels) if not is_time(channel.name))
+    choices = scatter(sample, "forward", "area", "any", "height"), event_length(sample), *untimed
+    return next((each for each in choices if each is not None), 0)
+
+
+def _steady_times(stability: Stability) -> Floats:
+    """Each stretch's start and end. They lie between ticks, so that rounding moves no event."""
+    if not stability.faults:
+        return np.array([[-np.inf, np.inf]])
+    clock = stability.clock
+    times, steady = clock.times, stability.mask()[clock.order]
+    if clock.kind == "restarts":
+        order = np.argsort(times, kind="stable")
+        times, steady = times[order], steady[order]
+        for fault in stability.faults:
+            during = clock.times[fault.start : fault.stop]
+            for lap in np.split(during, np.flatnonzero(np.diff(during) < 0) + 1):
+                steady[
+                    np.searchsorted(times, lap[0]) : np.searchsorted(times, lap[-1], "right")
+                ] = 0
+    firsts = np.flatnonzero(np.append(True, times[1:] > times[:-1]))
+    damaged = np.add.reduceat(~steady, firsts, dtype=int)
+    kept = damaged <= _MOST_DAMAGE * np.diff(firsts, append=len(times))
+    borders = np.concatenate([[-np.inf], (times[firsts[1:]] + times[firsts[1:] - 1]) / 2, [np.inf]])
+    return borders[np.flatnonzero(np.diff(kept, prepend=False, append=False))].reshape(-1, 2)
+
+
+def _comb(spans: Floats, ends: Floats) -> Polygon:
+    """The teeth reach above every event, and the back that joins them lies below every event."""
+    gap, top = clear_of(ends)
+    back = 2 * gap - ends[0]
+    teeth = [each for a, b in spans for each in ((a, gap), (a, top), (b, top), (b, gap))]
+    return Polygon.through([(spans[0, 0], back), *teeth[1:-1], (spans[-1, 1], back)])
