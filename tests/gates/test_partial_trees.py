@@ -40,6 +40,16 @@ def test_the_command_names_what_it_skipped_and_the_run_exports(cli, flow, flow_m
     assert gw.report(gw.load_run(run), tmp_path / "report.html") == {}
 
 
+def test_cytobank_gets_the_gates_that_a_tube_has(flow, without_cd45ra, tmp_path):
+    gating = gw.apply(flow, [without_cd45ra, flow.cohort["flow01"]])
+    (said,) = gw.export(gating, "cytobank", tmp_path / "a.xml").values()
+    assert said.startswith("flow03 has no gate for CD4 naive and CD8 naive")
+    again = gw.apply(tmp_path / "a.xml", gating.cohort)
+    assert again.mask("flow03", "CD4").sum() == pytest.approx(
+        gating.mask("flow03", "CD4").sum(), abs=2
+    )
+
+
 def test_labels_are_traced_where_the_table_has_the_axes():
     events = blobs(0, [(0, 0), (5, 0)])
     both = [*label_tree("a").strategy, *label_tree("b", axes=(gw.Axis("z"),)).strategy]

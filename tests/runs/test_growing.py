@@ -180,7 +180,61 @@ def test_in_any_order_of_batches_each_file_is_one_sample_with_one_name(tmp_path_
         names = now
 
 
+def test_a_weeks_gate_file_does_not_take_an_earlier_namesake(flow):
+    for week in ("week1", "week2"):
+        gw.export(gw.apply(flow, week), "cytobank", f"{week}.xml")
+        run = gw.apply(f"{week}.xml", week, run="run")
+    assert (list(run.samples), kept(run)) == (WEEK1 + WEEK2, 3)
+
+
+def test_one_of_two_swapped_files_is_still_recognised(flow_model):
+    flow_model.predict("week1", run="run")
+    for old, new in (("Tube_001", "x"), ("Tube_002", "Tube_001"), ("x", "Tube_002")):
+        Path(f"week1/{old}.fcs").rename(f"week1/{new}.fcs")
+    notes = flow_model.predict("week1/Tube_001.fcs", run="run").notes
+    assert "Tube_001.fcs is the sample Tube_002, which keeps its name." in notes
+
+
+def test_saving_a_run_over_itself_keeps_a_removed_sample(flow_model):
+    flow_model.predict("week1", run="run")
+    before = stored("run")
+    gw.remove_samples("run", "Tube_002")
+    gw.save_run(gw.load_run("run"), "run")
+    gw.remove_samples("run", "Tube_002", undo=True)
+    assert stored("run") == before
+
+
+def test_a_shared_gate_is_flagged_while_its_group_is_another(flow_model):
+    share = [gw.Share("CD3")]
+    flow_model.predict("week1", run="run", share=share)
+    gw.remove_samples("run", "Tube_002")
+    assert gw.load_run("run").frequencies()["flags"].str.contains("group has changed").sum() == 2
+    rest = "week1/Tube_00[13].fcs"
+    run = flow_model.predict(rest, run="run", share=share)
+    assert run.samples == flow_model.predict(rest, share=share).samples
+
+
 class TestTheSheet:
+    def test_of_a_batch_leaves_the_other_rows_in_review_and_compare(self, cli):
+        first = self.sheet("file,group\nTube_001,a\nTube_002,a\nTube_003,b\n")
+        cli("predict", "model", "week1", "-o", "run", "--metadata", first)
+        second = self.sheet("file,group\nTube_001,a\nTube_002,b\nTube_003,b\n")
+        gw.review("week2", output="run", sheet=second, browser=False).stop()
+        assert self.column() == dict(zip(WEEK1 + WEEK2, "aababb", strict=True))
+        cli("predict", "model", "week2", "-o", "run")
+        part = self.sheet(
+            "name,group\nTube_001,a\nTube_002,a\nweek2_Tube_002,b\nweek2_Tube_003,b\n"
+        )
+        cli("compare", "run", "--metadata", part, "--by", "group", "-o", "p.csv")
+        assert list(pd.read_csv("p.csv").loc[0, ["n_a", "n_b"]]) == [2, 2]
+        assert (len(self.column()), len(gw.load_run("run").results)) == (6, 2)
+
+    def test_row_of_a_dropped_sample_is_not_inherited(self, cli):
+        sheet = self.sheet("file,group\nTube_001.fcs,a\n")
+        cli("predict", "model", "week1", "-o", "run", "--metadata", sheet)
+        cli("predict", "model", "week2", "-o", "run", "--fresh")
+        assert not gw.load_run("run").cohort.sheet
+
     def sheet(self, text, name="sheet.csv"):
         Path(name).write_text(text)
         return name

@@ -75,3 +75,10 @@ def test_a_run_that_moves_alone_does_not_take_another_projects_files(project):
 def test_an_export_says_when_the_workspace_is_gone(cli, project):
     Path("study.wsp").unlink()
     assert "this is a new workspace" in cli("export", "run", "--to", "wsp", "-o", "gated.wsp")[1]
+
+
+def test_a_model_that_moves_alone_does_not_make_the_run_forget_its_workspace(project, monkeypatch):
+    shutil.move("model", project.with_name("model"))
+    monkeypatch.chdir(project.rename(project.with_name("moved")))
+    run = gw.load_model("../model").predict("week2", run="run")
+    assert run.provenance.workspace == Path("study.wsp").resolve()

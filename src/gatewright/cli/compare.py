@@ -39,11 +39,12 @@ def compare(
 ) -> None:
     """Test each population between groups of samples. The run keeps the sheet and the result."""
     from gatewright.runs.run import Run
-    from gatewright.runs.sheets import with_sheet_file
+    from gatewright.runs.sheets import read_sheet_for
 
     opened = Run(run)
-    study = with_sheet_file(opened.require(), metadata) if metadata else opened.require()
-    gating = study.gating
+    gating = opened.require().gating
+    if sheet := read_sheet_for(opened.study, metadata) if metadata else None:
+        gating = replace(gating, cohort=gating.cohort.with_sheet(sheet))
     comparison = gw.compare(gating, by=by, test=test, measure=measure, donor=donor, manual=manual)
     replace(comparison, inputs=(*comparison.inputs, *filter(None, [metadata]))).save(output)
     table = comparison.table.set_index("population")
@@ -55,7 +56,7 @@ def compare(
         say(note)
     show_not_gated(gating)
     try:
-        opened.keep_results(comparison.results, metadata)
+        opened.keep_results(comparison.results, sheet)
     except OSError as error:  # The table is written, and a read-only run is no reason to fail.
         say(f"The run's report will not show this comparison. {error}")
     finish(unfinished(gating))

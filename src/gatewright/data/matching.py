@@ -21,6 +21,9 @@ from gatewright.data.sample import Sample, SampleFile
 
 Entry = TypeVar("Entry")
 
+# What more entries than this share, such as a column of event numbers, identifies none of them.
+_MOST_SHARING_A_KEY = 50
+
 
 @dataclass(frozen=True)
 class Identity:
@@ -155,7 +158,9 @@ class Matcher(Generic[Entry]):
         evidence, held = self._best_of(self._by_file_name.get(sample.path[0], ()), sample, confirm)
         if evidence and (evidence.same_events or evidence.same_keywords):
             return evidence, held
-        related = {n for key in sample.search_keys() for n in self._by_any_key.get(key, ())}
+        shared = (self._by_any_key.get(key, ()) for key in sample.search_keys())
+        related = {n for numbers in shared if len(numbers) <= _MOST_SHARING_A_KEY for n in numbers}
+        related.update(self._by_file_name.get(sample.path[0], ()))
         return self._best_of(sorted(related), sample, confirm)
 
     def _best_of(

@@ -30,14 +30,11 @@ def sheet_column(sheet: Sheet, samples: Iterable[str], heading: str) -> dict[str
     return column
 
 
-def merge_sheets(old: Sheet, new: Sheet, covered: Iterable[str]) -> Sheet:
-    """The new sheet's columns replace the old one's, in its own rows and in those it `covered`.
-
-    Other columns and other samples' rows stay, so a sheet can be given for each batch.
-    """
-    columns = {name_key(heading) for row in new.values() for heading in row}
+def merge_sheets(old: Sheet, new: Sheet) -> Sheet:
+    """The new sheet's cells replace the old one's. Other rows and columns stay."""
     merged = dict(old)
-    for name in dict.fromkeys([*new, *covered]):
+    for name, row in new.items():
+        columns = set(map(name_key, row))
         others = {h: cell for h, cell in old.get(name, {}).items() if name_key(h) not in columns}
-        merged[name] = {**others, **new.get(name, {})}
-    return {name: row for name, row in merged.items() if row}
+        merged[name] = {**others, **row}
+    return merged

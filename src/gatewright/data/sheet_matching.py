@@ -91,7 +91,7 @@ def match_rows(
         The samples that the sheet was given with, if those are not all. A file name that earlier
         samples have too then means the batch's file.
     earlier
-        The sheet so far. A row that is unchanged stays with its sample.
+        The sheet so far. Rows that only repeat it stay with their samples.
     """
     names, earlier = SampleNames(paths), earlier or {}
     fits = [names.lookup(row.name) for row in rows]
@@ -103,12 +103,24 @@ def match_rows(
             free = [n for n, fit in own.items() if fit == level and n not in taken]
             if number not in owners and free:
                 found[number] = free
+        unchanged = {
+            number: [n for n in free if rows[number].cells.items() <= earlier.get(n, {}).items()]
+            for number, free in found.items()
+            if len(free) > 1
+        }
+        # If it says nothing new of any repeated name, it is probably an earlier batch's sheet.
+        is_old = all(unchanged.values())
         for number, free in found.items():
             row = rows[number]
-            unchanged = [n for n in free if row.cells.items() <= earlier.get(n, {}).items()]
             in_batch = [n for n in free if batch is not None and n in batch]
+            stays = is_old and not any(name in earlier for name in in_batch)
             named = [n for n in free if text_key(n) == text_key(row.name)]
-            choices = (free, unchanged, in_batch, named)
+            choices = (
+                free,
+                unchanged.get(number, []) if stays or not in_batch else [],
+                in_batch,
+                named,
+            )
             chosen = next((each for each in choices if len(each) == 1), None)
             if chosen is None:
                 raise InputError(

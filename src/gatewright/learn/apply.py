@@ -89,7 +89,14 @@ def _gate_set_job(source: GateSet, own_only: bool, *, is_file: bool) -> Job:
         return checksum(source.source), own_only
 
     def lists(identity: Identity) -> bool:
-        return bool(source.matcher.find(identity))
+        """A name alone does not take a sample from the file that gated it."""
+        ours = identity.acquisition
+        return any(
+            ours.has_same_events(each.acquisition)
+            or ours.has_same_keywords(each.acquisition)
+            or each.identity.path == identity.path
+            for each in source.matcher.find(identity)
+        )
 
     return Job(
         prepare,

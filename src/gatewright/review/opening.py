@@ -32,10 +32,10 @@ def run_to_review(
             and len(take_in(run.study, samples).new) == len(samples)
         ):
             raise InputError(f"{run.path} is a run of other samples. Name a folder with -o.")
-        run.add_files(samples)
+        run.add_files(samples, Path(sheet) if sheet else None)
     elif output or rename or compensation:
         raise InputError("-o, --rename and --compensation go with a folder of samples, not a run.")
-    if sheet:
+    elif sheet:
         run.set_sheet(Path(sheet))
     return run
 

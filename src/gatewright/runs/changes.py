@@ -1,19 +1,23 @@
 """Changes to which samples a study has, each from one study to the next."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError, NotFoundError, suggestion
 from gatewright.data.sample import Adjustments, Sample
 from gatewright.data.sheet_matching import SampleNames
 from gatewright.gates.gating import GatedSample, Gating, Step
+from gatewright.gates.share import EVERY_POPULATION, Share
 from gatewright.gates.strategy import ROOT
 from gatewright.runs.history import join_histories, reviewed_gates
 from gatewright.runs.intake import take_in
 from gatewright.runs.plan import outdated, with_kept_gates
-from gatewright.runs.sheets import with_rows_for, without_samples
+from gatewright.runs.sheets import read_sheet_for, with_rows_for, with_sheet, without_samples
 from gatewright.runs.study import FileState, SampleRecord, Study
+
+GROUP_CHANGED = "its group has changed since this gate was shared, so predict again"
 
 
 def set_removed(study: Study, names: Iterable[str], *, removed: bool) -> tuple[Study, list[str]]:
@@ -40,7 +44,7 @@ def set_removed(study: Study, names: Iterable[str], *, removed: bool) -> tuple[S
             )
         found.append(best[0])
     records = {name: replace(study.records[name], removed=removed) for name in found}
-    return study.with_records(records), list(records)
+    return flag_regrouped(study, study.with_records(records)), list(records)
 
 
 def outdate_removed(study: Study) -> Study:
@@ -49,32 +53,66 @@ def outdate_removed(study: Study) -> Study:
     return study.with_records({n: replace(study.records[n], failure=outdated(n)) for n in removed})
 
 
-def keep_only(study: Study, names: Collection[str]) -> Study:
-    """The study of these samples alone. Another that has reviewed gates is kept as removed."""
-    reviewed = reviewed_gates(study.history)
-    others = [name for name in study.records if name not in names]
-    hidden = {n: replace(study.records[n], removed=True) for n in others if n in reviewed}
-    return without_samples(study.with_records(hidden), set(others) - hidden.keys())
+def start_again(study: Study, given: Cohort, *, keep_removed: bool = False) -> Study:
+    """The study without the samples that are not given, which frees their names.
 
-
-def start_again(study: Study, given: Cohort) -> Study:
-    """The study without the samples that are not given, which frees their names."""
+    One that has reviewed gates is kept as removed.
+    """
     intake = take_in(study, given)
-    return keep_only(study, set(intake.names.values()) - set(intake.new))
-
-
-def without_missing_failures(study: Study, spared: Collection[str] = ()) -> Study:
-    """A file that was never gated and is not there, such as a mistyped path, is no sample."""
-    missing = {
-        name
-        for name, record in study.records.items()
-        if not (record.gated or record.old_checksum or name in spared)
-        and not (record.file and record.file.path.exists())
+    known, reviewed = set(intake.names.values()) - set(intake.new), reviewed_gates(study.history)
+    others = {name: record for name, record in study.records.items() if name not in known}
+    hidden = {
+        name: replace(record, removed=True)
+        for name, record in others.items()
+        if name in reviewed or (keep_removed and record.removed)
     }
-    return without_samples(study, missing) if missing else study
+    return without_samples(study.with_records(hidden), others.keys() - hidden.keys())
 
 
-def add_ungated(study: Study, given: Cohort) -> Study:
+def without_missing_failures(study: Study) -> Study:
+    """A file that was never gated and is not there, such as a mistyped path, is no sample."""
+    unread = {n: r for n, r in study.records.items() if not (r.gated or r.old_checksum)}
+    missing = {n for n, r in unread.items() if r.file and not r.file.path.exists()}
+    study = without_samples(study, missing) if missing else study
+    # Older runs kept only the names of files that failed. Their rows wait for those files.
+    if unplaced := {name for name, record in unread.items() if not record.file}:
+        return replace(study, records={n: r for n, r in study.records.items() if n not in unplaced})
+    return study
+
+
+def flag_regrouped(old: Study, new: Study) -> Study:
+    """Flag the shared gates of samples whose group now has other members or controls."""
+    stale: dict[str, set[str]] = {}
+    for rule in new.provenance.share:
+        before, after = (_placed_on(rule, study) for study in (old, new))
+        every = rule.population == EVERY_POPULATION
+        paths = new.strategy.by_path if every else new.strategy.plot_of(rule.population).populations
+        for name in new.gating.samples:
+            if before.get(name) != after.get(name):
+                stale.setdefault(name, set()).update(paths)
+    records = {}
+    for name, own in stale.items():
+        gated = new.gating.samples[name]
+        flagged = {
+            path: replace(placed, flags=(*placed.flags, GROUP_CHANGED))
+            for path, placed in gated.gates.items()
+            if path in own and not placed.reviewed and GROUP_CHANGED not in placed.flags
+        }
+        gated = replace(gated, gates={**gated.gates, **flagged})
+        records[name] = replace(new.records[name], gated=gated, job="")
+    return new.with_records(records)
+
+
+def _placed_on(rule: Share, study: Study) -> dict[str, list[str]]:
+    """For each sample, those that its shared gate is placed on."""
+    try:
+        groups, looked_at = rule.groups(study.cohort(study.members))
+    except InputError:  # The sheet no longer has such a control.
+        return {}
+    return {name: looked_at[group] for name, group in groups.items()}
+
+
+def add_ungated(study: Study, given: Cohort, sheet: Path | None) -> Study:
     """The study with these files found again, or added without gates. Removed ones stay out."""
     adjustments = next((r.file.adjustments for r in study.records.values() if r.file), None)
     files = {name: file for name in given if (file := given.file(name))}
@@ -87,6 +125,7 @@ def add_ungated(study: Study, given: Cohort) -> Study:
         given = given.with_sources(
             {n: replace(f, adjustments=adjustments) for n, f in files.items()}
         )
+    study = without_missing_failures(study)
     intake = take_in(study, given)
     new, records = with_rows_for(intake, {}), {}
     for name in intake.cohort.keys() & study.records.keys():
@@ -95,6 +134,8 @@ def add_ungated(study: Study, given: Cohort) -> Study:
             file = replace(old.file, path=file.path)
         records[name] = replace(new.records[name], file=file, removed=old.removed)
     new = new.with_records(records)
+    if sheet:
+        new = with_sheet(new, read_sheet_for(new, sheet, batch=intake.cohort))
     todo = new.cohort(n for n in intake.cohort if n in intake.changed or not new.records[n].gated)
 
     def count(sample: Sample) -> GatedSample:
@@ -120,7 +161,7 @@ def replace_with(study: Study, gating: Gating) -> Study:
     given = gating.cohort.select(
         n for n in gating.cohort if n in gating.samples or n in gating.failures
     )
-    intake = take_in(start_again(study, given), given)
+    intake = take_in(start_again(study, given, keep_removed=True), given)
     new = with_rows_for(intake, gating.cohort.sheet)
     names = {name: intake.names.get(name, name) for name in (*gating.samples, *gating.failures)}
     records = {}
@@ -131,18 +172,18 @@ def replace_with(study: Study, gating: Gating) -> Study:
         else:
             same = old.current == gated and name in intake.unchanged
             records[name] = old if same else SampleRecord(old.file, gated)
-    steps = (
-        tuple(_renamed(step, names) for step in gating.history) if study.records else gating.history
-    )
+    steps = tuple(_renamed(step, names) for step in gating.history)
     renamed = replace(
         gating, samples={names[n]: s for n, s in gating.samples.items()}, history=steps
     )
     new = replace(
-        outdate_removed(new.with_records(records)),
+        new.with_records(records),
         strategy=gating.strategy,
         provenance=gating.provenance,
         history=join_histories(new.history, renamed),
     )
+    if new.provenance != study.provenance or list(new.strategy) != list(study.strategy):
+        new = outdate_removed(new)
     counted = with_kept_gates(
         new, reviewed_gates(new.history), new.gating.cohort.with_sources(intake.cohort.sources)
     )
@@ -150,6 +191,6 @@ def replace_with(study: Study, gating: Gating) -> Study:
 
 
 def _renamed(step: Step, names: dict[str, str]) -> Step:
-    """Without the changes to other samples, whose names may be other files' in this study."""
+    """Drop the changes to samples that the gating lacks, since their names may be reused."""
     changes = (replace(c, sample=names[c.sample]) for c in step.changes if c.sample in names)
     return replace(step, changes=tuple(changes))

@@ -15,7 +15,7 @@ from gatewright.runs.job import Job, JobResult
 from gatewright.runs.notes import job_notes
 from gatewright.runs.plan import Plan
 from gatewright.runs.run import Run
-from gatewright.runs.sheets import with_rows_for, with_sheet_file
+from gatewright.runs.sheets import read_sheet_for, with_rows_for, with_sheet
 from gatewright.runs.store import Staged
 
 # Finished samples are saved this often,
@@ -34,11 +34,12 @@ def gate_into(
     """
     with run.locked() as before:
         run.refuse_inputs(job.provenance.sources, cohort)
-        intake = take_in(start_again(before, cohort) if fresh else before, cohort)
+        study = without_missing_failures(before)
+        intake = take_in(start_again(study, cohort) if fresh else study, cohort)
         given = intake.cohort
-        study = without_missing_failures(with_rows_for(intake, cohort.sheet), spared=given)
+        study = with_rows_for(intake, cohort.sheet)
         if sheet:
-            study = with_sheet_file(study, sheet, batch=given)
+            study = with_sheet(study, read_sheet_for(study, sheet, batch=given))
         plan = Plan(study, given, () if fresh else intake.unchanged, job, run.path.resolve())
         resumed = plan.resumable(run.read_staged())
         # A run that is whole, or has been reviewed, stays as it is until the job is whole.

@@ -13,8 +13,10 @@ from gatewright.data.errors import InputError
 from gatewright.data.matching import Identity, Matcher
 from gatewright.data.names import natural_sort, sample_name, text_key
 from gatewright.data.sample import Sample, SampleFile
+from gatewright.data.wording import some_of
 from gatewright.gates.gating import Gating
 from gatewright.runs.history import flag_changed_files
+from gatewright.runs.locating import is_in_its_file
 from gatewright.runs.older_formats import older_checksum
 from gatewright.runs.study import FileState, SampleRecord, Study
 
@@ -68,6 +70,11 @@ def take_in(study: Study, given: Cohort) -> Intake:
             )
         elif name != given_name and given_name not in known:
             notes.append(f"The run has another {given_name}, so this one is called {name}.")
+    if changed:
+        notes.append(
+            f"The file has other events than before for {some_of(natural_sort(changed))}. The "
+            "sample keeps its name and its row of the sheet, and its former counts are replaced."
+        )
     study = study.with_records(records)
     study = replace(
         study,
@@ -120,10 +127,6 @@ class _Recognition:
                 if not found.keyword_conflict(_acquisition(records[own])):
                     self._pair(name, own)
                     break
-        for name in (self._given.keys() & records.keys()) - self._known.keys() - self._taken:
-            # A file that could never be read has nothing but its name.
-            if not (records[name].gated or records[name].old_checksum) and _is_gone(records[name]):
-                self._pair(name, name)
         unchanged, changed = set(), []
         for name, own in self._known.items():
             record, identity = records[own], identities.get(name)
@@ -154,11 +157,12 @@ class _Recognition:
         """A sample whose own file is still there can only be a copy of it under the same name."""
         given_paths = {file.path for file in self._files.values()}
         by_file_name = {identity.path[0] for identity in identities.values()}
+        sizes = {None, *(identity.acquisition.events for identity in identities.values())}
         lost, present = {}, {}
         for name, record in self._study.records.items() if identities else ():
-            if name not in self._taken:
+            if name not in self._taken and _acquisition(record).events in sizes:
                 identity = identity_of(name, record)
-                if not record.file or record.file.path in given_paths or _is_gone(record):
+                if not record.file or record.file.path in given_paths or _is_displaced(record):
                     lost[name] = identity
                 elif identity.path[0] in by_file_name:
                     present[name] = identity
@@ -199,8 +203,12 @@ def _acquisition(record: SampleRecord) -> Acquisition:
     return record.gated.acquisition if record.gated else Acquisition()
 
 
-def _is_gone(record: SampleRecord) -> bool:
-    return not (record.file and record.file.path.exists())
+def _is_displaced(record: SampleRecord) -> bool:
+    """Whether the sample's file is gone, or its path now leads to another acquisition."""
+    if not (record.file and (state := FileState.of(record.file.path))):
+        return True
+    touched = record.file_state and record.file_state != state
+    return bool(touched and record.gated) and not is_in_its_file(record)
 
 
 def _is_copy(old: FileState | None, new: FileState | None) -> bool:

@@ -38,10 +38,10 @@ def _has_moved(former: Path, moved: Sequence[SampleRecord]) -> bool:
     present = [each for each in moved if each.file and each.file.path.is_file()]
     if not present or not former.exists():
         return bool(present)
-    return any(map(_is_in_its_file, present[:_FILES_TRIED_A_FOLDER]))
+    return any(map(is_in_its_file, present[:_FILES_TRIED_A_FOLDER]))
 
 
-def _is_in_its_file(record: SampleRecord) -> bool:
+def is_in_its_file(record: SampleRecord) -> bool:
     if not (record.file and record.gated):
         return False
     try:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from gatewright.data.names import natural_sort
 from gatewright.data.wording import counted, some_of
 from gatewright.runs.history import reviewed_gates
 from gatewright.runs.intake import Intake
@@ -20,20 +21,28 @@ def job_notes(
         yield f"Added {counted(len(added), 'sample')} to {folder}."
     if kept := [name for name in samples if name not in gated_now]:
         yield f"Kept {counted(len(kept), 'sample')} that {folder} had already."
-    if again := [n for n in gated_now if n in before.gating.samples and n in samples]:
+    if again := [
+        n for n in gated_now if n in before.gating.samples and n in samples and n not in intake.new
+    ]:
         yield f"Gated {counted(len(again), 'sample')} of {folder} again."
+    if drawn := [n for n in again if _has_drawn(before, n) and not _has_drawn(after, n)]:
+        yield f"Gates drawn elsewhere were replaced in {some_of(natural_sort(drawn))}."
     yield from intake.notes[:_MOST_ABOUT_NAMES]
     if more := intake.notes[_MOST_ABOUT_NAMES:]:
         yield f"The like holds for {counted(len(more), 'more sample')}."
     yield from _copies(after, added)
     if after.sheet and (lacking := [name for name in samples if name not in after.sheet]):
-        yield f"The sample sheet has no row for {some_of(lacking)}."
+        yield f"The sample sheet has no row for {some_of(lacking)}. Add rows with those names."
     if corrections := after.provenance.corrections:
         learned_from = counted(corrections, "corrected sample")
         yield f"The model includes what review learned from {learned_from}."
     yield from _reviewed(after)
     if dropped := [title for title in before.results if title not in after.results]:
         yield f"Results on the former samples, gates or sheet were dropped: {', '.join(dropped)}."
+
+
+def _has_drawn(study: Study, name: str) -> bool:
+    return any(placed.origin == "drawn" for placed in study.gating.samples[name].gates.values())
 
 
 def _copies(study: Study, added: Sequence[str]) -> Iterator[str]:

@@ -96,12 +96,15 @@ class Plan:
 
     def gate_function(self) -> GateSample:
         """A sample that was not given must still be the acquisition that the study knows."""
+        # A sample that has its gates from another file is no rival for this one's entries.
+        todo = set(self.todo)
+        cohort = self.cohort.select(n for n in self.cohort if n in todo or self._is_this_jobs(n))
         expected = {
             name: gated.acquisition
             for name in self.todo
             if name not in self._given and (gated := self._study.records[name].gated)
         }
-        return partial(gate_if_same, self._job.prepare(self.cohort, self.kept), expected)
+        return partial(gate_if_same, self._job.prepare(cohort, self.kept), expected)
 
     def stage(self, name: str, result: JobResult) -> Staged:
         return Staged(self._record(name, result.gated), result.tree or NO_TREE)
@@ -156,6 +159,12 @@ class Plan:
         trees = dict.fromkeys(done[name].tree for name in self.todo if name in done)
         strategy = Strategy.union([self._job.strategy, earlier, *trees])
         provenance = self._job.provenance
+        # A model that has moved may have lost track of files that the run still finds.
+        provenance = replace(
+            provenance,
+            gates=_still_there(provenance.gates, old.provenance.gates),
+            workspace=_still_there(provenance.workspace, old.provenance.workspace),
+        )
         if staying and not provenance.current_model and old.provenance.current_model:
             # Some samples still have the model's gates, or what review learned.
             provenance = replace(
@@ -164,6 +173,11 @@ class Plan:
                 workspace=provenance.workspace or old.provenance.workspace,
             )
         return replace(old.with_records(records), strategy=strategy, provenance=provenance)
+
+
+def _still_there(path: Path | None, known: Path | None) -> Path | None:
+    is_found = path and known and path.name == known.name and not path.exists() and known.exists()
+    return known if is_found else path
 
 
 def with_kept_gates(study: Study, kept: KeptGates, cohort: Cohort) -> Study:

@@ -22,6 +22,15 @@ def add_results(study: Study, results: Mapping[str, Table]) -> Study:
     return replace(study, results={**kept, **results})
 
 
+def resting_on_sheet(results: Mapping[str, Table], study: Study) -> dict[str, Table]:
+    """Results whose own sheet has been merged into the study's, and now hold as long as that."""
+    sheet = study.gating.basis(study.sheet).sheet
+    return {
+        title: replace(table, basis=table.basis and replace(table.basis, sheet=sheet))
+        for title, table in results.items()
+    }
+
+
 def drop_outdated_results(old: Study, new: Study, *, gates_moved: bool) -> Study:
     """The new study without results that rest on former gates or on a former sheet.
 

@@ -9,16 +9,17 @@ from pathlib import Path
 
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import BusyError, InputError
+from gatewright.data.sheet import Sheet
 from gatewright.formats.output import file_id
-from gatewright.gates.gating import Gating, Step
+from gatewright.gates.gating import NOT_YET_GATED, Gating, Step
 from gatewright.gates.results import Table
 from gatewright.runs import changes
 from gatewright.runs.folder import RUN_FILE, RunFolder
 from gatewright.runs.history import next_step, plain_action, reviewed_changes, undo_stacks
 from gatewright.runs.migration import create_store
 from gatewright.runs.older_formats import older_undo_files, read_older_run
-from gatewright.runs.results import add_results, drop_outdated_results
-from gatewright.runs.sheets import with_sheet_file
+from gatewright.runs.results import add_results, drop_outdated_results, resting_on_sheet
+from gatewright.runs.sheets import read_sheet_for, with_sheet
 from gatewright.runs.store import FORMAT_VERSION, REVISION, TABLE_DIGESTS, Snapshot, Staged, Store
 from gatewright.runs.study import FileState, Study
 from gatewright.runs.tables import LOG_FILE, TABLE_FILE, Tables
@@ -60,7 +61,9 @@ class Run:
         """`study`, of a run that must exist."""
         if not self.folder.exists():
             raise InputError(f"{self.path} is not a run: it has no {RUN_FILE}.")
-        return self.study
+        if not (study := self.study).records:
+            raise InputError(f"{self.path} has no samples. {NOT_YET_GATED}")
+        return study
 
     @contextmanager
     def locked(self) -> Iterator[Study]:
@@ -81,10 +84,10 @@ class Run:
             self.refuse_inputs(gating.provenance.sources, gating.cohort)
             self.finish_job(changes.replace_with(study, gating))
 
-    def add_files(self, cohort: Cohort) -> None:
+    def add_files(self, cohort: Cohort, sheet: Path | None) -> None:
         """Add samples without gates, and find again those that the run has."""
         with self.locked() as study:
-            self._commit(changes.add_ungated(study, cohort))
+            self._commit(changes.add_ungated(study, cohort, sheet))
 
     def set_removed(self, names: Iterable[str], *, removed: bool) -> list[str]:
         """Remove samples, or bring them back. Returns their names in the run."""
@@ -98,16 +101,18 @@ class Run:
 
     def set_sheet(self, sheet: Path) -> None:
         with self.locked() as study:
-            self._commit(with_sheet_file(study, sheet))
+            self._commit(
+                changes.flag_regrouped(study, with_sheet(study, read_sheet_for(study, sheet)))
+            )
 
-    def keep_results(self, results: Mapping[str, Table], sheet: Path | None = None) -> None:
+    def keep_results(self, results: Mapping[str, Table], sheet: Sheet | None = None) -> None:
         """Add results, and the sheet that they were computed with."""
         self.require()
         with self.locked() as study:
             if sheet:
-                study = drop_outdated_results(
-                    study, with_sheet_file(study, sheet), gates_moved=False
-                )
+                merged = changes.flag_regrouped(study, with_sheet(study, sheet))
+                study = drop_outdated_results(study, merged, gates_moved=False)
+                results = resting_on_sheet(results, study)
             self._commit(add_results(study, results))
 
     def edit(self, edit: Edit, undoes: str | None = None) -> None:

@@ -12,12 +12,15 @@ from gatewright.runs.intake import Intake
 from gatewright.runs.study import Study
 
 
-def with_sheet_file(study: Study, path: Path, batch: Collection[str] | None = None) -> Study:
-    """The study with a sheet merged into its own. `batch` are the samples that came with it."""
+def read_sheet_for(study: Study, path: Path, batch: Collection[str] | None = None) -> Sheet:
+    """A sheet by the study's names. `batch` are the samples that it came with, if any."""
     paths = _paths(study)
-    new = match_rows(read_named_rows(path, paths), paths, batch, study.sheet)
-    covered = [*study.members, *_waiting(study)] if batch is None else batch
-    return _with_sheet(study, merge_sheets(study.sheet, new, covered))
+    return match_rows(read_named_rows(path, paths), paths, batch, study.sheet)
+
+
+def with_sheet(study: Study, sheet: Sheet) -> Study:
+    """The study with a sheet merged into its own."""
+    return _replace_sheet(study, merge_sheets(study.sheet, sheet))
 
 
 def with_rows_for(intake: Intake, given: Sheet) -> Study:
@@ -29,19 +32,14 @@ def with_rows_for(intake: Intake, given: Sheet) -> Study:
     own = {intake.names[name]: row for name, row in given.items() if name in intake.names}
     others = [NamedRow(name, row) for name, row in given.items() if name not in intake.names]
     rest = match_rows(others, paths, set(intake.names.values()), study.sheet)
-    return _with_sheet(study, merge_sheets(study.sheet, {**rest, **own}, intake.names.values()))
+    return with_sheet(study, {**rest, **own})
 
 
 def without_samples(study: Study, names: Collection[str]) -> Study:
-    """The study without these samples. Their rows wait for them, under their files' paths."""
-    paths = _paths(study)
-
-    def key(name: str) -> str:
-        path = paths[name] if name in names else None
-        return f"{path.parent.name}/{path.name}" if path else name
-
+    """The study without these samples. Their rows go too, or a namesake would inherit them."""
     records = {name: record for name, record in study.records.items() if name not in names}
-    return _with_sheet(replace(study, records=records), {key(n): r for n, r in study.sheet.items()})
+    sheet = {name: row for name, row in study.sheet.items() if name not in names}
+    return _replace_sheet(replace(study, records=records), sheet)
 
 
 def _attach_waiting_rows(study: Study, new: Collection[str]) -> Study:
@@ -65,7 +63,7 @@ def _attach_waiting_rows(study: Study, new: Collection[str]) -> Study:
         sheet |= match_rows(rows, paths)
     except InputError:  # The samples then have no row, which is said.
         sheet |= {f"./{row.name}" if row.name in new else row.name: row.cells for row in rows}
-    return _with_sheet(study, sheet)
+    return _replace_sheet(study, sheet)
 
 
 def _waiting(study: Study) -> list[str]:
@@ -79,5 +77,5 @@ def _paths(study: Study) -> dict[str, Path | None]:
     }
 
 
-def _with_sheet(study: Study, sheet: Sheet) -> Study:
+def _replace_sheet(study: Study, sheet: Sheet) -> Study:
     return study if sheet == study.sheet else replace(study, sheet=sheet)

@@ -17,6 +17,7 @@ from gatewright.data.positions import read_positions
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
 from gatewright.data.transforms import Arcsinh, Linear, Symmetric, Transform
+from gatewright.data.wording import some_of
 from gatewright.formats.gate_conversion import convert_gate, gain_of
 from gatewright.formats.gatingml.cytobank_scales import (
     Span,
@@ -54,14 +55,20 @@ def export_cytobank(gating: Gating, output: Output, progress: Progress) -> dict[
     drawable = [p for p in gating.strategy if p.path in members and p.axes]
 
     def draw(sample: Sample) -> tuple[str, tuple[dict[str, Drawn], Spans]]:
-        gates = {each.path: gating.gate(sample.name, each.path) for each in drawable}
+        own = gating.samples[sample.name].plain_gates
+        gates = {each.path: own[each.path] for each in drawable if each.path in own}
         drawn = {path: _drawn(gate, sample) for path, gate in gates.items()}
         return sample.title, (drawn, _spans(gates, drawn, sample))
 
     results, failures = gating.process(draw, "Exporting", progress)
     if len({title for title, _ in results.values()}) < len(results):
         raise InputError("Cytobank tells samples apart by file name, and two have the same one.")
-    if results:
+    for name, (_, (drawn, _)) in results.items():
+        if lacking := [each.name for each in drawable if each.path not in drawn]:
+            left_out[f"{name}: gates"] = (
+                f"{name} has no gate for {some_of(lacking)}. Cytobank will show another file's."
+            )
+    if any(drawn for _, (drawn, _) in results.values()):
         write_xml(_document(gating.strategy, members, dict(results.values())).root, path)
     return failures | left_out
 
@@ -166,9 +173,11 @@ def _document(
     matrices: dict[Spillover, int] = {}
     ids: dict[str, tuple[int, str]] = {}
     serial = 0
-    for number, (path, usual) in enumerate(next(iter(files.values())).items(), 1):
+    paths = (p for p in strategy.by_path if any(p in drawn for drawn in files.values()))
+    for number, path in enumerate(paths, 1):
         name = strategy.short_names[path]
-        versions = {file: drawn[path] for file, drawn in files.items()}
+        versions = {file: drawn[path] for file, drawn in files.items() if path in drawn}
+        usual = next(iter(versions.values()))
         tailored = any(version != usual for version in versions.values())
         for file, version in {"": usual, **(versions if tailored else {})}.items():
             shape, axes = _closed(version, spans), version.axes
@@ -194,7 +203,8 @@ def _document(
                 "definition": json.dumps(_definition(kind, shape, axes, spans)),
             }
             document.add_gate(shape, axes, Heading(identifier, None, "cytobank", fields))
-    for number, (path, own) in enumerate(members.items(), 1):
+    written = {path: own for path, own in members.items() if all(p in ids for p, _ in own)}
+    for number, (path, own) in enumerate(written.items(), 1):
         gates, negated = (
             [ids[p][0] for p, inverted in own if inverted == i] for i in (False, True)
         )
