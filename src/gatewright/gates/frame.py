@@ -9,7 +9,8 @@ from gatewright.data.arrays import Floats, subsample
 
 # The share of events ignored at each end of an axis, so that outliers do not set the range.
 _TAIL_SHARE = 0.001
-# Frames, on each side. Widening further would leave the plot's own events too few bins.
+# On each side, as a share of the frame's size. Widening further would leave the plot's own events
+# too few bins.
 _MAX_WIDENING = 0.3
 
 
@@ -21,23 +22,23 @@ class Frame:
     high: tuple[float, ...]
 
     @classmethod
-    def around(cls, clouds: Sequence[Floats], margin: float = 0.18) -> "Frame":
+    def around(cls, point_sets: Sequence[Floats], margin: float = 0.18) -> "Frame":
         """The frame that holds nearly all of each set of events, plus a margin for drift."""
-        bounds = [_quantiles(c, [_TAIL_SHARE, 1 - _TAIL_SHARE]) for c in clouds]
+        bounds = [_quantiles(c, [_TAIL_SHARE, 1 - _TAIL_SHARE]) for c in point_sets]
         low, high = np.min(bounds, axis=(0, 1)), np.max(bounds, axis=(0, 1))
         return cls._between(low - margin * (high - low), high + margin * (high - low))
 
-    def widen_towards(self, clouds: Sequence[Floats]) -> "Frame":
+    def widen_towards(self, point_sets: Sequence[Floats]) -> "Frame":
         """Widen, by a limited amount, towards where most of these other events lie."""
-        bounds = [_quantiles(cloud, [0.02, 0.98]) for cloud in clouds]
-        reach = _MAX_WIDENING * self.size[: len(self.low)]
-        low = np.clip(np.min(bounds, axis=(0, 1)), self.low - reach, self.low)
+        bounds = [_quantiles(points, [0.02, 0.98]) for points in point_sets]
+        max_widening = _MAX_WIDENING * self.size[: len(self.low)]
+        low = np.clip(np.min(bounds, axis=(0, 1)), self.low - max_widening, self.low)
         return self._between(
-            low, np.clip(np.max(bounds, axis=(0, 1)), self.high, self.high + reach)
+            low, np.clip(np.max(bounds, axis=(0, 1)), self.high, self.high + max_widening)
         )
 
     def widen_to_hold(self, points: Floats) -> "Frame":
-        """Widen each side that over a tenth of these events lie beyond, by at most one frame."""
+        """Widen each side that has over a tenth of the events beyond it, by at most one frame."""
         ends = _quantiles(subsample(points, 2000), [0.01, 0.1, 0.9, 0.99])
         low, high, size = np.array(self.low), np.array(self.high), self.size[: len(self.low)]
         return self._between(
@@ -47,7 +48,7 @@ class Frame:
 
     @classmethod
     def spanning(cls, points: Floats) -> "Frame":
-        """From the least to the greatest value, as in UNITO."""
+        """The frame from the lowest to the highest value, as in UNITO."""
         return cls._between(*_quantiles(points, [0, 1]))
 
     @classmethod

@@ -10,9 +10,24 @@ from gatewright.gates.shapes import Shape
 
 @dataclass(frozen=True)
 class Boolean:
-    """Events in all or any of the `operands`, or outside the `complements`, by their paths.
+    """A gate that combines other populations with AND, OR and NOT.
 
-    NOT is either operator with a single complement.
+    Attributes
+    ----------
+    operator
+        `"and"` keeps the events that meet every term, and `"or"` those that meet any.
+    operands
+        Paths of populations. An event meets such a term if it is inside the population.
+    complements
+        Paths of populations. An event meets such a term if it is outside the population. A plain
+        NOT is either operator with a single complement.
+    kind
+        The shape's name in stored files.
+
+    Examples
+    --------
+    >>> gw.Boolean("and", operands=("CD3",), complements=("CD3/CD4",)).operator
+    'and'
     """
 
     operator: Literal["and", "or"]
@@ -31,7 +46,23 @@ class Boolean:
 
 @dataclass(frozen=True)
 class Gate:
-    """Selects those of its parent's events that are in `shape`, or outside it if `inverted`."""
+    """A shape on axes, which selects some of its parent's events.
+
+    Attributes
+    ----------
+    shape
+        A `Polygon`, `Rectangle`, `Quadrant` or `Ellipse` in display units, or a `Boolean`.
+    axes
+        One for each dimension of the shape. A `Boolean` has none.
+    inverted
+        Whether the gate selects the events outside the shape.
+
+    Examples
+    --------
+    >>> gate = gw.Gate(gw.Rectangle((100.0,), (500.0,)), (gw.Axis("FSC-A"),))
+    >>> gate.axes[0].channel
+    'FSC-A'
+    """
 
     shape: Shape | Boolean
     axes: tuple[Axis, ...] = ()
@@ -52,6 +83,6 @@ class Gate:
 
     @property
     def operands(self) -> tuple[str, ...]:
-        """The populations, beside the parent, that must be gated first."""
+        """The populations, other than the parent, that must be gated first."""
         shape = self.shape
         return shape.operands + shape.complements if isinstance(shape, Boolean) else ()

@@ -1,4 +1,4 @@
-"""A tree's gates on each sample of a cohort: what import, prediction and search all yield."""
+"""A tree's gates on each sample of a cohort. Import, prediction and search all return this."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -42,9 +42,9 @@ class PlacedGate:
     flags
         Plain reasons to look at the gate.
     stored_count
-        The count that the program it was drawn in saved with it.
+        The count that was saved with the gate by the program that drew it.
     original
-        For a reviewed gate, the one that it stands in place of.
+        For a reviewed gate, the gate that it replaced.
     """
 
     gate: Gate
@@ -56,7 +56,7 @@ class PlacedGate:
 
     @property
     def reviewed(self) -> bool:
-        """Whether a person has settled the gate, so that no prediction may replace it."""
+        """Whether a person has edited or accepted the gate. No prediction replaces it then."""
         return self.origin in ("edited", "accepted")
 
     @property
@@ -94,7 +94,7 @@ class Step:
 class GatedSample:
     """One sample's gates and counts, by population path. `counts[ROOT]` is all of its events.
 
-    `skipped` says why a population, and so its branch, has no gate. `acquisition` identifies the
+    `skipped` says why a population and those below it have no gate. `acquisition` identifies the
     events that were counted.
     """
 
@@ -113,7 +113,7 @@ class GatedSample:
 
     @property
     def compensations(self) -> list[Compensation]:
-        """That of each of its gates' compensated axes."""
+        """The compensation of each axis of its gates, where the axis has one."""
         axes = (axis for placed in self.gates.values() for axis in placed.gate.axes)
         return [axis.compensation for axis in axes if axis.compensation]
 
@@ -129,7 +129,25 @@ class GatedSample:
 
 
 class Frequency(NamedTuple):
-    """A row of `populations.csv`."""
+    """One population in one sample: a row of `populations.csv`.
+
+    Attributes
+    ----------
+    sample, population
+        The sample's name, and the population's path.
+    count, parent_count
+        The number of events in the population, and in its parent.
+    percent_of_parent, percent_of_total
+        From 0 to 100, or None if the parent or the sample is empty.
+    flags
+        Reasons to check the gate, joined by `"; "`.
+    origin
+        `"drawn"`, `"traced"`, `"predicted"`, `"found"`, `"edited"` or `"accepted"`.
+    confidence
+        From 0 to 1, or None if the method gives none.
+    stored_count
+        The count that was saved with the gate by the program that drew it, or None.
+    """
 
     sample: str
     population: str
@@ -150,14 +168,18 @@ class Frequency(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Gating:
-    """A strategy's gates per sample. Counts and labels always come from those shapes.
+    """A tree of populations with each sample's gates. Counts and labels come from those gates.
 
     Attributes
     ----------
+    strategy
+        The tree of populations.
+    cohort
+        The samples, which are opened on demand, and their sample sheet.
     samples
-        The samples that were gated. One may lack populations that others have.
+        The gates and counts of each gated sample, by name. A sample may lack some populations.
     failures
-        Why each other sample was not.
+        For each sample that was not gated, the reason.
     provenance
         How the gates were made.
     results
@@ -165,7 +187,12 @@ class Gating:
     history
         What was done in review, oldest first.
     notes
-        What the work that made this gating has to tell. They are not saved.
+        Messages from the job that made this gating. They are not saved.
+
+    Examples
+    --------
+    >>> gw.simulate_cohort(samples=2, events=500)
+    <Gating: 7 populations, 2 samples>
     """
 
     strategy: Strategy
@@ -192,14 +219,52 @@ class Gating:
         return shown.to_html(max_rows=20, max_cols=30, float_format="{:.3g}".format, na_rep="")
 
     def gate(self, sample: str, population: str) -> Gate:
-        """A sample's gate for a population, given by name or path."""
+        """Look up a sample's gate for a population.
+
+        Parameters
+        ----------
+        sample
+            The sample's name.
+        population
+            The population's name, or its path if the name repeats.
+
+        Returns
+        -------
+        Gate
+            Its shape is in display units.
+
+        Examples
+        --------
+        >>> gating = gw.simulate_cohort(samples=2, events=500)
+        >>> [axis.label for axis in gating.gate("flow01", "CD4 naive").axes]
+        ['CD45RA', 'CCR7']
+        """
         gates, path = self.gated(sample).gates, self.strategy[population].path
         if path not in gates:
             raise InputError(f"Sample '{sample}' has no gate for '{path}'.")
         return gates[path].gate
 
     def mask(self, sample: str, population: str) -> Mask:
-        """For each of the sample's events, in file order, whether it is in the population."""
+        """Read a sample, and mark the events that are in a population.
+
+        Parameters
+        ----------
+        sample
+            The sample's name.
+        population
+            The population's name, or its path if the name repeats.
+
+        Returns
+        -------
+        numpy.ndarray
+            True or False for each event, in file order.
+
+        Examples
+        --------
+        >>> gating = gw.simulate_cohort(samples=2, events=500)
+        >>> gating.mask("flow01", "CD4").shape
+        (500,)
+        """
         self.gate(sample, population)
         path = self.strategy[population].path
         return self.membership(self.cohort[sample], [path]).mask(path)
@@ -216,7 +281,7 @@ class Gating:
         return membership
 
     def check_counts(self, sample: Sample, counts: Mapping[str, int]) -> None:
-        """Refuse a sample that is another acquisition than was gated, or gives other counts."""
+        """Refuse a sample that is not the acquisition that was gated, or whose counts differ."""
         gated = self.gated(sample.name)
         same_counts = {**counts, ROOT: len(sample)}.items() <= gated.counts.items()
         if not same_counts or sample.acquisition.conflict(gated.acquisition):
@@ -239,7 +304,7 @@ class Gating:
         return self.cohort.select(self.samples).process(checked, task, progress)
 
     def basis(self, sheet: Sheet | None = None) -> Basis:
-        """What a result computed now rests on: these counts, and the sheet if it uses one."""
+        """Digest the inputs of a result: the current counts, and the sheet if it uses one."""
         names = sorted(self.samples)
         counts = [(name, sorted(self.samples[name].counts.items())) for name in names]
         rows = [sorted(sheet.get(name, {}).items()) for name in names] if sheet else None
@@ -247,13 +312,32 @@ class Gating:
 
     @property
     def unfinished(self) -> list[str]:
-        """The samples that a job was stopped before."""
+        """The samples that were still waiting when a job was stopped."""
         return [name for name, reason in self.failures.items() if reason == NOT_YET_GATED]
 
     def rows(
         self, samples: Iterable[str] | None = None, paths: Iterable[str] | None = None
     ) -> Iterator[Frequency]:
-        """A row per sample and population. An empty parent has no percentage."""
+        """Iterate over counts and percentages, without loading pandas.
+
+        Parameters
+        ----------
+        samples
+            The names of the samples to include. By default, all gated samples.
+        paths
+            The names or paths of the populations to include. By default, all.
+
+        Returns
+        -------
+        iterator of Frequency
+            A row for each sample and population that has a gate.
+
+        Examples
+        --------
+        >>> gating = gw.simulate_cohort(samples=2, events=500)
+        >>> [(row.sample, row.parent_count) for row in gating.rows(paths=["Lymphocytes"])]
+        [('flow01', 500), ('flow02', 500)]
+        """
         populations = list(
             self.strategy if paths is None else map(self.strategy.__getitem__, paths)
         )
@@ -262,7 +346,7 @@ class Gating:
             for population in populations:
                 if placed := gated.gates.get(population.path):
                     count, parent = gated.counts[population.path], gated.counts[population.parent]
-                    emptiness = () if count else (NO_EVENTS if parent else EMPTY_PARENT,)
+                    empty_flags = () if count else (NO_EVENTS if parent else EMPTY_PARENT,)
                     yield Frequency(
                         name,
                         population.path,
@@ -270,15 +354,30 @@ class Gating:
                         parent,
                         _percent(count, parent),
                         _percent(count, gated.counts[ROOT]),
-                        "; ".join((*emptiness, *placed.flags)),
+                        "; ".join((*empty_flags, *placed.flags)),
                         placed.origin,
                         placed.confidence,
                         placed.stored_count,
                     )
 
     def to_check(self) -> list[Frequency]:
-        """Each sample's least confident flagged gate, worst first. Empty branches count once."""
-        doubted = [
+        """List the samples that have a doubtful gate, least confident sample first.
+
+        Gates below an empty population are ignored, since the fault lies above them.
+
+        Returns
+        -------
+        list of Frequency
+            For each such sample, the row of its least confident flagged gate.
+
+        Examples
+        --------
+        Gates that were not predicted have no confidence, and are never listed.
+
+        >>> gw.simulate_cohort(samples=2, events=500).to_check()
+        []
+        """
+        flagged = [
             row
             for row in self.rows()
             if row.confidence is not None
@@ -286,11 +385,23 @@ class Gating:
             and self.samples[row.sample].gates[row.population].flags
         ]
         scores = self.confidence()
-        worst = {r.sample: r for r in sorted(doubted, key=lambda r: -(r.confidence or 0))}
+        worst = {r.sample: r for r in sorted(flagged, key=lambda r: -(r.confidence or 0))}
         return sorted(worst.values(), key=lambda row: scores[row.sample])
 
     def confidence(self) -> dict[str, float]:
-        """The mean confidence of each sample's gates, for the samples that have any."""
+        """Average the confidence of each sample's gates.
+
+        Returns
+        -------
+        dict
+            From 0 to 1, by sample name. Samples whose gates have no confidence are left out.
+
+        Examples
+        --------
+        >>> gating = gw.simulate_cohort(samples=2, events=500)
+        >>> list(gw.train(gating.cohort, gates=gating).predict(gating.cohort).confidence())
+        ['flow01', 'flow02']
+        """
         scores = {
             name: [each.confidence for each in gated.gates.values() if each.confidence is not None]
             for name, gated in self.samples.items()
@@ -298,7 +409,19 @@ class Gating:
         return {name: sum(own) / len(own) for name, own in scores.items() if own}
 
     def frequencies(self) -> "pd.DataFrame":
-        """`rows()` as a table."""
+        """Tabulate counts and percentages, as in `populations.csv`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each sample and population, with the fields of `Frequency` as columns.
+
+        Examples
+        --------
+        >>> gating = gw.simulate_cohort(samples=2, events=500)
+        >>> gating.frequencies()[["sample", "population", "percent_of_parent"]].shape
+        (14, 3)
+        """
         import pandas as pd
 
         fractional = dict.fromkeys(["percent_of_parent", "percent_of_total", "confidence"], "float")

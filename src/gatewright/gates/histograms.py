@@ -78,7 +78,7 @@ def _gaussian_matrix(bins: int, sigma: float) -> Floats:
 @lru_cache(maxsize=16)
 def interpolation_matrix(bins: int, new_bins: int) -> Floats:
     """The matrix that resamples one dimension."""
-    columns = [np.interp(centres(new_bins), centres(bins), unit) for unit in np.eye(bins)]
+    columns = [np.interp(centres(new_bins), centres(bins), basis) for basis in np.eye(bins)]
     return np.array(columns, np.float32).T
 
 

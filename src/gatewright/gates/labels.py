@@ -1,4 +1,4 @@
-"""Populations known only event by event, without shapes: the one exception to `Gating`."""
+"""Populations given as a label for each event, without shapes. They are not a `Gating`."""
 
 import contextlib
 import unicodedata
@@ -40,7 +40,7 @@ class LabelTree:
         """The tree on the sample's own scales and compensation."""
 
         def own(axis: Axis) -> Axis:
-            with contextlib.suppress(InputError):  # Said later, if the axis is needed.
+            with contextlib.suppress(InputError):  # Reported later, if the axis is needed.
                 return default_axis(sample, find_channel(sample, axis))
             return axis
 
@@ -51,28 +51,28 @@ class LabelTree:
         """The sample's labels, of all populations or of `part`, each kept within its parent."""
         membership = Membership(sample)
         wanted = [each for each in self.strategy if part is None or each.path in part.by_path]
-        labels = {each.path: self._own_column(sample, each) for each in wanted}
+        labels = {each.path: self._binary_column(sample, each) for each in wanted}
         if any(mask is None for mask in labels.values()):
-            labels = self._named_by_category(sample) or labels
+            labels = self._labels_from_names(sample) or labels
         for population in wanted:
             if (mask := labels[population.path]) is None:
-                raise self._unlabelled(sample, population)
+                raise self._missing_labels_error(sample, population)
             parent = membership.events[population.parent]
             membership.events[population.path] = parent[mask[parent]]
         return membership
 
-    def _candidates(self, sample: Sample, population: Population) -> list[NDArray[Any]]:
+    def _columns_for(self, sample: Sample, population: Population) -> list[NDArray[Any]]:
         headings = (self.strategy.short_names[population.path], population.path)
         return [column for heading in headings for column in columns_called(sample, heading)]
 
-    def _own_column(self, sample: Sample, population: Population) -> Mask | None:
-        for values in self._candidates(sample, population):
+    def _binary_column(self, sample: Sample, population: Population) -> Mask | None:
+        for values in self._columns_for(sample, population):
             if values.dtype.kind in "biuf" and ((values == 0) | (values == 1)).all():
                 return np.not_equal(values, 0)
         return None
 
-    def _named_by_category(self, sample: Sample) -> dict[str, Mask | None]:
-        """Labels from the text column that names most populations, if any names one."""
+    def _labels_from_names(self, sample: Sample) -> dict[str, Mask | None]:
+        """Labels from the text column that names the most populations. Empty if none names any."""
         paths = {label_key(path): path for path in self.strategy.short_names}
         paths |= {label_key(name): path for path, name in self.strategy.short_names.items()}
         columns = {
@@ -96,9 +96,9 @@ class LabelTree:
             for each in self.strategy
         }
 
-    def _unlabelled(self, sample: Sample, population: Population) -> InputError:
+    def _missing_labels_error(self, sample: Sample, population: Population) -> InputError:
         heading = self.strategy.short_names[population.path]
-        for values in self._candidates(sample, population):
+        for values in self._columns_for(sample, population):
             event = int(np.argmax((values != 0) & (values != 1)))
             return InputError(
                 f"{sample.title} has '{values[event]}' in the column '{heading}' at event "
@@ -120,7 +120,7 @@ def label_key(name: str) -> str:
 
 
 def columns_called(sample: Sample, heading: str) -> list[NDArray[Any]]:
-    """The sample's channels and annotations of this name: exactly so, or else spelled alike."""
+    """The channels and annotations with this exact name, or else with the same `label_key`."""
     for key in (str, label_key):
         found = [
             sample.store.column(index, ALL_EVENTS)
@@ -136,7 +136,7 @@ def columns_called(sample: Sample, heading: str) -> list[NDArray[Any]]:
 
 
 def categories(values: NDArray[Any]) -> tuple[list[str], NDArray[np.intp]]:
-    """A column's values as text, spellings merged, and each event's place among them."""
+    """Return a column's distinct values as text, spellings merged, and each event's index."""
     import pandas as pd
 
     codes, distinct = pd.factorize(values, use_na_sentinel=False)

@@ -22,8 +22,10 @@ class Membership:
 
     Parameters
     ----------
+    sample
+        The sample to gate.
     events
-        Look at only these of the sample's events.
+        The indices of the events to gate. By default, all.
     """
 
     def __init__(self, sample: Sample, events: Indices | None = None) -> None:
@@ -53,7 +55,7 @@ class Membership:
         return self._positions.read(axes, self.events[population])
 
     def some_points(self, population: str, axes: Sequence[Axis], most: int = 30_000) -> Floats:
-        """`points`, thinned to enough for a picture."""
+        """`points`, subsampled to at most `most` events."""
         points = self._positions.read(axes, subsample(self.events[population], most))
         if self.count(population) <= most:  # Its children need not read them again.
             self._last_read = ((population, list(axes)), points)
@@ -96,7 +98,7 @@ class Membership:
 def counts_under(
     gates: Mapping[str, Gate], strategy: Strategy, sample: Sample, *, in_parts: bool
 ) -> dict[str, int]:
-    """Each population's number of events. `in_parts` shares a large sample among the cores."""
+    """Count each population's events. `in_parts` splits a large sample among the cores."""
     most = min(available_cores(), MAX_THREADS) if in_parts else 1
     events = np.arange(len(sample), dtype=np.uint32)
     parts = np.array_split(events, min(most, len(sample) // (4 * BLOCK_EVENTS) + 1))
@@ -106,7 +108,7 @@ def counts_under(
 
 
 def _rows(points: Floats, rows: list[int]) -> Floats:
-    """`points[rows]`, without a copy where they are neighbours."""
+    """`points[rows]`, without a copy if the rows are consecutive."""
     run = range(rows[0], rows[0] + len(rows))
     return points[run.start : run.stop] if rows == list(run) else points[rows]
 

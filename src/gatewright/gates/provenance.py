@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gatewright.gates.share import Share
 
+# Hexadecimal digits, so 64 bits. Stored runs and models depend on this value.
 DIGEST_LENGTH = 16
 
 
@@ -17,7 +18,7 @@ def digest(content: bytes) -> str:
 
 @dataclass(frozen=True)
 class PackedModel:
-    """A model as the bytes that store it. A run keeps it so, and `learn.storage` opens it."""
+    """A model's stored bytes. A run keeps them, and `learn.storage` unpacks them."""
 
     document: bytes = field(repr=False)
     weights: bytes = field(repr=False, compare=False)
@@ -37,9 +38,9 @@ class Provenance:
     method
         The placement method, `"search"`, or empty for gates that were applied as given.
     gates, workspace
-        The gate file or run that the gates stem from, and the FlowJo workspace behind that.
+        The gate file or run that the gates came from, and the original FlowJo workspace.
     examples, seed
-        What the model was trained on, and with.
+        The samples that the model was trained on, and its seed.
     corrections
         The number of corrected samples that it has learned from since.
     simulated
@@ -64,7 +65,7 @@ class Provenance:
 
     @classmethod
     def from_older_format(cls, texts: Mapping[str, str]) -> "Provenance":
-        """From the texts that runs of formats 1 and 2, and models of format 1, hold."""
+        """Read the text fields of a run of format 1 or 2, or of a model of format 1."""
         gates, workspace = (Path(texts[k]) if k in texts else None for k in ("gates", "workspace"))
         seed, corrections = (texts.get(k, "").partition(" ")[0] for k in ("seed", "corrections"))
         return cls(
@@ -79,7 +80,7 @@ class Provenance:
 
     @property
     def sources(self) -> list[Path]:
-        """The files that the gates stem from."""
+        """The files that the gates came from."""
         return list(dict.fromkeys(filter(None, [self.gates, self.workspace])))
 
     @property

@@ -1,4 +1,4 @@
-"""The same shape on other scales of its channels."""
+"""Converting a shape to other scales of the same channels."""
 
 import math
 from collections.abc import Sequence
@@ -11,23 +11,28 @@ from gatewright.data.axis import Axis
 from gatewright.gates.gate import Gate
 from gatewright.gates.shapes import Ellipse, Polygon, Quadrant, Rectangle, Shape
 
-_FAR = 1e30
+# Values are clipped to this size, which float32 can hold, so that they stay finite.
+_MAX_VALUE = 1e30
 
 
 def convert_positions(positions: Floats, old: Axis, new: Axis, factor: float = 1) -> Floats:
     """Positions on `old` as positions on `new`, whose values are `factor` times as large."""
     if old.transform == new.transform and factor == 1:
         return positions
-    values = np.clip(old.transform.inverse(np.clip(positions, -_FAR, _FAR)) * factor, -_FAR, _FAR)
+    values = np.clip(
+        old.transform.inverse(np.clip(positions, -_MAX_VALUE, _MAX_VALUE)) * factor,
+        -_MAX_VALUE,
+        _MAX_VALUE,
+    )
     # A log scale has no place for zero or less, so that goes far below the axis.
     places = np.nan_to_num(new.transform.forward(values), neginf=-100, posinf=100)
     return np.where(np.isinf(positions), positions, places)
 
 
 def reproject(shape: Shape, old: Sequence[Axis], new: Sequence[Axis], *, swap: bool) -> Shape:
-    """The shape with its vertices carried over, its axes exchanged first if `swap`.
+    """Convert a shape's vertices from `old` to `new` axes. `swap` exchanges x and y first.
 
-    That is exact for rectangles. A slanted edge stays straight, and so moves a little.
+    This is exact for rectangles. A slanted edge stays straight, and so moves a little.
     """
     vertices = shape.outline([-math.inf] * 2, [math.inf] * 2)[:, :: -1 if swap else 1]
     if swap and isinstance(shape, Quadrant):

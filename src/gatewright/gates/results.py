@@ -13,7 +13,7 @@ Kind = Literal["table", "learning curve", "group values"]
 
 @dataclass(frozen=True)
 class Basis:
-    """Digests of the counts that a result rests on, and of the sample sheet if it used one."""
+    """Digests of a result's inputs: the counts, and the sample sheet if it used one."""
 
     counts: str
     sheet: str = ""
@@ -32,7 +32,7 @@ class Table:
     kind
         A report draws the kinds other than `"table"` as figures.
     basis
-        What it was computed from, if that is known. A run drops it when that changes.
+        Digests of its inputs, if they are known. A run drops the table when they change.
     """
 
     header: tuple[str, ...]
@@ -49,14 +49,66 @@ class Table:
         note: str = "",
         kind: Kind = "table",
     ) -> "Table":
+        """Make a table from any sequences. NaN becomes None.
+
+        Parameters
+        ----------
+        header
+            The column names.
+        rows
+            The cells of each row, as text, numbers or None.
+        note
+            A sentence to show above the table.
+        kind
+            `"table"`, or `"learning curve"` or `"group values"` for a figure.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> gw.Table.of(["lot", "count"], [["A", 5000]]).rows
+        (('A', 5000),)
+        """
         cells = tuple(tuple(cell if cell == cell else None for cell in row) for row in rows)
         return cls(tuple(header), cells, note, kind)
 
     @classmethod
     def from_frame(cls, frame: "pd.DataFrame", note: str = "", kind: Kind = "table") -> "Table":
+        """Make a table from a DataFrame. NaN becomes None.
+
+        Parameters
+        ----------
+        frame
+            Its columns are kept, and its index is not.
+        note, kind
+            As for `Table.of`.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> gw.Table.from_frame(pd.DataFrame({"lot": ["A"], "count": [5000]})).header
+        ('lot', 'count')
+        """
         return cls.of(list(map(str, frame.columns)), frame.itertuples(index=False), note, kind)
 
     def to_frame(self) -> "pd.DataFrame":
+        """Convert the table to a DataFrame.
+
+        Returns
+        -------
+        pandas.DataFrame
+
+        Examples
+        --------
+        >>> gw.Table.of(["lot", "count"], [["A", 5000]]).to_frame().shape
+        (1, 2)
+        """
         import pandas as pd
 
         return pd.DataFrame(list(self.rows), columns=list(self.header))

@@ -10,16 +10,31 @@ from numpy.typing import ArrayLike
 from gatewright.data.arrays import Floats, Mask, kernel
 from gatewright.data.errors import InputError
 
+# Far more than anyone draws. It bounds the work that a damaged file can cause.
 MAX_VERTICES = 10_000
-# Whole-number data lies exactly between two channels. It goes up, despite rounding errors.
+# Channels. Whole-number data can lie exactly between two channels. The small excess makes it round
+# up despite floating-point error.
 _HALF_CHANNEL = 0.5 + 1e-9
 
 
 @dataclass(frozen=True)
 class Rectangle:
-    """From `low` up to but not including `high` on each axis. On one axis it is a range.
+    """A box with edges along the axes, or a range if there is one axis.
 
-    An open end is infinite.
+    Attributes
+    ----------
+    low
+        The lower bound on each axis, in display units, inclusive. An open end is `-inf`.
+    high
+        The upper bound on each axis, exclusive. An open end is `inf`.
+    kind
+        The shape's name in stored files.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> gw.Rectangle(low=(0.0,), high=(1.0,)).contains(np.array([[0.0, 0.5, 1.0]])).tolist()
+    [True, True, False]
     """
 
     low: tuple[float, ...]
@@ -60,7 +75,22 @@ class Rectangle:
 
 @dataclass(frozen=True)
 class Quadrant:
-    """One of the four regions about a crossing. Events on a divider belong above it."""
+    """One of the four regions that two dividers form. An event on a divider counts as above it.
+
+    Attributes
+    ----------
+    crossing
+        The x and y at which the dividers cross, in display units.
+    above
+        For x and for y, whether the region is above the divider.
+    kind
+        The shape's name in stored files.
+
+    Examples
+    --------
+    >>> gw.Quadrant(crossing=(0.4, 0.6), above=(True, False)).rectangle.low
+    (0.4, -inf)
+    """
 
     crossing: tuple[float, float]
     above: tuple[bool, bool]
@@ -76,7 +106,7 @@ class Quadrant:
 
     @classmethod
     def like(cls, box: Rectangle) -> "Quadrant | None":
-        """The quadrant that a rectangle is, if it has one open end on each of two axes."""
+        """Convert a rectangle with one open end on each of two axes. Returns None for any other."""
         above = [math.isinf(end) for end in box.high]
         if len(above) != 2 or above != [math.isfinite(end) for end in box.low]:
             return None
@@ -100,10 +130,27 @@ class Quadrant:
 
 @dataclass(frozen=True)
 class Polygon:
-    """Straight edges on the displayed axes. It holds its boundary, and may be concave.
+    """A polygon with straight edges on the displayed axes. Its boundary is inside the gate.
 
-    With a `grid`, events and vertices are first rounded to that many channels an axis, which is
-    how FlowJo decides a polygon: to the `nearest` channel on the axes so marked, and else down.
+    Attributes
+    ----------
+    vertices
+        The x and y of 3 to 10,000 vertices, in display units. The polygon may be concave.
+    grid
+        If not 0, events and vertices are first rounded to this many channels on each axis, as
+        FlowJo does.
+    nearest
+        For x and for y, whether to round to the nearest channel of the grid, or else down.
+    kind
+        The shape's name in stored files.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> triangle = gw.Polygon(((0, 0), (1, 0), (0, 1)))
+    >>> x, y = [0.2, 0.9], [0.2, 0.9]
+    >>> triangle.contains(np.array([x, y])).tolist()
+    [True, False]
     """
 
     vertices: tuple[tuple[float, float], ...]
@@ -151,7 +198,22 @@ class Polygon:
 
 @dataclass(frozen=True)
 class Ellipse:
-    """Points within one Mahalanobis unit of `centre`, on two or more axes."""
+    """The points within a Mahalanobis distance of 1 from a centre, on two or more axes.
+
+    Attributes
+    ----------
+    centre
+        In display units.
+    covariance
+        A square matrix, as rows. Its eigenvalues are the squares of the half axes.
+    kind
+        The shape's name in stored files.
+
+    Examples
+    --------
+    >>> gw.Ellipse(centre=(0.5, 0.5), covariance=((0.04, 0), (0, 0.01))).dimensions
+    2
+    """
 
     centre: tuple[float, ...]
     covariance: tuple[tuple[float, ...], ...]

@@ -14,7 +14,7 @@ EVERY_POPULATION = "*"
 class Share:
     """Place a population's gate once for each group of samples, and give it to all of them.
 
-    Siblings on the same plot are placed, and so shared, with it.
+    Siblings on the same plot are shared with it.
 
     Attributes
     ----------
@@ -26,6 +26,12 @@ class Share:
     on
         A column and a value that mark the controls to place the gate on. Without them it is
         placed on all of the group's events together.
+
+    Examples
+    --------
+    Place CD69+ on each donor's unstimulated tube.
+
+    >>> share = gw.Share("CD69+", by="donor", on=("stim", "none"))
     """
 
     population: str
@@ -33,17 +39,17 @@ class Share:
     on: tuple[str, str] | None = None
 
     def groups(self, cohort: Cohort) -> tuple[dict[str, str], dict[str, list[str]]]:
-        """Each sample's group, if the sheet gives it one, and each group's samples to look at."""
+        """Return each sample's group, if it has one, and each group's samples to place gates on."""
         groups = cohort.column(self.by) if self.by else dict.fromkeys(cohort, "all samples")
-        controls = _matching(cohort, *self.on) if self.on else groups
-        looked_at: dict[str, list[str]] = {group: [] for group in groups.values()}
+        controls = _samples_with_value(cohort, *self.on) if self.on else groups
+        placed_on: dict[str, list[str]] = {group: [] for group in groups.values()}
         for name, group in groups.items():
             if name in controls:
-                looked_at[group].append(name)
-        return groups, looked_at
+                placed_on[group].append(name)
+        return groups, placed_on
 
 
-def _matching(cohort: Cohort, column: str, wanted: str) -> Mapping[str, str]:
+def _samples_with_value(cohort: Cohort, column: str, wanted: str) -> Mapping[str, str]:
     cells = cohort.column(column)
     if found := {name: cell for name, cell in cells.items() if text_key(cell) == text_key(wanted)}:
         return found

@@ -10,8 +10,11 @@ from gatewright.data.axis import Axis
 from gatewright.data.errors import InputError, NotFoundError, suggestion
 from gatewright.gates.gate import Gate
 
+# The path of all events, which is the parent of the top populations.
 ROOT = ""
+# Far more than any real tree has. It bounds the work that a damaged file can cause.
 MAX_POPULATIONS = 10_000
+# Levels. Trees are walked by recursion, so this stays well below Python's limit.
 MAX_DEPTH = 100
 
 
@@ -23,7 +26,26 @@ def child_path(parent: str, name: str) -> str:
 
 @dataclass(frozen=True)
 class Population:
-    """A node of the tree: where it hangs, and the axes or other populations that define it."""
+    """A node of the tree. It has no shape, since each sample has its own gate.
+
+    Attributes
+    ----------
+    name
+        It is unique among its siblings.
+    parent
+        The parent's path, or `""` for a population at the top.
+    axes
+        The axes that its gate is drawn on. A Boolean population has none.
+    operands
+        For a Boolean population, the paths of the populations that it combines.
+    path
+        The names from the top of the tree down to this one, joined by `/`.
+
+    Examples
+    --------
+    >>> gw.Population("CD4", parent="Live/CD3").path
+    'Live/CD3/CD4'
+    """
 
     name: str
     parent: str = ROOT
@@ -49,7 +71,25 @@ class Plot:
 
 
 class Strategy:
-    """A tree of populations, iterated from the top, each followed by its descendants."""
+    """A tree of populations, without shapes.
+
+    Index it by a population's path, or by its name if that is unique. Iterating gives each
+    population followed by its descendants.
+
+    Parameters
+    ----------
+    populations
+        The populations, in any order. Every parent and Boolean operand must be among them.
+
+    Examples
+    --------
+    >>> strategy = gw.Strategy([gw.Population("CD3"), gw.Population("CD4", parent="CD3")])
+    >>> strategy
+    CD3
+      CD4
+    >>> strategy["CD4"].path
+    'CD3/CD4'
+    """
 
     def __init__(self, populations: Iterable[Population]) -> None:
         given: dict[str, Population] = {}
@@ -66,7 +106,7 @@ class Strategy:
         for path, needed in needs.items():
             if unknown := needed - given.keys():
                 raise InputError(f"'{path}' needs '{min(unknown)}', which is not in the tree.")
-        self.by_path = {each.path: each for each in _descend(children, ROOT, 0)}
+        self.by_path = {each.path: each for each in _depth_first(children, ROOT, 0)}
         try:
             self.gating_order = tuple(TopologicalSorter(needs).static_order())
         except CycleError as error:
@@ -75,7 +115,7 @@ class Strategy:
 
     @classmethod
     def union(cls, strategies: Iterable["Strategy"]) -> "Strategy":
-        """Every population of any of the trees, as the first to have it defines it."""
+        """Merge trees. Where several have the same path, the first one's population is kept."""
         merged: dict[str, Population] = {}
         for strategy in strategies:
             for population in strategy:
@@ -121,10 +161,10 @@ class Strategy:
         """The names from the top of the tree down to a population."""
         return [*self.lineage(self[path].parent), self[path].name] if path else []
 
-    def with_dependents(self, lost: Mapping[str, str]) -> dict[str, str]:
-        """Reasons why populations are lost, and one for each that depends on them."""
-        reasons = dict(lost)
-        for population in map(self.__getitem__, self.gating_order if lost else ()):
+    def with_dependents(self, skipped: Mapping[str, str]) -> dict[str, str]:
+        """Extend reasons for skipping populations, by path, to all that depend on them."""
+        reasons = dict(skipped)
+        for population in map(self.__getitem__, self.gating_order if skipped else ()):
             if needed := reasons.keys() & {population.parent, *population.operands}:
                 reasons.setdefault(population.path, f"It depends on '{min(needed)}'.")
         return reasons
@@ -166,7 +206,7 @@ class Strategy:
         return {path: plot for plot in self.plots for path in plot.populations}
 
     def as_gated_by(self, gates: Mapping[str, Gate]) -> "Strategy":
-        """The tree as one sample has it. Its Booleans may combine other populations than here."""
+        """The tree for one sample's gates, whose Booleans may have other operands."""
         shared = [each for each in self if each.path in gates]
         if all(each.operands == gates[each.path].operands for each in shared):
             return self
@@ -190,11 +230,11 @@ class Strategy:
         return Strategy(population for population in self if population.path in kept)
 
 
-def _descend(
+def _depth_first(
     children: dict[str, list[Population]], parent: str, depth: int
 ) -> Iterator[Population]:
     for population in children.get(parent, ()):
         if depth >= MAX_DEPTH:
             raise InputError(f"The tree is nested more than {MAX_DEPTH} deep.")
         yield population
-        yield from _descend(children, population.path, depth + 1)
+        yield from _depth_first(children, population.path, depth + 1)

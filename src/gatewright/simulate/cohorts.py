@@ -19,13 +19,14 @@ from gatewright.gates.strategy import ROOT, Population, Strategy
 from gatewright.simulate.flow import FLOW
 from gatewright.simulate.mass import MASS
 
-Kind = Literal["flow", "mass"]
+AssayKind = Literal["flow", "mass"]
 _ASSAYS = {"flow": FLOW, "mass": MASS}
+# The FCS keyword that marks a simulated file, which a later simulation may replace.
 SIMULATED = {"$SRC": "Simulated by Gatewright"}
 
 
 def simulate_cohort(
-    kind: Kind = "flow",
+    kind: AssayKind = "flow",
     *,
     samples: int = 10,
     events: int = 50_000,
@@ -33,14 +34,35 @@ def simulate_cohort(
     folder: FilePath | None = None,
     progress: Progress = silent,
 ) -> Gating:
-    """Raw samples that differ as donors and runs do, each with gates placed to suit it.
-
-    The samples are the result's `cohort`, and it serves as `gates` and `truth` elsewhere.
+    """Simulate raw samples that differ as donors and runs do, each with its own true gates.
 
     Parameters
     ----------
+    kind
+        `"flow"` for mononuclear cells with 7 populations, or `"mass"` for whole blood with 9.
+    samples
+        The number of samples. They are called `flow01`, `flow02` and so on, after `kind`.
+    events
+        The number of events in each sample.
+    seed
+        The same seed gives the same samples and gates.
     folder
         Where to write the samples as FCS files. Without one they stay in memory.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    Gating
+        The true gates, to pass as `gates` or `truth`. The samples are its `cohort`.
+
+    Examples
+    --------
+    >>> truth = gw.simulate_cohort("mass", samples=2, events=500)
+    >>> truth
+    <Gating: 9 populations, 2 samples>
+    >>> list(truth.cohort)
+    ['mass01', 'mass02']
     """
     if kind not in _ASSAYS or samples < 1 or events < 1 or seed < 0:
         raise InputError("Simulate 'flow' or 'mass', with at least one sample and one event.")
@@ -53,7 +75,7 @@ def simulate_cohort(
         sample = Sample(name, assay.channels, ArrayStore(list(values.T)), SIMULATED)
         sample = replace(sample, spillover=acquired.spillover)
         if folder is not None:
-            sample = _written(sample, Path(folder) / f"{name}.fcs")
+            sample = _write_and_reopen(sample, Path(folder) / f"{name}.fcs")
         populations: dict[str, Population] = {}
         for each, parent in assay.parents.items():
             above = populations[parent].path if parent else ROOT
@@ -71,7 +93,7 @@ def simulate_cohort(
     return Gating(strategy, read_cohort(sources), gated, provenance=Provenance(simulated=kind))
 
 
-def _written(sample: Sample, path: Path) -> Sample:
+def _write_and_reopen(sample: Sample, path: Path) -> Sample:
     if path.exists() and not _is_simulated(path):
         raise InputError(f"{path} is not a simulated sample, and would be lost. Write elsewhere.")
     write_sample(path, sample)

@@ -16,7 +16,7 @@ Random = np.random.Generator
 
 
 @dataclass(frozen=True)
-class Acquisition:
+class SimulatedSample:
     """One simulated sample: events by channels, and each population's gate by name."""
 
     events: Floats
@@ -30,26 +30,26 @@ class Assay:
 
     channels: tuple[Channel, ...]
     parents: Mapping[str, str]
-    acquire: Callable[[Random, int], Acquisition]
+    acquire: Callable[[Random, int], SimulatedSample]
 
 
 def draw_types(rng: Random, events: int, shares: Sequence[tuple[float, float]]) -> Indices:
-    """Each event's type. A share is its usual size, and the log spread of that among samples."""
+    """Draw each event's type. Each of `shares` is a median share and its log-normal sigma."""
     sizes = np.array([usual * rng.lognormal(0, spread) for usual, spread in shares])
     return rng.choice(len(sizes), events, p=sizes / sizes.sum())
 
 
-def heavy_noise(rng: Random, size: int | tuple[int, ...]) -> Floats:
+def heavy_tailed_noise(rng: Random, size: int | tuple[int, ...]) -> Floats:
     """Noise of about unit spread, with the long tails that real populations have."""
     return np.clip(rng.standard_t(7, size), -7, 7) * 0.85
 
 
-def drawn_by_hand(
-    rng: Random, axes: tuple[Axis, Axis], vertices: Sequence[tuple[float, float]], slip: float
+def jittered_polygon(
+    rng: Random, axes: tuple[Axis, Axis], vertices: Sequence[tuple[float, float]], jitter: float
 ) -> Gate:
-    """A polygon through instrument values, each vertex off by about `slip` display units."""
+    """A polygon through instrument values, each vertex off by about `jitter` display units."""
     values = np.array(vertices).T
     places = [axis.transform.forward(row) for axis, row in zip(axes, values, strict=True)]
     return Gate(
-        Polygon.through(np.transpose(places) + rng.normal(0, slip, (len(vertices), 2))), axes
+        Polygon.through(np.transpose(places) + rng.normal(0, jitter, (len(vertices), 2))), axes
     )

@@ -13,14 +13,15 @@ from gatewright.data.transforms import Linear, Logicle
 from gatewright.gates.gate import Gate
 from gatewright.gates.shapes import Rectangle
 from gatewright.simulate.design import (
-    Acquisition,
     Assay,
     Random,
+    SimulatedSample,
     draw_types,
-    drawn_by_hand,
-    heavy_noise,
+    heavy_tailed_noise,
+    jittered_polygon,
 )
 
+# The top of an 18-bit instrument's range.
 _TOP = 262_144
 _DETECTORS = {
     "CD3": "FITC-A",
@@ -29,7 +30,8 @@ _DETECTORS = {
     "CD45RA": "APC-A",
     "CCR7": "BV421-A",
 }
-_SPILL = np.array(
+# The spillover from each dye (row) into each detector (column).
+_SPILLOVER = np.array(
     [
         [1, 0.18, 0.01, 0, 0.005],
         [0.015, 1, 0.04, 0.005, 0.005],
@@ -38,8 +40,9 @@ _SPILL = np.array(
         [0.01, 0.004, 0, 0, 1],
     ]
 )
-# Share of events, its spread among donors, scatter (forward, side), and the antibodies above.
-_EVENTS = {
+# For each type of event: its share, the log-normal sigma of that among donors, its forward and side
+# scatter, and its brightness for each marker of `_DETECTORS`.
+_EVENT_TYPES = {
     "debris": (0.28, 0.5, (17_000, 7_000), (60, 40, 40, 80, 40)),
     "monocyte": (0.11, 0.4, (128_000, 72_000), (200, 2200, 100, 700, 150)),
     "granulocyte": (0.03, 0.9, (100_000, 150_000), (250, 150, 120, 300, 150)),
@@ -57,25 +60,29 @@ _AXES = {name: Axis(name, transform=Linear(0, _TOP)) for name in ("FSC-A", "FSC-
 _AXES |= {m: Axis(name, m, Logicle(width=0.8), "file") for m, name in _DETECTORS.items()}
 
 
-def _acquire(rng: Random, events: int) -> Acquisition:
+def _acquire(rng: Random, events: int) -> SimulatedSample:
     forward, side = rng.lognormal(0, [0.09, 0.13])
     height = 0.82 * rng.lognormal(0, 0.07)
     stains = rng.lognormal(0, 0.3) * rng.lognormal(0, 0.45, len(_DETECTORS))
-    spill = np.where(_SPILL < 1, _SPILL * rng.lognormal(0, 0.15, _SPILL.shape), 1)
+    spill = np.where(_SPILLOVER < 1, _SPILLOVER * rng.lognormal(0, 0.15, _SPILLOVER.shape), 1)
 
-    types = draw_types(rng, events, [(share, spread) for share, spread, _, _ in _EVENTS.values()])
+    types = draw_types(
+        rng, events, [(share, spread) for share, spread, _, _ in _EVENT_TYPES.values()]
+    )
     is_debris = types == 0
-    size = heavy_noise(rng, events)[:, None] * [0.1, 0.11] + heavy_noise(rng, (events, 2)) * [
+    size = heavy_tailed_noise(rng, events)[:, None] * [0.1, 0.11] + heavy_tailed_noise(
+        rng, (events, 2)
+    ) * [
         0.03,
         0.14,
     ]
-    scatter = np.array([row[2] for row in _EVENTS.values()])[types] * [forward, side]
+    scatter = np.array([row[2] for row in _EVENT_TYPES.values()])[types] * [forward, side]
     scatter *= np.exp(size * np.where(is_debris, 4.2, 1)[:, None])
-    levels = np.array([row[3] for row in _EVENTS.values()]) * stains
+    levels = np.array([row[3] for row in _EVENT_TYPES.values()]) * stains
     levels *= rng.lognormal(0, 0.08, levels.shape)
     spreads = np.array([0.42, 0.25, 0.42, 0.65, 0.5])
-    light = levels[types] * np.exp(spreads * heavy_noise(rng, (events, len(stains))))
-    peak = scatter[:, 0] * height * np.exp(0.028 * heavy_noise(rng, events))
+    light = levels[types] * np.exp(spreads * heavy_tailed_noise(rng, (events, len(stains))))
+    peak = scatter[:, 0] * height * np.exp(0.028 * heavy_tailed_noise(rng, events))
 
     doublets = np.flatnonzero(rng.random(events) < 0.06 * rng.lognormal(0, 0.5))
     partners = rng.integers(events, size=len(doublets))
@@ -90,7 +97,7 @@ def _acquire(rng: Random, events: int) -> Acquisition:
     detected += rng.normal(size=detected.shape) * np.sqrt(55**2 + 9 * detected)
     values = np.minimum(np.column_stack([scatter[:, 0], peak, scatter[:, 1], detected]), _TOP - 1)
     detectors = tuple(_DETECTORS.values())
-    return Acquisition(
+    return SimulatedSample(
         np.column_stack([np.sort(rng.uniform(0, 120, events)), values]),
         _gates(rng, forward, side, height, stains),
         Spillover(detectors, detectors, tuple(map(tuple, spill.round(6).tolist()))),
@@ -100,26 +107,27 @@ def _acquire(rng: Random, events: int) -> Acquisition:
 def _gates(
     rng: Random, forward: float, side: float, height: float, stains: Floats
 ) -> dict[str, Gate]:
-    """Where an analyst would draw them, seeing this sample's populations."""
+    """Place the gates to suit this sample's scatter and staining."""
     cd3, cd4, cd8, cd45ra, ccr7 = stains
 
-    def polygon(x: str, y: str, *vertices: tuple[float, float], slip: float) -> Gate:
-        return drawn_by_hand(rng, (_AXES[x], _AXES[y]), vertices, slip)
+    def polygon(x: str, y: str, *vertices: tuple[float, float], jitter: float) -> Gate:
+        return jittered_polygon(rng, (_AXES[x], _AXES[y]), vertices, jitter)
 
     def box(x: str, y: str, low: tuple[float, float], high: tuple[float, float]) -> Gate:
-        corners = polygon(x, y, low, high, high, slip=0.004)
+        corners = polygon(x, y, low, high, high, jitter=0.004)
         start, end, _ = corners.geometry.outline(0, 1).tolist()
         return Gate(Rectangle(tuple(start), tuple(end)), corners.axes)
 
     outline = [(52, 9), (80, 9), (104, 20), (108, 36), (92, 46), (66, 41), (50, 24)]
     return {
         "Lymphocytes": polygon(
-            "FSC-A", "SSC-A", *((1e3 * x * forward, 1e3 * y * side) for x, y in outline), slip=0.003
+            "FSC-A", "SSC-A",
+            *((1e3 * x * forward, 1e3 * y * side) for x, y in outline), jitter=0.003,
         ),
         "Single cells": polygon(
             "FSC-A", "FSC-H",
             (30e3, 25e3 * height), (150e3, 135e3 * height), (150e3, 172e3 * height),
-            (30e3, 38e3 * height), slip=0.002,
+            (30e3, 38e3 * height), jitter=0.002,
         ),
         "CD3": box("CD3", "SSC-A", (1700 * cd3, 0), (60_000 * cd3, 70_000 * side)),
         "CD4": box("CD4", "CD8", (4200 * cd4, -900), (60_000 * cd4, 500 + 900 * cd8)),

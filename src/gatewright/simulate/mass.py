@@ -11,12 +11,12 @@ from gatewright.data.sample import Channel
 from gatewright.data.transforms import Arcsinh, Linear
 from gatewright.gates.gate import Gate
 from gatewright.simulate.design import (
-    Acquisition,
     Assay,
     Random,
+    SimulatedSample,
     draw_types,
-    drawn_by_hand,
-    heavy_noise,
+    heavy_tailed_noise,
+    jittered_polygon,
 )
 
 _METALS = {
@@ -31,7 +31,7 @@ _METALS = {
 }
 _ANTIBODIES = tuple(_METALS)[2:]
 # Share of cells, its spread among donors, and mean ion counts of the antibodies above.
-_CELLS = {
+_CELL_TYPES = {
     "neutrophil": (0.54, 0.3, (45, 210, 520, 1.0, 0.7, 0.6)),
     "immature neutrophil": (0.015, 0.8, (35, 260, 70, 2.0, 0.7, 0.6)),
     "eosinophil": (0.011, 1.0, (95, 290, 22, 16, 1.2, 1.0)),
@@ -41,13 +41,14 @@ _CELLS = {
     "NK": (0.05, 0.5, (380, 0.9, 160, 0.4, 0.8, 0.4)),
     "monocyte": (0.07, 0.35, (300, 4.5, 8, 1.5, 1.6, 1.4)),
 }
+# The median ion count of DNA1 in a single cell.
 _DNA_COUNTS = 800
 _SCALE = Arcsinh.with_cofactor(5)
 _AXES = {marker: Axis(metal, marker, _SCALE) for marker, metal in _METALS.items()}
 _AXES["length"] = Axis("Event_length", transform=Linear(0, 12))
 
 
-def _acquire(rng: Random, events: int) -> Acquisition:
+def _acquire(rng: Random, events: int) -> SimulatedSample:
     # Intercalator uptake drifts most, from run to run and from donor to donor.
     uptake = _DNA_COUNTS * rng.lognormal(0, 0.38)
     stains = rng.lognormal(0, 0.5) * rng.lognormal(0, 0.55, len(_ANTIBODIES))
@@ -55,13 +56,15 @@ def _acquire(rng: Random, events: int) -> Acquisition:
     usual_length = 21 * rng.lognormal(0, 0.24)
     cell_spread = rng.uniform(0.09, 0.13)
 
-    types = draw_types(rng, events, [(share, spread) for share, spread, _ in _CELLS.values()])
-    levels = np.array([counts for _, _, counts in _CELLS.values()], dtype=float)
+    types = draw_types(rng, events, [(share, spread) for share, spread, _ in _CELL_TYPES.values()])
+    levels = np.array([counts for _, _, counts in _CELL_TYPES.values()], dtype=float)
     levels *= np.where(levels > 5, stains * rng.lognormal(0, 0.08, levels.shape), background)
-    size = np.exp(cell_spread * heavy_noise(rng, events))
-    signal = levels[types] * size[:, None] * np.exp(0.4 * heavy_noise(rng, (events, len(stains))))
+    size = np.exp(cell_spread * heavy_tailed_noise(rng, events))
+    signal = (
+        levels[types] * size[:, None] * np.exp(0.4 * heavy_tailed_noise(rng, (events, len(stains))))
+    )
     dna = uptake * size
-    length = usual_length * np.exp(0.12 * heavy_noise(rng, events)) * size**0.3
+    length = usual_length * np.exp(0.12 * heavy_tailed_noise(rng, events)) * size**0.3
 
     fate = draw_types(rng, events, [(0.85, 0), (0.2, 0.6), (0.2, 0.5)])
     debris, doublets = np.flatnonzero(fate == 1), np.flatnonzero(fate == 2)
@@ -80,17 +83,17 @@ def _acquire(rng: Random, events: int) -> Acquisition:
     values = np.maximum(counts - rng.random(counts.shape), 0)
     columns = [np.sort(rng.uniform(0, 900, events)), np.clip(np.rint(length), 10, 75), values]
     gates = _gates(rng, uptake, cell_spread, usual_length, stains, background)
-    return Acquisition(np.column_stack(columns), gates)
+    return SimulatedSample(np.column_stack(columns), gates)
 
 
 def _gates(
     rng: Random, dna: float, spread: float, length: float, stains: Floats, background: float
 ) -> dict[str, Gate]:
-    """Where an analyst would draw them, seeing this sample's populations."""
+    """Place the gates to suit this sample's DNA uptake, event length and staining."""
     cd45, cd66b, cd16, cd294, cd3, cd19 = stains
 
-    def gate(x: str, y: str, *vertices: tuple[float, float], slip: float = 0.04) -> Gate:
-        return drawn_by_hand(rng, (_AXES[x], _AXES[y]), vertices, slip)
+    def gate(x: str, y: str, *vertices: tuple[float, float], jitter: float = 0.04) -> Gate:
+        return jittered_polygon(rng, (_AXES[x], _AXES[y]), vertices, jitter)
 
     def between(dim: float, bright: float) -> float:
         return float(np.sqrt((dim + 3) * bright) * rng.lognormal(0, 0.06))
@@ -100,17 +103,17 @@ def _gates(
     granular = between(4.5 * background, 170 * cd66b)
     mature, eosin = between(40 * cd16, 220 * cd16), between(background, 14 * cd294)
     t_cell, b_cell = between(background, 130 * cd3), between(background, 90 * cd19)
-    apart = 1.18  # Neighbours are drawn a little apart, so that a slip cannot make them overlap.
+    apart = 1.18  # Neighbours are drawn a little apart, so that jitter cannot make them overlap.
     return {
         "Single cells 1": gate(
             "DNA1", "length",
             (low, 7), (high, 7), (high * 1.06, length * 1.2), (high, length * 1.62),
-            (dna * 0.8, length * 1.62), (low, length * 1.3), slip=0.02,
+            (dna * 0.8, length * 1.62), (low, length * 1.3), jitter=0.02,
         ),
         "Single cells 2": gate(
             "DNA1", "DNA2",
             (least * 0.84, least * 2.0), (least * 1.16, least * 1.45),
-            (most * 1.14, most * 1.47), (most * 0.86, most * 1.97), slip=0.012,
+            (most * 1.14, most * 1.47), (most * 0.86, most * 1.97), jitter=0.012,
         ),
         "Granulocytes": gate(
             "CD45", "CD66b",

@@ -12,8 +12,11 @@ import numpy as np
 from gatewright.data.arrays import Floats, Indices, kernel
 from gatewright.simulate.design import Random
 
+# Where a warp is defined along an axis: from 0 to 1, and as far again on each side.
 _KNOTS = np.linspace(-1, 2, 61)
-_EVENTS = (150, 40_000)
+# The range of a parent's typical number of events.
+_EVENT_RANGE = (150, 40_000)
+# The most events that are drawn for an ancestor.
 _ANCESTOR_EVENTS = 6000
 # The columns of a table of populations. A smear runs from its place to that plus its reach.
 _PLACE, _SPREAD, _SKEW, _REACH = slice(0, 2), slice(2, 4), slice(4, 6), slice(6, 8)
@@ -28,7 +31,7 @@ class Warp:
     across: Floats
 
     def __call__(self, points: Floats) -> Floats:
-        return _warped(points, self.along, self.across)
+        return _apply_warp(points, self.along, self.across)
 
     def __add__(self, other: "Warp") -> "Warp":
         return Warp(self.along + other.along, self.across + other.across)
@@ -64,7 +67,7 @@ def simulate_pair(rng: Random) -> PlotPair:
     axes = _draw_axes(rng)
     inside, outside = _draw_populations(rng, axes), _draw_populations(rng, axes)
     if rng.random() < 0.5:  # Other branches of the tree often hold the same kinds of cells.
-        outside = np.vstack([outside, _varied(rng, inside, axes, 1.5)])
+        outside = np.vstack([outside, _vary_by_donor(rng, inside, axes, 1.5)])
     # Samples of one run often differ by nothing at all, and those of two sites by a lot.
     drift = 0.0 if rng.random() < 0.12 else min(rng.lognormal(np.log(0.033), 0.85), 0.17)
     warp = _draw_warp(rng, axes, drift)
@@ -72,13 +75,13 @@ def simulate_pair(rng: Random) -> PlotPair:
     outside_warp = warp + _draw_warp(rng, axes, rng.choice([0.3, 0.7, 1.2]) * drift + 0.003)
     change = rng.choice([0.15, 0.5, 1.0, 1.6], p=[0.15, 0.3, 0.35, 0.2])
     parent_share = 1.0 if rng.random() < 0.2 else np.exp(rng.uniform(np.log(0.01), np.log(0.8)))
-    usual_events = np.exp(rng.uniform(*np.log(_EVENTS)))
+    usual_events = np.exp(rng.uniform(*np.log(_EVENT_RANGE)))
     floor = _draw_floor(rng, axes, inside)
     step = np.where(rng.random(2) < 0.03, rng.uniform(0.01, 0.04, 2), 0)
 
     def view(own: Warp | None, others: Warp | None) -> View:
         def events(table: Floats, count: float, bend: Warp | None, cut: Floats) -> Floats:
-            points = _draw_events(rng, _varied(rng, table, axes, change), int(count), cut)
+            points = _draw_events(rng, _vary_by_donor(rng, table, axes, change), int(count), cut)
             points = bend(points) if bend else points
             for row, kind, size in zip(points, axes.kinds, step, strict=True):
                 if kind == "mass":
@@ -87,7 +90,7 @@ def simulate_pair(rng: Random) -> PlotPair:
                     row[:] = np.rint(row / size) * size
             return points
 
-        count = np.clip(usual_events * rng.lognormal(0, 1), 25, _EVENTS[1])
+        count = np.clip(usual_events * rng.lognormal(0, 1), 25, _EVENT_RANGE[1])
         parent = events(inside, count, own, floor + rng.normal(0, 0.012, 2))
         if parent_share == 1:
             return View(parent, parent)
@@ -176,7 +179,7 @@ def _draw_warp(rng: Random, axes: _Axes, drift: float) -> Warp:
     return Warp(along, tilts[:, None] * np.clip(_KNOTS, 0, 1.2) ** 1.5)
 
 
-def _varied(rng: Random, table: Floats, axes: _Axes, change: float) -> Floats:
+def _vary_by_donor(rng: Random, table: Floats, axes: _Axes, change: float) -> Floats:
     """The populations as one donor has them."""
     own, count = table.copy(), len(table)
     own[:, _SHARE] *= rng.lognormal(0, 0.9 * change, count)
@@ -200,13 +203,13 @@ def _varied(rng: Random, table: Floats, axes: _Axes, change: float) -> Floats:
 def _draw_events(rng: Random, table: Floats, count: int, floor: Floats) -> Floats:
     chances = np.cumsum(table[:, _SHARE])
     owners = np.searchsorted(chances, rng.random(count) * chances[-1])
-    points = _placed(table, owners, rng.standard_normal((count, 2)), rng.random((count, 2)))
+    points = _place_events(table, owners, rng.standard_normal((count, 2)), rng.random((count, 2)))
     kept = (points >= floor[:, None]).all(axis=0)
     return points if kept.all() or kept.sum() < 10 else np.ascontiguousarray(points[:, kept])
 
 
 @kernel
-def _placed(table: Floats, owners: Indices, normal: Floats, uniform: Floats) -> Floats:
+def _place_events(table: Floats, owners: Indices, normal: Floats, uniform: Floats) -> Floats:
     points = np.empty((2, len(owners)))
     for event in range(len(owners)):
         own = table[owners[event]]
@@ -221,7 +224,7 @@ def _placed(table: Floats, owners: Indices, normal: Floats, uniform: Floats) -> 
 
 
 @kernel
-def _warped(points: Floats, along: Floats, across: Floats) -> Floats:
+def _apply_warp(points: Floats, along: Floats, across: Floats) -> Floats:
     moved = points.copy()
     last = along.shape[1] - 1
     for event in range(points.shape[1]):

@@ -24,27 +24,37 @@ from gatewright.gates.gating import Gating
 from gatewright.gates.results import Basis, Table
 from gatewright.learn.apply import apply
 from gatewright.runs.gate_sources import Gates
-from gatewright.stats.group_tests import BY_RANKS, PAIRED, Outcome, Test, run_test
+from gatewright.stats.group_tests import PAIRED_TESTS, RANK_TESTS, GroupTestResult, Test, run_test
 from gatewright.stats.measures import measure_populations
 
+# A column with more values than this is probably an identifier, not a grouping.
 MAX_GROUPS = 100
+# Column headings that are taken to name donors.
 _DONOR = re.compile(r"(donor|subject|patient|participant|animal|mouse)(id|no|number)?")
 _MANUAL_COLUMNS = ("difference", "p_value", "q_value")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """Tests between groups.
+    """Tests between groups of samples, as `compare` returns them.
 
     Attributes
     ----------
+    gating, by, measure
+        As given to `compare`.
     table
-        A row per population: the test, effects, Benjamini-Hochberg q-value, and each group's mean
-        and size. `note` names what the row leaves out.
+        A row for each population: the test, effects, Benjamini-Hochberg q-value, and each group's
+        mean and size. Its `note` names what the row leaves out.
     values
-        What was tested: a row per gating, population, group and sample or donor.
+        The values that were tested: a row for each gating, population, group and sample or donor.
     notes
         What was left out of every row, and how donors were treated.
+    inputs
+        The files that were read, which `save` refuses to replace.
+    basis
+        Digests of the counts and the sheet. A run drops the results when they change.
+    results
+        `table` and `values` by title, to give to `keep_results`.
     """
 
     gating: Gating
@@ -58,7 +68,7 @@ class Comparison:
 
     @property
     def results(self) -> dict[str, Table]:
-        """For `Gating.results`, and so for a report."""
+        """The tables by title, in the form that `Gating.results` and a report take."""
         title = f"{self.measure} by {self.by}"
         shown = ["population", "test", "difference", "hedges_g", "p_value", "q_value"]
         shown += [column for column in self.table.columns if column.startswith("manual_")]
@@ -71,7 +81,21 @@ class Comparison:
         return {title: replace(table, basis=self.basis) for title, table in tables.items()}
 
     def save(self, path: FilePath) -> None:
-        """Write `table` as CSV."""
+        """Write `table` as CSV.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> gating = gw.simulate_cohort(samples=4, events=500)
+        >>> rows = ["sample,arm", "flow01,A", "flow02,A", "flow03,B", "flow04,B"]
+        >>> _ = Path("sheet.csv").write_text("\\n".join(rows))
+        >>> gw.compare(gating, by="arm", sheet="sheet.csv").save("tests.csv")
+        """
         with writing(self.gating, Path(path), "a comparison", self.inputs) as output:
             write_csv(output.file(), list(self.table.columns), self.table.itertuples(index=False))
 
@@ -92,23 +116,43 @@ def compare(
     donor: str | None = None,
     manual: Gates | None = None,
 ) -> Comparison:
-    """Test each population between the groups that a column of the sample sheet forms.
+    """Test whether each population differs between groups of samples.
 
     Parameters
     ----------
+    gating
+        The gated samples.
+    by
+        The column of the sample sheet that forms the groups.
     sheet
-        By default, the one that the gating was made with.
+        A CSV or xlsx sample sheet. By default, the gating's own.
     test
-        With more than two groups, its counterpart: an ANOVA, Kruskal-Wallis or Friedman.
+        `"welch"`, `"student"`, `"mann-whitney"`, `"paired"` or `"wilcoxon"`. With more than two
+        groups, the corresponding ANOVA, Kruskal-Wallis or Friedman test is used.
     measure
         `"percent_of_parent"`, `"percent_of_total"`, `"count"`, `"percent_of:ANCESTOR"` or
         `"median:MARKER"`.
     donor
-        The column that names donors: by default one called donor, subject, patient or the like, and
-        `"none"` for none. A donor's samples in one group are averaged, and where most donors are in
-        several groups the test becomes paired.
+        The column that names donors, or `"none"`. By default, a column called donor, subject,
+        patient or the like. A donor's samples in one group are averaged. If at least half of the
+        donors are in several groups, the test becomes paired.
     manual
         Gates drawn by hand, whose results are given beside the gating's.
+
+    Returns
+    -------
+    Comparison
+        Its `table` has each population's effect sizes, p-value and q-value.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> gating = gw.simulate_cohort(samples=4, events=500)
+    >>> rows = ["sample,arm", "flow01,A", "flow02,A", "flow03,B", "flow04,B"]
+    >>> _ = Path("sheet.csv").write_text("\\n".join(rows))
+    >>> table = gw.compare(gating, by="arm", sheet="sheet.csv").table
+    >>> table.loc[0, ["population", "test", "contrast"]].tolist()
+    ['Lymphocytes', 'Welch t', 'B - A']
     """
     if test not in get_args(Test):
         raise InputError(f"There is no test '{test}'. Choose {', '.join(get_args(Test))}.")
@@ -130,7 +174,7 @@ def compare(
             .groupby([design["group"], design["unit"]], observed=True)
             .mean()
         )
-        tables[name] = _tests(own, test)
+        tables[name] = _test_populations(own, test)
         long = own.reset_index().melt(["group", "unit"], var_name="population").dropna()
         values.append(long.assign(gates=name, group=long["group"].astype(str)))
     table = tables["automatic"]
@@ -146,16 +190,16 @@ def compare(
 def _design(
     gating: Gating, rows: Mapping[str, Mapping[str, str]], by: str, donor: str | None, test: Test
 ) -> tuple[pd.DataFrame, Test, list[str]]:
-    """Each usable sample's group and independent unit, the test that suits those, and notes."""
+    """Return each usable sample's group and independent unit, the test that suits, and notes."""
     sheet = partial(sheet_column, rows, gating.samples)
     groups = sheet(by)
     headings = dict.fromkeys(heading for row in rows.values() for heading in row)
     donor = donor or next((h for h in headings if _DONOR.fullmatch(name_key(h))), "none")
     donors = {} if name_key(donor) in ("none", name_key(by)) else sheet(donor)
-    notes = _listed(
+    notes = _note_naming(
         "These rows of the sheet have no gated sample", rows.keys() - gating.samples.keys()
     )
-    notes += _listed(
+    notes += _note_naming(
         f"These samples have no {by} and are left out", gating.samples.keys() - groups.keys()
     )
     order = natural_sort(set(groups.values()))
@@ -168,54 +212,57 @@ def _design(
     )
     design["unit"] = [donors.get(name, f"sample {name}") if donors else name for name in groups]
     if donors:
-        notes += _listed(
+        notes += _note_naming(
             f"These samples have no {donor}, and count as one each", groups.keys() - donors.keys()
         )
     if design.duplicated().any():
         notes.append(f"Samples of one {donor} in one group are averaged.")
-    spans = design.groupby("unit")["group"].nunique()
-    crossing = spans.index[spans > 1]
-    if test not in PAIRED and 2 * len(crossing) >= len(spans):
-        test = "wilcoxon" if test in BY_RANKS else "paired"
+    groups_per_unit = design.groupby("unit")["group"].nunique()
+    in_several_groups = groups_per_unit.index[groups_per_unit > 1]
+    if test not in PAIRED_TESTS and 2 * len(in_several_groups) >= len(groups_per_unit):
+        test = "wilcoxon" if test in RANK_TESTS else "paired"
         notes.append(
             f"Each {donor} is in several groups, so the test is paired. --donor none undoes that."
         )
-    elif test not in PAIRED:
-        notes += _listed(
-            f"These are in several groups, unlike most by {donor}, and are left out", crossing
+    elif test not in PAIRED_TESTS:
+        notes += _note_naming(
+            f"These are in several groups, unlike most by {donor}, and are left out",
+            in_several_groups,
         )
-        design = design[~design["unit"].isin(crossing)]
-    elif not len(crossing):
+        design = design[~design["unit"].isin(in_several_groups)]
+    elif not len(in_several_groups):
         raise InputError(
             "A paired test needs donors that are in several groups. Name their column with --donor."
         )
     return design, test, notes
 
 
-def _listed(what: str, names: Collection[str]) -> list[str]:
+def _note_naming(what: str, names: Collection[str]) -> list[str]:
     return [f"{what}: {', '.join(natural_sort(names))}."] if len(names) else []
 
 
-def _tests(values: pd.DataFrame, test: Test) -> pd.DataFrame:
+def _test_populations(values: pd.DataFrame, test: Test) -> pd.DataFrame:
     """`values` has a row per group and unit, and a column per population."""
-    table = pd.DataFrame.from_dict({p: _row(values[p], test) for p in values}, orient="index")
+    table = pd.DataFrame.from_dict(
+        {p: _test_population(values[p], test) for p in values}, orient="index"
+    )
     tested = table["p_value"].notna()
     table.insert(3, "q_value", np.nan)
     table.loc[tested, "q_value"] = stats.false_discovery_control(table.loc[tested, "p_value"])
     return table[[*table.columns.drop("note"), "note"]]
 
 
-def _row(values: "pd.Series[float]", test: Test) -> dict[str, Any]:
-    notes = _listed("No value", set(values.index[values.isna()].get_level_values("unit")))
+def _test_population(values: "pd.Series[float]", test: Test) -> dict[str, Any]:
+    notes = _note_naming("No value", set(values.index[values.isna()].get_level_values("unit")))
     wide = values.dropna().unstack("group")
-    lone = [str(group) for group in wide if wide[group].count() < 2]
-    notes += _listed("Fewer than two values in", lone)
-    wide = wide.drop(columns=lone)
-    if test in PAIRED:
-        notes += _listed("Not in every group", wide.index[wide.isna().any(axis=1)])
+    too_small = [str(group) for group in wide if wide[group].count() < 2]
+    notes += _note_naming("Fewer than two values in", too_small)
+    wide = wide.drop(columns=too_small)
+    if test in PAIRED_TESTS:
+        notes += _note_naming("Not in every group", wide.index[wide.isna().any(axis=1)])
         wide = wide.dropna()
     groups = {str(group): wide[group].dropna().to_numpy() for group in wide}
-    outcome = Outcome()
+    outcome = GroupTestResult()
     if len(groups) < 2 or min(map(len, groups.values())) < 2:
         notes.append("Too few values to test.")
     elif np.ptp(np.concatenate(list(groups.values()))) == 0:
@@ -224,7 +271,8 @@ def _row(values: "pd.Series[float]", test: Test) -> dict[str, Any]:
         with warnings.catch_warnings():  # A group without spread gives no p-value, which is noted.
             warnings.simplefilter("ignore")
             outcome = run_test(test, list(groups.values()))
-        notes += ["A group has no spread; try mann-whitney."] * bool(np.isnan(outcome.p_value))
+        if np.isnan(outcome.p_value):
+            notes.append("A group has no spread; try mann-whitney.")
     row: dict[str, Any] = outcome._asdict()
     row["contrast"] = " - ".join([list(groups)[-1], next(iter(groups))]) if outcome.test else ""
     for group, own in groups.items():

@@ -28,7 +28,9 @@ from gatewright.runs.run import Run
 from gatewright.runs.saving import check_run_folder, save_run
 from gatewright.stats.validation import gate_held_out, held_out_splits
 
+# The column of the agreement table that holds the model's scores.
 MODEL = "model"
+# Folds for the model's scores, as many as `cross_validate` uses by default.
 _FOLDS = 5
 
 
@@ -39,13 +41,13 @@ class Votes(LabelTree):
     voters: Mapping[str, GateSet | LabelTree] = field(default_factory=dict)
 
     def tree_for(self, sample: Sample) -> "Votes":
-        """On the first voter's axes."""
+        """The tree on the axes that the first voter used for this sample."""
         own = next(iter(self.voters.values())).tree_for(sample).strategy
         return replace(
             self, strategy=Strategy(each for each in own if each.path in self.strategy.by_path)
         )
 
-    def ballots(self, sample: Sample) -> list[Membership]:
+    def apply_voters(self, sample: Sample) -> list[Membership]:
         trees = {name: voter.tree_for(sample) for name, voter in self.voters.items()}
         for name, tree in trees.items():
             if missing := [
@@ -55,28 +57,31 @@ class Votes(LabelTree):
         return [tree.membership(sample, part=self.strategy) for tree in trees.values()]
 
     def membership(self, sample: Sample, part: Strategy | None = None) -> Membership:
-        membership, ballots = Membership(sample), self.ballots(sample)
+        membership, memberships = Membership(sample), self.apply_voters(sample)
         for population in self.strategy:
             parent = membership.events[population.parent]
-            votes = sum(ballot.mask(population.path)[parent].astype(int) for ballot in ballots)
-            membership.events[population.path] = parent[2 * votes > len(ballots)]
+            votes = sum(voted.mask(population.path)[parent].astype(int) for voted in memberships)
+            membership.events[population.path] = parent[2 * votes > len(memberships)]
         return membership
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Consensus:
-    """The vote.
+    """The majority vote of several gatings, as `consensus` returns it.
 
     Attributes
     ----------
     gating
-        Gates traced around the voted labels, whose numbers are their `stored_count`. It trains a
-        model like any other.
+        Gates traced around the voted labels. Each gate's `stored_count` is the number of events
+        that were voted in. It can train a model, like any other gating.
+    votes
+        The vote itself, which labels a sample's events on demand.
     agreement
-        By population, each person's F1 against the others' consensus. Beside them is that of an
-        aligning model which did not see the sample, averaged over the same consensuses.
+        By population, each person's F1 against the consensus of the others. The column `model`
+        has the mean F1 against the same consensuses of an `"align"` model that did not see the
+        sample.
     notes
-        The populations that not everyone has, which are left out.
+        Which populations were left out, and why.
     """
 
     gating: Gating
@@ -85,7 +90,18 @@ class Consensus:
     notes: tuple[str, ...]
 
     def save(self, folder: FilePath) -> None:
-        """Write a run, with `agreement.csv` and the voted labels in `labels/`."""
+        """Write a run, with `agreement.csv` and the voted labels in `labels/`.
+
+        Parameters
+        ----------
+        folder
+            The run's folder, which is made if need be.
+
+        Examples
+        --------
+        >>> gating = gw.simulate_cohort(samples=1, events=500, folder="fcs")
+        >>> gw.consensus(gating.cohort, gates={"Ann": gating, "Bo": gating}).save("consensus")
+        """
         folder = Path(folder)
         sources = [voter.source for voter in self.votes.voters.values()]
         Run(folder).refuse_inputs(sources, self.gating.cohort)
@@ -114,9 +130,34 @@ class Consensus:
 def consensus(
     samples: Samples, *, gates: Sequence[Gates] | Mapping[str, Gates], progress: Progress = silent
 ) -> Consensus:
-    """An event is in a population if it is in the parent, and more than half of `gates` say so."""
+    """Join several people's gatings of the same samples by a majority vote on each event.
+
+    An event is in a population if it is in the parent's consensus, and more than half of the
+    gatings put it there. Boolean populations and those that someone lacks are left out.
+
+    Parameters
+    ----------
+    samples
+        The samples, in any form that `read_cohort` takes.
+    gates
+        Two or more gate files, runs or gatings, one for each person. A mapping names the people.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    Consensus
+        The voted gating, and how well each person agrees with the others.
+
+    Examples
+    --------
+    >>> gating = gw.simulate_cohort(samples=1, events=500)
+    >>> voted = gw.consensus(gating.cohort, gates={"Ann": gating, "Bo": gating})
+    >>> list(voted.agreement.columns)
+    ['Ann', 'Bo', 'model']
+    """
     cohort = read_cohort(samples)
-    voters = {name: read_gates_for(each, cohort) for name, each in _named(gates).items()}
+    voters = {name: read_gates_for(each, cohort) for name, each in _read_voters(gates).items()}
     trees = {}
     for name, voter in voters.items():
         found, failures = cohort.process(partial(_strategy, voter), "")
@@ -128,17 +169,19 @@ def consensus(
         p.path: [name for name, tree in trees.items() if p.path not in tree.by_path]
         for p in everything
     }
-    lost = {path: f"It is not in {', '.join(names)}." for path, names in lacking.items() if names}
-    lost |= {
+    left_out = {
+        path: f"It is not in {', '.join(names)}." for path, names in lacking.items() if names
+    }
+    left_out |= {
         p.path: "It is not drawn on one or two axes."
         for p in everything
         if len(p.axes) not in (1, 2)
     }
-    lost = everything.with_dependents(lost)
-    notes = tuple(f"Left out '{path}'. {reason}" for path, reason in lost.items())
-    if len(lost) == len(everything):
+    left_out = everything.with_dependents(left_out)
+    notes = tuple(f"Left out '{path}'. {reason}" for path, reason in left_out.items())
+    if len(left_out) == len(everything):
         raise InputError(" ".join(["The gatings have no population in common.", *notes[:5]]))
-    votes = Votes(first.source, Strategy(p for p in everything if p.path not in lost), voters)
+    votes = Votes(first.source, Strategy(p for p in everything if p.path not in left_out), voters)
     gating = tracing_job(votes).run(cohort, progress)
     if not gating.samples:
         raise InputError("\n".join(gating.failures.values()))
@@ -149,7 +192,7 @@ def consensus(
     return Consensus(gating, votes, agreement, notes)
 
 
-def _named(gates: Sequence[Gates] | Mapping[str, Gates]) -> dict[str, GateSet | LabelTree]:
+def _read_voters(gates: Sequence[Gates] | Mapping[str, Gates]) -> dict[str, GateSet | LabelTree]:
     if len(gates) < 2:
         raise InputError("A consensus needs at least two gatings. Repeat --gates.")
     if isinstance(gates, Mapping):
@@ -168,13 +211,13 @@ def _agreement(gating: Gating, votes: Votes, progress: Progress) -> pd.DataFrame
         predicted = gate_held_out(cohort, gating, splits, "align", 0, progress)
 
     def score(sample: Sample) -> list[list[float]]:
-        ballots = votes.ballots(sample)
+        memberships = votes.apply_voters(sample)
         ours = (
             predicted.membership(sample) if predicted and sample.name in predicted.samples else None
         )
         rows = []
         for population in votes.strategy:
-            masks = np.array([ballot.mask(population.path) for ballot in ballots])
+            masks = np.array([voted.mask(population.path) for voted in memberships])
             # Among the others a tie counts half, so that an even number of them is not stricter.
             others = [
                 (np.sign(2 * (masks.sum(axis=0) - own) - (len(masks) - 1)) + 1) / 2 for own in masks

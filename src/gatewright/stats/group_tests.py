@@ -10,13 +10,14 @@ from scipy import stats
 from gatewright.data.arrays import Floats
 
 Test = Literal["welch", "student", "mann-whitney", "paired", "wilcoxon"]
-BY_RANKS = ("mann-whitney", "wilcoxon")
-PAIRED = ("paired", "wilcoxon")
+RANK_TESTS = ("mann-whitney", "wilcoxon")
+PAIRED_TESTS = ("paired", "wilcoxon")
+# Bootstrap draws. This leaves 50 in each tail of a 95% interval.
 _RESAMPLES = 2000
 
 
-class Outcome(NamedTuple):
-    """A test over all groups. Effects are of the last group less the first, with 95% intervals."""
+class GroupTestResult(NamedTuple):
+    """A test over all groups. Effects are the last group minus the first, with 95% intervals."""
 
     test: str = ""
     statistic: float = math.nan
@@ -29,10 +30,10 @@ class Outcome(NamedTuple):
     hedges_g_high: float = math.nan
 
 
-def run_test(test: Test, groups: Sequence[Floats]) -> Outcome:
-    """For a paired test, the groups hold the same donors in the same order."""
+def run_test(test: Test, groups: Sequence[Floats]) -> GroupTestResult:
+    """Test the groups. For a paired test, they must hold the same donors in the same order."""
     first, last = groups[0], groups[-1]
-    paired = test in PAIRED
+    paired = test in PAIRED_TESTS
     by_means = (
         stats.ttest_rel(last, first)
         if paired
@@ -56,11 +57,11 @@ def run_test(test: Test, groups: Sequence[Floats]) -> Outcome:
             result = stats.f_oneway(*groups, equal_var=test == "student")
     shift = (
         _median_shift(first, last, paired)
-        if test in BY_RANKS
+        if test in RANK_TESTS
         else (last.mean() - first.mean(), *by_means.confidence_interval())
     )
     numbers = (*tuple(result)[:2], *shift, *_hedges_g(first, last, paired))
-    return Outcome(name, *map(float, numbers))
+    return GroupTestResult(name, *map(float, numbers))
 
 
 def _repeated_measures(values: Floats) -> tuple[float, float]:
@@ -88,10 +89,10 @@ def _hedges_g(first: Floats, last: Floats, paired: bool) -> tuple[float, float, 
     """The difference of means in standard deviations: pooled, or of the differences in pairs."""
     a, b = len(first), len(last)
     if paired:
-        freedom, rarity, spread = a - 1, 1 / a, np.std(last - first, ddof=1)
+        degrees_of_freedom, inverse_size, spread = a - 1, 1 / a, np.std(last - first, ddof=1)
     else:
-        freedom, rarity = a + b - 2, 1 / a + 1 / b
-        spread = np.sqrt((a * first.var() + b * last.var()) / freedom)
-    g = (1 - 3 / (4 * freedom - 1)) * (last.mean() - first.mean()) / spread
-    margin = stats.norm.ppf(0.975) * np.sqrt(rarity + g**2 / (2 * freedom))
+        degrees_of_freedom, inverse_size = a + b - 2, 1 / a + 1 / b
+        spread = np.sqrt((a * first.var() + b * last.var()) / degrees_of_freedom)
+    g = (1 - 3 / (4 * degrees_of_freedom - 1)) * (last.mean() - first.mean()) / spread
+    margin = stats.norm.ppf(0.975) * np.sqrt(inverse_size + g**2 / (2 * degrees_of_freedom))
     return g, g - margin, g + margin

@@ -13,7 +13,7 @@ COLUMNS = ("percent_of_parent", "percent_of_total", "count")
 
 
 def measure_populations(gating: Gating, measure: str) -> tuple[pd.DataFrame, dict[str, str]]:
-    """A row per sample and a column per population, and why any sample has no values."""
+    """Return a table of samples by populations, and why any sample has no values."""
     kind, _, subject = measure.partition(":")
     paths = [population.path for population in gating.strategy]
     if kind == "median" and subject:

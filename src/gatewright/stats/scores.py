@@ -24,18 +24,21 @@ METRICS = ["accuracy", "precision", "recall", "f1"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scores:
-    """How well a gating agrees with the truth.
+    """How well a gating agrees with the true gates, as `evaluate` returns it.
 
     Attributes
     ----------
+    gating
+        The gating that was scored.
+    truth
+        The file or run that holds the true gates.
     by_sample
-        A row per sample and population: counts, accuracy, precision, recall and F1, over all of
-        the sample's events, and both percentages of the parent. A ratio of nothing to nothing is
-        missing.
+        A row for each sample and population: counts, accuracy, precision, recall and F1 over all of
+        the sample's events, and both percentages of the parent. A ratio of 0 to 0 is NaN.
     failures
-        Why any sample was not scored.
+        For each sample that was not scored, the reason.
     unmatched
-        The gating's populations that the truth never has.
+        The paths of the gating's populations that the truth has in no sample.
     """
 
     gating: Gating
@@ -45,14 +48,42 @@ class Scores:
     unmatched: tuple[str, ...]
 
     def by_population(self, *, min_events: int = 0) -> "pd.DataFrame":
-        """Means over the samples in which a population truly has at least `min_events`."""
+        """Average each population's scores over the samples.
+
+        Parameters
+        ----------
+        min_events
+            Use only the samples in which the true population has at least this many events.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Accuracy, precision, recall, F1 and the number of samples, indexed by population path.
+
+        Examples
+        --------
+        >>> gating = gw.simulate_cohort(samples=2, events=500)
+        >>> list(gw.evaluate(gating, truth=gating).by_population(min_events=20).columns)
+        ['accuracy', 'precision', 'recall', 'f1', 'samples']
+        """
         rows = self.by_sample[self.by_sample["true_count"] >= min_events]
         groups = rows.groupby("population", sort=False)
         means = groups[METRICS].mean().assign(samples=groups.size())
         return means.loc[[each.path for each in self.gating.strategy if each.path in means.index]]
 
     def save(self, path: FilePath) -> None:
-        """Write `by_sample` as CSV."""
+        """Write `by_sample` as CSV.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Examples
+        --------
+        >>> gating = gw.simulate_cohort(samples=2, events=500)
+        >>> gw.evaluate(gating, truth=gating).save("scores.csv")
+        """
         header = list(self.by_sample.columns)
         with writing(self.gating, Path(path), "a table of scores", [self.truth]) as output:
             write_csv(output.file(), header, self.by_sample.itertuples(index=False))
@@ -65,7 +96,30 @@ class Scores:
 
 
 def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Scores:
-    """Score each population that the gating and the truth both have, matched by path or name."""
+    """Score a gating against true gates, event by event.
+
+    Populations are matched by path, or else by name. Those that only one side has are not scored.
+
+    Parameters
+    ----------
+    gating
+        The gating to score.
+    truth
+        The true gates: a workspace, Gating-ML, a run or gating, or a `gating_structure.csv`.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    Scores
+        Accuracy, precision, recall and F1 for each sample and population.
+
+    Examples
+    --------
+    >>> gating = gw.simulate_cohort(samples=2, events=500)
+    >>> float(gw.evaluate(gating, truth=gating).by_population().loc["Lymphocytes", "f1"])
+    1.0
+    """
     import pandas as pd
 
     source = read_gates_for(truth, gating.cohort)
@@ -73,7 +127,7 @@ def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Sc
     def score(sample: Sample) -> list[tuple[str | int, ...]]:
         tree = source.tree_for(sample)
         ours = gating.membership(sample)
-        pairs = _matched(gating.strategy, tree.strategy)
+        pairs = _match_populations(gating.strategy, tree.strategy)
         pairs = {path: other for path, other in pairs.items() if path in ours.events}
         theirs = tree.membership(sample, part=tree.strategy.leading_to(pairs.values()))
         rows: list[tuple[str | int, ...]] = []
@@ -119,7 +173,7 @@ def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Sc
     )
 
 
-def _matched(ours: Strategy, theirs: Strategy) -> dict[str, str]:
+def _match_populations(ours: Strategy, theirs: Strategy) -> dict[str, str]:
     by_name = {name: path for path, name in theirs.short_names.items()}
     pairs = {
         p: p if p in theirs.by_path else by_name.get(name) for p, name in ours.short_names.items()

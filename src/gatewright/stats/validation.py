@@ -1,4 +1,4 @@
-"""Cross-validation: how well samples would be gated had they not been gated by hand."""
+"""Cross-validation: scoring each gated sample with a model that was trained without it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -21,10 +21,11 @@ from gatewright.learn.train import train
 from gatewright.runs.gate_sources import Gates, read_gates_for
 from gatewright.stats.scores import Scores, evaluate
 
+# Numbers of examples on the learning curve. The steps grow, since each example adds less.
 _CURVE_SIZES = (1, 2, 3, 5, 8, 13, 21, 34, 55)
-# More examples are worth gating while the last step of the curve cut this share of the error.
-_WORTHWHILE = 0.07
-# A table is slow to read, so a small cohort stays open through all folds.
+# More examples are advised if the curve's last step removed this share of the error.
+_MIN_ERROR_REDUCTION = 0.07
+# A table is slow to read, so a cohort whose files are smaller than this stays open for all folds.
 _KEPT_OPEN_BYTES = 200 << 20
 
 Split = tuple[list[str], list[str]]
@@ -32,18 +33,27 @@ Split = tuple[list[str], list[str]]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Validation:
-    """Each sample gated by a model that did not see it.
+    """Scores on held-out samples, as `cross_validate` returns them.
 
     Attributes
     ----------
-    scores, static
-        Of the method, and of the static gate on the same folds.
+    scores
+        The method's scores.
+    static
+        The static gate's scores on the same folds, as a baseline.
     curve
-        Mean F1 by the number of examples. Alignment stands in for methods that train networks.
+        Mean F1 by the number of examples. To be quick, it uses `"align"` for every method except
+        `"static"`.
     unit
         What was held out: `"sample"`, or a column of the sheet.
     min_events
-        A sample counts towards a population's scores if it truly has this many events in it.
+        A sample counts towards a population's scores if the true population has this many events.
+    by_population
+        Mean scores, the gain over the static gate, and the correlation and bias of the percentages.
+    advice
+        A sentence on whether gating more samples by hand would help.
+    gating
+        The held-out gates, with these results for a report.
     """
 
     scores: Scores
@@ -56,7 +66,7 @@ class Validation:
     def by_population(self) -> pd.DataFrame:
         """Scores, the gain over the static gate, and how percentages of the parent agree.
 
-        `bias` is the mean of the automatic less the manual percentage, in points.
+        `bias` is the mean of the automatic minus the manual percentage, in percentage points.
         """
         table = self.scores.by_population(min_events=self.min_events)
         table["static_f1"] = self.static.by_population(min_events=self.min_events)["f1"]
@@ -77,7 +87,7 @@ class Validation:
         if len(self.curve) < 2:
             return "Too few samples are gated to tell whether more would help."
         (fewer, before), (more, after) = self.curve[["examples", "f1"]].tail(2).to_numpy()
-        helps = after - before > max(_WORTHWHILE * (1 - before), 0.003)
+        helps = after - before > max(_MIN_ERROR_REDUCTION * (1 - before), 0.003)
         verdict = "would probably help" if helps else "would add little"
         return (
             f"From {fewer:.0f} to {more:.0f} examples, mean F1 went from {before:.3f} to "
@@ -115,14 +125,39 @@ def cross_validate(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Validation:
-    """Train without each fold of the gated samples, and score on it.
+    """Estimate how well a method gates new samples, by holding out each fold of gated samples.
 
     Parameters
     ----------
+    samples
+        The gated samples, in any form that `read_cohort` takes.
+    gates
+        The samples' gates: a workspace, a run or gating, or a `gating_structure.csv`.
     by
-        A column of the sample sheet, such as donor or site, whose groups are held out whole.
+        A column of the sample sheet, such as donor or site, whose groups are held out whole. The
+        sheet is the cohort's: see `read_cohort`. By default, single samples are held out.
     folds
-        At most this many; fewer where there are fewer samples or groups.
+        The number of folds, at least 2. It is reduced if there are fewer samples or groups.
+    method
+        How gates are placed, as for `train`.
+    min_events
+        Average a population's scores over the samples in which it truly has this many events.
+    seed
+        Seeds the split into folds and the training.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    Validation
+        The scores, the learning curve and the held-out gates.
+
+    Examples
+    --------
+    >>> gating = gw.simulate_cohort(samples=2, events=500)
+    >>> validation = gw.cross_validate(gating.cohort, gates=gating, method="static")
+    >>> validation.advice
+    'Too few samples are gated to tell whether more would help.'
     """
     cohort = read_cohort(samples)
     source = read_gates_for(gates, cohort)
@@ -133,18 +168,18 @@ def cross_validate(
         )
     splits, failures = held_out_splits(cohort, source, by, folds, seed)
 
-    def scored(method: Method, splits: Sequence[Split]) -> Scores:
+    def score(method: Method, splits: Sequence[Split]) -> Scores:
         gating = gate_held_out(cohort, source, splits, method, seed, progress)
         return evaluate(replace(gating, failures={**gating.failures, **failures}), truth=source)
 
-    scores = scored(method, splits)
-    quick: Method = "static" if method == "static" else "align"
+    scores = score(method, splits)
+    curve_method: Method = "static" if method == "static" else "align"
     most = min(len(examples) for examples, _ in splits)
     curve = []
     for size in [size for size in _CURVE_SIZES if size < 0.8 * most] + [most]:
-        fewer = scored(quick, [(examples[:size], tests) for examples, tests in splits])
+        fewer = score(curve_method, [(examples[:size], tests) for examples, tests in splits])
         curve.append((size, fewer.by_population(min_events=min_events)["f1"].mean()))
-    static = scores if method == "static" else scored("static", splits)
+    static = scores if method == "static" else score("static", splits)
     table = pd.DataFrame(curve, columns=["examples", "f1"])
     return Validation(scores, static, table, by or "sample", min_events)
 
@@ -152,7 +187,7 @@ def cross_validate(
 def held_out_splits(
     cohort: Cohort, source: GateSet | LabelTree, by: str | None, folds: int, seed: int
 ) -> tuple[list[Split], dict[str, str]]:
-    """Each fold's examples, shuffled, and its test samples; and why any sample is in neither."""
+    """Return each fold's shuffled examples and test samples, and why any sample is left out."""
     if folds < 2:
         raise InputError("Cross-validation needs at least 2 folds.")
     gated, failures = cohort.process(source.tree_for, "")
@@ -185,7 +220,7 @@ def gate_held_out(
     seed: int,
     progress: Progress,
 ) -> Gating:
-    """One gating of every split's test samples, each by the model of its own examples."""
+    """Gate each split's test samples with a model of its examples, and merge the results."""
     parts, task = [], f"{method}, {len(splits[0][0])} examples"
     for done, (examples, tests) in enumerate(splits):
         progress(task, done, len(splits))
