@@ -12,18 +12,32 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, Indices, kernel
 
+# Cuts in one gate. Each has a bit in an event's 32-bit mask, and adds at most one vertex.
 MAX_CUTS = 16
-TURN = 96  # Angles are whole steps of a turn. Multiples of a quarter lie along the axes.
+# Angles are whole steps, with this many in a full turn. Multiples of a quarter lie along the axes.
+TURN = 96
 COSINES = np.round(np.cos(np.arange(TURN) * 2 * math.pi / TURN), 15)
 SINES = np.round(np.sin(np.arange(TURN) * 2 * math.pi / TURN), 15)
+# Projections are binned up to this distance from the middle of the unit square, which covers its
+# corners at 0.71.
 _REACH = 0.75
 
 
 class Effort(NamedTuple):
-    """How closely to fit.
+    """The resolution of a fit.
 
-    Events are first merged into `cells` squares a side, unless that is 0. New cuts are tried
-    every `stride` steps of angle, and then turned by as little as `finest`.
+    Attributes
+    ----------
+    cells
+        Events are first merged into a grid with this many cells a side. 0 leaves them unmerged.
+    bins
+        The bins of the histogram of projections.
+    stride
+        New cuts are tried at every so many steps of angle.
+    finest
+        The smallest step of angle by which a cut is then refined.
+    rounds
+        The most passes over a gate's cuts.
     """
 
     cells: int
@@ -34,7 +48,17 @@ class Effort(NamedTuple):
 
 
 class Costs(NamedTuple):
-    """What keeps a gate simple and its margins wide, in units of weight and of the unit square."""
+    """Penalties that keep a gate simple and its margins wide.
+
+    Attributes
+    ----------
+    straight, slanted
+        The event weight that a cut must gain, if it is along an axis and if it is not.
+    most_slanted
+        The most slanted cuts in one gate.
+    softness
+        The half-width of a soft edge, as a share of the unit square.
+    """
 
     straight: float
     slanted: float
@@ -89,7 +113,7 @@ def _merged(x: Floats, y: Floats, weights: Floats, side: int) -> Floats:
 def _fit(
     x: Floats, y: Floats, weights: Floats, cuts: Floats, effort: Effort, costs: Costs
 ) -> float:
-    """Add the best cut while one pays, and after each round fit every cut again given the rest."""
+    """Add the best cut while it gains more than it costs, and refit each cut given the others."""
     failed = np.zeros(len(weights), np.uint32)  # A bit for each cut that an event is outside.
     kept = np.empty((3, len(weights)), np.float32)
     slots, sums = np.empty(len(weights), np.uint32), np.empty((2, effort.bins + 1))
@@ -153,7 +177,7 @@ def _best_cut(
     slots: Indices,
     sums: Floats,
 ) -> tuple[int, float]:
-    """The cut that gains most over its cost: near the angle that the slot `had`, or anywhere."""
+    """Find the cut with the best net gain: near the angle `had`, or at any if that is negative."""
     quarter = TURN // 4
     best, best_angle, best_offset = 0.0, -1, -1.0
     if had < 0:
@@ -196,7 +220,7 @@ def _project(kept: Floats, angle: int, slots: Indices, histogram: Floats) -> Non
 
 @kernel
 def _sweep(sums: Floats, backwards: bool, softness: float) -> tuple[float, float]:
-    """What cutting off the best tail of the histogram in `sums[0]` gains, and where it starts."""
+    """Find the best tail to cut off the histogram in `sums[0]`. Returns the gain and offset."""
     histogram, running = sums[0], sums[1]
     bins = len(histogram) - 1
     tail = 0.0
@@ -236,7 +260,7 @@ def softly_inside(x: Floats, y: Floats, cuts: Floats, softness: float) -> Floats
 
 
 def corners(cuts: Floats, low: Floats, high: Floats) -> Floats:
-    """The vertices of what the cuts leave of a box."""
+    """Clip a box by the cuts, and return the vertices of what is left."""
     vertices = np.array([low, (high[0], low[1]), high, (low[0], high[1])])
     for angle, offset in cuts[cuts[:, 0] >= 0]:
         beyond = (vertices - 0.5) @ (COSINES[int(angle)], SINES[int(angle)]) - offset

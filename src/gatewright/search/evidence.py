@@ -12,17 +12,18 @@ from gatewright.data.arrays import Floats, Mask
 from gatewright.data.axis import Axis
 from gatewright.data.threads import worker_pool
 from gatewright.search.methods import Searcher, searcher
-from gatewright.search.problem import Limits, Pair, Pool, Quality, Step
+from gatewright.search.problem import Limits, Pair, Pool, Quality, SearchStep
 
+# The points of the purity-yield curve, from favouring yield to favouring purity.
 BETAS = (4.0, 2.0, 1.4, 1.0, 0.7, 0.5, 0.3, 0.15, 0.05)
 Result = TypeVar("Result")
 
 
 class Stability(NamedTuple):
-    """The whole search, repeated on each fold's other events.
+    """The result of repeating the whole search without each fold.
 
     `quality` is on the events that each repeat did not see. `markers` is the share of repeats that
-    chose each marker, and `same` the share that chose just the reported ones.
+    chose each marker, and `same` the share that chose exactly the reported markers.
     """
 
     quality: Quality
@@ -33,32 +34,68 @@ class Stability(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evidence:
-    """One target's gates and the case for them. Each figure is worked out when first asked for.
+    """One target's gates and their scores. Each score is computed when it is first read.
 
-    Figures are at true abundance, within the parent. Held-out figures come from fitting the gates
-    again without each fold of the events, and scoring on that fold.
+    Scores are at the target's true abundance within the parent. For held-out scores, the gates are
+    fitted again without each fold of the events, and scored on that fold.
 
     Attributes
     ----------
+    name
+        The target's name.
+    steps
+        The gates in order. Each has a `pair` of indices into `axes`, and a `polygon`.
+    held_out
+        After each step, the held-out `purity`, `yield_` and `f`.
+    held_out_unit
+        What was held out: `"samples"` or `"events"`.
+    fitted
+        The same scores after the last step, on the events that the gates were fitted to.
+    curve
+        Held-out scores on the same markers, by beta.
+    contributions
+        By marker, the F that is lost without it.
+    stability
+        How often the same markers are chosen when the search is repeated without each fold.
+    phenotype
+        The target compared with the other events, such as `"CD34+ CD38- CD90dim"`.
+    abundance
+        The target's share of the parent, from 0 to 1.
+    pool
+        The weighted subsample of events that was searched.
+    axes
+        The axis of each marker in the pool.
+    limits
+        The settings of the search.
     shared
-        The upper steps that other targets use too. They are not fitted again.
+        The first steps, which other targets use too. They are not fitted again.
+    own
+        The remaining steps.
     claimed
-        The events that go to another target if both take them.
+        The pool's events that are assigned to a purer target, even if they pass these gates.
+
+    Examples
+    --------
+    >>> truth = gw.simulate_cohort(samples=1, events=1000)
+    >>> found = gw.find_gates(truth.cohort, target="CD3", gates=truth, max_steps=1, restarts=2)
+    >>> evidence = found.targets["CD3"]
+    >>> "CD3+" in evidence.phenotype, evidence.held_out[-1].purity > 0.8
+    (True, True)
     """
 
     name: str
     pool: Pool
     axes: Sequence[Axis]
     limits: Limits
-    shared: list[Step]
-    own: list[Step]
+    shared: list[SearchStep]
+    own: list[SearchStep]
     claimed: Mask | None = None
 
     def __repr__(self) -> str:
         return f"<Evidence for '{self.name}': {self.phenotype}, F {self.fitted.f:.3f} as fitted>"
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[SearchStep]:
         return self.shared + self.own
 
     @property
@@ -74,18 +111,18 @@ class Evidence:
 
     @cached_property
     def fitted(self) -> Quality:
-        """On the events that the gates were fitted to, which flatters a small target."""
+        """Scores on the events that the gates were fitted to: optimistic for a small target."""
         everything = np.ones(len(self.pool.labels), dtype=bool)
-        return Quality.of(self._tallies(everything, self.own)[-1], self.limits.reported_beta)
+        return Quality.of(self._tally_steps(everything, self.own)[-1], self.limits.reported_beta)
 
     @cached_property
     def held_out(self) -> list[Quality]:
-        """After each step."""
+        """Held-out scores after each step."""
         return self._held_out([step.pair for step in self.own], self.limits.beta)
 
     @cached_property
     def curve(self) -> dict[float, Quality]:
-        """Held-out purity and yield on the same markers, by the beta that would be asked for."""
+        """Held-out purity and yield on the same markers, by beta."""
         pairs = [step.pair for step in self.own]
         betas = BETAS if self.limits.method == "joint" else (self.limits.beta,)
         return {beta: self._held_out(pairs, beta)[-1] for beta in betas}
@@ -97,7 +134,7 @@ class Evidence:
         def losses(search: Searcher) -> dict[str, float]:
             def f_without(marker: int | None) -> float:
                 rest = ([m for m in step.pair if m != marker] for step in self.own)
-                steps = search.on_pairs([(r[0], r[-1]) for r in rest if r], self.limits.beta)
+                steps = search.fit_on_pairs([(r[0], r[-1]) for r in rest if r], self.limits.beta)
                 return self.pool.quality(self.shared + steps, self.limits.reported_beta).f
 
             whole = f_without(None)
@@ -108,7 +145,7 @@ class Evidence:
     @cached_property
     def stability(self) -> Stability:
         found = self._by_fold(lambda search: search.search())
-        tally = sum((self._tallies(held, steps)[-1] for held, steps in found), np.zeros(3))
+        tally = sum((self._tally_steps(held, steps)[-1] for held, steps in found), np.zeros(3))
         chosen = [set(_markers(self.shared + steps)) for _, steps in found]
         uses = {m: sum(m in each for each in chosen) / len(chosen) for m in set().union(*chosen)}
         markers = {self.axes[m].label: uses[m] for m in sorted(uses, key=lambda m: (-uses[m], m))}
@@ -117,7 +154,7 @@ class Evidence:
 
     @cached_property
     def phenotype(self) -> str:
-        """Each marker that a gate cuts on, as `+`, `-` or `dim` beside the other events."""
+        """Each marker that a gate cuts on, as `+`, `-` or `dim` relative to the other events."""
         is_target = self.pool.labels == 0
         weights = self.pool.weights[~is_target] / self.pool.weights[~is_target].sum()
         words = []
@@ -136,10 +173,12 @@ class Evidence:
     def split_markers(self) -> list[str]:
         """The markers on which the target has several modes, so that one gate may not suit it."""
         values = self.pool.values[:, np.flatnonzero(self.pool.labels == 0)[:5000]]
-        return [axis.label for axis, row in zip(self.axes, values, strict=True) if _has_modes(row)]
+        return [
+            axis.label for axis, row in zip(self.axes, values, strict=True) if _is_multimodal(row)
+        ]
 
     def _is_cut_on(self, marker: int) -> bool:
-        """False for a marker that is only the second axis of a plot, whose edges run along it."""
+        """Whether any gate restricts this marker, rather than just having it as an axis."""
         for pair, polygon in self.steps:
             for side in (side for side in (0, 1) if pair[side] == marker):
                 points = self.pool.values[list(pair)].astype(float)
@@ -150,18 +189,20 @@ class Evidence:
         return False
 
     def _held_out(self, pairs: Sequence[Pair], beta: float) -> list[Quality]:
-        found = self._by_fold(lambda search: search.on_pairs(pairs, beta))
-        totals = np.sum([self._tallies(held, steps) for held, steps in found], axis=0)
+        found = self._by_fold(lambda search: search.fit_on_pairs(pairs, beta))
+        totals = np.sum([self._tally_steps(held, steps) for held, steps in found], axis=0)
         return [Quality.of(tally, self.limits.reported_beta) for tally in totals]
 
-    def _tallies(self, events: Mask, own: list[Step]) -> Floats:
+    def _tally_steps(self, events: Mask, own: list[SearchStep]) -> Floats:
         part = self.pool.where(events)
         insides = part.inside(self.shared + own)
         if self.claimed is not None:
             insides[-1] &= ~self.claimed[events]
         return np.array([part.tally(kept) for kept in insides])
 
-    def _by_fold(self, work: Callable[[Searcher], list[Step]]) -> list[tuple[Mask, list[Step]]]:
+    def _by_fold(
+        self, work: Callable[[Searcher], list[SearchStep]]
+    ) -> list[tuple[Mask, list[SearchStep]]]:
         folds = self.pool.folds
         if self.pool.by_sample and self.held_out_unit == "events":
             folds = np.arange(len(folds)) % self.limits.folds
@@ -179,12 +220,12 @@ class Evidence:
             return work(searcher(self.pool.where(events), limits, threads, self.shared))
 
 
-def _markers(steps: Sequence[Step]) -> list[int]:
+def _markers(steps: Sequence[SearchStep]) -> list[int]:
     return list(dict.fromkeys(itertools.chain.from_iterable(step.pair for step in steps)))
 
 
-def _has_modes(values: Floats) -> bool:
-    """Whether a deep valley has a tenth of the events on each side. A pile at an end is no mode."""
+def _is_multimodal(values: Floats) -> bool:
+    """Whether a deep valley has a tenth of the events on each side, ignoring piles at the ends."""
     low, high = np.quantile(values, [0.01, 0.99])
     inner = values[(values > low) & (values < high)]
     if len(inner) < 50:

@@ -1,22 +1,24 @@
-"""The search methods, behind one face."""
+"""The common interface of the search methods."""
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import Protocol
 
 from gatewright.search.joint import JointSearch
-from gatewright.search.problem import Limits, Pair, Pool, Step
+from gatewright.search.problem import Limits, Pair, Pool, SearchStep
 
 
 class Searcher(Protocol):
-    def search(self) -> list[Step]:
+    def search(self) -> list[SearchStep]:
         """The best gates on any markers."""
 
-    def on_pairs(self, pairs: Sequence[Pair], beta: float) -> list[Step]:
+    def fit_on_pairs(self, pairs: Sequence[Pair], beta: float) -> list[SearchStep]:
         """The best gates on these pairs of markers, in this order."""
 
 
-def searcher(pool: Pool, limits: Limits, threads: Executor, above: Sequence[Step] = ()) -> Searcher:
+def searcher(
+    pool: Pool, limits: Limits, threads: Executor, above: Sequence[SearchStep] = ()
+) -> Searcher:
     """A search for the pool's target 0, whose events have passed the steps `above`."""
     used = frozenset(marker for step in above for marker in step.pair)
     if limits.method == "joint":

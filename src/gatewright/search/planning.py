@@ -1,4 +1,4 @@
-"""From one search to a plan: meeting a purity floor, sharing upper gates, keeping targets apart."""
+"""Adjusting found gates: meeting a minimum purity, sharing upper gates, and finding overlaps."""
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
@@ -8,17 +8,18 @@ import numpy as np
 
 from gatewright.search.evidence import Evidence
 from gatewright.search.methods import searcher
-from gatewright.search.problem import Pair, Pool, Step
+from gatewright.search.problem import Pair, Pool, SearchStep
 
-# A target shares a gate if that costs it no more F than this.
+# The most F that a target may lose by sharing a gate.
 _SHARING_LOSS = 0.005
+# A shared gate strongly favours yield, since later steps can restore purity but not lost events.
 _SHARED_BETA = 5.0
 
 
 def at_purity(found: Evidence, floor: float, threads: Executor) -> Evidence:
-    """The gates of most yield that are pure enough on held-out events, or else the purest."""
+    """Return the gates with the best yield at a held-out purity of `floor`, or else the purest."""
 
-    def betas_by_promise(evidence: Evidence) -> list[float]:
+    def best_betas(evidence: Evidence) -> list[float]:
         curve = evidence.curve
         pure = sorted(
             (b for b in curve if curve[b].purity >= floor), key=lambda b: -curve[b].yield_
@@ -26,13 +27,13 @@ def at_purity(found: Evidence, floor: float, threads: Executor) -> Evidence:
         return pure or [max(curve, key=lambda beta: curve[beta].purity)]
 
     # Other markers may serve better at the beta that the floor calls for.
-    limits = replace(found.limits, beta=betas_by_promise(found)[0])
+    limits = replace(found.limits, beta=best_betas(found)[0])
     again = replace(found, limits=limits, own=searcher(found.pool, limits, threads).search())
     options = []
     for evidence in (found, again):
         search = searcher(found.pool, evidence.limits, threads)
-        for beta in betas_by_promise(evidence)[:3]:
-            own = search.on_pairs([step.pair for step in evidence.own], beta)
+        for beta in best_betas(evidence)[:3]:
+            own = search.fit_on_pairs([step.pair for step in evidence.own], beta)
             option = replace(found, limits=replace(limits, beta=beta), own=own)
             purity = min(option.fitted.purity, evidence.curve[beta].purity)
             options.append(((min(purity, floor), evidence.curve[beta].yield_), option))
@@ -40,9 +41,9 @@ def at_purity(found: Evidence, floor: float, threads: Executor) -> Evidence:
 
 
 def sharing_gates(pool: Pool, found: dict[int, Evidence], threads: Executor) -> dict[int, Evidence]:
-    """The targets' gates, with upper steps in common wherever that costs next to nothing.
+    """Give targets the same upper steps wherever each loses at most `_SHARING_LOSS` of F.
 
-    All of `found` have the same shared steps so far.
+    All of `found` must have the same shared steps so far.
     """
     result, waiting = dict(found), set(found)
     tried: set[tuple[Pair, tuple[int, ...]]] = set()
@@ -50,7 +51,12 @@ def sharing_gates(pool: Pool, found: dict[int, Evidence], threads: Executor) -> 
     here = pool.where(pool.passing(above))
     for _ in range(2 * len(found)):
         groups = {
-            (step.pair, tuple(_takers(here, step, {t: found[t] for t in sorted(waiting)})))
+            (
+                step.pair,
+                tuple(
+                    _targets_that_could_share(here, step, {t: found[t] for t in sorted(waiting)})
+                ),
+            )
             for target in waiting
             for step in found[target].own
         }
@@ -58,22 +64,25 @@ def sharing_gates(pool: Pool, found: dict[int, Evidence], threads: Executor) -> 
         if not groups:
             break
         pair, members = max(
-            sorted(groups), key=lambda group: _overlap(group[0], [found[t] for t in group[1]])
+            sorted(groups),
+            key=lambda group: _marker_overlap(group[0], [found[t] for t in group[1]]),
         )
         tried.add((pair, members))
         limits = found[members[0]].limits
-        common = searcher(here.merging(list(members)), limits, threads, above).on_pairs(
+        common = searcher(here.merging(list(members)), limits, threads, above).fit_on_pairs(
             [pair], _SHARED_BETA
         )
-        below = {t: _below(found[t], above + common, threads) for t in members}
-        gaining = {t: each for t, each in below.items() if each and _as_good(each, found[t])}
+        below = {t: _search_below(found[t], above + common, threads) for t in members}
+        gaining = {t: each for t, each in below.items() if each and _is_as_good(each, found[t])}
         if len(gaining) > 1:
             result |= sharing_gates(pool, gaining, threads)
             waiting -= gaining.keys()
     return result
 
 
-def _takers(pool: Pool, step: Step, found: dict[int, Evidence]) -> list[int]:
+def _targets_that_could_share(
+    pool: Pool, step: SearchStep, found: dict[int, Evidence]
+) -> list[int]:
     """The targets with a step to spare that lie mostly in this gate and use one of its markers."""
     (inside,) = pool.inside([step])
     sizes, held = (
@@ -84,16 +93,16 @@ def _takers(pool: Pool, step: Step, found: dict[int, Evidence]) -> list[int]:
         target
         for target, each in found.items()
         if held[target] >= 0.8 * sizes[target]
-        and _overlap(step.pair, [each])
+        and _marker_overlap(step.pair, [each])
         and len(each.shared) + 1 < each.limits.max_steps
     ]
 
 
-def _overlap(pair: Pair, found: Sequence[Evidence]) -> int:
+def _marker_overlap(pair: Pair, found: Sequence[Evidence]) -> int:
     return sum(len({m for step in each.own for m in step.pair} & set(pair)) ** 2 for each in found)
 
 
-def _below(found: Evidence, shared: list[Step], threads: Executor) -> Evidence | None:
+def _search_below(found: Evidence, shared: list[SearchStep], threads: Executor) -> Evidence | None:
     part = found.pool.where(found.pool.passing(shared))
     if np.count_nonzero(part.labels == 0) < 0.8 * np.count_nonzero(found.pool.labels == 0):
         return None
@@ -102,12 +111,12 @@ def _below(found: Evidence, shared: list[Step], threads: Executor) -> Evidence |
     return replace(found, shared=shared, own=own) if own else None
 
 
-def _as_good(new: Evidence, old: Evidence) -> bool:
+def _is_as_good(new: Evidence, old: Evidence) -> bool:
     pure_enough = new.fitted.purity >= min(old.limits.purity or 0, old.fitted.purity)
     return pure_enough and new.fitted.f >= old.fitted.f - _SHARING_LOSS
 
 
-def may_overlap(first: Sequence[Step], second: Sequence[Step]) -> bool:
+def may_overlap(first: Sequence[SearchStep], second: Sequence[SearchStep]) -> bool:
     """Whether any event, seen or not, could pass both series. Gates count as their convex hulls."""
     import shapely
     from scipy.optimize import linprog

@@ -15,18 +15,25 @@ from gatewright.data.positions import Positions
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
 from gatewright.gates.labels import label_key
-from gatewright.search.problem import Pool, Step
+from gatewright.search.problem import Pool, SearchStep
 from gatewright.search.targets import Targets
 
-# Each target is drawn apart from the other events, so a rare one is kept whole.
-_TARGET_EVENTS, _FEWEST_PER_TARGET = 12_000, 3000
-_OTHER_EVENTS, _NEAR_MISSES = 50_000, 100_000
-_BLOCK = 1 << 18
+# Target events in the pool, divided among the targets. Each is drawn separately from the other
+# events, so a rare target is kept whole.
+_TARGET_EVENTS = 12_000
+# Events that each target may have, however many targets there are.
+_MIN_EVENTS_PER_TARGET = 3000
+# Events in the pool that belong to no target.
+_OTHER_EVENTS = 50_000
+# Further events that nearly pass the gates, in a second draw.
+_NEAR_MISSES = 100_000
+# Events that are tested against the gates at a time, to bound memory.
+_BLOCK_EVENTS = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
 class Drawn:
-    """A pool, its targets' names, and why any sample is not in it."""
+    """A pool, its targets' names, and the reason for each sample that was left out."""
 
     pool: Pool
     names: list[str]
@@ -40,7 +47,7 @@ def draw_pool(
     folds: int,
     seed: int,
     progress: Progress,
-    gates: Sequence[Sequence[Step]] = (),
+    gates: Sequence[Sequence[SearchStep]] = (),
 ) -> Drawn:
     """Events from every sample. Those that nearly pass any series of `gates` are drawn densely.
 
@@ -49,30 +56,34 @@ def draw_pool(
     """
 
     def draw(sample: Sample) -> tuple[Pool, list[str]]:
-        marked = targets.mark(sample)
+        labelled = targets.mark(sample)
         try:
             own = [resolve_axis(sample, axis) for axis in axes]
         except InputError as error:
             raise InputError(f"{error} Or leave the marker out with --forbid.") from None
-        kinds = marked.labels + np.int16(2)
-        for start in range(0, len(kinds) if gates else 0, _BLOCK):
-            block = slice(start, start + _BLOCK)
-            near = _nearly_inside(gates, sample, own, marked.events[block])
+        kinds = labelled.labels + np.int16(2)
+        for start in range(0, len(kinds) if gates else 0, _BLOCK_EVENTS):
+            block = slice(start, start + _BLOCK_EVENTS)
+            near = _nearly_inside(gates, sample, own, labelled.events[block])
             kinds[block][near & (kinds[block] == 1)] = 0
-        each = max(_TARGET_EVENTS // max(len(marked.names), 1), _FEWEST_PER_TARGET)
-        room = np.array([_NEAR_MISSES, _OTHER_EVENTS, *[each] * len(marked.names)]) / len(cohort)
-        chances = np.minimum(
-            room / np.maximum(np.bincount(kinds, minlength=len(room)), 1), 1
+        each = max(_TARGET_EVENTS // max(len(labelled.names), 1), _MIN_EVENTS_PER_TARGET)
+        quotas = np.array([_NEAR_MISSES, _OTHER_EVENTS, *[each] * len(labelled.names)]) / len(
+            cohort
+        )
+        probabilities = np.minimum(
+            quotas / np.maximum(np.bincount(kinds, minlength=len(quotas)), 1), 1
         ).astype(np.float32)
         rng = np.random.default_rng(
-            [seed, zlib.crc32(sample.name.encode(errors="replace")) * (len(cohort) > 1)]
+            [seed, zlib.crc32(sample.name.encode(errors="replace")) if len(cohort) > 1 else 0]
         )
-        kept = np.flatnonzero(rng.random(len(kinds), np.float32) < chances[kinds])
-        values = Positions(sample).read(own, marked.events[kept], np.float32)
+        kept = np.flatnonzero(rng.random(len(kinds), np.float32) < probabilities[kinds])
+        values = Positions(sample).read(own, labelled.events[kept], np.float32)
         # A log scale puts zero at minus infinity, which no gate could reach.
         for row in values if np.isinf(values).any() else ():
             np.maximum(row, row[np.isfinite(row)].min(initial=0), out=row)
-        return Pool(values, 1 / chances[kinds[kept]], marked.labels[kept], kept), marked.names
+        return Pool(
+            values, 1 / probabilities[kinds[kept]], labelled.labels[kept], kept
+        ), labelled.names
 
     parts, failures = cohort.process(draw, "Reading", progress)
     if not parts:
@@ -89,11 +100,11 @@ def draw_pool(
         )
         for pool, own in parts.values()
     ]
-    return Drawn(_shuffled(pools, folds, seed), names, failures)
+    return Drawn(_merge_and_shuffle(pools, folds, seed), names, failures)
 
 
 def _nearly_inside(
-    gates: Sequence[Sequence[Step]], sample: Sample, axes: Sequence[Axis], events: Indices
+    gates: Sequence[Sequence[SearchStep]], sample: Sample, axes: Sequence[Axis], events: Indices
 ) -> Mask:
     """Whether each event fails at most one step of some series. A lone step must be passed."""
     rows = sorted({marker for steps in gates for step in steps for marker in step.pair})
@@ -107,8 +118,8 @@ def _nearly_inside(
     return near
 
 
-def _shuffled(pools: Sequence[Pool], folds: int, seed: int) -> Pool:
-    """One pool. Its folds are whole samples if there are several, and else even in each target."""
+def _merge_and_shuffle(pools: Sequence[Pool], folds: int, seed: int) -> Pool:
+    """Merge the samples' pools. Folds are whole samples, or for one sample stratified by target."""
     labels = np.concatenate([pool.labels for pool in pools])
     order = np.random.default_rng(seed).permutation(len(labels))
     labels = labels[order]

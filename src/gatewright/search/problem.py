@@ -1,4 +1,4 @@
-"""What a search works on, and what it may do."""
+"""A search's settings, its events, and the scores of its gates."""
 
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -12,7 +12,9 @@ from gatewright.gates.shapes import Polygon
 
 SearchMethod = Literal["joint", "gatefinder"]
 Pair = tuple[int, int]
+# Gates for one target: enough to use each marker of a 50-marker panel once.
 MAX_STEPS = 25
+# Vertices of one gate. The joint search holds this many cuts for a gate.
 MAX_VERTICES = 16
 
 
@@ -64,11 +66,11 @@ class Limits:
 
     @property
     def reported_beta(self) -> float:
-        """Under a purity floor, `beta` is only the means to it, and F is F1."""
+        """The beta of reported F scores. With a minimum purity it is 1, whatever was fitted."""
         return 1 if self.purity else self.beta
 
 
-class Step(NamedTuple):
+class SearchStep(NamedTuple):
     """A gate on two markers, given by their rows in the pool."""
 
     pair: Pair
@@ -77,18 +79,20 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """A weighted, shuffled draw of events: all that a search sees.
+    """A weighted, shuffled subsample of events. A search sees no others.
 
     Attributes
     ----------
     values
         Markers by events, in display units.
     weights
-        How many events each stands for, so that figures are at true abundance.
+        How many events each one represents, so that scores are at true abundance.
     labels
-        Each event's target, or -1.
+        Each event's target number, or -1.
     folds
-        The part of the data that each is in, for holding out: whole samples if `by_sample`.
+        Each event's cross-validation fold.
+    by_sample
+        Whether the folds are whole samples.
     """
 
     values: Floats
@@ -104,10 +108,10 @@ class Pool:
         return Pool(values, self.weights[keep], self.labels[keep], self.folds[keep], self.by_sample)
 
     def merging(self, targets: list[int]) -> "Pool":
-        """The pool with these targets as one, numbered 0, and no other."""
+        """Return a pool in which these targets together are target 0, and the rest are -1."""
         return replace(self, labels=np.isin(self.labels, targets).astype(np.int16) - 1)
 
-    def inside(self, steps: list[Step]) -> list[Mask]:
+    def inside(self, steps: list[SearchStep]) -> list[Mask]:
         """For each step, the events that it and all before it keep."""
         masks, kept = [], np.ones(len(self.weights), dtype=bool)
         for (x, y), polygon in steps:
@@ -116,15 +120,15 @@ class Pool:
             masks.append(kept)
         return masks
 
-    def passing(self, steps: list[Step]) -> Mask:
+    def passing(self, steps: list[SearchStep]) -> Mask:
         """The events that all of the steps keep: every one, if there are no steps."""
         return self.inside(steps)[-1] if steps else np.ones(len(self.weights), dtype=bool)
 
-    def quality(self, steps: list[Step], beta: float) -> "Quality":
+    def quality(self, steps: list[SearchStep], beta: float) -> "Quality":
         return Quality.of(self.tally(self.passing(steps)), beta)
 
     def tally(self, kept: Mask) -> Floats:
-        """The weight of target 0 that is kept, of everything that is kept, and of all target 0."""
+        """Return three weights: target 0 that is kept, all that is kept, and all of target 0."""
         is_target = self.labels == 0
         sums = [self.weights[mask].sum(dtype=float) for mask in (kept & is_target, kept, is_target)]
         return np.array(sums)

@@ -1,4 +1,4 @@
-"""Which events a search is after."""
+"""Reading `target` and `parent`, and labelling a sample's events by them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,8 +15,11 @@ from gatewright.gates.labels import LabelTree, categories, columns_called, label
 
 Target: TypeAlias = str | Sequence[str] | ArrayLike | Mapping[str, ArrayLike]
 
+# Values in one column. With more, it is probably not a column of clusters.
 MAX_TARGETS = 200
+# The name of a target that is given as a mask.
 UNNAMED = "target"
+# Values that mean an event is in no cluster.
 _NO_CLUSTER = {
     "",
     "other",
@@ -32,8 +35,8 @@ _NO_CLUSTER = {
 
 
 @dataclass(frozen=True, eq=False)
-class Marked:
-    """A sample's events under the parent, each with its target's place among `names`, or -1."""
+class LabelledEvents:
+    """A sample's events within the parent, each with its target's index in `names`, or -1."""
 
     events: Indices
     labels: Indices
@@ -51,26 +54,27 @@ class Targets:
     @property
     def columns(self) -> set[str]:
         """The columns that targets are picked from."""
-        return {_parts(text)[0] for text in _as_texts(self.target) if "=" in text}
+        return {_column_and_value(text)[0] for text in _as_texts(self.target) if "=" in text}
 
     @property
     def is_every_cluster(self) -> bool:
-        return any(_parts(text)[1] == "*" for text in _as_texts(self.target))
+        return any(_column_and_value(text)[1] == "*" for text in _as_texts(self.target))
 
-    def mark(self, sample: Sample) -> Marked:
+    def mark(self, sample: Sample) -> LabelledEvents:
         texts = _as_texts(self.target)
         masks: dict[str, Mask] = {} if texts else {UNNAMED: self._given_mask(sample)}
         tree = self.source.tree_for(sample) if self.source else None
         gated = {*tree.strategy.short_names, *tree.strategy.short_names.values()} if tree else set()
         named = [text for text in texts if text in gated or "=" not in text]
-        picks = dict.fromkeys(_parts(text) for text in texts if text not in named)
-        values = [label_key(value) for _, value in picks] + list(map(label_key, named))
-        # A target goes by its value, unless that would not tell it from another.
+        selections = dict.fromkeys(_column_and_value(text) for text in texts if text not in named)
+        values = [label_key(value) for _, value in selections] + list(map(label_key, named))
+        # A target is named after its value, or COLUMN=VALUE if two would have the same name.
         clashing = len(set(values)) < len(values) or ("*" in values and len(values) > 1)
-        for heading, value in picks:
-            prefix = f"{heading}=" * clashing
+        for heading, value in selections:
+            prefix = f"{heading}=" if clashing else ""
             masks |= {
-                prefix + name: mask for name, mask in _by_value(sample, heading, value).items()
+                prefix + name: mask
+                for name, mask in _masks_by_value(sample, heading, value).items()
             }
         events: Indices = np.arange(len(sample), dtype=np.uint32)
         if tree and (wanted := [*named, *filter(None, [self.parent])]):
@@ -83,14 +87,14 @@ class Targets:
                 f"'{self.parent or named[0]}' needs --gates to say what it is. For a column of "
                 "labels, give the target as COLUMN=VALUE."
             )
-        return Marked(events, _labels(masks, sample)[events], list(masks))
+        return LabelledEvents(events, _labels(masks, sample)[events], list(masks))
 
     def _given_mask(self, sample: Sample) -> Mask:
         given = (
             self.target.get(sample.name, ()) if isinstance(self.target, Mapping) else self.target
         )
         mask = np.asarray(given)
-        if mask.dtype == object:  # A missing value is neither.
+        if mask.dtype == object:  # A missing value becomes 2, which is refused below.
             mask = np.array(
                 [x if isinstance(x, bool | np.bool_ | int) else 2 for x in mask.ravel()]
             )
@@ -102,7 +106,7 @@ class Targets:
         return mask.astype(bool)
 
 
-def _parts(text: str) -> tuple[str, str]:
+def _column_and_value(text: str) -> tuple[str, str]:
     heading, _, value = text.partition("=")
     return heading.strip(), value.strip()
 
@@ -114,7 +118,7 @@ def _as_texts(target: Target) -> list[str]:
     return list(target) if is_texts else []  # type: ignore[arg-type]
 
 
-def _by_value(sample: Sample, heading: str, value: str) -> dict[str, Mask]:
+def _masks_by_value(sample: Sample, heading: str, value: str) -> dict[str, Mask]:
     found: list[NDArray[Any]] = columns_called(sample, heading)
     if len(found) != 1:
         known = [*sample.annotations, *(channel.name for channel in sample.channels)]

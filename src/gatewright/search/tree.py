@@ -10,29 +10,33 @@ from gatewright.gates.gating import PlacedGate
 from gatewright.gates.strategy import Population, child_path
 from gatewright.search.evidence import Evidence
 from gatewright.search.planning import may_overlap
-from gatewright.search.problem import Pool, Step
+from gatewright.search.problem import Pool, SearchStep
 
 Entries = list[tuple[Population, PlacedGate]]
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """Targets, purest first, and for each the earlier ones that get any event that both take."""
+    """The targets, purest first. An event that passes the gates of several goes to the purest.
+
+    `rivals` lists, for each target, the purer ones whose gates may overlap its own.
+    """
 
     targets: list[Evidence]
     rivals: dict[str, list[str]]
 
     def below(self, top: str, drawn: Collection[str]) -> tuple[Entries, dict[str, list[str]]]:
-        """The populations under `top`, and for each target those of its steps.
+        """Return the populations under `top`, and for each target the paths of its steps.
 
-        None takes the path of one that was `drawn`, which it would replace in an export.
+        Paths in `drawn` are avoided, since an export would replace those populations.
         """
         entries: Entries = []
-        shared: dict[tuple[str, Step], str] = {}
+        shared: dict[tuple[str, SearchStep], str] = {}
         step_paths: dict[str, list[str]] = {}
 
         def add(name: str, parent: str, gate: Gate) -> str:
-            name += " (found)" * (child_path(parent, name) in drawn)
+            if child_path(parent, name) in drawn:
+                name += " (found)"
             entries.append((Population.gated_by(gate, name, parent), PlacedGate(gate, "found")))
             return entries[-1][0].path
 
