@@ -10,11 +10,15 @@ from PIL import Image
 from gatewright.data.arrays import Floats
 from gatewright.present.panels import HIGHLIGHT, Density
 
+# Levels of density in the palette. Few levels keep the PNG small.
 _SHADES = 30
 
 
 def density_png(density: Density, highlighted: Floats | None = None) -> bytes:
-    """A pixel a bin. With `highlighted` events, in the unit square, the others are grey."""
+    """Draw one pixel for each bin. If events are `highlighted`, the rest are grey.
+
+    The highlighted events are given in the unit square.
+    """
     shades = (2 + (_SHADES - 1) * density.shades).astype(np.uint8) * (density.counts > 0)
     if highlighted is not None:
         columns, rows = np.minimum((highlighted * len(shades)).astype(int), len(shades) - 1)

@@ -18,9 +18,9 @@ Format = Literal[
 
 @dataclass(frozen=True)
 class _Export:
-    """A writer is named and not imported, so that its libraries load only when it is used.
+    """An export's writer, given by name so that its libraries load only when it is used.
 
-    `suffix` is that of the one file that it writes. Without one it writes a file for each sample.
+    `suffix` is set if it writes a single file. Otherwise it writes a file for each sample.
     """
 
     module: str
@@ -108,7 +108,7 @@ def export(
 
 
 def missing_workspace_note(gating: Gating) -> str | None:
-    """What to say if a workspace export cannot patch the workspace that the gates came from."""
+    """Return a warning if the workspace that the gates came from is gone, and else None."""
     source = gating.provenance.workspace
     if source is None or source.is_file():
         return None

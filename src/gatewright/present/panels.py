@@ -1,4 +1,4 @@
-"""What one plot of one sample shows, whichever way it is then drawn."""
+"""The contents of one plot of one sample, shared by figures, the report and the review app."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -16,10 +16,13 @@ from gatewright.gates.membership import Membership
 from gatewright.gates.reprojection import shape_on
 from gatewright.gates.shapes import Shape
 
-MOST_PANELS = 400
+# Plots for one sample. It bounds the size of a figure.
+MAX_PANELS = 400
 GATE_COLOURS = ("#111111", "#c2185b", "#e65100", "#6a1b9a", "#00695c", "#5d4037")
 HIGHLIGHT = "#d81b60"
+# Events in one plot. A larger parent is subsampled, to bound the time that drawing takes.
 _SHOWN_EVENTS = 100_000
+# Cells along each axis of the grid on which free space for a label is sought.
 _LABEL_GRID = 50
 
 
@@ -50,7 +53,7 @@ class Density:
 
     @cached_property
     def shades(self) -> Floats:
-        """How crowded each bin's neighbourhood is, from 0 to 1."""
+        """The smoothed square root of the counts, scaled to run from 0 to 1."""
         smooth = np.sqrt(blur(self.counts, len(self.counts) / 100))
         return smooth / max(float(smooth.max()), 1e-9)
 
@@ -68,7 +71,7 @@ class DrawnGate:
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """`manual` are the outlines of gates drawn by hand, where those are known."""
+    """One plot of one sample. `manual` holds the outlines of any gates drawn by hand."""
 
     title: str
     axes: tuple[Axis, ...]
@@ -84,24 +87,25 @@ def panels(
     """A panel for each plot of the sample that has a gate to draw."""
     strategy, placed = gating.strategy, gating.samples[membership.sample.name].gates
     result = []
-    for plot in strategy.plots[:MOST_PANELS]:
+    for plot in strategy.plots[:MAX_PANELS]:
         gates = {p: placed[p].gate for p in plot.populations if p in placed and placed[p].gate.axes}
         if not gates:
             continue
         axes = next(iter(gates.values())).axes[:2]
         points = membership.some_points(plot.parent, axes, _SHOWN_EVENTS)
         shapes = {path: shape_on(gate, axes) for path, gate in gates.items()}
-        frame = frame_for(axes, points, shapes.values())
+        frame = choose_frame(axes, points, shapes.values())
         density, events = Density.of(frame, points, bins), membership.count(plot.parent)
-        crowd = density.shades[:: bins // _LABEL_GRID, :: bins // _LABEL_GRID].copy()
+        occupancy = density.shades[:: bins // _LABEL_GRID, :: bins // _LABEL_GRID].copy()
         drawn = []
         for number, (path, shape) in enumerate(shapes.items()):
             share = f"{100 * membership.count(path) / events:.3g}%" if events else "no events"
-            lines = (f"{'not ' * gates[path].inverted}{strategy[path].name}", share)
+            name = strategy[path].name
+            lines = (f"not {name}" if gates[path].inverted else name, share)
             vertices = _outline(shape, frame)
             colour = GATE_COLOURS[number % len(GATE_COLOURS)]
             drawn.append(
-                DrawnGate(path, vertices, lines, _label_place(vertices, crowd, lines), colour)
+                DrawnGate(path, vertices, lines, _place_label(vertices, occupancy, lines), colour)
             )
         theirs = (gate for path, gate in (manual or {}).items() if path in gates)
         same = [g for g in theirs if {a.channel for a in g.axes} == {a.channel for a in axes}]
@@ -119,8 +123,8 @@ def panels(
     return result
 
 
-def back_gated(panel: Panel, membership: Membership, population: str, most: int = 1500) -> Floats:
-    """Some of a population's events in an ancestor's panel, in its unit square."""
+def backgate(panel: Panel, membership: Membership, population: str, most: int = 1500) -> Floats:
+    """Return a subsample of a population's events in the unit square of an ancestor's panel."""
     return panel.frame.to_unit(membership.some_points(population, panel.axes, most))
 
 
@@ -137,8 +141,8 @@ def _outline(shape: Shape, frame: Frame) -> Floats:
     return np.clip((shape.outline(*ends) - frame.origin) / frame.size, -1e3, 1e3)
 
 
-def frame_for(axes: tuple[Axis, ...], points: Floats, shapes: Iterable[Shape]) -> Frame:
-    """A workspace's whole axes, as FlowJo shows them, or else the events and nearby vertices."""
+def choose_frame(axes: tuple[Axis, ...], points: Floats, shapes: Iterable[Shape]) -> Frame:
+    """Use the axes' limits if a workspace set them, or else frame the events and near vertices."""
     if np.isfinite([axis.limits for axis in axes]).all():
         return Frame(*zip(*(axis.limits for axis in axes), strict=True))
     some = subsample(points, 20_000)
@@ -150,8 +154,8 @@ def frame_for(axes: tuple[Axis, ...], points: Floats, shapes: Iterable[Shape]) -
     return Frame.around([np.vstack([corners, events.high]).T], margin=0.06)
 
 
-def _label_place(vertices: Floats, crowd: Floats, lines: tuple[str, str]) -> Floats:
-    """Inside or just outside the corner of the gate where the text hides least. Marks it taken."""
+def _place_label(vertices: Floats, occupancy: Floats, lines: tuple[str, str]) -> Floats:
+    """Choose the corner of a gate where its label hides least, and mark that area occupied."""
     size = np.array([0.026 * max(map(len, lines)), 0.12])
     low, high = np.clip([vertices.min(axis=0), vertices.max(axis=0)], 0, 1)
     lefts = low[0] + 0.01, high[0] - size[0] - 0.01
@@ -159,8 +163,10 @@ def _label_place(vertices: Floats, crowd: Floats, lines: tuple[str, str]) -> Flo
     places = np.clip([(x, y) for y in bottoms for x in lefts], 0.01, 0.99 - np.minimum(size, 0.9))
 
     def covered(place: Floats) -> Floats:
-        (left, bottom), (right, top) = (np.array([place, place + size]) * len(crowd)).astype(int)
-        return crowd[bottom : top + 1, left : right + 1]
+        (left, bottom), (right, top) = (np.array([place, place + size]) * len(occupancy)).astype(
+            int
+        )
+        return occupancy[bottom : top + 1, left : right + 1]
 
     # Places come inside first, and a later one must be clearly emptier.
     place = places[np.argmin([covered(p).mean() + 0.02 * (n // 4) for n, p in enumerate(places)])]

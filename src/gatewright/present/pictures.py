@@ -20,31 +20,70 @@ from gatewright.formats.output import Output
 from gatewright.gates.frame import Frame
 from gatewright.gates.gating import Gating
 from gatewright.gates.membership import Membership
-from gatewright.present.panels import HIGHLIGHT, Density, Panel, back_gated, leading_to, panels
+from gatewright.present.panels import HIGHLIGHT, Density, Panel, backgate, leading_to, panels
 from gatewright.present.ticks import ticks
 from gatewright.runs.executor import execute
 
+# Bins along each axis of a plot, which is about one for each pixel of a saved PNG.
 BINS = 200
 _PANEL_INCHES = 3.3
-# Roughly what Matplotlib takes to draw and save one.
-_SECONDS_A_PANEL = 0.04
-_DRAWING = threading.Lock()  # Matplotlib's font cache is not safe to share between threads.
+# Roughly the time that Matplotlib takes to draw and save one panel.
+_SECONDS_PER_PANEL = 0.04
+_DRAWING_LOCK = threading.Lock()  # Matplotlib's font cache is not safe to share between threads.
 
 
 def plot_sample(gating: Gating, sample: str) -> Figure:
-    """A figure of a sample's plots, with each gate and its percentage of the parent."""
+    """Draw all of a sample's plots, with each gate and its percentage of the parent.
+
+    Parameters
+    ----------
+    gating
+        The gated samples.
+    sample
+        The name of the sample to draw.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> gating = gw.simulate_cohort(samples=2, events=500)
+    >>> gw.plot_sample(gating, "flow01").get_suptitle()
+    'flow01'
+    """
     return _sample_figure(gating, gating.membership(gating.cohort[sample]))
 
 
 def plot_backgating(gating: Gating, sample: str, population: str) -> Figure:
-    """A population's events, in colour, on each plot that leads to it."""
+    """Draw a population's events in colour on each plot that leads to it.
+
+    Parameters
+    ----------
+    gating
+        The gated samples.
+    sample
+        The name of the sample to draw.
+    population
+        The population's name, or its path if the name repeats.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> gating = gw.simulate_cohort(samples=2, events=500)
+    >>> len(gw.plot_backgating(gating, "flow01", "CD3").axes)
+    3
+    """
     gating.gate(sample, population)
     membership, path = gating.membership(gating.cohort[sample]), gating.strategy[population].path
     shown = leading_to(panels(gating, membership, BINS), gating, path)
     figure, plots = grid_figure(len(shown), f"{sample}: {gating.strategy[path].name}")
     for plot, panel in zip(plots, shown, strict=True):
         _draw_panel(plot, panel, muted=True)
-        x, y = back_gated(panel, membership, path)
+        x, y = backgate(panel, membership, path)
         plot.plot(
             x, y, ".", color=HIGHLIGHT, markersize=2, markeredgewidth=0, transform=plot.transAxes
         )
@@ -58,16 +97,16 @@ def export_pictures(
     files = output.sample_files(gating.samples, f".{suffix}")
 
     cohort = gating.cohort.select(gating.samples)
-    # Without what a prediction or a search adds, which is large.
+    # Workers get the gates alone, since a model or a search's evidence is large.
     plain = Gating(gating.strategy, cohort, gating.samples)
-    seconds = _SECONDS_A_PANEL * len(gating.strategy.plots)
+    seconds = _SECONDS_PER_PANEL * len(gating.strategy.plots)
     with closing(execute(cohort, partial(_write_picture, plain, files), seconds)) as outcomes:
         return cohort.gather(outcomes, "Drawing", progress)[1]
 
 
 def _write_picture(gating: Gating, files: Mapping[str, Path], sample: Sample) -> None:
     membership = gating.membership(sample)
-    with _DRAWING, atomic_path(files[sample.name]) as draft:
+    with _DRAWING_LOCK, atomic_path(files[sample.name]) as draft:
         _sample_figure(gating, membership).savefig(draft, dpi=100)
 
 

@@ -31,17 +31,19 @@ from gatewright.present.charts import (
     HEAT_COLOURS,
     plot_comparison,
     plot_learning_curve,
-    standardised,
+    standardise,
 )
 from gatewright.present.density_png import density_png
-from gatewright.present.panels import Panel, back_gated, leading_to, panels
+from gatewright.present.panels import Panel, backgate, leading_to, panels
 from gatewright.present.ticks import ticks
 from gatewright.runs.folder import checksum
 from gatewright.runs.gate_sources import Gates, read_gates_for
 from gatewright.stats.measures import measure_populations
 
+# Bins along each axis. It is fewer than in a figure, since the page holds every sample's plots.
 _BINS = 150
-_MOST_BACK_GATED = 40
+# Populations that are back-gated. It bounds the size of the page.
+_MAX_BACKGATED = 40
 _LIBRARIES = ("gatewright", "numpy", "numba", "scipy", "torch")
 _FIGURES = {"learning curve": plot_learning_curve, "group values": plot_comparison}
 
@@ -65,12 +67,31 @@ def report(
     title: str = "Gating report",
     progress: Progress = silent,
 ) -> dict[str, str]:
-    """Write the page. Returns why any sample's plots are missing from it.
+    """Write one offline HTML page with a gating's gates, frequencies and results.
 
     Parameters
     ----------
+    gating
+        The gated samples. The tables in its `results` are included.
+    path
+        The HTML file to write.
     manual
         Gates drawn by hand, to overlay. By default, those that the model learned from.
+    title
+        The page's heading.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    dict
+        For each sample whose plots could not be drawn, the reason.
+
+    Examples
+    --------
+    >>> gating = gw.simulate_cohort(samples=2, events=500)
+    >>> gw.report(gating, "report.html", title="Pilot study")
+    {}
     """
     inputs = [Path(manual)] if isinstance(manual, str | Path) else []
     with writing(gating, Path(path), "a report", inputs) as output:
@@ -88,7 +109,7 @@ def _write_report(
 
     drawn, failures = gating.process(draw, "Drawing", progress)
     percentages = measure_populations(gating, "percent_of_parent")[0]
-    heat = standardised(percentages)
+    heat = standardise(percentages)
     typical = str(heat.loc[list(drawn)].abs().mean(axis=1).fillna(0).idxmin()) if drawn else ""
     colours = [
         to_hex(matplotlib.colormaps[HEAT_COLOURS](shade)) for shade in np.linspace(0.2, 0.8, 21)
@@ -147,16 +168,16 @@ def _manual_gates(gating: Gating, manual: Gates | None) -> Callable[[Sample], Ma
 
 
 def _back_gating(gating: Gating, sample: str) -> Iterator[tuple[str, list[_Drawing]]]:
-    """For each last population of the tree, its events on the plots that lead to it."""
+    """For each leaf of the tree, draw its events on the plots that lead to it."""
     membership = gating.membership(gating.cohort[sample])
     shown, parents = panels(gating, membership, _BINS), {each.parent for each in gating.strategy}
     leaves = [
         p.path for p in gating.strategy if p.path not in parents and p.path in membership.events
     ]
-    for path in leaves[:_MOST_BACK_GATED]:
+    for path in leaves[:_MAX_BACKGATED]:
         yield (
             path,
-            [_drawing(p, back_gated(p, membership, path)) for p in leading_to(shown, gating, path)],
+            [_drawing(p, backgate(p, membership, path)) for p in leading_to(shown, gating, path)],
         )
 
 

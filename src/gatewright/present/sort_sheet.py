@@ -28,14 +28,31 @@ from gatewright.runs.saving import check_run_folder, save_run
 from gatewright.search.evidence import Evidence
 from gatewright.search.finding import FoundGates
 
-_DOTS = 1500
+# Target events drawn in one plot. More would merge into a blot.
+_MAX_DOTS = 1500
+# Inches.
 _A4 = (8.27, 11.69)
-_STEPS_A_PAGE = 3
-_MOST_ROWS = 30
+_STEPS_PER_PAGE = 3
+# Rows of the figure. The sort sheet has every target.
+_MAX_TARGETS = 30
 
 
 def save_search(found: FoundGates, folder: FilePath) -> None:
-    """Save the gates as a run, with Gating-ML, tables, a figure and a sort sheet beside it."""
+    """Save found gates as a run, with Gating-ML, tables, a figure and a sort sheet in its folder.
+
+    Parameters
+    ----------
+    found
+        The result of `find_gates`.
+    folder
+        The run's folder, which is made if need be. A run with reviewed gates is refused.
+
+    Examples
+    --------
+    >>> truth = gw.simulate_cohort(samples=1, events=1000)
+    >>> found = gw.find_gates(truth.cohort, target="CD3", gates=truth, max_steps=1, restarts=2)
+    >>> gw.save_search(found, "search")
+    """
     check_run_folder(folder, keeps_edits=False)
     with ExitStack() as stack:
         outputs = (writing(found, Path(folder) / name, SEARCH_RESULT) for name in SEARCH_FILES)
@@ -46,7 +63,9 @@ def _write_search(found: FoundGates, folder: FilePath, paths: Sequence[Path]) ->
     xml, steps, curve, vertices, figure, sheet = paths
     targets = found.targets.values()
     rows: list[tuple[Cell, ...]] = [
-        (t.name, n, *_names(t, n), *t.held_out[n - 1]) for t in targets for n in _numbers(t)
+        (t.name, n, *_marker_names(t, n), *t.held_out[n - 1])
+        for t in targets
+        for n in _step_numbers(t)
     ]
     table = Table.of(
         ["target", "step", "x", "y", "purity", "yield", "f"], rows, "On held-out data."
@@ -57,9 +76,9 @@ def _write_search(found: FoundGates, folder: FilePath, paths: Sequence[Path]) ->
     points = [(t.name, beta, q.purity, q.yield_) for t in targets for beta, q in t.curve.items()]
     write_csv(curve, ["target", "beta", "purity", "yield"], points)
     corners = [
-        (t.name, n, *_names(t, n), x, y)
+        (t.name, n, *_marker_names(t, n), x, y)
         for t in targets
-        for n in _numbers(t)
+        for n in _step_numbers(t)
         for x, y in _vertices(t, n).tolist()
     ]
     write_csv(vertices, ["target", "step", "x", "y", "x_value", "y_value"], corners)
@@ -72,14 +91,32 @@ def _write_search(found: FoundGates, folder: FilePath, paths: Sequence[Path]) ->
 
 
 def plot_search(found: FoundGates) -> Figure:
-    """A row a target: each step with the target's events in colour, then purity against yield."""
-    targets = list(found.targets.values())[:_MOST_ROWS]
+    """Draw each step with the target's events in colour, and then purity against yield.
+
+    Parameters
+    ----------
+    found
+        The result of `find_gates`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A row of plots for each of the first 30 targets.
+
+    Examples
+    --------
+    >>> truth = gw.simulate_cohort(samples=1, events=1000)
+    >>> found = gw.find_gates(truth.cohort, target="CD3", gates=truth, max_steps=1, restarts=2)
+    >>> len(gw.plot_search(found).axes)
+    2
+    """
+    targets = list(found.targets.values())[:_MAX_TARGETS]
     columns = max(len(target.steps) for target in targets) + 1
     figure, plots = grid_figure(len(targets) * columns, columns=columns)
     for row, target in enumerate(targets):
         *steps, last = plots[row * columns : (row + 1) * columns]
         for number, plot in enumerate(steps, 1):
-            if number in _numbers(target):
+            if number in _step_numbers(target):
                 _draw_step(plot, target, number)
             else:
                 plot.remove()
@@ -87,11 +124,11 @@ def plot_search(found: FoundGates) -> Figure:
     return figure
 
 
-def _numbers(target: Evidence) -> range:
+def _step_numbers(target: Evidence) -> range:
     return range(1, len(target.steps) + 1)
 
 
-def _names(target: Evidence, number: int) -> list[str]:
+def _marker_names(target: Evidence, number: int) -> list[str]:
     return [target.axes[marker].label for marker in target.steps[number - 1].pair]
 
 
@@ -113,7 +150,7 @@ def _draw_step(panel: Axes, target: Evidence, number: int) -> None:
     others = left & ~is_target
     density = Density.of(frame, points[:, others], BINS, pool.weights[others])
     draw_density(panel, density, frame, [target.axes[marker] for marker in pair], muted=True)
-    x, y = points[:, left & is_target][:, :_DOTS]
+    x, y = points[:, left & is_target][:, :_MAX_DOTS]
     panel.plot(
         x, y, ".", color=HIGHLIGHT, markersize=3, alpha=0.8, markeredgewidth=0, rasterized=True
     )
@@ -143,8 +180,8 @@ def _draw_curve(panel: Axes, target: Evidence) -> None:
 
 
 def _pages(target: Evidence, found: FoundGates) -> Iterator[Figure]:
-    numbers = _numbers(target)
-    for start in range(0, len(numbers), _STEPS_A_PAGE):
+    numbers = _step_numbers(target)
+    for start in range(0, len(numbers), _STEPS_PER_PAGE):
         page = Figure(figsize=_A4)
         page.text(
             0.07, 0.96, f"Sort sheet: {target.name}", size=15, weight="bold", parse_math=False
@@ -157,7 +194,7 @@ def _pages(target: Evidence, found: FoundGates) -> Iterator[Figure]:
             va="top",
             parse_math=False,
         )
-        for row, number in enumerate(numbers[start : start + _STEPS_A_PAGE]):
+        for row, number in enumerate(numbers[start : start + _STEPS_PER_PAGE]):
             top = 0.8 - 0.265 * row
             _draw_step(page.add_axes((0.11, top - 0.195, 0.3, 0.195)), target, number)
             for column, lines in enumerate(_vertex_lines(target, number)):
@@ -189,9 +226,9 @@ def _summary(target: Evidence, found: FoundGates) -> list[str]:
     rivals = [
         owners[o] for p in strategy if p.parent == paths[-1] for o in p.operands if o in owners
     ]
-    return lines + [f"Then exclude events that pass all gates of: {', '.join(rivals)}."] * bool(
-        rivals
-    )
+    if rivals:
+        lines.append(f"Then exclude events that pass all gates of: {', '.join(rivals)}.")
+    return lines
 
 
 def _scale_name(scale: Transform) -> str:
@@ -207,10 +244,10 @@ def _vertex_lines(target: Evidence, number: int) -> Sequence[Sequence[str]]:
     axes = [target.axes[marker] for marker in target.steps[number - 1].pair]
     heading = []
     for side, axis in zip("xy", axes, strict=True):
-        heading.append(f"{side}: {axis.label}{f' ({axis.channel})' * bool(axis.marker)}")
-        heading.append(
-            f"   {_scale_name(axis.transform)}{', compensated' * bool(axis.compensation)}"
-        )
+        channel = f" ({axis.channel})" if axis.marker else ""
+        compensated = ", compensated" if axis.compensation else ""
+        heading.append(f"{side}: {axis.label}{channel}")
+        heading.append(f"   {_scale_name(axis.transform)}{compensated}")
     lines = [
         f"{n:>2} {x:>11.5g} {y:>11.5g}"
         for n, (x, y) in enumerate(_vertices(target, number).tolist(), 1)

@@ -7,12 +7,12 @@ from gatewright.data.transforms import Linear, Transform
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MINUS = "\N{MINUS SIGN}"
-# Labels keep this share of the axis between them; decades crowd together near zero.
-_LABEL_ROOM = 0.08
+# As a share of the axis. Without it, the decades near zero would overprint each other.
+_MIN_LABEL_GAP = 0.08
 
 
 def ticks(transform: Transform, low: float, high: float) -> dict[float, str]:
-    """Labels by their place on the stretch from `low` to `high`, in display units."""
+    """Return tick labels by their position, from `low` to `high` in display units."""
     labels = {} if isinstance(transform, Linear) else _decades(transform, low, high)
     if len(labels) < 2:
         values = np.array(MaxNLocator(5).tick_values(*transform.inverse([low, high])))
@@ -23,14 +23,14 @@ def ticks(transform: Transform, low: float, high: float) -> dict[float, str]:
 
 def _decades(transform: Transform, low: float, high: float) -> dict[float, str]:
     candidates = [(0.0, "0")] + [
-        (sign * 10.0**power, f"{_MINUS * (sign < 0)}10{str(power).translate(_SUPERSCRIPTS)}")
+        (sign * 10.0**power, f"{_MINUS if sign < 0 else ''}10{str(power).translate(_SUPERSCRIPTS)}")
         for power in range(12, -5, -1)
         for sign in (1, -1)
     ]
     labels: dict[float, str] = {}
     for value, label in candidates:
         place = float(transform.forward(value))
-        clear = all(abs(place - other) > _LABEL_ROOM * (high - low) for other in labels)
+        clear = all(abs(place - other) > _MIN_LABEL_GAP * (high - low) for other in labels)
         if clear and low <= place <= high:
             labels[place] = label
     return labels

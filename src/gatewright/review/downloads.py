@@ -1,4 +1,4 @@
-"""Files made for the page. They are written in the run, and only those are ever served."""
+"""The files that the page downloads. They are written in the run, and no others are served."""
 
 import re
 import zipfile
@@ -15,9 +15,9 @@ from gatewright.gates.gating import NOT_YET_GATED, Gating
 from gatewright.present.exports import export, missing_workspace_note
 from gatewright.runs.tables import Tables
 
-Kind = Literal["table", "xlsx", "wsp", "report", "gatingml", "log"]
+DownloadKind = Literal["table", "xlsx", "wsp", "report", "gatingml", "log"]
 
-_ENDINGS = {
+_SUFFIXES = {
     "table": "-populations.csv",
     "xlsx": ".xlsx",
     "wsp": ".wsp",
@@ -25,6 +25,7 @@ _ENDINGS = {
     "gatingml": "-gatingml.zip",
     "log": "-edits.csv",
 }
+# Samples in a gate search. It bounds the time that the user waits.
 _SEARCHED_SAMPLES = 10
 _DOWNLOAD = "a download"
 
@@ -39,10 +40,10 @@ class Downloads:
             raise InputError("That file is no longer there. Make it again.")
         return self._files[number]
 
-    def make(self, gating: Gating, kind: Kind, progress: Progress) -> dict[str, Any]:
+    def make(self, gating: Gating, kind: DownloadKind, progress: Progress) -> dict[str, Any]:
         if not len(gating.strategy):
             raise InputError("Draw a gate first.")
-        path, left_out = self._free(self._name + _ENDINGS[kind]), {}
+        path, left_out = self._replaceable_path(self._name + _SUFFIXES[kind]), {}
         if kind in ("table", "log"):
             with writing(gating, path, _DOWNLOAD) as output:
                 lines = Tables().counts(gating) if kind == "table" else Tables().log(gating)
@@ -70,12 +71,12 @@ class Downloads:
             notices.append(note)
         if kind == "wsp" and (converted := path.with_name(f"{path.stem}_samples")).is_dir():
             notices.append(f"FlowJo needs FCS files, so the tables were converted in {converted}.")
-        return {"download": self._offer(path), "notices": [*notices, *left_out.values()]}
+        return {"download": self._register(path), "notices": [*notices, *left_out.values()]}
 
     def search(
         self, gating: Gating, path: str, steps: int, parent: str, progress: Progress
     ) -> dict[str, Any]:
-        """Hand a population to `find_gates`, on the samples whose gates are surest."""
+        """Run `find_gates` for a population, on reviewed samples first and then by confidence."""
         from gatewright.present.sort_sheet import save_search
         from gatewright.search.finding import find_gates
 
@@ -84,10 +85,10 @@ class Downloads:
         placed = {n: s.gates[path] for n, s in gating.samples.items() if s.counts.get(path)}
         if not placed:
             raise InputError(f"No sample has any events in '{target.name}'.")
-        surest = sorted(
+        by_confidence = sorted(
             placed, key=lambda n: (not placed[n].reviewed, -(placed[n].confidence or 0))
         )
-        cohort = gating.cohort.select(surest[:_SEARCHED_SAMPLES])
+        cohort = gating.cohort.select(by_confidence[:_SEARCHED_SAMPLES])
         found = find_gates(
             cohort,
             target=path,
@@ -103,7 +104,7 @@ class Downloads:
             self._folder / f"gates-for-{re.sub(r'[^A-Za-z0-9+-]+', '_', target.name)}"
         )
         save_search(found, folder)
-        archive = self._free(f"{folder.name}.zip")
+        archive = self._replaceable_path(f"{folder.name}.zip")
         _zip(gating, folder, archive)
         (evidence,) = found.targets.values()
         rows = [
@@ -116,19 +117,19 @@ class Downloads:
             "samples": len(found.samples),
             "heldOut": evidence.held_out_unit,
             "steps": rows,
-            "figure": self._offer(folder / "steps.png"),
-            "sheet": self._offer(folder / "sort_sheet.pdf"),
-            "archive": self._offer(archive),
+            "figure": self._register(folder / "steps.png"),
+            "sheet": self._register(folder / "sort_sheet.pdf"),
+            "archive": self._register(archive),
         }
         return {"search": search, "notices": [*found.notes, *found.failures.values()]}
 
-    def _free(self, name: str) -> Path:
-        """An earlier download is replaced, unless someone has saved it since."""
+    def _replaceable_path(self, name: str) -> Path:
+        """Choose a path. An earlier download is replaced, unless someone has since saved it."""
         return unused_path(
             self._folder / name, lambda p: not p.exists() or bool(Output(p, _DOWNLOAD).kind_of(p))
         )
 
-    def _offer(self, path: Path) -> str:
+    def _register(self, path: Path) -> str:
         self._files.append(path)
         return f"api/files/{len(self._files) - 1}"
 

@@ -1,4 +1,4 @@
-"""The addresses that change a run, or start a job on it."""
+"""The routes that change a run, or start a task on it."""
 
 import sys
 from collections.abc import Callable
@@ -22,19 +22,19 @@ from gatewright.runs.study import Study
 def edit_routes(session: Session, views: Views, tasks: Tasks, downloads: Downloads) -> APIRouter:
     routes = APIRouter()
 
-    def change(asked: requests.Action, edit: Callable[[Gating], edits.Done]) -> Json:
+    def change(request: requests.Action, edit: Callable[[Gating], edits.Done]) -> Json:
         def on_study(study: Study) -> tuple[Study, str]:
             gating, action = edit(session.state.gating)
             return study.with_gates_of(gating), action
 
-        return {"notices": session.change(on_study, asked.viewer)}
+        return {"notices": session.change(on_study, request.viewer)}
 
     def start(title: str, work: Work) -> Json:
         return {"job": tasks.start(title, work).number}
 
-    def change_tree(asked: requests.OnPopulation, edit: Callable[[Gating], edits.Done]) -> Json:
+    def change_tree(request: requests.OnPopulation, edit: Callable[[Gating], edits.Done]) -> Json:
         def on_study(study: Study, progress: Progress) -> tuple[Study, str]:
-            own = study.strategy[asked.population]
+            own = study.strategy[request.population]
             if own.path not in tree_edits.drawn_here(
                 study.gating, views.trained_tree(study.gating)
             ):
@@ -43,98 +43,114 @@ def edit_routes(session: Session, views: Views, tasks: Tasks, downloads: Downloa
             return corrections.with_current_tree(study.with_gates_of(gating), progress), action
 
         def work(progress: Progress) -> Json:
-            return {"notices": session.change(partial(on_study, progress=progress), asked.viewer)}
+            return {"notices": session.change(partial(on_study, progress=progress), request.viewer)}
 
         return start("Changing the tree", work)
 
     @routes.post("/reshape")
-    def reshape(asked: requests.Reshape) -> Json:
-        axes = views.windows[asked.window].axes
+    def reshape(request: requests.Reshape) -> Json:
+        axes = views.windows[request.window].axes
         return change(
-            asked,
-            lambda g: edits.reshape(g, asked.sample, asked.population, asked.outline.shape, axes),
+            request,
+            lambda g: edits.reshape(
+                g, request.sample, request.population, request.outline.shape, axes
+            ),
         )
 
     @routes.post("/accept")
-    def accept(asked: requests.Accept) -> Json:
-        return change(asked, lambda g: edits.accept(g, asked.samples, asked.population))
+    def accept(request: requests.Accept) -> Json:
+        return change(request, lambda g: edits.accept(g, request.samples, request.population))
 
     @routes.post("/reset")
-    def reset(asked: requests.OnPlot) -> Json:
-        return change(asked, lambda g: edits.reset(g, asked.sample, asked.population))
+    def reset(request: requests.OnPlot) -> Json:
+        return change(request, lambda g: edits.reset(g, request.sample, request.population))
 
     @routes.post("/copy")
-    def copy(asked: requests.Copy) -> Json:
+    def copy(request: requests.Copy) -> Json:
         def work(progress: Progress) -> Json:
             return change(
-                asked,
-                lambda g: edits.copy(g, asked.sample, asked.samples, asked.population, progress),
+                request,
+                lambda g: edits.copy(
+                    g, request.sample, request.samples, request.population, progress
+                ),
             )
 
         return start("Copying gates", work)
 
     @routes.post("/draw")
-    def draw(asked: requests.Draw) -> Json:
-        axes = views.windows[asked.window].axes
+    def draw(request: requests.Draw) -> Json:
+        axes = views.windows[request.window].axes
         added: list[str] = []
 
         def edit(old: Gating) -> edits.Done:
             new, action = tree_edits.draw(
-                old, asked.sample, asked.parent, asked.name, asked.outline.shape(len(axes)), axes
+                old,
+                request.sample,
+                request.parent,
+                request.name,
+                request.outline.shape(len(axes)),
+                axes,
             )
             added.extend(
                 each.path for each in new.strategy if each.path not in old.strategy.by_path
             )
             return new, action
 
-        return change(asked, edit) | {"population": added[0]}
+        return change(request, edit) | {"population": added[0]}
 
     @routes.post("/rename")
-    def rename(asked: requests.Rename) -> Json:
-        return change_tree(asked, lambda g: tree_edits.rename(g, asked.population, asked.name))
+    def rename(request: requests.Rename) -> Json:
+        return change_tree(
+            request, lambda g: tree_edits.rename(g, request.population, request.name)
+        )
 
     @routes.post("/delete")
-    def delete(asked: requests.OnPopulation) -> Json:
-        return change_tree(asked, lambda g: tree_edits.delete(g, asked.population))
+    def delete(request: requests.OnPopulation) -> Json:
+        return change_tree(request, lambda g: tree_edits.delete(g, request.population))
 
     @routes.post("/revert")
-    def revert(asked: requests.Revert) -> Json:
+    def revert(request: requests.Revert) -> Json:
         return {
-            "notices": session.change(session.run.reverting(asked.time), asked.viewer, asked.time)
+            "notices": session.change(
+                session.run.reverting(request.time), request.viewer, request.time
+            )
         }
 
     @routes.post("/learn")
-    def learn(asked: requests.Action) -> Json:
+    def learn(request: requests.Action) -> Json:
         def work(progress: Progress) -> Json:
-            said: list[str] = []
+            learning_notices: list[str] = []
 
             def edit(study: Study) -> tuple[Study, str]:
                 new, action, notices = corrections.learn_from_corrections(study, progress)
-                said.extend(notices)
+                learning_notices.extend(notices)
                 return new, action
 
-            # It replaces nobody's work, so no tab can be too far behind to ask for it.
-            notices = session.change(edit, Viewer(asked.tab, sys.maxsize))
-            return {"notices": said + notices}
+            # Learning replaces no reviewed gate, so it is allowed from an out-of-date tab.
+            notices = session.change(edit, Viewer(request.tab, sys.maxsize))
+            return {"notices": learning_notices + notices}
 
         return start("Learning from your gates", work)
 
     @routes.post("/export")
-    def export(asked: requests.Export) -> Json:
+    def export(request: requests.Export) -> Json:
         return start(
-            "Preparing the download", lambda p: downloads.make(session.state.gating, asked.kind, p)
+            "Preparing the download",
+            lambda p: downloads.make(session.state.gating, request.kind, p),
         )
 
     @routes.post("/search")
-    def search(asked: requests.Search) -> Json:
+    def search(request: requests.Search) -> Json:
         gating = session.state.gating
         return start(
             "Finding gates",
-            lambda p: downloads.search(gating, asked.population, asked.steps, asked.parent, p),
+            lambda p: downloads.search(
+                gating, request.population, request.steps, request.parent, p
+            ),
         )
 
     @routes.post("/cancel")
-    def cancel(asked: requests.Action) -> Json:
+    def cancel(request: requests.Action) -> Json:
         tasks.cancel()
         return {}
 

@@ -1,4 +1,4 @@
-"""Who may talk to the app. It serves patient data, so only its own page on this machine may."""
+"""Access control. The app serves patient data, so it answers only its own page on this machine."""
 
 import re
 import secrets
@@ -7,8 +7,9 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+# Room for a polygon with the most vertices allowed, several times over.
 MAX_REQUEST_BYTES = 4 << 20
-# Any port, for the sake of SSH tunnels. A page that rebinds its own name still sends that name.
+# Any port is allowed, for SSH tunnels. A DNS rebinding attack still sends its own host name.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -25,8 +26,8 @@ _HEADERS = {
 class Guard:
     """Serves an app under `/token/`. A cookie would also be sent to every other local server.
 
-    `ticket` leads there once. It is what a browser is started with, since other users of the
-    machine can read a program's arguments.
+    `ticket` is a single-use path that redirects there. The browser is started with the ticket
+    and not the token, since other users of the machine can read a program's arguments.
     """
 
     def __init__(self, app: ASGIApp) -> None:
@@ -39,12 +40,12 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        if answer := self._own_answer(scope):
+        if answer := self._refusal_or_redirect(scope):
             await answer(scope, receive, send_guarded)
         else:
             await self._app({**scope, "root_path": f"/{self.token}"}, receive, send_guarded)
 
-    def _own_answer(self, scope: Scope) -> Response | None:
+    def _refusal_or_redirect(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
         host = headers.get("host", "")
         if not _LOOPBACK.fullmatch(host) or headers.get("origin") not in (None, f"http://{host}"):

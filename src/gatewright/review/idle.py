@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 
-# Longer than the gaps within a run of edits.
+# Longer than the pause between one edit and the next.
 _IDLE_SECONDS = 3
 
 
@@ -24,7 +24,7 @@ class WhenIdle:
             self._timer.start()
 
     def finish(self) -> None:
-        """Call it now."""
+        """Cancel the timer, and call the function now."""
         with self._lock:
             if self._timer:
                 self._timer.cancel()

@@ -12,8 +12,11 @@ from gatewright.gates.gating import GatedSample, Gating
 from gatewright.runs.edits import as_compensated
 
 
-def chosen_axis(sample: Sample, gated: GatedSample, channel: str, scale: str) -> Axis:
-    """A channel as the sample's gates show it, or else as usual, unless a scale is named."""
+def choose_axis(sample: Sample, gated: GatedSample, channel: str, scale: str) -> Axis:
+    """Return a channel's axis from the sample's gates, or else its default axis.
+
+    A `scale` that is not empty replaces the axis's scale.
+    """
     drawn = [axis for placed in gated.gates.values() for axis in placed.gate.axes if not axis.ratio]
     axis = next((each for each in drawn if each.channel == channel), None)
     if axis is None:
@@ -26,22 +29,27 @@ def chosen_axis(sample: Sample, gated: GatedSample, channel: str, scale: str) ->
         axis = as_compensated(axis, gated)
     if not scale:
         return axis
-    transform = _reaching(named_scale(scale), axis.transform)
+    transform = _with_instrument_range(named_scale(scale), axis.transform)
     # Events at or below zero pile up on the edge of a log axis, where a gate can take them in.
     return replace(
         axis, transform=transform, limits=(0, 1) if transform.kind == "log" else UNLIMITED
     )
 
 
-def like_its_siblings(
-    gating: Gating, sample: str, parent: str, axes: tuple[Axis, ...], *, typed: bool
+def match_sibling_axes(
+    gating: Gating, sample: str, parent: str, axes: tuple[Axis, ...], *, scale_chosen: bool
 ) -> tuple[Axis, ...]:
-    """Gates on the same channels of one parent are learned together, so they share their scales."""
+    """Reuse the axes of a sibling on the same channels, since siblings are learned together.
+
+    `scale_chosen` means that the user chose a scale. It is refused if the sibling's differs.
+    """
     for each in gating.strategy:
         placed = gating.gated(sample).gates.get(each.path)
         theirs = {axis.channel: axis for axis in (placed.gate if placed else each).axes}
         if each.parent == parent and theirs.keys() == {axis.channel for axis in axes}:
-            if typed and any(axis.transform != theirs[axis.channel].transform for axis in axes):
+            if scale_chosen and any(
+                axis.transform != theirs[axis.channel].transform for axis in axes
+            ):
                 raise InputError(
                     f"'{each.name}' is on these channels already, so a new gate must share its "
                     "scales. Choose the usual scale for both axes."
@@ -50,7 +58,7 @@ def like_its_siblings(
     return axes
 
 
-def _reaching(named: Transform, usual: Transform) -> Transform:
+def _with_instrument_range(named: Transform, usual: Transform) -> Transform:
     """A named scale that ends where the instrument's range does."""
     if usual == UNCHANGED or not isinstance(usual, Linear | Logicle):
         return named

@@ -9,13 +9,14 @@ from gatewright.formats.samples import open_sample
 from gatewright.review.idle import WhenIdle
 from gatewright.runs.study import FileState
 
-_MOST_OPEN = 3
+# Samples. It bounds the memory that open tables take.
+_MAX_OPEN = 3
 
 
 class OpenSamples:
     """A table takes seconds to read, and a mapped file is quicker once its pages are in place.
 
-    Mapped files are let go when the user pauses, since Windows cannot move one that is mapped.
+    Mapped files are closed when the user pauses, since Windows cannot move one that is mapped.
     """
 
     def __init__(self, run: Path) -> None:
@@ -35,7 +36,7 @@ class OpenSamples:
             sample = open_sample(name, file)
         with self._lock:
             others = [entry for entry in self._recent.items() if entry[0] != name]
-            self._recent = dict([*others, (name, ((file, state), sample))][-_MOST_OPEN:])
+            self._recent = dict([*others, (name, ((file, state), sample))][-_MAX_OPEN:])
         self._releaser.postpone()
         return sample
 

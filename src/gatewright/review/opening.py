@@ -1,4 +1,4 @@
-"""From what the user named to a run to review: the run itself, or a new one on raw samples."""
+"""Opening the run to review, or starting one on a folder of samples."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,20 +12,20 @@ from gatewright.runs.intake import take_in
 from gatewright.runs.run import Run
 
 
-def run_to_review(
+def open_run(
     source: Path,
     output: FilePath | None,
     sheet: FilePath | None,
     rename: Mapping[str, str] | None,
     compensation: Spillover | FilePath | None,
 ) -> Run:
-    """A folder of samples that was reviewed before gets its run again, even if it has moved."""
+    """Open or start a run. A folder that was reviewed before gets its run back, even if moved."""
     run = Run(source)
     if not run.folder.exists():
-        _refuse_other_things(source)
+        _refuse_model_or_gate_file(source)
         samples = read_cohort(source, rename=rename, compensation=compensation)
         run = Run(output or f"{source.resolve().name}-run")
-        # Many folders have one name, so a run that was not asked for must be this folder's.
+        # Different folders can have the same name, so check that the default run is this one's.
         if (
             not output
             and run.study.records
@@ -40,7 +40,7 @@ def run_to_review(
     return run
 
 
-def _refuse_other_things(source: Path) -> None:
+def _refuse_model_or_gate_file(source: Path) -> None:
     if (source / MODEL_FILE).exists():
         raise InputError(f"{source} is a model. Review the run that `gatewright predict` makes.")
     if is_gate_file(source):

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from gatewright.review.downloads import Kind
+from gatewright.review.downloads import DownloadKind
 from gatewright.review.session import Viewer
 from gatewright.review.shape_messages import ShapeMessage
 
 
 class Action(BaseModel):
-    """`revision` is that of what the tab showed."""
+    """A request from a browser tab. `revision` is the run's revision that the tab showed."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -60,7 +60,7 @@ class Revert(Action):
 
 
 class Export(Action):
-    kind: Kind
+    kind: DownloadKind
 
 
 class Search(OnPopulation):

@@ -21,7 +21,7 @@ from gatewright.formats.samples import FilePath
 from gatewright.review.downloads import Downloads
 from gatewright.review.edit_routes import edit_routes
 from gatewright.review.guard import Guard
-from gatewright.review.opening import run_to_review
+from gatewright.review.opening import open_run
 from gatewright.review.session import Session
 from gatewright.review.tasks import Tasks
 from gatewright.review.view_routes import view_routes
@@ -32,14 +32,21 @@ _LOOPBACK = "127.0.0.1"
 
 
 class ReviewServer:
-    """The app, running in the background until `stop`, or the end of a `with` block.
+    """The review app, as `review` returns it. It runs until `stop`, or the end of a `with` block.
 
     Attributes
     ----------
     address
-        What to open. Whoever has it and is on this machine can see and change the run.
+        The URL to open. Anyone on this machine who has it can see and change the run.
     run
         The run's folder.
+
+    Parameters
+    ----------
+    run
+        The opened run.
+    port
+        The port to listen on, or 0 for any free port.
     """
 
     def __init__(self, run: Run, port: int) -> None:
@@ -82,11 +89,19 @@ class ReviewServer:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
     def wait(self) -> None:
-        """Return only when the server has stopped."""
+        """Block until the server has stopped."""
         while self._thread.is_alive():
             time.sleep(0.2)
 
     def stop(self) -> None:
+        """Stop the server, cancel any task, and bring the run's CSV files up to date.
+
+        Examples
+        --------
+        >>> gw.save_run(gw.simulate_cohort(samples=1, events=500, folder="fcs"), "run")
+        >>> server = gw.review("run", browser=False)
+        >>> server.stop()
+        """
         self._server.should_exit = True
         self._tasks.stop()
         self._thread.join()
@@ -103,18 +118,38 @@ def review(
     rename: Mapping[str, str] | None = None,
     compensation: Spillover | FilePath | None = None,
 ) -> ReviewServer:
-    """Start the review app, and return at once.
+    """Start the review app in the background, and return at once.
 
     Parameters
     ----------
     run
         A saved run, or a folder of samples to draw a tree on.
-    output, rename, compensation
-        For a folder of samples. Its run is `output`, or else `NAME-run` in the working directory.
+    output
+        For a folder of samples: the run's folder. By default, `NAME-run` in the working directory.
+    port
+        The port on 127.0.0.1. By default, any free port.
+    browser
+        Whether to open the page in the default browser.
     sheet
         A sample sheet to sort and filter by, which the run keeps.
+    rename
+        For a folder of samples: new names for markers or channels, by their old names.
+    compensation
+        For a folder of samples: a spillover matrix, or its CSV file, to use in place of their own.
+
+    Returns
+    -------
+    ReviewServer
+        Open its `address`, and call its `stop` when done.
+
+    Examples
+    --------
+    >>> gw.save_run(gw.simulate_cohort(samples=1, events=500, folder="fcs"), "run")
+    >>> with gw.review("run", browser=False) as server:
+    ...     server.address.startswith("http://127.0.0.1:")
+    True
     """
-    server = ReviewServer(run_to_review(Path(run), output, sheet, rename, compensation), port)
+    server = ReviewServer(open_run(Path(run), output, sheet, rename, compensation), port)
     if browser:
         server.open_browser()
     return server
@@ -123,7 +158,7 @@ def review(
 def _app(session: Session, tasks: Tasks) -> FastAPI:
     app = FastAPI(openapi_url=None)
     views = Views()
-    _warm(session, views)
+    _warm_up(session, views)
     parts = session, views, tasks, Downloads(session.run.path)
     app.include_router(view_routes(*parts), prefix="/api")
     app.include_router(edit_routes(*parts), prefix="/api")
@@ -133,11 +168,11 @@ def _app(session: Session, tasks: Tasks) -> FastAPI:
     return app
 
 
-def _warm(session: Session, views: Views) -> None:
+def _warm_up(session: Session, views: Views) -> None:
     """Load the kernels now, so that the first screen and edit do not wait."""
     gating = session.state.gating
     for name in list(gating.samples)[:1]:
-        with suppress(InputError, OSError):  # The page will say so.
+        with suppress(InputError, OSError):  # The page reports the error when it asks for it.
             for plot in [each for each in gating.strategy.plots if each.axes][-1:]:
                 window = views.windows[
                     views.panel(gating, name, plot.populations[0])["window"]["id"]

@@ -15,7 +15,8 @@ from gatewright.review.open_samples import OpenSamples
 from gatewright.runs.run import Edit, Run
 from gatewright.runs.study import Study
 
-_ELSEWHERE = "another program"
+# Used in place of a tab's name, for changes that were not made through this server.
+_OTHER_PROGRAM = "another program"
 
 
 @dataclass(frozen=True)
@@ -36,33 +37,33 @@ class State:
 
     @cached_property
     def gating(self) -> Gating:
-        """The study's, with the samples that are being looked at kept open."""
+        """The study's gating, with recently viewed samples kept open."""
         gating = self.study.gating
         cohort = Cohort(gating.cohort.sources, self.open_file, gating.cohort.sheet)
         return replace(gating, cohort=cohort)
 
 
 class Session:
-    """The app's way to its run. It refuses a change from a tab that has fallen behind."""
+    """The app's access to its run. It refuses a change from a tab that is out of date."""
 
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._advancing = threading.Lock()
+        self._refresh_lock = threading.Lock()
         self._samples = OpenSamples(run.path)
         # For each sample, the revision at which each tab last changed it.
         self._changed: dict[str, dict[str, int]] = {}
         self._state = State(run.require(), 0, self._samples.open)
         self._table_writer = WhenIdle(self._write_tables)
-        self._table_writer.postpone()  # A killed server may have left them behind.
+        self._table_writer.postpone()  # A killed server may have left the tables out of date.
 
     @property
     def state(self) -> State:
         """The run as it is on disk now, whoever has written it."""
-        if self._advancing.acquire(blocking=False):
+        if self._refresh_lock.acquire(blocking=False):
             try:
-                self._advance(_ELSEWHERE)
+                self._refresh(_OTHER_PROGRAM)
             finally:
-                self._advancing.release()
+                self._refresh_lock.release()
         return self._state
 
     def change(self, edit: Edit, viewer: Viewer, undoes: str | None = None) -> list[str]:
@@ -73,10 +74,10 @@ class Session:
             self._refuse_stale(viewer, new.changed_since(study))
             return new, action
 
-        with self.run.locked() as before, self._advancing:
-            self._advance(_ELSEWHERE)
+        with self.run.locked() as before, self._refresh_lock:
+            self._refresh(_OTHER_PROGRAM)
             self.run.edit(checked, undoes)
-            self._advance(viewer.tab)
+            self._refresh(viewer.tab)
         self._table_writer.postpone()
         if lost := [title for title in before.results if title not in self._state.study.results]:
             return [f"Results on the former gates were dropped: {', '.join(lost)}."]
@@ -86,7 +87,7 @@ class Session:
         self._table_writer.finish()
         self._samples.close()
 
-    def _advance(self, tab: str) -> None:
+    def _refresh(self, tab: str) -> None:
         old, new = self._state.study, self.run.study
         if new is old:
             return
@@ -106,5 +107,5 @@ class Session:
                 )
 
     def _write_tables(self) -> None:
-        with suppress(OSError, InputError):  # The run is read-only, or its next writer will.
+        with suppress(OSError, InputError):  # Read-only, or busy: its next writer writes them.
             self.run.write_tables()

@@ -11,8 +11,9 @@ from gatewright.data.errors import InputError
 from gatewright.gates.shapes import MAX_VERTICES, Ellipse, Polygon, Quadrant, Rectangle, Shape
 from gatewright.learn.geometry.fitting import count_crossings
 
-_FARTHEST = 1e30
-Place = Annotated[float, Field(ge=-_FARTHEST, le=_FARTHEST, allow_inf_nan=False)]
+# Display units. It is beyond any data, and keeps arithmetic on coordinates finite.
+_MAX_COORDINATE = 1e30
+Place = Annotated[float, Field(ge=-_MAX_COORDINATE, le=_MAX_COORDINATE, allow_inf_nan=False)]
 
 
 class ShapeMessage(BaseModel):
@@ -28,7 +29,7 @@ class ShapeMessage(BaseModel):
     points: Annotated[list[tuple[Place | None, Place | None]], Field(max_length=MAX_VERTICES)]
 
     def shape(self, dimensions: int, like: Shape | None = None) -> Shape:
-        """The shape, if it is sound. It keeps what the page does not know of the one `like` it."""
+        """Check and build the shape. Fields that the page does not send are taken from `like`."""
         if like and like.kind != self.kind:
             raise InputError(f"This gate is a {like.kind}, and cannot become a {self.kind}.")
         if dimensions == 1 and self.kind != "rectangle":
@@ -59,13 +60,15 @@ class ShapeMessage(BaseModel):
         polygon = Polygon.through(points)
         if isinstance(like, Polygon):
             polygon = replace(like, vertices=polygon.vertices)
-        if _tangles(polygon) > (_tangles(like) if isinstance(like, Polygon) else 0):
+        if _count_self_crossings(polygon) > (
+            _count_self_crossings(like) if isinstance(like, Polygon) else 0
+        ):
             raise InputError("A polygon's edges must not cross each other.")
         return polygon
 
 
 def shape_message(shape: Shape) -> dict[str, object]:
-    """A shape on its first two axes, as an `ShapeMessage`'s fields."""
+    """A shape on its first two axes, as the fields of a `ShapeMessage`."""
     match shape:
         case Polygon():
             points = list(shape.vertices)
@@ -79,5 +82,5 @@ def shape_message(shape: Shape) -> dict[str, object]:
     return {"kind": shape.kind, "points": finite}
 
 
-def _tangles(polygon: Polygon) -> int:
+def _count_self_crossings(polygon: Polygon) -> int:
     return count_crossings(*np.array(polygon.vertices).T.copy())

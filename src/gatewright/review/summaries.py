@@ -13,7 +13,10 @@ from gatewright.runs.history import plain_action
 from gatewright.runs.tables import describe_gate
 from gatewright.runs.tree_edits import drawn_here
 
-_MOST_STEPS, _MOST_CHANGES = 200, 8
+# Steps of history that the page lists, which is as far back as undo reaches.
+_MAX_STEPS = 200
+# Changed gates that are listed under one step, since a step can change every sample.
+_MAX_CHANGES = 8
 
 
 def overview(session: Session, views: Views) -> Json:
@@ -83,7 +86,7 @@ def sample_page(session: Session, views: Views, name: str, lead: str) -> Json:
 
 
 def channels(gating: Gating, name: str) -> list[Json]:
-    """What can be chosen as an axis, with the channels that only the sample's gates know of."""
+    """List the channels that can be an axis: the sample's, and any others that its gates use."""
     own = {each.name: each.marker for each in gating.cohort[name].channels}
     for placed in gating.gated(name).gates.values():
         own |= {
@@ -96,13 +99,13 @@ def channels(gating: Gating, name: str) -> list[Json]:
 
 def history(gating: Gating) -> list[Json]:
     """The latest steps, the newest first."""
-    return [_step(step) for step in gating.history[: -_MOST_STEPS - 1 : -1]]
+    return [_step(step) for step in gating.history[: -_MAX_STEPS - 1 : -1]]
 
 
 def _step(step: Step) -> Json:
     moved = [c for c in step.changes if (c.before and c.before.gate) != (c.after and c.after.gate)]
     changes = [
         {"sample": each.sample, "name": each.name, "former": describe_gate(each.before)}
-        for each in moved[:_MOST_CHANGES]
+        for each in moved[:_MAX_CHANGES]
     ]
     return {"time": step.time, "action": step.action, "changes": changes}

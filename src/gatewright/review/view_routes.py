@@ -1,4 +1,4 @@
-"""The addresses that show a run, and change nothing."""
+"""The routes that show a run, and change nothing."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -8,12 +8,12 @@ from fastapi.responses import FileResponse, JSONResponse
 
 from gatewright.review import summaries
 from gatewright.review.downloads import Downloads
-from gatewright.review.new_axes import chosen_axis, like_its_siblings
+from gatewright.review.new_axes import choose_axis, match_sibling_axes
 from gatewright.review.session import Session
 from gatewright.review.shape_messages import Place
 from gatewright.review.tasks import Tasks
 from gatewright.review.views import Views
-from gatewright.review.windows import fitted, zoomed
+from gatewright.review.windows import fit_window, zoom_window
 
 Bins = Annotated[int, Query(ge=32, le=600)]
 
@@ -56,9 +56,11 @@ def view_routes(session: Session, views: Views, tasks: Tasks, downloads: Downloa
     ) -> Response:
         state = session.state
         opened, gated = state.gating.cohort[sample], state.gating.gated(sample)
-        chosen = [(x, xscale), (y, yscale)][: 1 + bool(y)]
-        axes = tuple(chosen_axis(opened, gated, channel, scale) for channel, scale in chosen)
-        axes = like_its_siblings(state.gating, sample, parent, axes, typed=bool(xscale or yscale))
+        chosen = [(x, xscale), (y, yscale)] if y else [(x, xscale)]
+        axes = tuple(choose_axis(opened, gated, channel, scale) for channel, scale in chosen)
+        axes = match_sibling_axes(
+            state.gating, sample, parent, axes, scale_chosen=bool(xscale or yscale)
+        )
         panel = views.drawing_panel(state.gating, sample, parent, axes)
         return JSONResponse({"revision": state.revision, "panel": panel})
 
@@ -71,14 +73,14 @@ def view_routes(session: Session, views: Views, tasks: Tasks, downloads: Downloa
         x: Place,
         y: Place,
     ) -> Response:
-        state, shown = session.state, zoomed(views.windows[window], factor, (x, y))
+        state, shown = session.state, zoom_window(views.windows[window], factor, (x, y))
         panel = views.panel_in(state.gating, sample, parent, shown)
         return JSONResponse({"revision": state.revision, "panel": panel})
 
     @routes.get("/fitted")
     def fit(sample: str, parent: str, window: int) -> Response:
         state = session.state
-        shown = fitted(state.gating, sample, parent, views.windows[window].axes)
+        shown = fit_window(state.gating, sample, parent, views.windows[window].axes)
         panel = views.panel_in(state.gating, sample, parent, shown)
         return JSONResponse({"revision": state.revision, "panel": panel})
 

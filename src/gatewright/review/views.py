@@ -21,14 +21,21 @@ from gatewright.learn.storage import unpack_model
 from gatewright.present.density_png import density_png
 from gatewright.present.panels import GATE_COLOURS, Density
 from gatewright.review.shape_messages import shape_message
-from gatewright.review.windows import Window, Windows, fitted, some_events
+from gatewright.review.windows import Window, Windows, fit_window, read_subsample
 from gatewright.runs.edits import as_compensated, lies_on, on_plot
 
 Json = dict[str, Any]
 
-_EVENTS_A_BIN, _FEWEST_BINS = 1.2, 100
-_MOST_EXAMPLES = 6
-_EXAMPLE_BINS, _FAINTEST = 192, 0.2
+# Events read for each bin of a picture, so that the time depends on its size and not the file's.
+_EVENTS_PER_BIN = 1.2
+# Bins along each axis for an empty population. Fewer bins draw each event as a larger dot.
+_MIN_BINS = 100
+# Examples shown beside a sample's plot.
+_MAX_EXAMPLES = 6
+# Bins along each axis of an example's picture: three for each bin of the model's histogram.
+_EXAMPLE_BINS = 192
+# Events in a bin. Lower counts come from interpolation, and are drawn as empty.
+_MIN_SHOWN_COUNT = 0.2
 
 
 class Views:
@@ -59,7 +66,7 @@ class Views:
         return self._sheets[1]
 
     def grid(self, gating: Gating, path: str) -> list[Json]:
-        """A plot in every sample."""
+        """Return a population's plot in every sample."""
         plot = gating.strategy.plot_of(path)
         if not plot.axes:
             raise InputError(f"'{gating.strategy[path].name}' is Boolean, and has no plot.")
@@ -75,13 +82,13 @@ class Views:
         shapes = {
             p: shape_on(each.gate, window.axes if window else axes) for p, each in placed.items()
         }
-        window = window or self.windows.usual(gating, sample, axes, shapes.values())
+        window = window or self.windows.shared_window(gating, sample, axes, shapes.values())
         rows = {row.population: row for row in gating.rows([sample], placed)}
         gates = [
             shape_message(shapes[path])
             | {
                 "path": path,
-                "name": f"{'not ' * each.gate.inverted}{gating.strategy[path].name}",
+                "name": f"{'not ' if each.gate.inverted else ''}{gating.strategy[path].name}",
                 "colour": _colour(plot, path),
                 "percent": rows[path].percent_of_parent,
                 "editable": lies_on(each.gate, window.axes),
@@ -103,15 +110,17 @@ class Views:
         }
 
     def empty_panel(self, gating: Gating, sample: str, parent: str, window: Window) -> Json:
-        gated, described = gating.gated(sample), self.windows.described(window)
+        gated, description = gating.gated(sample), self.windows.describe(window)
         # The address changes with the gates above, so that the page fetches the picture again.
-        above = hash(tuple(gated.gates[p].gate for p in _above(gating, parent) if p in gated.gates))
-        query = {"sample": sample, "parent": parent, "window": described["id"], "v": above}
+        above = hash(
+            tuple(gated.gates[p].gate for p in _paths_above(gating, parent) if p in gated.gates)
+        )
+        query = {"sample": sample, "parent": parent, "window": description["id"], "v": above}
         return {
             "sample": sample,
             "parent": parent,
             "events": gated.counts.get(parent),
-            "window": described,
+            "window": description,
             "image": f"api/density?{urlencode(query)}" if parent in gated.counts else None,
             "plot": None,
             "gates": [],
@@ -127,10 +136,10 @@ class Views:
         """A plot on chosen axes, around the sample's own events."""
         if len({axis.channel for axis in axes}) < len(axes):
             raise InputError("Choose two different channels, or none for y.")
-        return self.panel_in(gating, sample, parent, fitted(gating, sample, ROOT, axes))
+        return self.panel_in(gating, sample, parent, fit_window(gating, sample, ROOT, axes))
 
     def panel_in(self, gating: Gating, sample: str, parent: str, window: Window) -> Json:
-        """With any gates that lie on the window's axes."""
+        """Return a plot in this window, with any gates that lie on the window's axes."""
         for path, placed in gating.gated(sample).gates.items():
             if gating.strategy[path].parent == parent and placed.gate.axes[:2] in (
                 window.axes,
@@ -140,23 +149,23 @@ class Views:
         return self.empty_panel(gating, sample, parent, window)
 
     def density(self, gating: Gating, sample: str, parent: str, window: Window, bins: int) -> bytes:
-        points = some_events(gating, sample, parent, window.axes, int(_EVENTS_A_BIN * bins**2))
+        points = read_subsample(gating, sample, parent, window.axes, int(_EVENTS_PER_BIN * bins**2))
         # Few events are drawn as larger dots.
-        bins = min(bins, int(_FEWEST_BINS + 2 * points.shape[1] ** 0.5))
+        bins = min(bins, int(_MIN_BINS + 2 * points.shape[1] ** 0.5))
         return density_png(Density.of(window.frame, points, bins))
 
-    def examples(self, gating: Gating, plot: Plot, beside: Json) -> list[Json]:
+    def examples(self, gating: Gating, plot: Plot, sample_panel: Json) -> list[Json]:
         """The plot in the model's examples, the latest first, through the same window."""
         packed = gating.provenance.current_model
-        model, window = self.model(packed), self.windows[beside["window"]["id"]]
+        model, window = self.model(packed), self.windows[sample_panel["window"]["id"]]
         learned = _plot_model(model, plot.populations[0])
         if packed is None or model is None or learned is None:
             return []
         axes = model.strategy[learned.populations[0]].axes
         if [a.transform for a in axes] != [a.transform for a in window.axes]:
             window = Window(axes, learned.frame)
-        described, panels = self.windows.described(Window(axes, window.frame)), []
-        for number, example in list(enumerate(learned.examples.names))[::-1][:_MOST_EXAMPLES]:
+        description, panels = self.windows.describe(Window(axes, window.frame)), []
+        for number, example in list(enumerate(learned.examples.names))[::-1][:_MAX_EXAMPLES]:
             outlines = zip(learned.populations, learned.examples.outlines[number], strict=True)
             gates = [
                 shape_message(outline.source_shape)
@@ -164,13 +173,19 @@ class Views:
                 for path, outline in outlines
                 if outline and path in plot.populations
             ]
-            query = {"population": plot.populations[0], "number": number, "window": described["id"]}
+            query = {
+                "population": plot.populations[0],
+                "number": number,
+                "window": description["id"],
+            }
             image = f"api/example?{urlencode(query | {'v': packed.digest})}"
-            panels.append({"sample": example, "window": described, "image": image, "gates": gates})
+            panels.append(
+                {"sample": example, "window": description, "image": image, "gates": gates}
+            )
         return panels
 
     def example_density(self, gating: Gating, path: str, number: int, window: Window) -> bytes:
-        """From the model's histogram, since it keeps no events."""
+        """Draw an example from the model's histogram, since a model keeps no events."""
         learned = _plot_model(self.model(gating.provenance.current_model), path)
         if learned is None or not 0 <= number < len(learned.examples.histograms):
             raise InputError("The model has no such example.")
@@ -179,7 +194,7 @@ class Views:
         if len(window.axes) == 1:
             return density_png(Density.of_columns(smooth))
         return density_png(
-            Density(np.where(smooth > max(_FAINTEST, smooth.max() / 500), smooth, 0))
+            Density(np.where(smooth > max(_MIN_SHOWN_COUNT, smooth.max() / 500), smooth, 0))
         )
 
 
@@ -191,5 +206,5 @@ def _colour(plot: Plot, path: str) -> str:
     return GATE_COLOURS[plot.populations.index(path) % len(GATE_COLOURS)]
 
 
-def _above(gating: Gating, parent: str) -> list[str]:
+def _paths_above(gating: Gating, parent: str) -> list[str]:
     return sorted(gating.strategy.needed_by([parent] if parent else []))

@@ -1,4 +1,4 @@
-"""The stretch of two axes that a plot shows. All samples of a plot share one, to be compared."""
+"""The axis ranges that a plot shows. All samples share a plot's window, so that they compare."""
 
 import threading
 from collections.abc import Iterable, Sequence
@@ -16,11 +16,15 @@ from gatewright.gates.gating import Gating
 from gatewright.gates.membership import Membership
 from gatewright.gates.shapes import Shape
 from gatewright.gates.strategy import ROOT
-from gatewright.present.panels import frame_for
+from gatewright.present.panels import choose_frame
 from gatewright.present.ticks import ticks
 
-_FRAMING_SAMPLES, _FRAMING_EVENTS = 4, 8000
-_RUN_OF_EVENTS = 512
+# A shared window is fitted to about this many samples, so that few files are opened.
+_FRAMING_SAMPLES = 4
+# Events read from each of them, which is enough for the quantiles that set a frame.
+_FRAMING_EVENTS = 8000
+# A subsample is read in blocks of this many consecutive events, to touch few pages of the file.
+_BLOCK_EVENTS = 512
 _ticks = lru_cache(1024)(ticks)
 
 
@@ -44,21 +48,21 @@ class Windows:
             raise InputError("This page is out of date. Load it again.")
         return self._windows[number]
 
-    def usual(
+    def shared_window(
         self, gating: Gating, sample: str, axes: tuple[Axis, ...], shapes: Iterable[Shape]
     ) -> Window:
-        """Around the events of a few samples. It does not move when gates do."""
+        """Return the window around the events of a few samples. It stays when gates move."""
         key = tuple((axis.label, axis.transform, axis.limits, axis.ratio) for axis in axes)
         if key not in self._frames:
             names = list(gating.samples)
-            clouds = []
+            point_sets = []
             for name in dict.fromkeys([sample, *names[:: len(names) // _FRAMING_SAMPLES + 1]]):
                 with suppress(InputError, OSError):  # Its picture will say why.
-                    clouds.append(some_events(gating, name, ROOT, axes, _FRAMING_EVENTS))
-            self._frames.setdefault(key, frame_for(axes, _extent(clouds, len(axes)), shapes))
+                    point_sets.append(read_subsample(gating, name, ROOT, axes, _FRAMING_EVENTS))
+            self._frames.setdefault(key, choose_frame(axes, _extent(point_sets, len(axes)), shapes))
         return Window(axes, self._frames[key])
 
-    def described(self, window: Window) -> dict[str, object]:
+    def describe(self, window: Window) -> dict[str, object]:
         with self._adding:
             if (number := self._numbers.setdefault(window, len(self._windows))) == len(
                 self._windows
@@ -79,24 +83,24 @@ class Windows:
         return {"id": number, "axes": axes}
 
 
-def _extent(clouds: Sequence[Floats], dimensions: int) -> Floats:
+def _extent(point_sets: Sequence[Floats], dimensions: int) -> Floats:
     """Two corners around the typical sample, and a little towards the others."""
-    if not (filled := [cloud for cloud in clouds if cloud.size]):
+    if not (filled := [points for points in point_sets if points.size]):
         return np.empty((dimensions, 0))
-    own = (Frame.around([cloud], margin=0) for cloud in filled)
+    own = (Frame.around([points], margin=0) for points in filled)
     low, high = np.median([(frame.low, frame.high) for frame in own], axis=0).tolist()
     frame = Frame(tuple(low), tuple(high)).widen_towards(filled)
     return np.transpose([frame.low, frame.high])
 
 
-def fitted(gating: Gating, sample: str, population: str, axes: tuple[Axis, ...]) -> Window:
+def fit_window(gating: Gating, sample: str, population: str, axes: tuple[Axis, ...]) -> Window:
     """A window around one sample's own events."""
-    points = some_events(gating, sample, population, axes, _FRAMING_EVENTS)
-    return Window(axes, frame_for(axes, points, ()))
+    points = read_subsample(gating, sample, population, axes, _FRAMING_EVENTS)
+    return Window(axes, choose_frame(axes, points, ()))
 
 
-def zoomed(window: Window, factor: float, around: Sequence[float]) -> Window:
-    """A window so many times as wide, centred on a place in display units."""
+def zoom_window(window: Window, factor: float, around: Sequence[float]) -> Window:
+    """Scale a window's width by `factor`, and centre it on a point in display units."""
     low, high = np.array([window.frame.low, window.frame.high])
     centre, half = np.array(around[: len(low)]), factor * (high - low) / 2
     if not (half > 1e-6 * np.abs(centre)).all():
@@ -106,14 +110,14 @@ def zoomed(window: Window, factor: float, around: Sequence[float]) -> Window:
     )
 
 
-def some_events(gating: Gating, name: str, path: str, axes: Sequence[Axis], most: int) -> Floats:
-    """About `most` of a population's events, read from as little of the file as will give them."""
+def read_subsample(gating: Gating, name: str, path: str, axes: Sequence[Axis], most: int) -> Floats:
+    """Read about `most` of a population's events, from as little of the file as possible."""
     gated, sample = gating.gated(name), gating.cohort[name]
     if path not in gated.counts:
         raise InputError(f"{name} has no gate for '{path}'.")
     every = max(gated.counts[path] // most, 1)
-    starts = np.arange(0, len(sample), every * _RUN_OF_EVENTS, dtype=np.uint32)
-    events: Indices = np.add.outer(starts, np.arange(_RUN_OF_EVENTS, dtype=np.uint32)).ravel()
+    starts = np.arange(0, len(sample), every * _BLOCK_EVENTS, dtype=np.uint32)
+    events: Indices = np.add.outer(starts, np.arange(_BLOCK_EVENTS, dtype=np.uint32)).ravel()
     branch = gating.strategy.as_gated_by(gated.plain_gates).leading_to([path] if path else [])
     gating.check_counts(sample, {})
     membership = Membership.under(gated.plain_gates, branch, sample, events[events < len(sample)])
