@@ -24,6 +24,7 @@ from gatewright.cli import (
 from gatewright.cli.console import escape_unprintable, say
 from gatewright.data.errors import InputError
 
+# Far above Python's default, since loading the libraries makes many objects and little garbage.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
@@ -69,7 +70,7 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # Loading the libraries makes many objects and little garbage.
+    # Collect garbage less often, for a quicker start.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     escape_unprintable()
     try:

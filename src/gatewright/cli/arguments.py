@@ -17,30 +17,35 @@ RunArgument = Annotated[Path, Argument(metavar="RUN", help="A folder that holds 
 RunOutput = Annotated[Path, Option("--output", "-o", metavar="RUN", help="The folder to write.")]
 GatesOption = Annotated[Path, Option("--gates", metavar="GATES", help=GATES_HELP)]
 Metadata = Annotated[
-    Path | None, Option(metavar="SHEET", help="A sample sheet: a CSV or xlsx row per sample.")
+    Path | None, Option(metavar="SHEET", help="A CSV or xlsx sample sheet, with a row per sample.")
 ]
 Method = Annotated[
     Literal["auto", "align", "unet", "unito", "static"],
-    Option(help="auto is pretrained alignment, joined by a small U-Net from five examples on."),
+    Option(
+        help="How gates are placed. auto uses pretrained alignment, and adds a small U-Net "
+        "when there are five or more examples."
+    ),
 ]
 Rename = Annotated[
     list[str] | None,
-    Option(metavar="OLD=NEW", help="Call the samples' marker or channel OLD by the name NEW."),
+    Option(metavar="OLD=NEW", help="Rename a marker or channel of the samples. Can be repeated."),
 ]
 Scales = Annotated[
     list[str] | None,
     Option(
         "--scale",
         metavar="MARKER=SCALE",
-        help="Where gates have none: linear, log, arcsinh:5, logicle or biex. '*' is all markers.",
+        help="The scale to use if the gates give none: linear, log, arcsinh:5, logicle or biex. "
+        "Use '*' for all markers.",
     ),
 ]
 Compensation = Annotated[
-    Path | None, Option(metavar="MATRIX.csv", help="A spillover matrix in place of any other.")
+    Path | None,
+    Option(metavar="MATRIX.csv", help="Use this spillover matrix instead of any other."),
 ]
 Populations = Annotated[
     list[str] | None,
-    Option("--population", metavar="NAME", help="Only this population and those above it."),
+    Option("--population", metavar="NAME", help="Use only this population and those above it."),
 ]
 Lock = Annotated[
     list[str] | None, Option(metavar="NAME", help="Never move this population's gate.")

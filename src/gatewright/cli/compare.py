@@ -26,14 +26,25 @@ def compare(
     metadata: Metadata = None,
     test: Annotated[
         Literal["welch", "student", "mann-whitney", "paired", "wilcoxon"],
-        Option(help="With more than two groups, its counterpart."),
+        Option(
+            help="With more than two groups, the corresponding ANOVA, Kruskal-Wallis or "
+            "Friedman test is used."
+        ),
     ] = "welch",
     measure: Annotated[
-        str, Option(help="Or percent_of_total, count, percent_of:ANCESTOR or median:MARKER.")
+        str,
+        Option(
+            help="What to compare: percent_of_parent, percent_of_total, count, "
+            "percent_of:ANCESTOR or median:MARKER."
+        ),
     ] = "percent_of_parent",
     donor: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="The column of donors, or 'none'. Found by its name."),
+        Option(
+            metavar="COLUMN",
+            help="The sheet's column of donors, or 'none'. By default, a column called donor, "
+            "subject, patient or the like.",
+        ),
     ] = None,
     manual: Manual = None,
 ) -> None:

@@ -28,7 +28,7 @@ def say(text: str, *, error: bool = False) -> None:
 
 
 def escape_unprintable() -> None:
-    """A console that lacks a letter, as cp1252 lacks Greek, gets its code in its place."""
+    """Print escape codes for letters that the console lacks, such as Greek in cp1252."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -54,7 +54,7 @@ def _text(cell: Cell) -> str:
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """A bar a task, where there is a terminal to show them on."""
+    """Show a progress bar for each task, if there is a terminal."""
     if not sys.stderr.isatty():
         yield silent
         return

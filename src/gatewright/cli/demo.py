@@ -9,7 +9,12 @@ import gatewright as gw
 from gatewright.cli.console import progress_bars, say, show_table
 from gatewright.cli.summaries import indented
 
-_EXAMPLES, _NEW_SAMPLES, _EVENTS = 3, 9, 50_000
+# Gated samples to learn from. With fewer than five no U-Net is trained, so the demo is quick.
+_EXAMPLES = 3
+# Samples that are then gated and scored.
+_NEW_SAMPLES = 9
+# Events in each sample.
+_EVENTS = 50_000
 
 
 def demo(
@@ -17,7 +22,7 @@ def demo(
         Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")
     ] = Path("gatewright-demo"),
     kind: Annotated[
-        Literal["flow", "mass", "both"], Option(help="Which of the two simulated assays.")
+        Literal["flow", "mass", "both"], Option(help="The assay to simulate.")
     ] = "both",
 ) -> None:
     """Simulate cohorts, learn their gates, gate new samples, and score and report them."""

@@ -18,14 +18,18 @@ def export(
         Literal[
             "labels", "wsp", "gatingml", "cytobank", "fcs", "h5ad", "xlsx", "png", "svg", "pdf"
         ],
-        Option(help="One file for wsp, cytobank, h5ad and xlsx; else a folder of one per sample."),
+        Option(
+            help="The format. wsp, cytobank, h5ad and xlsx write one file. The others write a "
+            "folder with a file per sample."
+        ),
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="PATH", help="Where to write.")],
     population: Annotated[
-        str | None, Option(metavar="NAME", help="For fcs: only this population's events.")
+        str | None, Option(metavar="NAME", help="For fcs: write only this population's events.")
     ] = None,
     workspace: Annotated[
-        Path | None, Option(metavar="FILE.wsp", help="For wsp: the workspace to patch a copy of.")
+        Path | None,
+        Option(metavar="FILE.wsp", help="For wsp: put the gates in a copy of this workspace."),
     ] = None,
 ) -> None:
     """Write a run's results for other programs."""

@@ -27,7 +27,7 @@ from gatewright.cli.summaries import show_doubts, show_gating
 from gatewright.data.wording import counted
 
 Fresh = Annotated[
-    bool, Option("--fresh", help="Start the run again with these samples alone. Edits are kept.")
+    bool, Option("--fresh", help="Restart the run with only these samples. Edits are kept.")
 ]
 
 
@@ -53,7 +53,7 @@ def apply(
 def predict(
     model: Annotated[
         Path,
-        Argument(metavar="MODEL", help="A folder that `train` wrote, or a run, for its model."),
+        Argument(metavar="MODEL", help="A folder that `train` wrote, or a run that has a model."),
     ],
     samples: SampleArguments,
     output: RunOutput,
@@ -63,14 +63,23 @@ def predict(
     metadata: Metadata = None,
     share: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="Place this population's gate once a group. '*' is all."),
+        Option(
+            metavar="NAME",
+            help="Place this population's gate once for each group of samples. "
+            "Use '*' for all populations.",
+        ),
     ] = None,
     by: Annotated[
-        str | None, Option(metavar="COLUMN", help="The sheet's column that forms the groups.")
+        str | None,
+        Option(metavar="COLUMN", help="For --share: the sheet's column that forms the groups."),
     ] = None,
     on: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN=VALUE", help="The controls to place on: once, or once a --share."),
+        Option(
+            metavar="COLUMN=VALUE",
+            help="Place shared gates on these control samples. Give it once for all, "
+            "or once for each --share.",
+        ),
     ] = None,
     rename: Rename = None,
     compensation: Compensation = None,
@@ -81,7 +90,7 @@ def predict(
 ) -> None:
     """Gate samples with a learned model, add them to a run, and name those to check first.
 
-    Only samples that are new, changed or unfinished are gated. Another model gates all again.
+    Only samples that are new, changed or unfinished are gated. A different model gates all again.
     """
     gw.check_run_folder(output)
     if scheduler:  # What goes wrong there is told once, in our own words.

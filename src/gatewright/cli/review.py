@@ -18,9 +18,14 @@ def review(
     ],
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="RUN", help="For a FOLDER: its run. By default NAME-run."),
+        Option(
+            "--output",
+            "-o",
+            metavar="RUN",
+            help="For a folder of samples: the run to write. By default, FOLDER-run.",
+        ),
     ] = None,
-    port: Annotated[int, Option(min=0, max=65535, help="By default, any that is free.")] = 0,
+    port: Annotated[int, Option(min=0, max=65535, help="By default, any free port.")] = 0,
     browser: Annotated[bool, Option(help="Open the page in your browser.")] = True,
     metadata: Metadata = None,
     rename: Rename = None,

@@ -23,7 +23,9 @@ def find_gates(
     target: Annotated[
         list[str],
         Option(
-            metavar="COLUMN=VALUE|POPULATION", help="Repeat for several. COLUMN=* is every cluster."
+            metavar="COLUMN=VALUE|POPULATION",
+            help="The events to isolate. Repeat the option for several targets, "
+            "or use COLUMN=* for every cluster.",
         ),
     ],
     output: RunOutput,
@@ -37,26 +39,31 @@ def find_gates(
         int, Option(help="The most vertices of a gate; 4 gives rectangles.")
     ] = 10,
     marker: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Use only the markers named so.")
+        list[str] | None,
+        Option(metavar="NAME", help="Use only this marker. Repeat the option for each."),
     ] = None,
     forbid: Annotated[
         list[str] | None, Option(metavar="NAME", help="Do not use this marker.")
     ] = None,
-    reuse: Annotated[bool, Option(help="Let a marker serve in several steps.")] = True,
+    reuse: Annotated[bool, Option(help="Allow a marker in more than one step.")] = True,
     beta: Annotated[float, Option(help="Above 1 favours yield, and below 1 purity.")] = 1.0,
     purity: Annotated[
-        float | None, Option(help="Instead of beta: the most yield at this purity, such as 0.95.")
+        float | None, Option(help="Instead of --beta: maximise yield at this purity, such as 0.95.")
     ] = None,
     method: Annotated[
         Literal["joint", "gatefinder"],
-        Option(help="All gates fitted together, or the paper's method."),
+        Option(help="joint fits all gates together. gatefinder follows the GateFinder paper."),
     ] = "joint",
     outliers: Annotated[
         float, Option(help="For gatefinder: the level of the outlier test.")
     ] = 0.05,
     convex: Annotated[bool, Option(help="For gatefinder: convex polygons only.")] = True,
     restarts: Annotated[
-        int, Option(help="Folds to hold out (at least 2), and gatefinder's starts.")
+        int,
+        Option(
+            help="The number of cross-validation folds (at least 2 are used), "
+            "and of gatefinder's random starts."
+        ),
     ] = 5,
     seed: Annotated[int, Option(help="The same seed gives the same gates.")] = 0,
     rename: Rename = None,

@@ -12,7 +12,8 @@ from gatewright.gates.results import Cell
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_LISTED = 10
+# Lines in a list of samples or messages, so that a large study does not flood the terminal.
+_MAX_LISTED = 10
 
 
 def indented(strategy: "gw.Strategy", path: str) -> str:
@@ -37,9 +38,8 @@ def show_gating(gating: "gw.Gating") -> None:
             median(shares) if shares else None,
             sum(bool(row.flags) for row in own) or None,
         ]
-    show_table(
-        ["population", "events", *["stored"] * stored, "median % of parent", "flagged"], table
-    )
+    count_columns = ["events", "stored"] if stored else ["events"]
+    show_table(["population", *count_columns, "median % of parent", "flagged"], table)
     if stored:
         _show_agreement([row for row in rows if row.stored_count is not None])
     show_some(_channel_mapping(gating))
@@ -72,7 +72,7 @@ def show_doubts(gating: "gw.Gating") -> None:
                 r.confidence,
                 r.flags,
             )
-            for r in worst[:_MOST_LISTED]
+            for r in worst[:_MAX_LISTED]
         ]
         show_table(["sample", "confidence", "worst gate", "its confidence", "why"], rows)
 
@@ -86,22 +86,22 @@ def _channel_mapping(gating: "gw.Gating") -> Iterable[str]:
             exchanged = [axis.label for axis in usual] == [axis.label for axis in own[::-1]]
             for a, b in zip(usual, own[::-1] if exchanged else own, strict=False):
                 if a.channel != b.channel or (a.marker and b.marker and a.marker != b.marker):
-                    found.setdefault((_described(a), _described(b)), {})[name] = None
+                    found.setdefault((_describe_axis(a), _describe_axis(b)), {})[name] = None
     for (usual_name, own_name), names in found.items():
-        others = f" and {counted(len(names) - 1, 'other')}" * (len(names) > 1)
+        others = f" and {counted(len(names) - 1, 'other')}" if len(names) > 1 else ""
         yield f"Matched {usual_name} to {own_name} in {next(iter(names))}{others}."
 
 
-def _described(axis: "gw.Axis") -> str:
+def _describe_axis(axis: "gw.Axis") -> str:
     return f"{axis.marker} ({axis.channel})" if axis.marker else axis.channel
 
 
 def show_some(lines: Iterable[str]) -> None:
     lines = list(lines)
-    for line in lines[:_MOST_LISTED]:
+    for line in lines[:_MAX_LISTED]:
         say(line)
-    if len(lines) > _MOST_LISTED:
-        say(f"... and {len(lines) - _MOST_LISTED:,} more.")
+    if len(lines) > _MAX_LISTED:
+        say(f"... and {len(lines) - _MAX_LISTED:,} more.")
 
 
 def _show_agreement(rows: list["gw.Frequency"]) -> None:

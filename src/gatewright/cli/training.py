@@ -30,7 +30,8 @@ def train(
     population: Populations = None,
     lock: Lock = None,
     epochs: Annotated[
-        int | None, Option(min=1, help="Bound training: epochs for unito, batches for the U-Net.")
+        int | None,
+        Option(min=1, help="The most epochs for unito, or the number of batches for the U-Net."),
     ] = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same model.")] = 0,
     rename: Rename = None,
@@ -63,7 +64,8 @@ def suggest(
     samples: SampleArguments,
     gates: Annotated[Path | None, Option("--gates", metavar="GATES", help=GATES_HELP)] = None,
     model: Annotated[
-        Path | None, Option("--model", metavar="MODEL", help="A model to add examples to.")
+        Path | None,
+        Option("--model", metavar="MODEL", help="Count this model's examples as already gated."),
     ] = None,
     number: Annotated[int, Option("-n", min=1, help="How many samples to name.")] = 3,
     rename: Rename = None,

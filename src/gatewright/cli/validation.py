@@ -28,7 +28,9 @@ def cross_validate(
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Hold out whole groups, such as donors or sites.")
     ] = None,
-    folds: Annotated[int, Option(min=2, help="The most folds.")] = 5,
+    folds: Annotated[
+        int, Option(min=2, help="The number of folds, if there are enough samples.")
+    ] = 5,
     method: Method = "auto",
     min_events: Annotated[
         int, Option(min=0, help="Score samples with at least this many true events.")
