@@ -1,3 +1,6 @@
+from .clean.controls.compensate import compensate as compensate
+from .clean.controls.result import Compensation as Compensation
+from .clean.controls.result import Control as Control
 from .data.axis import Axis as Axis
 from .data.axis import Ratio as Ratio
 from .data.cohort import Cohort as Cohort
@@ -44,6 +47,7 @@ from .present.pictures import plot_sample as plot_sample
 from .present.report import report as report
 from .present.sort_sheet import plot_search as plot_search
 from .present.sort_sheet import save_search as save_search
+from .present.spillover_plots import plot_compensation as plot_compensation
 from .review.server import ReviewServer as ReviewServer
 from .review.server import review as review
 from .runs.gate_sources import read_gates as read_gates
@@ -56,6 +60,7 @@ from .search.evidence import Evidence as Evidence
 from .search.finding import FoundGates as FoundGates
 from .search.finding import find_gates as find_gates
 from .simulate.cohorts import simulate_cohort as simulate_cohort
+from .simulate.controls import simulate_controls as simulate_controls
 from .stats.comparison import Comparison as Comparison
 from .stats.comparison import compare as compare
 from .stats.consensus import Consensus as Consensus

@@ -9,6 +9,7 @@ import typer
 import gatewright
 from gatewright.cli import (
     compare,
+    compensate,
     demo,
     evaluate,
     export,
@@ -36,6 +37,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     inspection.inspect,
+    compensate.compensate,
     gating.apply,
     training.train,
     gating.predict,

@@ -1,0 +1,1 @@
+"""Sample checks, clean-up gates, and compensation from controls."""

@@ -1,0 +1,1 @@
+"""A spillover matrix from single-stain controls."""
