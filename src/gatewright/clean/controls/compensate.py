@@ -5,16 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from gatewright.clean.controls.assignment import Dye, assign_detectors, find_duplicates
+from gatewright.clean.controls.assignment import assign_detectors
 from gatewright.clean.controls.findings import Findings
 from gatewright.clean.controls.fitting import fit_spillover
-from gatewright.clean.controls.names import is_named_unstained, named_detectors
-from gatewright.clean.controls.populations import Populations, choose_populations
+from gatewright.clean.controls.populations import choose_populations
 from gatewright.clean.controls.result import Compensation, Control
-from gatewright.clean.controls.stains import Stain, find_stain, is_mixture
+from gatewright.clean.controls.screening import find_stains, single_dyes
 from gatewright.clean.controls.tubes import (
     FEWEST_EVENTS,
-    Tube,
     changed_voltages,
     check_size,
     detector_noise,
@@ -38,8 +36,6 @@ _SPECTRAL_DETECTORS = 32
 # Detectors of the smallest spectral instruments, which number them by laser: `B1-A` to `B14-A`.
 _FEWEST_NUMBERED = 14
 _NUMBERED = re.compile(r"(UV|V|B|YG|R)1\d")
-# Share of a tube's events off scale that is a lost stain, and not just aggregates.
-_LOST_STAIN_SHARE = 0.02
 # Condition number from which compensation multiplies noise beyond use. Large panels reach 50.
 _ILL_CONDITIONED = 200
 # Decimals of the matrix, so that the file holds just what the result does.
@@ -107,7 +103,7 @@ def compensate(
         )
 
     noise = detector_noise(list(tubes.values()))
-    stains, unstained = _find_stains(tubes, noise, channels, given, findings, progress)
+    stains, unstained = find_stains(tubes, noise, channels, given, findings, progress)
     blanks = {n: tubes[n] for n in unstained if "other voltages" not in findings.flags[n]}
     events = {
         name: choose_populations(
@@ -115,7 +111,7 @@ def compensate(
         )
         for name, stain in stains.items()
     }
-    dyes = _single_dyes(tubes, stains, events, channels, given, findings)
+    dyes = single_dyes(tubes, stains, events, channels, given, findings)
     _require_stained(dyes, findings)
     if spectral is None:
         spectral = _is_spectral(names, len(dyes))
@@ -187,87 +183,6 @@ def _given_detectors(
     return found
 
 
-def _find_stains(
-    tubes: Mapping[str, Tube],
-    noise: Floats,
-    channels: Sequence[Channel],
-    given: Mapping[str, int | None],
-    findings: Findings,
-    progress: Progress,
-) -> tuple[dict[str, Stain], list[str]]:
-    """The stain of each tube that has one, and the names of the unstained tubes."""
-    declared = [
-        name
-        for name, tube in tubes.items()
-        if (given[name] is None if name in given else is_named_unstained(tube.sample, channels))
-    ]
-    rest = [name for name in tubes if name not in declared]
-    stains, unstained = {}, list(declared)
-    for done, name in enumerate(rest):
-        progress("Finding stains", done, len(rest))
-        tube, others = tubes[name], [tubes[other] for other in rest if other != name]
-        # One other tube may be a duplicate, so it votes only where no unstained tube can.
-        others = [] if declared and len(others) < 2 else others
-        if stain := find_stain(tube, others, [tubes[each] for each in declared], noise):
-            stains[name] = stain
-        elif len(tube.off_scale) > _LOST_STAIN_SHARE * len(tube.values):
-            findings.fail_saturated(name, tube, [channel.name for channel in channels])
-        elif name in given or named_detectors(tube.sample, channels):
-            findings.fail(
-                name,
-                "dim",
-                "is too dim to tell from the other tubes, or has no stain, and is left out. "
-                "Use beads, or a brighter marker with the same dye.",
-            )
-        else:
-            unstained.append(name)
-            findings.note(
-                name, "shows no stain and is taken as unstained. If it has a dye, that is too dim."
-            )
-    progress("Finding stains", len(rest), len(rest))
-    return stains, unstained
-
-
-def _single_dyes(
-    tubes: Mapping[str, Tube],
-    stains: Mapping[str, Stain],
-    events: Mapping[str, Populations],
-    channels: Sequence[Channel],
-    given: Mapping[str, int | None],
-    findings: Findings,
-) -> dict[str, Dye]:
-    """The stained tubes, without full stains and duplicates."""
-    spectra = {n: each.spectrum for n, each in events.items() if each.spectrum.max() > 0}
-    dyes = {}
-    for name, each in events.items():
-        sample = tubes[name].sample
-        if name not in spectra:
-            findings.fail(name, "dim", "is no brighter than its negatives, and is left out.")
-            continue
-        index = each.stain_index(int(each.spectrum.argmax()))
-        named = named_detectors(sample, channels)
-        dye = Dye(sample.title, each.spectrum, index, given.get(name), named)
-        if stains[name].mixed or is_mixture(name, spectra):
-            if dye.given is None and len(dye.plausible_names) != 1:
-                findings.flag(
-                    name,
-                    "several dyes",
-                    "holds several dyes, as a full stain does, and is left out. If it is a single "
-                    "stain, give its detector.",
-                )
-                continue
-            findings.flag(name, "several dyes", "seems to hold a second dye. Look at its plots.")
-        dyes[name] = dye
-    for name, twin in find_duplicates(dyes).items():
-        findings.flag(
-            name,
-            "duplicated",
-            f"is duplicated: it has the same dye as {dyes[twin].title}, which is used instead.",
-        )
-        del dyes[name]
-    return dyes
-
-
 def _require_stained(usable: Mapping[str, object], findings: Findings) -> None:
     if not usable:
         problem = "No tube is a usable single stain. Give a control for each dye."
@@ -285,9 +200,17 @@ def _as_spillover(
 ) -> Spillover:
     square = np.eye(len(detectors))
     square[own] = rows
-    kept = own if spectral else range(len(detectors))
-    values = (square[kept].round(_DECIMALS) + 0.0).tolist()  # Adding zero turns -0.0 into 0.0.
-    return Spillover(tuple(detectors[i] for i in kept), tuple(detectors), tuple(map(tuple, values)))
+    every = list(range(len(detectors)))
+    sources = list(own) if spectral else every
+    # FlowKit reads a workspace's spectral matrix only if the dyes' own detectors come first.
+    columns = list(dict.fromkeys([*sources, *every]))
+    # Adding zero turns -0.0 into 0.0.
+    values = square[np.ix_(sources, columns)].round(_DECIMALS) + 0.0
+    return Spillover(
+        tuple(detectors[i] for i in sources),
+        tuple(detectors[i] for i in columns),
+        tuple(map(tuple, values.tolist())),
+    )
 
 
 def _matrix_notes(matrix: Spillover, missing: Sequence[Channel], *, spectral: bool) -> list[str]:

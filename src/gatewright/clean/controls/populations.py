@@ -17,8 +17,8 @@ _MOST_POSITIVES = 5_000
 _CORE_SHARE = 0.7
 # Events. A smaller population is kept whole, since it needs every one.
 _SMALL_POPULATION = 50
-# Distances from the 5th to the 20th percentile that reach from the 10th to a normal 97th.
-_CLUSTER_REACH = 4
+# Distances from the 5th to the 20th percentile that reach from the 10th to a normal 99.7th.
+_CLUSTER_REACH = 5
 # Negatives taken for each positive, so that a few positives still get a steady background.
 _MATCHES = 10
 # Log units of scatter, or about 20%. Negatives further from the positives are other particles.

@@ -13,8 +13,8 @@ from scipy.optimize import nnls
 from gatewright.clean.controls.tubes import Tube
 from gatewright.data.arrays import Floats, Indices, Mask, subsample
 
-# Events of a tube that are searched for neighbours: a stain on 0.3% of them is still found.
-_POOL_EVENTS = 10_000
+# Events of a tube searched for neighbours. The second size is tried only for a rare stain.
+_POOL_EVENTS = (10_000, 50_000)
 # Events tested in a tube, spaced evenly in log rank so that the brightest are all among them.
 _TESTED_EVENTS = 500
 # Neighbours in its own tube before one in another, which chance gives 1 event in 1,000.
@@ -43,8 +43,8 @@ _OFF_LINE_SHARE = 0.2
 _OFF_LINE_BACKGROUNDS = 3
 # The brightest unstained events, whose median gives the spectrum of autofluorescence.
 _AUTOFLUORESCENT_EVENTS = 50
-# Share of stained events off the line that means several dyes. Carry-over stays far below.
-_MIXED_SHARE = 0.25
+# Bright events whose median is steady to a fourteenth of their spread.
+_ENOUGH_BRIGHT = 300
 # Share of a spectrum that other dyes leave unexplained, under which it is their mixture.
 _MIXTURE_RESIDUAL = 0.03
 # Share of a mixture that its second dye must have. With less it is a duplicate of the first.
@@ -61,15 +61,15 @@ class Stain:
         Each event's light along the dye's line, in noise deviations.
     bright
         The events that are bright with this dye and nothing else.
-    mixed
-        Whether many stained events lie off that line, as in a tube with several dyes.
+    off_line_share
+        The share of the stained events that lie off that line, as those with another dye do.
     off_scale_share
         The share of the bright events that were lost at a detector's limit.
     """
 
     amounts: Floats
     bright: Mask
-    mixed: bool
+    off_line_share: float
     off_scale_share: float
 
 
@@ -77,14 +77,28 @@ def find_stain(
     tube: Tube, others: Sequence[Tube], unstained: Sequence[Tube], noise: Floats
 ) -> Stain | None:
     """The tube's stain, or None if it looks like the unstained tubes or most of the others."""
-    pool = _pool(tube) / noise
+    for size in _POOL_EVENTS:
+        stain = _search(tube, others, unstained, noise, size)
+        if stain or len(tube.values) <= size:
+            return stain
+    return None
+
+
+def _search(
+    tube: Tube, others: Sequence[Tube], unstained: Sequence[Tube], noise: Floats, size: int
+) -> Stain | None:
+    def pool_of(each: Tube) -> Floats:
+        return subsample(each.values.T, size).T / noise
+
+    pool = pool_of(tube)
     pool = pool[np.argsort(-np.linalg.norm(pool, axis=1))]
     ranks = np.unique(np.geomspace(1, len(pool), _TESTED_EVENTS).astype(int))
     tested, stands_for = pool[ranks - 1], np.diff(ranks, prepend=0)
-
-    gaps = _gaps(tested, pool, others, unstained, noise)
+    compared = others[:: max(len(others) // _MOST_COMPARED, 1)][:_MOST_COMPARED]
+    gaps = _gaps(tested, pool, list(map(pool_of, compared)), list(map(pool_of, unstained)))
     if np.count_nonzero(gaps > _LEAST_GAP) < _FEWEST_STAINED:
         return None
+
     # The purest events are those least like other tubes', and need not be the brightest.
     widest = np.sort(gaps)[-_FEWEST_STAINED]
     pure = gaps >= max(_PURE_SHARE * widest, _LEAST_GAP)
@@ -97,12 +111,17 @@ def find_stain(
     cone = _CONE_WIDTH * _quantile(np.arctan2(across, along)[pure], 0.5, stands_for[pure])
 
     amounts, distances = _split(tube.values / noise, line)
-    bright = (amounts >= least) & (np.arctan2(distances, amounts) <= cone)
+    background = max(float(np.quantile(distances, 0.1)), np.sqrt(len(noise)))
+    # The cone was measured on the brightest events. Alone it would cut into dimmer ones' noise.
+    on_line = np.arctan2(distances - _OFF_LINE_BACKGROUNDS * background, amounts) <= cone
+    stained = gaps >= max(_STAINED_SHARE * widest, _LEAST_GAP)
+    # A marker with a long tail has few events near its top, so clearly stained ones join them.
+    enough = np.sort(amounts[on_line])[-_ENOUGH_BRIGHT:].min(initial=least)
+    least = min(least, max(enough, float(_quantile(along[stained], 0.5, stands_for[stained]))))
+    bright = (amounts >= least) & on_line
     if np.count_nonzero(bright) < _FEWEST_STAINED:
         return None
-    background = max(float(np.quantile(distances, 0.1)), np.sqrt(len(noise)))
     allowed = _OFF_LINE_SHARE * np.maximum(along, least) + _OFF_LINE_BACKGROUNDS * background
-    stained = gaps >= max(_STAINED_SHARE * widest, _LEAST_GAP)
     if len(ordinary := tested[gaps < _LEAST_GAP][:_AUTOFLUORESCENT_EVENTS]):
         # Dye on an autofluorescent cell lies off the line too, but towards the unstained cells.
         glow = np.median(
@@ -114,25 +133,27 @@ def find_stain(
     off_line = np.average((across > allowed)[stained], weights=stands_for[stained])
     lost = len(tube.off_scale)
     share_lost = lost / (lost + int(np.count_nonzero(amounts >= least)))
-    return Stain(amounts, bright, bool(off_line > _MIXED_SHARE), share_lost)
+    return Stain(amounts, bright, float(off_line), share_lost)
 
 
 def _gaps(
-    tested: Floats, pool: Floats, others: Sequence[Tube], unstained: Sequence[Tube], noise: Floats
+    tested: Floats, pool: Floats, others: Sequence[Floats], unstained: Sequence[Floats]
 ) -> Floats:
     """How much further each tested event is from other tubes' events than from its neighbours."""
     most = _MOST_SIZE_RATIO * _NEIGHBOURS
     own = np.sort(np.partition(_squared_distances(tested, pool), most, axis=1)[:, : most + 1])
 
-    def gap_to(other: Tube) -> Floats:
-        theirs = _pool(other) / noise
+    def gap_to(theirs: Floats) -> Floats:
         # A smaller tube has its nearest event further away.
         rank = int(np.clip(_NEIGHBOURS * len(pool) / len(theirs), _NEIGHBOURS, most))
-        return np.sqrt(np.maximum(_squared_distances(tested, theirs).min(axis=1) - own[:, rank], 0))
+        squares = _squared_distances(tested, theirs).min(axis=1) - own[:, rank]
+        # Beside tubes without negatives an unstained event is new too, but brighter nowhere.
+        brighter = (tested > np.quantile(theirs, 0.25, axis=0) + _COFACTOR).any(axis=1)
+        return np.sqrt(np.maximum(squares, 0)) * brighter
 
-    gaps = [gap_to(blank) for blank in unstained]
-    if compared := others[:: max(len(others) // _MOST_COMPARED, 1)][:_MOST_COMPARED]:
-        gaps.append(np.sort([gap_to(other) for other in compared], axis=0)[len(compared) // 2])
+    gaps = list(map(gap_to, unstained))
+    if others:
+        gaps.append(np.sort(list(map(gap_to, others)), axis=0)[len(others) // 2])
     return np.min(gaps, axis=0) if gaps else np.zeros(len(tested))
 
 
@@ -149,10 +170,6 @@ def is_mixture(name: str, spectra: Mapping[str, Floats]) -> bool:
 
 def _quantile(values: Floats, share: float, weights: Indices) -> Floats:
     return np.quantile(values, share, axis=0, weights=weights, method="inverted_cdf")
-
-
-def _pool(tube: Tube) -> Floats:
-    return subsample(tube.values.T, _POOL_EVENTS).T
 
 
 def _squared_distances(events: Floats, others: Floats) -> Floats:

@@ -23,12 +23,18 @@ FEWEST_EVENTS = 100
 _OFF_SCALE = 0.96
 # Events at exactly the highest value that reveal a limit which the file does not state.
 _PILE_EVENTS = 5
+# Instrument units. A pile below this is a dark detector's rounding, and no limit.
+_LOWEST_LIMIT = 100
 # Instrument units. Controls with nothing brighter were transformed before they were saved.
 _TRANSFORMED_TOP = 30
-# Quantiles, and the standard deviations between them. They lie among even a third of negatives.
-_LOW_QUANTILES, _LOW_QUANTILE_SPAN = (0.05, 0.3), 1.12
+# Quantiles that lie among the negatives, even where those are only a third of a tube.
+_LOW_QUANTILES = (0.05, 0.3)
+# Standard deviations between those quantiles of a normal distribution.
+_LOW_QUANTILE_SPAN = 1.12
 # Share of the brightest value, as the least noise: negatives may all pile up on one value.
 _LEAST_NOISE = 5e-5
+# Share of its background, as a detector's least noise: a constant offset is no signal.
+_LEAST_VARIATION = 0.1
 _PULSE = re.compile(r"(.+?)[-_. ](A|H|W|Area|Height|Width)", re.IGNORECASE)
 _COMPENSATED = re.compile(r"(FJ)?Comp-|<.+>$")
 _SCATTER = (re.compile(r"[a-z]?fsc|fs\b", re.I), re.compile(r"[a-z]?[sb]sc|ss\b", re.I))
@@ -157,7 +163,8 @@ def _is_off_scale(values: Floats, channel: Channel) -> Mask:
     top = np.inf if channel.scale == UNCHANGED else float(channel.scale.inverse(1))
     if highest > top / _OFF_SCALE:  # Floats may exceed the stated range, which is then no limit.
         top = np.inf
-    if np.count_nonzero(values == highest) >= _PILE_EVENTS and highest > max(values.min(), 100):
+    piled = np.count_nonzero(values == highest) >= _PILE_EVENTS
+    if piled and highest > max(values.min(), _LOWEST_LIMIT):
         top = min(top, highest)
     return values >= _OFF_SCALE * top
 
@@ -165,7 +172,8 @@ def _is_off_scale(values: Floats, channel: Channel) -> Mask:
 def detector_noise(tubes: Sequence[Tube]) -> Floats:
     """Each detector's standard deviation on unstained events, from the tube where it is least."""
     ends = np.array([np.quantile(tube.values, _LOW_QUANTILES, axis=0) for tube in tubes])
-    least = _LEAST_NOISE * max(tube.values.max() for tube in tubes)
+    top = max(tube.values.max() for tube in tubes)
+    least = np.maximum(_LEAST_NOISE * top, _LEAST_VARIATION * ends[:, 0].min(axis=0))
     return np.maximum((ends[:, 1] - ends[:, 0]).min(axis=0) / _LOW_QUANTILE_SPAN, least)
 
 
