@@ -291,7 +291,7 @@ def test_real_controls_give_the_samples_matrix_beside_a_stray_sample(data):
     assert flags(result) == {"Activation_1": ("several dyes",)}
     assert result.controls["Compensation-FITC"].detector == "Alexa Fluor 488-A"
     assert len(result.missing) == 5
-    assert_rows(result, gw.read_sample(stray).spillover.rows, within=0.04)
+    assert_rows(result, gw.read_sample(stray).spillover.rows, within=0.03)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from gatewright.data.arrays import Floats
 from gatewright.data.errors import InputError
 from gatewright.data.wording import some_of
 
-# Cosine of two spectra from which they are one dye. FITC and BB515 reach about 0.99.
+# Cosine of two spectra from which they are one dye. Closer dyes could not be told apart.
 _SAME_DYE = 0.995
 # Share of the brightest detector's signal that a named detector needs: spillover of 500%.
 _NAMED_SHARE = 0.2

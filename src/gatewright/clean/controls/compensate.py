@@ -36,7 +36,7 @@ _SPECTRAL_DETECTORS = 32
 # Detectors of the smallest spectral instruments, which number them by laser: `B1-A` to `B14-A`.
 _FEWEST_NUMBERED = 14
 _NUMBERED = re.compile(r"(UV|V|B|YG|R)1\d")
-# Condition number from which compensation multiplies noise beyond use. Large panels reach 50.
+# Condition number from which compensation multiplies noise beyond use.
 _ILL_CONDITIONED = 200
 # Decimals of the matrix, so that the file holds just what the result does.
 _DECIMALS = 6

@@ -1,6 +1,6 @@
 """Fitting the matrix, and refining it until compensated controls have no slope.
 
-The refinement is the idea of AutoSpill (Roca et al. 2021). The slope here is that between two
+The refinement is the idea of AutoSpill. The slope here is that between two
 medians, which events off the line cannot tilt.
 """
 
@@ -14,7 +14,7 @@ from gatewright.data.arrays import Floats
 
 # A slope that counts as none: a hundredth of a percentage point.
 SETTLED_SLOPE = 1e-4
-# Rounds of refinement. Sound controls settle in under twenty.
+# Rounds of refinement. Each removes most of a slope, so sound controls need few.
 _MOST_ROUNDS = 60
 # Share of a slope removed in a round. A median moves in jumps, and whole steps can circle.
 _STEP = 0.7

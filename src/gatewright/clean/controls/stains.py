@@ -45,6 +45,8 @@ _OFF_LINE_BACKGROUNDS = 3
 _AUTOFLUORESCENT_EVENTS = 50
 # Bright events whose median is steady to a fourteenth of their spread.
 _ENOUGH_BRIGHT = 300
+# Share of the bright events' level down to which more are taken. Background grows threefold.
+_DIMMEST_SHARE = 1 / 3
 # Share of a spectrum that other dyes leave unexplained, under which it is their mixture.
 _MIXTURE_RESIDUAL = 0.03
 # Share of a mixture that its second dye must have. With less it is a duplicate of the first.
@@ -117,7 +119,7 @@ def _search(
     stained = gaps >= max(_STAINED_SHARE * widest, _LEAST_GAP)
     # A marker with a long tail has few events near its top, so clearly stained ones join them.
     enough = np.sort(amounts[on_line])[-_ENOUGH_BRIGHT:].min(initial=least)
-    least = min(least, max(enough, float(_quantile(along[stained], 0.5, stands_for[stained]))))
+    least = max(enough, _DIMMEST_SHARE * least, min(least, along[gaps > _LEAST_GAP].min()))
     bright = (amounts >= least) & on_line
     if np.count_nonzero(bright) < _FEWEST_STAINED:
         return None
