@@ -9,6 +9,7 @@ import typer
 import gatewright
 from gatewright.cli import (
     compare,
+    compensate,
     demo,
     evaluate,
     export,
@@ -37,6 +38,7 @@ app = typer.Typer(
 for command in (
     demo.demo,
     inspection.inspect,
+    compensate.compensate,
     gating.apply,
     training.train,
     gating.predict,
