@@ -1,1 +1,1 @@
-"""From raw files to clean cells, with no example."""
+"""Sample checks, clean-up gates, and compensation from controls."""
