@@ -74,7 +74,7 @@ class Chain:
         return cls(viability, usual, frozenset(names), kept)
 
     def gate(self, sample: Sample) -> JobResult:
-        """A step that is skipped keeps every event. It has no gate if it is last, or if no sample has it."""
+        """A skipped step keeps every event. It has no gate if it is Live, or no sample has it."""
         if not len(sample):
             raise InputError(f"{sample.title} has no events to clean. Leave it out.")
         usual, kept = self.usual.get(_panel(sample), {}), self.kept.get(sample.name, {})

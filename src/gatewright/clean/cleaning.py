@@ -5,11 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from gatewright.clean.chain import Chain
-from gatewright.clean.stable_gate import SKIPPED
+from gatewright.clean.notes import with_flag_notes
 from gatewright.clean.viability import LIVE, check_named_dye
 from gatewright.data.cohort import Cohort
 from gatewright.data.progress import Progress, silent
-from gatewright.data.wording import some_of
 from gatewright.formats.samples import FilePath, Samples, read_cohort
 from gatewright.gates.gating import Gating
 from gatewright.gates.provenance import Provenance
@@ -75,7 +74,7 @@ def clean(
             earlier = "" if fresh else study.provenance.viability
             job = _cleaning_job(viability or earlier, progress)
             gating = gate_into(opened, cohort, job, Path(sheet) if sheet else None, fresh, progress)
-    return replace(gating, notes=(*gating.notes, *_dye_notes(gating), *flag_notes(gating)))
+    return with_flag_notes(replace(gating, notes=(*gating.notes, *_dye_notes(gating))))
 
 
 def _cleaning_job(viability: str | None, progress: Progress) -> Job:
@@ -87,21 +86,6 @@ def _cleaning_job(viability: str | None, progress: Progress) -> Job:
     return Job(prepare, provenance, lambda _: ("clean", provenance.viability))
 
 
-def flag_notes(gating: Gating) -> Iterator[str]:
-    """Which clean-up gates were skipped or are doubtful, in which samples."""
-    samples: dict[tuple[str, str], list[str]] = {}
-    for name, gated in gating.samples.items():
-        for path, placed in gated.gates.items():
-            for flag in placed.flags if placed.origin == "found" else ():
-                samples.setdefault((gating.strategy[path].name, flag), []).append(name)
-    for (step, flag), names in samples.items():
-        if flag.startswith(SKIPPED):
-            reason = flag.removeprefix(SKIPPED)
-            yield f"Skipped '{step}' in {some_of(names)}, where it keeps every event: {reason}."
-        else:
-            yield f"Check '{step}' in {some_of(names)}: {flag}."
-
-
 def _dye_notes(gating: Gating) -> Iterator[str]:
     paths = [each.path for each in gating.strategy if each.name == LIVE]
     gates = (
@@ -110,4 +94,4 @@ def _dye_notes(gating: Gating) -> Iterator[str]:
     for label in dict.fromkeys(gate.axes[0].label for gate in gates if gate.axes):
         yield f"Live keeps the cells that are dim for '{label}'."
     if gating.provenance.corrections:
-        yield "New samples have automatic gates. Press Learn in review to give them the corrections."
+        yield "Cleaning does not use the corrections. For new samples, press Learn in review."

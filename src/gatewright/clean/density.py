@@ -1,5 +1,6 @@
 """Peaks and valleys of events along one axis."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +52,7 @@ class Density:
         )
         tops = self._tops(float(weights @ weights))
         self.peaks = [self._peak(top) for top in tops]
-        self.valleys = [self._valley(*pair) for pair in zip(tops, tops[1:], strict=False)]
+        self.valleys = [self._valley(*pair) for pair in pairwise(tops)]
 
     @property
     def highest(self) -> Peak:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gatewright.clean.density import Density, Peak, core
 from gatewright.clean.panel import axes_and_ends, channel_named, scatter
-from gatewright.clean.steps import Band, Cut, Skipped, Step
+from gatewright.clean.steps import LOWEST_SIZE, Band, Cut, Skipped, Step
 from gatewright.data.arrays import Floats, subsample
 from gatewright.data.sample import Sample
 from gatewright.gates.shapes import Polygon, Shape
@@ -54,10 +54,8 @@ def flow_steps(sample: Sample) -> list[Step | Skipped]:
 def _cells(sample: Sample) -> Step | Skipped:
     forward, side = (scatter(sample, each, "area", "any", "height") for each in ("forward", "side"))
     if forward is None or side is None:
-        return Skipped(
-            CELLS,
-            f"the file has no {'side' if side is None and forward is not None else 'forward'} scatter channel",
-        )
+        lacking = "forward" if forward is None else "side"
+        return Skipped(CELLS, f"the file has no {lacking} scatter channel")
     axes, ends = axes_and_ends(sample, forward, side)
     piled = (_is_piled(sample.values(forward)), _is_piled(sample.values(side)))
     return Cells(CELLS, axes, ends, piled)
@@ -135,8 +133,8 @@ class Cells(Cut):
     def shape(self, measures: Floats) -> Shape:
         # An axis ends at 1, but some instruments store values beyond the range that they state.
         limits = np.where(self.piled, self.ends[1], np.where(self.ends[1] <= 1, 1, self.beyond[1]))
-        right, top = limits - (1 - _SATURATED) * (limits - self.ends[0])
-        left, bottom = measures[0], self.beyond[0, 1]
+        right, top = limits - (1 - _SATURATED) * (limits - self.ends[0].clip(LOWEST_SIZE))
+        left, bottom = measures[0], max(self.beyond[0, 1], LOWEST_SIZE)
         corners = [(left, bottom), (right, bottom), (right, top), (left, top)]
         return Polygon.through([*corners, (left, (bottom + top) / 2)])
 
@@ -144,11 +142,11 @@ class Cells(Cut):
         sizes = self.axes[0].transform.inverse(places)
         if self.piled[0] and (unsaturated := places < self.ends[1, 0]).any():
             sizes = sizes[unsaturated]
-        return np.log(sizes.clip(max(_SMALLEST * np.quantile(sizes, 0.98), 1e-9)))
+        return np.log(sizes.clip(max(_SMALLEST * float(np.quantile(sizes, 0.98)), 1e-9)))
 
 
 def _is_fragments(peak: Peak, smallest: float) -> bool:
-    """Debris is of any size, or is cut off by the trigger. Lymphocytes beside larger cells are not."""
+    """Debris is of any size, or is cut off by the trigger. Lymphocytes are neither."""
     is_cut_off = peak.mode - smallest < 2.5 * _BANDWIDTH
     return is_cut_off or (peak.below + peak.above) / 2 > _WIDEST_CELLS
 

@@ -35,7 +35,7 @@ _DEBRIS_GAP = 0.5
 # Likewise above. Two cells have 0.69 more than one, and the edge is best a little over halfway.
 _DOUBLET_SPREADS = 3.0
 _DOUBLET_GAP = 0.4
-# Standard deviations of a pulse's shape. Five such gates follow each other, so each must cost little.
+# Standard deviations of a pulse's shape. Five such gates follow, so each must cost little.
 _PULSE_SPREADS = 3.5
 
 

@@ -63,6 +63,15 @@ def event_length(sample: Sample) -> int | None:
 def axes_and_ends(sample: Sample, *channels: int) -> tuple[tuple[Axis, ...], Floats]:
     """The channels' usual axes, and the least and the greatest position on each."""
     axes = tuple(default_axis(sample, index) for index in channels)
-    places = read_positions(sample, axes)
-    finite = [places[axis][np.isfinite(places[axis])] for axis in axes]
-    return axes, np.transpose([(own.min(), own.max()) if len(own) else (0, 1) for own in finite])
+    pairs = zip(channels, axes, strict=True)
+    return axes, np.transpose([_ends(sample, index, axis) for index, axis in pairs])
+
+
+def _ends(sample: Sample, index: int, axis: Axis) -> Floats:
+    if len(sample) and not axis.compensation:
+        values = sample.values(index)
+        if np.isfinite(ends := axis.transform.forward([values.min(), values.max()])).all():
+            return ends
+    places = read_positions(sample, [axis], finite=False)[axis]
+    places = places[np.isfinite(places)]
+    return np.array([places.min(), places.max()] if len(places) else [0.0, 1.0])

@@ -95,7 +95,8 @@ def _bin_means(
     for row in range(len(means)):
         own = events[row * size : (row + 1) * size]
         for slot in range(len(columns)):
-            column, table, level, spread = columns[slot], tables[slot], 0, 0
+            column, table = columns[slot], tables[slot]
+            level = spread = np.int64(0)
             for event in own:
                 word = words[event, column]
                 key = ((word & 0xFF) << 8) | ((word >> 8) & 0xFF) if swapped else word >> 16

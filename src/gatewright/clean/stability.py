@@ -134,18 +134,19 @@ def find_stability(sample: Sample) -> Stability:
     unsteady = _FaultSearch(ranks, clock.order, bins, usual).run()
     _close_gaps(unsteady)
     names = tuple(sample.channels[index].name for index in ranks.channels)
-    faults = tuple(_describe(start, stop, bins, names) for start, stop in _runs(unsteady))
-    return Stability(clock, tuple(_runs(~unsteady)), faults, _traces(clock, bins, names))
+    faults = tuple(_describe(start, stop, bins, names) for start, stop in runs_of(unsteady))
+    return Stability(clock, tuple(runs_of(~unsteady)), faults, _traces(clock, bins, names))
 
 
-def _runs(mask: Mask) -> list[tuple[int, int]]:
+def runs_of(mask: Mask) -> list[tuple[int, int]]:
+    """Where each run of True starts and stops."""
     ends = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
     return list(zip(ends[::2], ends[1::2], strict=True))
 
 
 def _close_gaps(unsteady: Mask) -> None:
     """Mark the calms that are too short to trust. The longest always stays."""
-    calms, count = _runs(~unsteady), len(unsteady)
+    calms, count = runs_of(~unsteady), len(unsteady)
     longest = max((stop - start for start, stop in calms), default=0)
     borders = [(0, 0), *calms, (count, count)]
     for (_, earlier), (start, stop), (later, _) in zip(borders, calms, borders[2:], strict=False):

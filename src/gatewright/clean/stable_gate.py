@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gatewright.clean.panel import axes_and_ends, event_length, scatter
-from gatewright.clean.stability import FEWEST_EVENTS, Stability, find_stability
+from gatewright.clean.stability import FEWEST_EVENTS, Stability, find_stability, runs_of
 from gatewright.clean.steps import clear_of
 from gatewright.data.arrays import Floats
 from gatewright.data.channels import default_axis, is_time
@@ -69,30 +69,35 @@ def open_gate(sample: Sample, reason: str) -> PlacedGate:
 
 def _shown_channel(sample: Sample) -> int:
     untimed = (i for i, channel in enumerate(sample.channels) if not is_time(channel.name))
-    choices = scatter(sample, "forward", "area", "any", "height"), event_length(sample), *untimed
+    # An area can be far below zero, and the gate would have to reach there.
+    choices = scatter(sample, "forward", "height", "any", "area"), event_length(sample), *untimed
     return next((each for each in choices if each is not None), 0)
 
 
 def _steady_times(stability: Stability) -> Floats:
     """Each stretch's start and end. They lie between ticks, so that rounding moves no event."""
-    if not stability.faults:
-        return np.array([[-np.inf, np.inf]])
     clock = stability.clock
-    times, steady = clock.times, stability.mask()[clock.order]
+    times, faults = clock.times, [(each.start, each.stop) for each in stability.faults]
     if clock.kind == "restarts":
-        order = np.argsort(times, kind="stable")
-        times, steady = times[order], steady[order]
-        for fault in stability.faults:
-            during = clock.times[fault.start : fault.stop]
-            for lap in np.split(during, np.flatnonzero(np.diff(during) < 0) + 1):
-                steady[
-                    np.searchsorted(times, lap[0]) : np.searchsorted(times, lap[-1], "right")
-                ] = 0
-    firsts = np.flatnonzero(np.append(True, times[1:] > times[:-1]))
-    damaged = np.add.reduceat(~steady, firsts, dtype=int)
-    kept = damaged <= _MOST_DAMAGE * np.diff(firsts, append=len(times))
-    borders = np.concatenate([[-np.inf], (times[firsts[1:]] + times[firsts[1:] - 1]) / 2, [np.inf]])
-    return borders[np.flatnonzero(np.diff(kept, prepend=False, append=False))].reshape(-1, 2)
+        during = (clock.times[start:stop] for start, stop in faults)
+        laps = (
+            lap for own in during for lap in np.split(own, np.flatnonzero(np.diff(own) < 0) + 1)
+        )
+        times = np.sort(times)
+        faults = [(_tick(times, lap[0]).start, _tick(times, lap[-1]).stop) for lap in laps]
+    steady = np.ones(len(times), dtype=bool)
+    for start, stop in faults:
+        steady[start:stop] = False
+    for tick in (_tick(times, times[end]) for start, stop in faults for end in (start, stop - 1)):
+        steady[tick] = steady[tick].mean() >= 1 - _MOST_DAMAGE
+    places = np.array(runs_of(steady), dtype=int).reshape(-1, 2)
+    between = (times[places - 1] + times[places % len(times)]) / 2
+    return np.where(places == 0, -np.inf, np.where(places == len(times), np.inf, between))
+
+
+def _tick(times: Floats, time: float) -> slice:
+    """The events that show this time."""
+    return slice(int(times.searchsorted(time)), int(times.searchsorted(time, "right")))
 
 
 def _comb(spans: Floats, ends: Floats) -> Polygon:

@@ -18,7 +18,9 @@ _USUAL_SHARE = 0.15
 # Times the cohort's. A wider or narrower band comes of an odd sample, not of its instrument.
 _WIDTHS = (0.75, 1.25)
 # Share of an axis by which an edge that is to cut nothing stays clear of the events.
-_CLEARANCE = 0.02
+CLEARANCE = 0.02
+# Share of an axis. Scatter further below zero is a fault of the electronics, and no cell.
+LOWEST_SIZE = -0.1
 
 Placed = tuple[Shape, tuple[str, ...]]
 """A shape and its flags."""
@@ -113,7 +115,7 @@ class Cut(Step):
 class Band(Step):
     """A band about the main population. Its measures are two rows: centres, and widths.
 
-    The centres are each sample's own, since they follow its gain. The widths stay near the cohort's.
+    The centres are the sample's own, since they follow its gain. Widths stay near the cohort's.
     """
 
     @abstractmethod
@@ -134,4 +136,4 @@ class Band(Step):
 def clear_of(ends: Floats) -> Floats:
     """The least and greatest positions, moved outwards to where no event is."""
     length = ends[1] - ends[0]
-    return ends + np.multiply.outer([-1, 1], _CLEARANCE * np.where(length > 0, length, 1))
+    return ends + np.multiply.outer([-1, 1], CLEARANCE * np.where(length > 0, length, 1))

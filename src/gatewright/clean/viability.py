@@ -7,7 +7,7 @@ import numpy as np
 
 from gatewright.clean.density import Density, Peak
 from gatewright.clean.panel import axes_and_ends, is_mass, metal, scatter
-from gatewright.clean.steps import Cut, Skipped, Step
+from gatewright.clean.steps import CLEARANCE, LOWEST_SIZE, Cut, Skipped, Step
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
 from gatewright.data.channels import find_channel, name_key
@@ -47,6 +47,8 @@ _SPREADS = 4.0
 _ALONG_FLOOR = 0.9
 # Times the dim cells' forward scatter. Monocytes have about 1.4, and dead cells under 1.
 _LARGER = 1.2
+# Share of the way from the dim cells' size to the large ones'. Few of the large are smaller.
+_SIZE_SPLIT = 0.25
 # Times the dim cells' brightness. Even large cells are dead if they are brighter.
 _LARGE_CONTRAST = 15.0
 # Standard deviations above the peak of large live cells.
@@ -150,14 +152,10 @@ class Live(Cut):
         if len(self.axes) == 1:
             return Rectangle((-np.inf,), (small,))
         (left, bottom), (_, top) = self.beyond.tolist()
-        edge = [
-            (small, bottom),
-            (small, np.clip(size, bottom, top)),
-            (large, np.clip(size, bottom, top)),
-            (large, top),
-        ]
-        left = min(left, small - 0.01)
-        return Polygon.through([(left, bottom), *dict.fromkeys(edge), (left, top)])
+        left, bottom = min(left, small - CLEARANCE), max(bottom, LOWEST_SIZE)
+        size = float(np.clip(size, bottom, top))
+        edge = dict.fromkeys([(small, bottom), (small, size), (large, size), (large, top)])
+        return Polygon.through([(left, bottom), *edge, (left, top)])
 
     def _valley(self, places: Floats) -> float | None:
         density, scale = self._density(places), self.axes[0].transform
@@ -196,7 +194,7 @@ class Live(Cut):
             small, large = self.axes[1].transform.inverse([dim_size, size])
             contrast = self.axes[0].transform.inverse(peak.mode) / self._brightness(dim)
             if large > _LARGER * small > 0 and contrast < _LARGE_CONTRAST:
-                return peak, (dim_size + size) / 2
+                return peak, dim_size + _SIZE_SPLIT * (size - dim_size)
         return None
 
     def _brightness(self, peak: Peak) -> float:

@@ -48,7 +48,7 @@ def clean(
     compensation: Compensation = None,
     pictures: Pictures = False,
 ) -> None:
-    """Gate raw samples down to Stable/Cells/Singlets/Live, with no example, and add them to a run."""
+    """Gate raw samples as Stable/Cells/Singlets/Live with no example, and add them to a run."""
     gw.check_run_folder(output)
     with progress_bars() as progress:
         cohort = open_cohort(samples, rename, scale, compensation)

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from gatewright.clean.notes import with_flag_notes
 from gatewright.clean.under_stable import job_under_stable
 from gatewright.data.cohort import Cohort
 from gatewright.data.matching import Identity
@@ -82,8 +83,10 @@ def apply(
     if clean:
         job = job_under_stable(job)
     if run is None:
-        return job.run(cohort, progress)
-    return gate_into(Run(run), cohort, job, Path(sheet) if sheet else None, fresh, progress)
+        gating = job.run(cohort, progress)
+    else:
+        gating = gate_into(Run(run), cohort, job, Path(sheet) if sheet else None, fresh, progress)
+    return with_flag_notes(gating) if clean else gating
 
 
 def _gate_set_job(source: GateSet, own_only: bool, *, is_file: bool) -> Job:

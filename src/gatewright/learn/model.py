@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gatewright.clean.notes import with_flag_notes
 from gatewright.clean.under_stable import has_stable
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
@@ -112,12 +113,13 @@ class Model(LearnedTree):
             ]
         if run is None:
             job = prediction_job(model, populations, lock, share, None, scheduler, progress)
-            return job.run(read_cohort(samples, sheet=sheet), progress)
+            return with_flag_notes(job.run(read_cohort(samples, sheet=sheet), progress))
         cohort, opened = read_cohort(samples), Run(run)
         with opened.locked() as study:
             earlier = None if fresh else study.provenance
             job = prediction_job(model, populations, lock, share, earlier, scheduler, progress)
-            return gate_into(opened, cohort, job, Path(sheet) if sheet else None, fresh, progress)
+            gating = gate_into(opened, cohort, job, Path(sheet) if sheet else None, fresh, progress)
+        return with_flag_notes(gating)
 
     def save(self, folder: FilePath) -> None:
         """Write the model, in place of any Gatewright model that is there.

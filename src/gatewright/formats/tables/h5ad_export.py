@@ -26,7 +26,7 @@ _BLOCK = 10_000
 def export_h5ad(
     gating: Gating, output: Output, progress: Progress, population: str | None = None
 ) -> dict[str, str]:
-    """Write all samples' compensated events, or one population's, with a column of `obs` for each."""
+    """Write all samples' compensated events, or one population's. `obs` has the populations."""
     anndata = anndata_module()
     import h5py
 

@@ -1,0 +1,175 @@
+import numpy as np
+import pytest
+
+import gatewright as gw
+from benchmarks.clean import activation_truth, agreement
+from gatewright.clean.steps import COHORT_GATE, OWN_GATE
+from gatewright.data.sample import ArrayStore
+
+TOP = 262_144
+# Forward scatter, its spread, side scatter, area over height, and the viability dye.
+KINDS = {
+    "debris": (12e3, 0.5, 8e3, 1.0, 60),
+    "lymphocyte": (70e3, 0.12, 25e3, 1.1, 100),
+    "monocyte": (115e3, 0.12, 70e3, 1.25, 900),
+    "dead": (55e3, 0.15, 35e3, 1.1, 20_000),
+    "doublet": (140e3, 0.12, 50e3, 1.8, 200),
+}
+
+
+def built(name, columns, markers, scales):
+    channels = tuple(
+        gw.Channel(each, markers.get(each, ""), scale=scales(each)) for each in columns
+    )
+    return gw.Sample(name, channels, ArrayStore(list(columns.values())))
+
+
+def blood(name="s", shares=(15, 55, 15, 10, 5), *, gain=1, markers=None, without=(), seed=0):
+    """A flow sample, and each event's kind."""
+    rng, events = np.random.default_rng(seed), 6000
+    kinds = rng.choice(len(KINDS), events, p=np.divide(shares, sum(shares)))
+    size, spread, side, ratio, dye = np.array(list(KINDS.values()))[kinds].T
+    area = gain * size * rng.lognormal(0, spread)
+    columns = {
+        "Time": np.linspace(0, 60, events),
+        "FSC-A": area.clip(max=TOP - 1),
+        "FSC-H": area / ratio * rng.lognormal(0, 0.02, events),
+        "SSC-A": side * rng.lognormal(0, 0.2, events),
+        "V1-A": dye * rng.lognormal(0, 0.3, events) + rng.normal(0, 50, events),
+        "7-AAD-A": rng.normal(0, 50, events),
+    }
+    columns = {key: values for key, values in columns.items() if key not in without}
+    sample = built(
+        name,
+        columns,
+        {"V1-A": "Zombie Violet"} if markers is None else markers,
+        lambda each: gw.Logicle(TOP, 1) if each[0] in "V7" else gw.Linear(0, TOP),
+    )
+    return sample, np.array(list(KINDS))[kinds]
+
+
+def kept_of_each(gating, name, kinds):
+    clean = gating.mask(name, list(gating.samples[name].gates)[-1])
+    return {kind: clean[kinds == kind].mean() for kind in np.unique(kinds)}
+
+
+def only(*wanted, kinds=KINDS):
+    return pytest.approx({kind: float(kind in wanted) for kind in kinds}, abs=0.05)
+
+
+def test_live_lymphocytes_and_monocytes_are_all_that_is_left():
+    sample, kinds = blood()
+    gating = gw.clean(sample)
+    assert list(gating.strategy.by_path)[-1] == "Stable/Cells/Singlets/Live"
+    assert kept_of_each(gating, "s", kinds) == only("lymphocyte", "monocyte")
+    assert gating.notes == ("Live keeps the cells that are dim for 'Zombie Violet'.",)
+
+
+def test_without_debris_or_dead_cells_the_smallest_and_brightest_cells_stay():
+    sample, kinds = blood(shares=(0, 40, 60, 0, 0))
+    assert min(kept_of_each(gw.clean(sample), "s", kinds).values()) > 0.98
+
+
+def test_saturated_events_go():
+    sample, _ = blood(gain=2.2)
+    saturated = sample.values(1) == TOP - 1
+    assert saturated.sum() > 500
+    assert not gw.clean(sample).mask("s", "Cells")[saturated].any()
+
+
+def test_a_sample_of_dead_cells_gets_the_cohorts_gate_and_another_gain_its_own():
+    dead, _ = blood("dead", (10, 0, 0, 90, 0))
+    dim, kinds = blood("dim", gain=0.35)
+    gating = gw.clean([dead, dim, *(blood(f"s{seed}", seed=seed)[0] for seed in (1, 2, 3))])
+    live, cells = "Stable/Cells/Singlets/Live", "Stable/Cells"
+    assert gw.clean(dead).samples["dead"].counts[live] > 5000
+    assert gating.samples["dead"].counts[live] < 50
+    assert gating.samples["dead"].gates[live].flags == (COHORT_GATE,)
+    assert gating.samples["dim"].gates[cells].flags == (OWN_GATE,)
+    assert gating.mask("dim", cells)[kinds == "lymphocyte"].mean() > 0.99
+    assert not any(each.flags for each in gating.samples["s1"].gates.values())
+
+
+def test_a_step_that_a_file_lacks_is_named_and_the_chain_goes_on():
+    sample, kinds = blood(without=("Time", "FSC-H"))
+    gating = gw.clean(sample)
+    assert kept_of_each(gating, "s", kinds) == only("lymphocyte", "monocyte", "doublet")
+    assert "Skipped 'Stable' in s" in gating.notes[1]
+    assert "Skipped 'Singlets' in s" in gating.notes[2]
+
+
+@pytest.mark.parametrize(
+    ("markers", "found"),
+    [
+        ({"V1-A": "L/D"}, "V1-A"),
+        ({"V1-A": "LiveDead Aqua"}, "V1-A"),
+        ({"V1-A": "FVS780"}, "V1-A"),
+        ({"V1-A": "PI"}, "V1-A"),
+        ({"V1-A": "Viability", "7-AAD-A": "CD69"}, "V1-A"),
+        ({"V1-A": "Viability", "7-AAD-A": "DAPI"}, "could be on 'V1-A' or '7-AAD-A'"),
+        ({"V1-A": "PI3K"}, "'7-AAD-A' may have one"),
+        ({"V1-A": "Calcein live", "7-AAD-A": "LDLR"}, "No viability dye was recognised."),
+    ],
+)
+def test_a_dye_is_taken_only_where_its_name_is_certain(markers, found):
+    gated = gw.clean(blood(markers=markers)[0]).samples["s"]
+    live = "Stable/Cells/Singlets/Live"
+    assert found in (gated.skipped.get(live) or gated.gates[live].gate.axes[0].channel)
+    assert (live in gated.gates) == (found == "V1-A")
+
+
+def test_a_named_dye_must_be_in_some_sample():
+    sample, kinds = blood(markers={})
+    gating = gw.clean([sample, blood("bare", markers={}, without=["V1-A"])[0]], viability="v1-a")
+    assert kept_of_each(gating, "s", kinds)["dead"] < 0.01
+    assert "no channel or marker 'v1-a'" in str(gating.samples["bare"].skipped)
+    with pytest.raises(gw.InputError, match="no channel or marker 'V2-A'"):
+        gw.clean(sample, viability="V2-A")
+
+
+def test_mass_cytometry_loses_beads_debris_doublets_bad_pulses_and_dead_cells():
+    rng, events = np.random.default_rng(0), 6000
+    names = ["cell", "bead", "debris", "doublet", "fused", "dead"]
+    kinds = rng.choice(names, events, p=[0.7, 0.03, 0.1, 0.07, 0.03, 0.07])
+
+    def level(usual, spread, **others):
+        means = np.array([others.get(kind, usual) for kind in kinds])
+        return means * rng.lognormal(0, spread, events)
+
+    dna = level(800, 0.12, bead=1, debris=100, doublet=1600)
+    columns = {
+        "Time": np.arange(events, dtype=float),
+        "Event_length": level(20, 0.1, doublet=30).round(),
+        "Ce140Di": level(1, 1, bead=1500) * level(1, 0.1),
+        "Lu175Di": np.where(kinds == "bead", 1500, level(300, 1)),
+        "Ir191Di": dna,
+        "Ir193Di": 1.7 * dna,
+        "Pt195Di": level(4, 0.6, dead=600),
+        "Residual": level(60, 0.15, fused=400),
+    }
+    columns["Ce140Di"][kinds == "bead"] = 1200
+    scale = gw.Arcsinh.with_cofactor(5)
+    sample = built(
+        "s", columns, {"Pt195Di": "Cisplatin"}, lambda n: scale if "Di" in n else gw.Linear()
+    )
+    gating = gw.clean(sample)
+    assert list(gating.strategy.by_path)[-1] == "Stable/Not beads/Cells/Residual/Singlets/Live"
+    assert gating.mask("s", "Not beads").tolist() == (kinds != "bead").tolist()
+    assert kept_of_each(gating, "s", kinds) == only("cell", kinds=names)
+    assert "Stable/Not beads/Cells/Center" in gating.samples["s"].skipped
+
+
+def test_real_samples_agree_with_their_authors_gates(data):
+    gating = gw.clean(data / "raw/activation/samples", viability="Alexa Fluor 405-A")
+    scores = agreement(gating, activation_truth)
+    assert scores["kept"] > 95
+    assert min(scores["doublets removed"], scores["dead removed"]) > 90
+
+
+def test_every_readable_real_file_is_cleaned(data):
+    paths = [*(data / "fcs").glob("*/*.*"), *(data / "raw/mass").glob("*.fcs")]
+    gating = gw.clean(
+        {str(n): path for n, path in enumerate(paths) if path.stem != "sample_header"}
+    )
+    assert not gating.failures
+    assert all(min(gated.counts.values()) > 0 for gated in gating.samples.values())
