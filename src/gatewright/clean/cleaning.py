@@ -94,4 +94,4 @@ def _dye_notes(gating: Gating) -> Iterator[str]:
     for label in dict.fromkeys(gate.axes[0].label for gate in gates if gate.axes):
         yield f"Live keeps the cells that are dim for '{label}'."
     if gating.provenance.corrections:
-        yield "Cleaning does not use the corrections. For new samples, press Learn in review."
+        yield "Cleaning does not use the corrections. For new samples, learn again in review."

@@ -27,7 +27,7 @@ _FEWEST_CELLS = 0.02
 # Share of the peak's forward scatter. Without a valley, only what is smaller is surely debris.
 _SURELY_DEBRIS = 0.4
 # Share of the range. Events above it are saturated, whatever an instrument's last value is.
-_SATURATED = 0.998
+_SATURATED = 0.995
 # Events at the very same greatest value. So many mark a limit that is short of the stated range.
 _PILE = 5
 

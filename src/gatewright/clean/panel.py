@@ -1,6 +1,7 @@
 """Which of a file's channels are scatter, DNA, beads and pulse shapes."""
 
 import re
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,8 @@ from gatewright.data.axis import Axis
 from gatewright.data.channels import METAL, default_axis
 from gatewright.data.positions import read_positions
 from gatewright.data.sample import Sample
+from gatewright.data.scales import MASS_COFACTOR, is_marker_channel
+from gatewright.data.transforms import Arcsinh, Linear
 
 # Fewer channels with a metal's name may be a coincidence.
 _FEWEST_METALS = 3
@@ -62,9 +65,18 @@ def event_length(sample: Sample) -> int | None:
 
 def axes_and_ends(sample: Sample, *channels: int) -> tuple[tuple[Axis, ...], Floats]:
     """The channels' usual axes, and the least and the greatest position on each."""
-    axes = tuple(default_axis(sample, index) for index in channels)
+    axes = tuple(_axis(sample, index) for index in channels)
     pairs = zip(channels, axes, strict=True)
     return axes, np.transpose([_ends(sample, index, axis) for index, axis in pairs])
+
+
+def _axis(sample: Sample, index: int) -> Axis:
+    axis = default_axis(sample, index)
+    # A mass cytometer's pulses may fill a ten-thousandth of their stated range.
+    is_pulse = not is_marker_channel(axis.channel) and isinstance(axis.transform, Linear)
+    if is_pulse and is_mass(sample) and not sample.adjustments.scales:
+        return replace(axis, transform=Arcsinh.with_cofactor(MASS_COFACTOR))
+    return axis
 
 
 def _ends(sample: Sample, index: int, axis: Axis) -> Floats:

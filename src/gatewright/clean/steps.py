@@ -127,7 +127,7 @@ class Band(Step):
         if own is None and usual is not None:
             return self.shape(usual), (COHORT_GATE,)
         if own is None:
-            return Skipped(self.name, f"{self.axes[0].label} has too few values above zero")
+            return Skipped(self.name, f"{self.axes[0].label} has too few raw values above its background")
         if usual is not None:
             own[1] = own[1].clip(*np.multiply.outer(_WIDTHS, usual[1]))
         return self.shape(own), ()

@@ -70,7 +70,8 @@ class Log:
             return _floats(np.log10(np.maximum(_floats(values), 0) / self.top) / self.decades + 1)
 
     def inverse(self, positions: ArrayLike) -> Floats:
-        return _floats(self.top * 10 ** ((_floats(positions) - 1) * self.decades))
+        with np.errstate(over="ignore"):
+            return _floats(self.top * 10 ** ((_floats(positions) - 1) * self.decades))
 
 
 class Symmetric(ABC):
