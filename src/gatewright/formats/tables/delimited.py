@@ -32,7 +32,10 @@ def read_text_table(path: Path, limit: int = MAX_SHEET_BYTES) -> TextTable:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             content = file.read(limit)
         complete = len(content) < limit
-        text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+        # Valid UTF-8 is no accident, even where it looks more like another encoding.
+        as_utf8 = (each for each in found if each.encoding == "utf_8" and b"\0" not in content)
+        text = next(as_utf8, found.best())
         if text is None:
             raise InputError(f"{path.name} is not a text table. Save it as CSV UTF-8.")
         lines = io.StringIO(str(text), newline="").readlines()[: None if complete else -1]
