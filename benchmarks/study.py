@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 import gatewright as gw
-from gatewright.data.channels import default_axis
 from gatewright.data.sample import ArrayStore
+from gatewright.data.sample_axes import default_axis
 from gatewright.formats.fcs.writer import write_sample
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import PlacedGate

@@ -42,3 +42,16 @@ def test_a_marker_on_two_channels_is_settled_by_detector_or_refused():
     assert find_channel(sample, gw.Axis("PE-H", "CD4")) == 1
     with pytest.raises(gw.InputError, match="more than one channel"):
         find_channel(sample, gw.Axis("CD4"))
+
+
+@pytest.mark.parametrize(
+    ("wanted", "present"),
+    [
+        ("FJComp-PE-A", "FJComp-FITC-A"),
+        ("PE-Area", "FITC-Area"),
+        ("PE-Cy5-5-A", "PerCP-Cy5-5-A"),
+    ],
+)
+def test_what_is_left_of_a_detector_without_its_dye_matches_no_other(wanted, present):
+    with pytest.raises(gw.InputError, match="no marker"):
+        find_channel(panel((present,)), gw.Axis(wanted))

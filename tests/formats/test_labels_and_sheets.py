@@ -69,13 +69,14 @@ def test_usual_scales_and_overriding_them(data):
     "text",
     [
         "x,y\n1,0.25\n0,1\n",
+        "x,y\n1,0.25\n\N{MINUS SIGN}0,1\n",
         ",x,y\nx,1,0.25\ny,0,1\n",
         "Matrix of 2 May\n\n;x :: CD3;y :: CD4;\nx :: CD3;100;25,0;\ny :: CD4;0;100;\n",
         '"x","y"\n"1",1,0.25\n"2",0,1\n',
     ],
 )
 def test_a_matrix_reads_the_same_however_it_was_saved(tmp_path, text):
-    (tmp_path / "m.csv").write_text(text)
+    (tmp_path / "m.csv").write_text(text, encoding="utf-8")
     assert read_spillover(tmp_path / "m.csv") == gw.Spillover(
         ("x", "y"), ("x", "y"), ((1, 0.25), (0, 1))
     )
@@ -137,3 +138,11 @@ def test_accents_match_however_they_are_encoded(tmp_path):
     samples = dict.fromkeys(["Zoe\u0308", "b"], pd.DataFrame({"x": [1]}))
     cohort = gw.read_cohort(samples, sheet=tmp_path / "sheet.csv")
     assert cohort.column("site") == dict.fromkeys(samples, "Li\u00e8ge")
+
+
+def test_two_label_tables_beside_a_file_must_agree(flow, tmp_path):
+    (tmp_path / "a.fcs").write_bytes(flow.cohort["flow01"].path.read_bytes())
+    for name, label in (("a.csv", 0), ("a_labels.csv", 1)):
+        pd.DataFrame({"T": [label] * 8000}).to_csv(tmp_path / name, index=False)
+    with pytest.raises(gw.InputError, match="differ in the column 'T'"):
+        gw.read_sample(tmp_path / "a.fcs").annotations["T"]

@@ -101,7 +101,8 @@ def test_each_difference_from_flowjos_own_workspaces_has_a_reason(data, flow, tm
     for scale in scales:
         axes = tuple(replace(axis, transform=scale, compensation=MATRIX) for axis in XY)
         gates = {"p": gw.Gate(TRIANGLE, axes)}
-        roots.append(exported(gates, blobs(0, [(9, 9)]), tmp_path / f"{scale.kind}.wsp")[1])
+        raw = gw.read_cohort(blobs(0, [(9, 9)]), transformed={"*": "none"})
+        roots.append(exported(gates, raw, tmp_path / f"{scale.kind}.wsp")[1])
     gw.export(flow, "wsp", tmp_path / "flow.wsp")
     ours, our_orders = features([*roots, parsed(tmp_path / "flow.wsp")])
     saved = (path for path in data.rglob("*.wsp") if b'version="20.0"' in path.read_bytes()[:200])

@@ -125,7 +125,9 @@ def test_part_of_a_tree_needs_only_its_own_channels(flow):
     gating = model.predict({"flow01": scatter}, populations=["Single cells"])
     assert [population.name for population in gating.strategy] == ["Lymphocytes", "Single cells"]
     assert gating.samples["flow01"].counts[""] == 8000
-    assert model.predict(scatter).failures
+    assert (
+        "no marker" in model.predict(scatter).samples["sample1"].skipped[model.strategy["CD4"].path]
+    )
 
 
 def test_each_new_sample_is_compensated_with_its_own_matrix_or_refused(flow):

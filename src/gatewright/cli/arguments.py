@@ -38,6 +38,14 @@ Scales = Annotated[
 Compensation = Annotated[
     Path | None, Option(metavar="MATRIX.csv", help="A spillover matrix in place of any other.")
 ]
+Transformed = Annotated[
+    list[str] | None,
+    Option(
+        metavar="MARKER=TRANSFORM",
+        help="What was done to a table's values: arcsinh:COFACTOR, logicle:WIDTH, log10 or none. "
+        "'*' is all markers.",
+    ),
+]
 Populations = Annotated[
     list[str] | None,
     Option("--population", metavar="NAME", help="Only this population and those above it."),
@@ -70,7 +78,11 @@ def pairs(given: list[str] | None, option: str) -> dict[str, str]:
 
 
 def open_cohort(
-    samples: list[str], rename: list[str] | None, scale: list[str] | None, compensation: Path | None
+    samples: list[str],
+    rename: list[str] | None,
+    scale: list[str] | None,
+    compensation: Path | None,
+    transformed: list[str] | None = None,
 ) -> "gw.Cohort":
     names, scales = pairs(rename, "--rename"), pairs(scale, "--scale")
     if names or scales:
@@ -78,4 +90,7 @@ def open_cohort(
 
         for name in unmatched([*names, *scales], gw.read_cohort(samples), names.values()):
             say(f"No sample has '{name}', so its --rename or --scale does nothing.")
-    return gw.read_cohort(samples, rename=names, scales=scales, compensation=compensation)
+    declared = pairs(transformed, "--transformed")
+    return gw.read_cohort(
+        samples, rename=names, scales=scales, compensation=compensation, transformed=declared
+    )

@@ -19,6 +19,7 @@ from gatewright.cli.arguments import (
     RunOutput,
     SampleArguments,
     Scales,
+    Transformed,
     open_cohort,
     pairs,
 )
@@ -40,12 +41,13 @@ def apply(
     rename: Rename = None,
     scale: Scales = None,
     compensation: Compensation = None,
+    transformed: Transformed = None,
     pictures: Pictures = False,
 ) -> None:
     """Gate samples with existing gates, exactly as they were drawn, and add them to a run."""
     gw.check_run_folder(output)
     with progress_bars() as progress:
-        cohort = open_cohort(samples, rename, scale, compensation)
+        cohort = open_cohort(samples, rename, scale, compensation, transformed)
         gating = gw.apply(gates, cohort, sheet=metadata, run=output, fresh=fresh, progress=progress)
     _show(gating, output, pictures)
 
@@ -74,6 +76,7 @@ def predict(
     ] = None,
     rename: Rename = None,
     compensation: Compensation = None,
+    transformed: Transformed = None,
     pictures: Pictures = False,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Gate on this Dask scheduler's workers.")
@@ -86,7 +89,7 @@ def predict(
     gw.check_run_folder(output)
     if scheduler:  # What goes wrong there is told once, in our own words.
         logging.getLogger("distributed.client").disabled = True
-    cohort = open_cohort(samples, rename, None, compensation)
+    cohort = open_cohort(samples, rename, None, compensation, transformed)
     with progress_bars() as progress:
         gating = gw.load_model(model).predict(
             cohort,

@@ -59,11 +59,19 @@ def _show_sample(sample: "gw.Sample") -> None:
     if sample.spillover:
         facts.append(f"spillover on {counted(len(sample.spillover.detectors), 'detector')}")
     say(f"{sample.title}: {', '.join(facts)}")
-    rows = [(channel.name, channel.marker, channel.scale.kind) for channel in sample.channels]
-    show_table(
-        ["channel", "marker", "scale"], rows + [(n, "", "labels") for n in sample.annotations]
-    )
+    if sample.spillover_fault:
+        say(f"It cannot be compensated. {sample.spillover_fault}")
+    rows = [(c.name, c.marker, c.scale.kind, _units(c)) for c in sample.channels]
+    labels = [(name, "", "labels", "") for name in sample.annotations]
+    show_table(["channel", "marker", "scale", "values"], [*rows, *labels])
     say("")
+
+
+def _units(channel: "gw.Channel") -> str:
+    if channel.transform == gw.Linear():
+        return "compensated" if channel.compensated else "raw"
+    done = f"{channel.transform.kind} applied" if channel.transform else "undeclared"
+    return f"compensated, {done}" if channel.compensated else done
 
 
 def _show_tree(strategy: "gw.Strategy") -> None:

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import gatewright as gw
-from gatewright.cli.arguments import Compensation, Metadata, Rename, pairs
+from gatewright.cli.arguments import Compensation, Metadata, Rename, Transformed, pairs
 from gatewright.cli.console import say
 
 
@@ -26,6 +26,7 @@ def review(
     metadata: Metadata = None,
     rename: Rename = None,
     compensation: Compensation = None,
+    transformed: Transformed = None,
 ) -> None:
     """Check and correct gates in the browser, worst first, or draw a new tree."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -39,6 +40,7 @@ def review(
             sheet=metadata,
             rename=pairs(rename, "--rename"),
             compensation=compensation,
+            transformed=pairs(transformed, "--transformed"),
         ) as server,
     ):
         say(f"Open {server.address}")

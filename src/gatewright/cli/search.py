@@ -13,6 +13,7 @@ from gatewright.cli.arguments import (
     RunOutput,
     SampleArguments,
     Scales,
+    Transformed,
     open_cohort,
 )
 from gatewright.cli.console import finish, progress_bars, say, show_table
@@ -62,12 +63,13 @@ def find_gates(
     rename: Rename = None,
     scale: Scales = None,
     compensation: Compensation = None,
+    transformed: Transformed = None,
 ) -> None:
     """Find the few gates that isolate a target population."""
     gw.check_run_folder(output, keeps_edits=False)
     with progress_bars() as progress:
         found = gw.find_gates(
-            open_cohort(samples, rename, scale, compensation),
+            open_cohort(samples, rename, scale, compensation, transformed),
             target=target,
             gates=gates,
             parent=parent,

@@ -43,6 +43,8 @@ def show_gating(gating: "gw.Gating") -> None:
     if stored:
         _show_agreement([row for row in rows if row.stored_count is not None])
     show_some(_channel_mapping(gating))
+    show_some(_matches_by_detector(gating))
+    show_some(_compensation_doubts(rows))
     show_skipped({name: each.skipped for name, each in gating.samples.items()})
 
 
@@ -79,17 +81,44 @@ def show_doubts(gating: "gw.Gating") -> None:
 
 def _channel_mapping(gating: "gw.Gating") -> Iterable[str]:
     """Where samples have a marker under another name or on another detector than the tree."""
+    from gatewright.data.channels import counterpart
+
     found: dict[tuple[str, str], dict[str, None]] = {}
     for name, gated in gating.samples.items():
         for path, placed in gated.gates.items():
             usual, own = gating.strategy[path].axes, placed.gate.axes
-            exchanged = [axis.label for axis in usual] == [axis.label for axis in own[::-1]]
+            exchanged = len(usual) == len(own) == 2 and counterpart(usual[0], own) is own[1]
             for a, b in zip(usual, own[::-1] if exchanged else own, strict=False):
                 if a.channel != b.channel or (a.marker and b.marker and a.marker != b.marker):
                     found.setdefault((_described(a), _described(b)), {})[name] = None
     for (usual_name, own_name), names in found.items():
         others = f" and {counted(len(names) - 1, 'other')}" * (len(names) > 1)
         yield f"Matched {usual_name} to {own_name} in {next(iter(names))}{others}."
+
+
+def _matches_by_detector(gating: "gw.Gating") -> Iterable[str]:
+    samples: dict[tuple[str, ...], list[str]] = {}
+    for name, gated in gating.samples.items():
+        if gated.by_detector:
+            samples.setdefault(gated.by_detector, []).append(name)
+    for markers, names in samples.items():
+        yield (
+            f"Matched {some_of(markers)} by detector alone in {some_of(names)}, for lack of marker "
+            "names. If the panel differs, pass --rename DETECTOR=MARKER."
+        )
+
+
+def _compensation_doubts(rows: Iterable["gw.Frequency"]) -> Iterable[str]:
+    from gatewright.data.matrices import NO_MATRIX, UNKNOWN_COMPENSATION
+
+    remedies = {
+        NO_MATRIX: "Give one with --compensation.",
+        UNKNOWN_COMPENSATION: "If it is, make the gates again with --transformed.",
+    }
+    flagged = [row for row in rows if row.flags]
+    for doubt, remedy in remedies.items():
+        if names := dict.fromkeys(row.sample for row in flagged if doubt in row.flags):
+            yield f"Check {some_of(names)}: gates were {doubt}. {remedy}"
 
 
 def _described(axis: "gw.Axis") -> str:

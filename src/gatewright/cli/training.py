@@ -16,6 +16,7 @@ from gatewright.cli.arguments import (
     Rename,
     SampleArguments,
     Scales,
+    Transformed,
     open_cohort,
 )
 from gatewright.cli.console import finish, progress_bars, say, show_table
@@ -36,12 +37,13 @@ def train(
     rename: Rename = None,
     scale: Scales = None,
     compensation: Compensation = None,
+    transformed: Transformed = None,
 ) -> None:
     """Learn a gate tree from gated samples."""
     gw.check_model_folder(output)
     with progress_bars() as progress:
         model = gw.train(
-            open_cohort(samples, rename, scale, compensation),
+            open_cohort(samples, rename, scale, compensation, transformed),
             gates=gates,
             method=method,
             populations=population or (),
@@ -69,9 +71,10 @@ def suggest(
     rename: Rename = None,
     scale: Scales = None,
     compensation: Compensation = None,
+    transformed: Transformed = None,
 ) -> None:
     """Name the samples most worth gating by hand."""
-    cohort = open_cohort(samples, rename, scale, compensation)
+    cohort = open_cohort(samples, rename, scale, compensation, transformed)
     with progress_bars() as progress:
         learned = gw.load_model(model) if model else None
         found = gw.suggest(cohort, gates=gates, model=learned, n=number, progress=progress)

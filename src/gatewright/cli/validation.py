@@ -15,6 +15,7 @@ from gatewright.cli.arguments import (
     Rename,
     SampleArguments,
     Scales,
+    Transformed,
     open_cohort,
 )
 from gatewright.cli.console import finish, progress_bars, say, show_table
@@ -43,11 +44,14 @@ def cross_validate(
     rename: Rename = None,
     scale: Scales = None,
     compensation: Compensation = None,
+    transformed: Transformed = None,
 ) -> None:
     """Score a method on gated samples that it did not see, and say if more examples would help."""
     if output:
         gw.check_run_folder(output, keeps_edits=False)
-    cohort = gw.read_cohort(open_cohort(samples, rename, scale, compensation), sheet=metadata)
+    cohort = gw.read_cohort(
+        open_cohort(samples, rename, scale, compensation, transformed), sheet=metadata
+    )
     with progress_bars() as progress:
         validation = gw.cross_validate(
             cohort,

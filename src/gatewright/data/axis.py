@@ -1,7 +1,7 @@
 """What a gate is drawn on."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from gatewright.data.compensation import Spillover
@@ -41,6 +41,9 @@ class Axis:
         Multiplies stored values in place of the file's own `$PnG` or `$TIMESTEP` scaling.
     ratio
         Makes the axis show the channel divided by another.
+    table_range
+        For a gate drawn on values of undeclared units, where nearly all of them lay. Otherwise
+        the gate is in instrument units. It serves to refuse a sample on another scale.
     """
 
     channel: str
@@ -50,6 +53,7 @@ class Axis:
     limits: tuple[float, float] = UNLIMITED
     gain: float | None = None
     ratio: Ratio | None = None
+    table_range: tuple[float, float] | None = field(default=None, compare=False, repr=False)
 
     @property
     def label(self) -> str:

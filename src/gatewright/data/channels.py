@@ -2,18 +2,23 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from gatewright.data.axis import Axis
-from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError, MissingChannelError, closest
 from gatewright.data.sample import Sample
 
 _ELEMENTS = "Rh|Pd|Cd|In|Sn|Te|I|Xe|Cs|Ba|La|Ce|Pr|Nd|Sm|Eu|Gd|Tb|Dy|Ho|Er|Tm|Yb|Lu|Os|Ir|Pt|Pb|Bi"
-METAL = rf"(?:[12]\d\d(?:{_ELEMENTS})|(?:{_ELEMENTS})[12]\d\d|89Y|Y89)\)?(?:Di|Dd)?"
-_METAL_TAG = re.compile(rf"^{METAL}[ _:-]+(?=\w)|(?<=\w)[ _:(-]+{METAL}\)?$")
+# Early instruments summed a range of masses, as in `CD3(110:114)Dd`.
+_METAL = (
+    rf"(?:[12]\d\d(?:{_ELEMENTS})|(?:{_ELEMENTS})[12]\d\d|89Y|Y89|1\d\d:1\d\d(?=\)D))"
+    r"\)?(?:Di|Dd)?"
+)
+_MASS_CHANNEL = re.compile(rf"{_METAL}|\d\)?D[di]$")
+_COMPENSATED_PREFIX = re.compile(r"(FJ)?Comp[-_.](?=.)", re.IGNORECASE)
+_PULSE = re.compile(r"(.+)[-_. ](A|H|W|Area|Height|Width)", re.IGNORECASE)
+_METAL_TAG = re.compile(rf"^{_METAL}[ _:-]+(?=\w)|(?<=\w)[ _:(-]+{_METAL}\)?$")
 _DYES = (
     r"FITC|PE|APC|PerCP|ECD|H7|PC[57](\.5)?|Cy\d(\.?5)?|Pac(ific)? ?(Blue|Orange)|Texas ?Red"
     r"|(BV|BUV|BB|AF|CF|RB|R|V|Alexa( ?Fluor)?|eFluor|eF|Qdot|Dazzle|Fire|Super ?Bright) ?\d{3}"
@@ -35,14 +40,52 @@ def name_key(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _undyed_key(name: str) -> str:
-    """`CD4 PE-Cy7` is `cd4`. What is left of a detector's name, such as `PE-A`, is no marker."""
-    key = name_key(_DYE_TAG.sub(" ", name).strip(" -_"))
+    """`CD4 PE-Cy7` is `cd4`. What is left of a detector's name, as of `PE-Area`, is no marker."""
+    name = without_prefix(name)
+    is_detector = _DYE_TAG.match(name) and _PULSE.fullmatch(name)
+    key = "" if is_detector else name_key(_DYE_TAG.sub(" ", name).strip(" -_"))
     return key if len(key) > 1 else name_key(name)
 
 
 def _ascii_key(name: str) -> str:
     """Version 0.2.0 could not read Latin-1 letters, and its runs and models have such names."""
     return name_key(name.encode("ascii", errors="ignore").decode())
+
+
+@lru_cache(maxsize=4096)
+def is_mass(name: str) -> bool:
+    """Whether a channel counts ions."""
+    return bool(_MASS_CHANNEL.search(name))
+
+
+@lru_cache(maxsize=4096)
+def has_compensated_name(name: str) -> bool:
+    """Whether a channel is named as FlowJo names one that it exports compensated."""
+    return bool(_COMPENSATED_PREFIX.match(name))
+
+
+def without_prefix(name: str) -> str:
+    """`FJComp-PE-A` is `PE-A`."""
+    prefix = _COMPENSATED_PREFIX.match(name)
+    return name[prefix.end() :] if prefix else name
+
+
+@lru_cache(maxsize=4096)
+def detector_key(name: str) -> str:
+    """`name_key` of the detector, whether or not its channel is compensated."""
+    return name_key(without_prefix(name))
+
+
+@lru_cache(maxsize=4096)
+def split_pulse(name: str) -> tuple[str, str]:
+    """A detector's key, and the measure of its pulse if any: `PE-Area` is `pe` and `a`."""
+    parts = _PULSE.fullmatch(name)
+    return (detector_key(parts[1]), parts[2][0].lower()) if parts else (detector_key(name), "")
+
+
+def is_named_as(name: str, marker: str) -> bool:
+    """Whether a channel's own name is the marker's, as in most tables."""
+    return _undyed_key(name) == _undyed_key(marker)
 
 
 def is_time(name: str) -> bool:
@@ -63,11 +106,20 @@ def _channels_for(
         return [i for i, (name, own) in enumerate(names) if wanted in (key(name), key(own or name))]
 
     on_detector = [i for i, (name, _) in enumerate(names) if name_key(name) == name_key(channel)]
+    on_detector = on_detector or [
+        i for i, (name, _) in enumerate(names) if detector_key(name) == detector_key(channel)
+    ]
     found = called(name_key) or called(_undyed_key)
     if not found and _UNREAD_LETTER in label:
         found = called(_ascii_key)
-    found = found or [index for index in on_detector if not names[index][1]]
+    found = found or [i for i in on_detector if not names[i][1] or label == channel]
     found = [index for index in found if index in on_detector] or found
+    detector, pulse = split_pulse(channel)
+    if pulse:  # A detector's area and height often share a marker, and are not the same values.
+        parts = {index: split_pulse(names[index][0]) for index in found}
+        found = [i for i in found if parts[i][1] == pulse] or [
+            i for i in found if parts[i][0] != detector or not parts[i][1]
+        ]
     return [index for index in found if names[index][0] == channel] or found, on_detector
 
 
@@ -90,6 +142,11 @@ def find_channel(sample: Sample, axis: Axis) -> int:
             f"{sample.title} has text, not numbers, in the column '{axis.label}'. Save plain "
             "numbers, with one kind of decimal mark and no thousands separators."
         )
+    if not on_detector and any(name_key(each.marker) == name_key(axis.label) for each in channels):
+        raise MissingChannelError(
+            f"{sample.title} has '{axis.label}', but not its channel '{axis.channel}'. Export the "
+            "file with all of its channels."
+        )
     labels = [channels[index].label for index in on_detector]
     guess = labels[0] if labels else closest(axis.label, (channel.label for channel in channels))
     remedy = (
@@ -108,40 +165,12 @@ def same_channel(a: Axis, b: Axis) -> bool:
     return bool(set(map(_undyed_key, names[0])) & set(map(_undyed_key, names[1])))
 
 
-def is_unmixed(axis: Axis) -> bool:
-    """Whether the axis is a spectral matrix's fluorochrome, and so no channel of the file."""
-    matrix = axis.compensation
-    return isinstance(matrix, Spillover) and axis.channel in {*matrix.sources} - {*matrix.detectors}
-
-
-def with_given_matrix(sample: Sample, axis: Axis) -> Axis:
-    """The axis with the matrix that the user gave for the sample, if it takes one."""
-    given = sample.adjustments.spillover
-    return replace(axis, compensation=given) if axis.compensation and given else axis
-
-
-def resolve_axis(sample: Sample, axis: Axis) -> Axis:
-    """The axis by this sample's names, and with the matrix that the user gave for it, if any."""
-    axis = with_given_matrix(sample, axis)
-    if is_unmixed(axis):
-        return axis
-    channel = sample.channels[find_channel(sample, axis)]
-    return replace(axis, channel=channel.name, marker=channel.marker or axis.marker)
-
-
-def respell_matrix(sample: Sample, matrix: Spillover) -> Spillover:
-    """The matrix by the sample's names. FlowJo writes `670/30-A` as `670_30-A`."""
-    spelled = {name_key(channel.name): channel.name for channel in sample.channels}
-    sources, detectors = (
-        tuple(spelled.get(name_key(name), name) for name in names)
-        for names in (matrix.sources, matrix.detectors)
+def counterpart(axis: Axis, others: Iterable[Axis]) -> Axis | None:
+    """The one of another sample's axes that shows the same. Area and height may share a marker."""
+    alike = [each for each in others if same_channel(axis, each)]
+    pulse = split_pulse(axis.channel)[1]
+    return max(
+        alike,
+        key=lambda each: (each.channel == axis.channel, split_pulse(each.channel)[1] == pulse),
+        default=None,
     )
-    same = (sources, detectors) == (matrix.sources, matrix.detectors)
-    return matrix if same else replace(matrix, sources=sources, detectors=detectors)
-
-
-def default_axis(sample: Sample, index: int) -> Axis:
-    """A channel on its own scale, compensated if the sample's matrix covers it."""
-    channel, matrix = sample.channels[index], sample.spillover
-    covered = matrix is not None and name_key(channel.name) in map(name_key, matrix.sources)
-    return Axis(channel.name, channel.marker, channel.scale, "file" if covered else None)

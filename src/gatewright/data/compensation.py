@@ -8,6 +8,9 @@ import numpy as np
 from gatewright.data.arrays import Floats
 from gatewright.data.errors import InputError
 
+# Allows for rounding. An inverted matrix, or one with shuffled rows, is further off.
+_DIAGONAL_TOLERANCE = 0.01
+
 
 @dataclass(frozen=True, repr=False)
 class Spillover:
@@ -27,6 +30,29 @@ class Spillover:
             raise InputError("A spillover matrix needs a row per source and a column per detector.")
         if not np.isfinite(self.rows).all():
             raise InputError("A spillover matrix holds a value that is not a finite number.")
+
+    @classmethod
+    def square(cls, detectors: tuple[str, ...], values: Floats) -> "Spillover":
+        """From a row per detector, in fractions or in percent, as its diagonal shows."""
+        diagonal = values.diagonal()
+        unit = 100 if abs(diagonal[0] - 100) < 50 else 1
+        for name, value in zip(detectors, diagonal.tolist(), strict=True):
+            if not abs(value / unit - 1) <= _DIAGONAL_TOLERANCE:
+                raise InputError(
+                    f"Its diagonal has {value:g} for '{name}', where spillover has {unit}."
+                )
+        return cls(detectors, detectors, tuple(map(tuple, (values / unit).tolist())))
+
+    def check_diagonal(self) -> None:
+        """Refuse a dye that gives its own detector no light, as in a table of what to subtract."""
+        for name, row in zip(self.sources, self.rows, strict=True):
+            if name in self.detectors and row[self.detectors.index(name)] <= 0:
+                raise InputError(f"The matrix's diagonal needs a 1 for '{name}'.")
+
+    @cached_property
+    def is_identity(self) -> bool:
+        """Whether the matrix changes nothing. Spectral instruments store such a one."""
+        return self.sources == self.detectors and np.array_equal(self.rows, np.eye(len(self.rows)))
 
     @cached_property
     def unmixing(self) -> Floats:

@@ -7,8 +7,9 @@ from numpy.typing import DTypeLike
 
 from gatewright.data.arrays import Floats, Indices
 from gatewright.data.axis import UNLIMITED, Axis
-from gatewright.data.channels import find_channel, is_unmixed, name_key
+from gatewright.data.channels import find_channel
 from gatewright.data.errors import InputError, MissingChannelError
+from gatewright.data.matrices import unmixing_weights
 from gatewright.data.sample import Sample
 from gatewright.data.transforms import UNCHANGED
 from gatewright.data.weighted_sums import weighted_sums
@@ -26,6 +27,7 @@ class Positions:
     def __init__(self, sample: Sample, *, finite: bool = True) -> None:
         self._sample, self._finite = sample, finite
         self._weights: dict[Axis, Floats] = {}
+        self._rows = None if sample.has_curved_channels else sample.store.float_rows
 
     def read(self, axes: Sequence[Axis], events: Indices, dtype: DTypeLike = float) -> Floats:
         """Axes by events, in display units."""
@@ -59,7 +61,7 @@ class Positions:
         if (weights := self._weights.get(axis)) is None:
             channels = self._sample.channels
             weights = np.zeros(len(channels))
-            for column, weight in _unmixing_weights(self._sample, axis).items():
+            for column, weight in unmixing_weights(self._sample, axis).items():
                 weights[column] = weight * (
                     channels[column].gain if axis.gain is None else axis.gain
                 )
@@ -67,7 +69,7 @@ class Positions:
         return weights
 
     def _mixed(self, weights: Floats, events: Indices) -> Floats:
-        if (rows := self._sample.store.float_rows) is not None:
+        if (rows := self._rows) is not None:
             mixed = weighted_sums(
                 rows if rows.dtype.isnative else rows.view(np.uint32), events, weights
             )
@@ -89,7 +91,7 @@ class Positions:
         chosen = slice(int(events[0]), int(events[-1]) + 1) if is_run else events.astype(np.intp)
         for row, column in enumerate(columns):
             block[row] = sample.store.column(column, chosen)
-            if sample.channels[column].log_step:
+            if sample.channels[column].is_curved:
                 block[row] = sample.channels[column].linearise(block[row])
         if self._finite and not np.isfinite(block).all():
             row, event = np.argwhere(~np.isfinite(block))[0]
@@ -113,34 +115,9 @@ def missing_channel(sample: Sample, axes: Iterable[Axis]) -> str:
     """Why the sample has no values on one of these axes. Empty if it has on all."""
     try:
         for axis in axes:
-            _unmixing_weights(sample, axis)
+            unmixing_weights(sample, axis)
             if axis.ratio:
                 find_channel(sample, Axis(axis.ratio.denominator))
     except MissingChannelError as error:
         return str(error)
     return ""
-
-
-def _unmixing_weights(sample: Sample, axis: Axis) -> dict[int, float]:
-    matrix = sample.spillover if isinstance(axis.compensation, str) else axis.compensation
-    if matrix is None:
-        return {find_channel(sample, axis): 1.0}
-    sources = [name_key(source) for source in matrix.sources]
-    source = name_key(axis.channel)
-    if not is_unmixed(axis):
-        column = find_channel(sample, axis)
-        source = name_key(sample.channels[column].name)
-        if source not in sources:
-            return {column: 1.0}
-    columns = {name_key(channel.name): index for index, channel in enumerate(sample.channels)}
-    if missing := [name for name in matrix.detectors if name_key(name) not in columns]:
-        raise MissingChannelError(
-            f"{sample.title} lacks the detector '{missing[0]}', which compensating "
-            f"'{axis.label}' needs. Export the file with all of its channels."
-        )
-    try:
-        weights = matrix.unmixing[sources.index(source)]
-    except InputError as error:
-        raise InputError(f"{sample.title}: {error}") from error
-    pairs = zip(matrix.detectors, weights.tolist(), strict=True)
-    return {columns[name_key(name)]: weight for name, weight in pairs}

@@ -34,6 +34,11 @@ class Channel:
         A log amplifier's stored value `v` stands for `log_start * 10 ** (v * log_step)`.
     scale
         How the channel is shown where no gate says.
+    transform
+        What was done to instrument units to give the stored values, and is undone on reading.
+        `None` if that is unknown, as in a table; its values are then taken as they are.
+    compensated
+        Whether the stored values are compensated already. `None` if that is unknown.
     """
 
     name: str
@@ -42,27 +47,42 @@ class Channel:
     log_step: float = 0.0
     log_start: float = 1.0
     scale: Transform = UNCHANGED
+    transform: Transform | None = UNCHANGED
+    compensated: bool | None = False
 
     @property
     def label(self) -> str:
         return self.marker or self.name
 
+    @property
+    def is_curved(self) -> bool:
+        """Whether it takes more than a gain to give instrument units."""
+        return bool(self.log_step) or self.transform not in (None, UNCHANGED)
+
     def linearise(self, stored: Floats) -> Floats:
+        """Undo a log amplifier or a known transform."""
+        if self.transform and self.transform != UNCHANGED:
+            return self.transform.inverse(stored)
+        return self.undo_amplifier(stored)
+
+    def undo_amplifier(self, stored: Floats) -> Floats:
         """Undo a log amplifier, if the channel has one."""
         return self.log_start * 10 ** (stored * self.log_step) if self.log_step else stored
 
 
 @dataclass(frozen=True)
 class Adjustments:
-    """What a user says about samples: new marker names, scales, and a matrix in place of theirs."""
+    """What a user says about samples: marker names, scales, a matrix, and their transforms."""
 
     rename: Mapping[str, str] = field(default_factory=dict)
     scales: Mapping[str, Transform] = field(default_factory=dict)
     spillover: Spillover | None = None
+    transformed: Mapping[str, Transform] = field(default_factory=dict)
 
     def then(self, later: "Adjustments") -> "Adjustments":
         rename, scales = {**self.rename, **later.rename}, {**self.scales, **later.scales}
-        return Adjustments(rename, scales, later.spillover or self.spillover)
+        transformed = {**self.transformed, **later.transformed}
+        return Adjustments(rename, scales, later.spillover or self.spillover, transformed)
 
 
 @dataclass(frozen=True)
@@ -109,7 +129,9 @@ class Sample:
     Attributes
     ----------
     spillover
-        The file's own matrix, if it has one.
+        The file's own matrix if it has a usable one, or the user's in its place.
+    spillover_fault
+        Why the matrix that it should have cannot be used. Gates that need it are refused.
     annotations
         Columns that are no channels, with a value per event: a table's text, an AnnData's `obs`,
         or the table beside an FCS file.
@@ -124,6 +146,7 @@ class Sample:
     dataset: int = 0
     adjustments: Adjustments = field(default_factory=Adjustments)
     annotations: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    spillover_fault: str = ""
 
     def __len__(self) -> int:
         return len(self.store)
@@ -142,15 +165,28 @@ class Sample:
         return tuple((channel.name, channel.marker) for channel in self.channels)
 
     @cached_property
+    def has_curved_channels(self) -> bool:
+        return any(channel.is_curved for channel in self.channels)
+
+    @cached_property
     def acquisition(self) -> Acquisition:
         """What tells this sample from others of its name."""
         events = probed_events(len(self))
-        if (rows := self.store.float_rows) is not None:
-            with np.errstate(all="ignore"):
-                values = (rows[events] * np.array([each.gain for each in self.channels])).T
-        else:
-            values = np.array([self.values(index, events) for index in range(len(self.channels))])
+        with np.errstate(all="ignore"):
+            gains = np.array([each.gain for each in self.channels])
+            values = (self.exported_rows(events) * gains).T
         return Acquisition.from_keywords(len(self), self.keywords, fingerprint_of(values))
+
+    def exported_rows(self, events: slice | Indices) -> NDArray[np.float32]:
+        """Events by channels as our FCS export stores them. No declaration changes them."""
+        if (rows := self.store.float_rows) is not None:
+            return rows[events]
+        with np.errstate(all="ignore"):
+            columns = [
+                channel.undo_amplifier(self.store.column(index, events).astype(float))
+                for index, channel in enumerate(self.channels)
+            ]
+            return np.array(columns, np.float32).T
 
     @property
     def title(self) -> str:

@@ -1,8 +1,9 @@
 """The scale on which a channel is shown when no gate file says."""
 
 import re
+from functools import lru_cache
 
-from gatewright.data.channels import METAL, is_time
+from gatewright.data.channels import is_mass, is_time, without_prefix
 from gatewright.data.errors import InputError
 from gatewright.data.transforms import Arcsinh, Biex, Linear, Log, Logicle, Transform
 
@@ -16,14 +17,20 @@ _NOT_A_MARKER = re.compile(
 _TRANSFORMED_RANGE = 100
 
 
+@lru_cache(maxsize=4096)
 def is_marker_channel(name: str) -> bool:
     """False for time, scatter, event numbers and pulse shapes."""
-    return not (is_time(name) or _NOT_A_MARKER.match(name))
+    return not (is_time(name) or _NOT_A_MARKER.match(without_prefix(name)))
+
+
+def is_transformed_range(name: str, top: float) -> bool:
+    """Whether a channel's range is too small for raw fluorescence."""
+    return top <= _TRANSFORMED_RANGE and is_marker_channel(name) and not is_mass(name)
 
 
 def default_scale(name: str, top: float) -> Transform:
     """Arcsinh for a metal, logicle for fluorescence, and else linear, up to the range's `top`."""
-    if re.search(METAL, name):
+    if is_mass(name):
         return Arcsinh.with_cofactor(MASS_COFACTOR)
     if is_marker_channel(name) and top > _TRANSFORMED_RANGE:
         return Logicle(top, width=1)
@@ -33,6 +40,8 @@ def default_scale(name: str, top: float) -> Transform:
 def named_scale(text: str) -> Transform:
     """A scale as typed: `linear`, `log`, `arcsinh:COFACTOR`, `logicle:WIDTH` or `biex:BASIS`."""
     kind, _, argument = text.casefold().replace(" ", "").partition(":")
+    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", argument):
+        raise InputError(f"The comma in '{text}' may mark decimals or thousands. Leave it out.")
     try:
         match kind, float(argument.replace(",", ".")) if argument else None:
             case "linear" | "none", None:

@@ -36,6 +36,7 @@ class StoredAxis(Record):
     limits: tuple[float, float]
     gain: float | None
     ratio: Ratio | None
+    table_range: tuple[float, float] | None = None
 
 
 class StoredGate(Record):

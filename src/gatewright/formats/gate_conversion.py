@@ -10,9 +10,10 @@ from shapely.geometry.base import BaseGeometry
 
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import UNLIMITED, Axis
-from gatewright.data.channels import find_channel, is_unmixed, respell_matrix
+from gatewright.data.channels import find_channel
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
+from gatewright.data.matrices import applied_matrix, is_unmixed
 from gatewright.data.sample import Sample
 from gatewright.data.transforms import Linear
 from gatewright.gates.gate import Gate
@@ -33,8 +34,7 @@ def gain_of(axis: Axis, sample: Sample) -> float:
 
 def matrix_for(axis: Axis, sample: Sample, *, scaled: bool) -> Spillover | None:
     """The axis's matrix, for values that are `scaled` by the file's gains, or are as stored."""
-    matrix = sample.spillover if isinstance(axis.compensation, str) else axis.compensation
-    matrix = matrix and respell_matrix(sample, matrix)
+    matrix = applied_matrix(sample, axis)
     if matrix is None or scaled == (axis.gain is None):
         return matrix
     by_name = {channel.name: channel.gain for channel in sample.channels}

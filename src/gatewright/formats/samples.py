@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from gatewright.data.adjustments import adjust_sample
+from gatewright.data.adjustments import ALL_MARKERS, adjust_sample, unmatched
 from gatewright.data.cohort import Cohort
 from gatewright.data.compensation import Spillover
-from gatewright.data.errors import InputError
+from gatewright.data.errors import InputError, suggestion
 from gatewright.data.names import TABLE, sample_name
 from gatewright.data.sample import Adjustments, Sample, SampleFile
 from gatewright.data.scales import named_scale
 from gatewright.data.transforms import Transform
+from gatewright.data.units import named_transform
 from gatewright.formats.fcs.reader import read_fcs
 from gatewright.formats.sample_names import find_files, name_files
 from gatewright.formats.spillover import read_spillover
@@ -87,6 +88,7 @@ def read_cohort(
     rename: Mapping[str, str] | None = None,
     scales: Mapping[str, Transform | str] | None = None,
     compensation: Spillover | FilePath | None = None,
+    transformed: Mapping[str, Transform | str] | None = None,
     sheet: FilePath | None = None,
 ) -> Cohort:
     """Gather samples without reading their events.
@@ -101,14 +103,24 @@ def read_cohort(
         Scales such as `"arcsinh:5"`, by marker or channel; `"*"` stands for all markers. They
         serve where the gates bring no scale of their own.
     compensation
-        A spillover matrix, or a table of one, in place of any other.
+        A spillover matrix, or a table of one, in place of any other. Its headings are
+        detectors, with or without `-A`, or markers.
+    transformed
+        What was done to the stored values, by marker or channel; `"*"` stands for all markers:
+        `"arcsinh:COFACTOR"`, `"logicle:WIDTH"` (from 0 to 1), `"log10"`, or `"none"` for raw
+        values. It is undone on reading, so that gates carry over between tables and FCS files.
+        Such values count as compensated, unless `compensation` is given.
     sheet
         A sample sheet.
     """
     if not (compensation is None or isinstance(compensation, Spillover)):
         compensation = read_spillover(Path(compensation))
     parsed = {n: named_scale(s) if isinstance(s, str) else s for n, s in (scales or {}).items()}
-    adjustments = Adjustments(rename or {}, parsed, compensation)
+    declared = {
+        name: named_transform(each) if isinstance(each, str) else each
+        for name, each in (transformed or {}).items()
+    }
+    adjustments = Adjustments(rename or {}, parsed, compensation, declared)
     sources: dict[str, Sample | SampleFile] = {}
     for name, source in _named_sources(samples):
         if name in sources:
@@ -120,7 +132,17 @@ def read_cohort(
     if not sources:
         raise InputError("No samples were given.")
     cohort = Cohort(sources, open_sample, samples.sheet if isinstance(samples, Cohort) else {})
+    if declared.keys() - {ALL_MARKERS}:
+        _refuse_unknown_names(declared, cohort)
     return cohort.with_sheet(read_sample_sheet(Path(sheet), cohort.paths)) if sheet else cohort
+
+
+def _refuse_unknown_names(declared: Iterable[str], cohort: Cohort) -> None:
+    """A misspelled marker would leave its values in other units than the user believes."""
+    if names := unmatched(declared, cohort, ()):
+        first = next(iter(cohort.values()))
+        hint = suggestion(names[0], (channel.label for channel in first.channels))
+        raise InputError(f"No sample has '{names[0]}', whose transform was declared.{hint}")
 
 
 def _named_sources(samples: Samples) -> Iterable[tuple[str, "SampleFile | SampleLike"]]:
@@ -154,8 +176,18 @@ class _LabelsBeside(Mapping[str, NDArray[Any]]):
     def _columns(self) -> dict[str, NDArray[Any]]:
         stems = (sample_name(self._fcs.name), self._fcs.name)
         paths = (self._fcs.with_name(s + end) for s in stems for end in _LABEL_TABLE_ENDINGS)
-        if (path := next(filter(Path.is_file, paths), None)) is None:
-            return {}
+        columns: dict[str, NDArray[Any]] = {}
+        for path in filter(Path.is_file, paths):
+            for heading, values in self._read(path).items():
+                earlier = columns.setdefault(heading, values)
+                if earlier is not values and (earlier.astype(str) != values.astype(str)).any():
+                    raise InputError(
+                        f"{path.name} and another table beside {self._fcs.name} differ in the "
+                        f"column '{heading}'. Remove the one that is not meant."
+                    )
+        return columns
+
+    def _read(self, path: Path) -> dict[str, NDArray[Any]]:
         from gatewright.formats.tables.events import read_columns
 
         columns = dict(read_columns(path))

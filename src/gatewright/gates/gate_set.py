@@ -10,12 +10,14 @@ from gatewright.data.cohort import Cohort
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
 from gatewright.data.matching import Identity, Matcher
+from gatewright.data.matrices import refuse_unused_matrix
 from gatewright.data.names import are_other_batches
 from gatewright.data.sample import Sample
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import GatedSample, PlacedGate, counts_agree
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import Strategy
+from gatewright.gates.unit_check import refuse_other_units
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,11 +154,15 @@ class GateSet:
                 f"{'' if listed else self._about_namesake(sample)} Gate it there, leave it out, "
                 "or use `train` and `predict` to gate new samples."
             )
-        return tree.resolved_for(sample)
+        tree = tree.resolved_for(sample)
+        is_own = bool(listed and listed.acquisition.has_same_events(sample.acquisition))
+        refuse_other_units(sample, [each.gate for each in tree.gates.values()], is_own=is_own)
+        return tree
 
     def gate(self, sample: Sample, *, own_only: bool = False) -> tuple[Strategy, GatedSample]:
         """Gate a sample with the gates that the file has for it, where it has their channels."""
         tree = self.tree_for(sample, or_template=not own_only).without_missing_channels(sample)
+        refuse_unused_matrix(sample, (axis for each in tree.strategy for axis in each.axes))
         gated = GatedSample.from_membership(tree.gates, tree.membership(sample), tree.skipped)
         return tree.strategy, gated
 

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from gatewright.data.axis import Axis
-from gatewright.data.channels import find_channel, is_time, resolve_axis
+from gatewright.data.channels import find_channel, is_time
 from gatewright.data.errors import InputError, MissingChannelError
+from gatewright.data.matrices import NO_MATRIX, UNKNOWN_COMPENSATION, matrix_doubt
 from gatewright.data.positions import missing_channel
 from gatewright.data.sample import Sample
+from gatewright.data.sample_axes import resolve_axis
 from gatewright.data.transforms import Linear, Symmetric
 from gatewright.gates.gate import Gate
 from gatewright.gates.gating import GatedSample, PlacedGate
@@ -85,9 +87,17 @@ class GateTree:
                 return resolve_axis(sample, axis)
             return axis
 
+        @cache
+        def doubt(axis: Axis) -> str:
+            with contextlib.suppress(InputError):
+                return matrix_doubt(sample, axis)
+            return ""
+
         def rebound(placed: PlacedGate) -> PlacedGate:
             gate = replace(placed.gate, axes=tuple(map(own, placed.gate.axes)))
-            flags = placed.flags
+            # Those of the sample that the gates came from say nothing about this one.
+            flags = tuple(f for f in placed.flags if f not in (NO_MATRIX, UNKNOWN_COMPENSATION))
+            flags += tuple(filter(None, dict.fromkeys(map(doubt, gate.axes))))
             if _lacks_seconds(gate, sample) and TIME_IN_TICKS not in flags:
                 flags += (TIME_IN_TICKS,)
             return replace(placed, gate=_on_usual_scales(gate, sample), flags=flags)
@@ -106,7 +116,10 @@ def missing_branches(
 
     @cache
     def reason(axis: Axis) -> str:
-        return missing_channel(sample, [resolve(axis)])
+        try:
+            return missing_channel(sample, [resolve(axis)])
+        except MissingChannelError as error:
+            return str(error)
 
     lacking = {p.path: why for p in strategy for why in map(reason, p.axes[::-1]) if why}
     missing = strategy.with_dependents(lacking)

@@ -8,9 +8,11 @@ from gatewright.data.acquisition import Acquisition
 from gatewright.data.arrays import Mask
 from gatewright.data.axis import Compensation
 from gatewright.data.cohort import Cohort, Result
+from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError, NotFoundError, suggestion
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
+from gatewright.data.sample_axes import matched_by_detector
 from gatewright.data.sheet import Sheet
 from gatewright.gates.gate import Gate
 from gatewright.gates.membership import Membership
@@ -95,13 +97,15 @@ class GatedSample:
     """One sample's gates and counts, by population path. `counts[ROOT]` is all of its events.
 
     `skipped` says why a population, and so its branch, has no gate. `acquisition` identifies the
-    events that were counted.
+    events that were counted. `by_detector` has the markers that the file does not name, and that
+    were taken to be on the gates' detectors.
     """
 
     gates: Mapping[str, PlacedGate]
     counts: Mapping[str, int]
     skipped: Mapping[str, str] = field(default_factory=dict)
     acquisition: Acquisition = field(default_factory=Acquisition, compare=False, repr=False)
+    by_detector: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def reviewed(self) -> bool:
@@ -112,10 +116,10 @@ class GatedSample:
         return {path: placed.gate for path, placed in self.gates.items()}
 
     @property
-    def compensations(self) -> list[Compensation]:
-        """That of each of its gates' compensated axes."""
+    def compensation(self) -> Compensation:
+        """The matrix that its gates use, or else the file's own."""
         axes = (axis for placed in self.gates.values() for axis in placed.gate.axes)
-        return [axis.compensation for axis in axes if axis.compensation]
+        return next((a.compensation for a in axes if isinstance(a.compensation, Spillover)), "file")
 
     @classmethod
     def from_membership(
@@ -125,7 +129,10 @@ class GatedSample:
         skipped: Mapping[str, str] | None = None,
     ) -> "GatedSample":
         counts = {path: membership.count(path) for path in (ROOT, *gates)}
-        return cls(gates, counts, skipped or {}, membership.sample.acquisition)
+        sample = membership.sample
+        axes = (axis for placed in gates.values() for axis in placed.gate.axes)
+        assumed = dict.fromkeys(axis.marker for axis in matched_by_detector(sample, axes))
+        return cls(gates, counts, skipped or {}, sample.acquisition, tuple(assumed))
 
 
 class Frequency(NamedTuple):

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from gatewright.data.arrays import Mask
 from gatewright.data.axis import Axis
-from gatewright.data.channels import default_axis, find_channel
+from gatewright.data.channels import find_channel
 from gatewright.data.errors import InputError, suggestion
 from gatewright.data.sample import ALL_EVENTS, Sample
+from gatewright.data.sample_axes import default_axis
 from gatewright.gates.membership import Membership
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import Population, Strategy

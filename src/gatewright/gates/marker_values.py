@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gatewright.data.arrays import Floats
-from gatewright.data.axis import Axis, Compensation
+from gatewright.data.axis import Axis
 from gatewright.data.channels import name_key
 from gatewright.data.compensation import Spillover
 from gatewright.data.positions import Positions
@@ -23,7 +23,7 @@ def marker_axes(
     sample: Sample, gated: GatedSample, only: Sequence[Channel] = ()
 ) -> dict[str, Axis]:
     """All channels, or `only` some, in instrument units, by marker where that is unique."""
-    compensation: Compensation = next(iter(gated.compensations), "file")
+    compensation = gated.compensation
     uses = Counter(channel.label for channel in sample.channels)
     axes = {
         channel.label if uses[channel.label] == 1 else channel.name: Axis(

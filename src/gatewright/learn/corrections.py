@@ -164,7 +164,7 @@ def _listed(gating: Gating, name: str, settled: set[str]) -> ListedSample:
         tree = GateTree.within(gating.strategy, gated)
         return replace(tree, skipped={}, unchecked=frozenset(tree.gates.keys() - settled))
 
-    matrix = next((each for each in gated.compensations if isinstance(each, Spillover)), None)
+    matrix = gated.compensation if isinstance(gated.compensation, Spillover) else None
     return ListedSample(
         str(file.path) if file else "", read_tree, (name,), gated.acquisition, matrix
     )

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from gatewright.data.axis import Axis
 from gatewright.gates.gate import Gate
 from gatewright.gates.provenance import Provenance
+from gatewright.gates.scale_check import Spread
 from gatewright.gates.strategy import Strategy
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.methods.registry import Method
 from gatewright.learn.plot_model import PlotModel
-from gatewright.learn.scale_check import Spread
 
 
 @dataclass(frozen=True, eq=False, repr=False)

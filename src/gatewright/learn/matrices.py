@@ -1,11 +1,10 @@
-"""Which spillover matrix a model uses on a sample."""
+"""The matrices that a model's workspace assigned to particular samples."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from gatewright.data.axis import Axis, Compensation
-from gatewright.data.channels import respell_matrix
+from gatewright.data.axis import Axis
 from gatewright.data.cohort import Cohort
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
@@ -51,11 +50,6 @@ class Matrices:
                 f"{sample.title} is not in the workspace, whose examples have different "
                 "compensation matrices. Add it there, or give its matrix with --compensation."
             )
-        if sample.spillover is None and any(axis.compensation == "file" for axis in compensated):
-            raise InputError(
-                f"{sample.title} has no spillover matrix, and the examples were compensated with "
-                "their own. Export it with its matrix, or give one with --compensation."
-            )
         return bound
 
     def _assigned_to(self, sample: Sample) -> Spillover | None:
@@ -70,16 +64,3 @@ class Matrices:
     @cached_property
     def _matcher(self) -> Matcher[Spillover]:
         return Matcher(self.assigned, "the workspace", self.cohort)
-
-
-def in_general(compensation: Compensation, sample: Sample) -> Compensation:
-    """`"file"` for a matrix that is just the sample's own, so that others will use theirs."""
-    own = sample.spillover
-    if compensation and sample.adjustments.spillover:
-        return sample.adjustments.spillover
-    if compensation == "file":
-        return "file" if own else None
-    if isinstance(compensation, Spillover) and own:
-        ours, theirs = (respell_matrix(sample, matrix) for matrix in (own, compensation))
-        return "file" if ours.is_close_to(theirs) else compensation
-    return compensation

@@ -7,22 +7,25 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, subsample
 from gatewright.data.axis import Axis
-from gatewright.data.channels import resolve_axis, with_given_matrix
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
+from gatewright.data.matrices import matrix_doubt, refuse_missing_matrix, refuse_unused_matrix
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
+from gatewright.data.sample_axes import resolve_axis
 from gatewright.gates.gate_tree import missing_branches
 from gatewright.gates.gating import GatedSample, PlacedGate
 from gatewright.gates.membership import Membership
+from gatewright.gates.scale_check import Spread, refuse_constant, refuse_other_scale
 from gatewright.gates.share import EVERY_POPULATION, Share
 from gatewright.gates.strategy import ROOT, Plot, Strategy
+from gatewright.gates.unit_check import refuse_redeclared
 from gatewright.learn.confidence import score_in_tree
 from gatewright.learn.examples.plot_histograms import MAX_BINNED_EVENTS
+from gatewright.learn.exchanged_markers import exchanged_markers
 from gatewright.learn.learned_tree import LearnedTree
 from gatewright.learn.methods.registry import METHODS
 from gatewright.learn.plot_model import Placement, PlotModel
-from gatewright.learn.scale_check import Spread, refuse_constant, refuse_other_scale
 from gatewright.runs.job import JobResult
 from gatewright.runs.kept_gates import KeptGates
 
@@ -50,12 +53,30 @@ class Predictor:
     def gate(self, sample: Sample) -> JobResult:
         """Gate the branches that the sample has the channels for."""
         bound = self._matrices.bind((a for plot in self._strategy.plots for a in plot.axes), sample)
-        skipped = missing_branches(
-            self._strategy, sample, lambda axis: with_given_matrix(sample, bound[axis])
-        )
+        skipped = missing_branches(self._strategy, sample, lambda a: resolve_axis(sample, bound[a]))
         strategy = self._strategy.without(skipped) if skipped else self._strategy
         gates, view = self._descend(sample, strategy)
+        refuse_unused_matrix(sample, (axis for each in gates.values() for axis in each.gate.axes))
+        refuse_redeclared(sample, (each.gate for each in gates.values() if each.reviewed))
+        doubts = self._doubts(view, strategy)
+        for path, placed in gates.items():
+            found = filter(None, dict.fromkeys(map(doubts.get, strategy[path].axes)))
+            if (flags := tuple(found)) and not placed.reviewed:
+                score = round((placed.confidence or 0) / 2, 3)
+                gates[path] = replace(placed, confidence=score, flags=flags + placed.flags)
         return JobResult(GatedSample.from_membership(gates, view.membership, skipped))
+
+    def _doubts(self, view: "_View", strategy: Strategy) -> dict[Axis, str]:
+        """Why a gated sample's values on any axis may not be what the examples' were."""
+        sample = view.membership.sample
+
+        def gate_again(axes: Mapping[Axis, Axis], paths: list[str]) -> Membership:
+            other = _View(self._model, sample, axes)
+            self._place(other, strategy.leading_to(paths))
+            return other.membership
+
+        found = {axis: matrix_doubt(sample, own) for axis, own in view.axes.items()}
+        return found | exchanged_markers(self._model, view.membership, view.axes, gate_again)
 
     def clouds(self, sample: Sample) -> dict[PlotModel, Clouds]:
         """Each plot's parent and ancestor events, under the sample's predicted gates."""
@@ -111,7 +132,10 @@ class Predictor:
     ) -> tuple[dict[str, PlacedGate], "_View"]:
         needed = [*(axis for plot in strategy.plots for axis in plot.axes), *other_axes]
         view = _View(self._model, sample, self._matrices.bind(needed, sample))
-        kept = self._kept.get(sample.name, {})
+        return self._place(view, strategy), view
+
+    def _place(self, view: "_View", strategy: Strategy) -> dict[str, PlacedGate]:
+        kept = self._kept.get(view.membership.sample.name, {})
         gates: dict[str, PlacedGate] = {}
         scores = {ROOT: 1.0}
         for plots in strategy.families:
@@ -136,7 +160,7 @@ class Predictor:
                 placed = replace(each, confidence=score, flags=flags)
                 gates[path] = kept[path].in_place_of(placed) if path in kept else placed
                 scores[path] = 1 if path in kept else score
-        return gates, view
+        return gates
 
     def _placements(self, plots: Sequence[Plot], view: "_View") -> dict[str, Placement]:
         sample = view.membership.sample
@@ -162,17 +186,18 @@ class _View:
 
     def __init__(self, model: LearnedTree, sample: Sample, axes: Mapping[Axis, Axis]) -> None:
         self.membership = Membership(sample)
-        self._own = {axis: resolve_axis(sample, bound) for axis, bound in axes.items()}
-        some = self.membership.some_points(ROOT, list(self._own.values()))
-        self._ancestor = dict(zip(self._own, some, strict=True))
-        for axis in filter(model.spreads.__contains__, self._own):
+        self.axes = {axis: resolve_axis(sample, bound) for axis, bound in axes.items()}
+        refuse_missing_matrix(sample, self.axes.values())
+        some = self.membership.some_points(ROOT, list(self.axes.values()))
+        self._ancestor = dict(zip(self.axes, some, strict=True))
+        for axis in filter(model.spreads.__contains__, self.axes):
             if spread := Spread.of(self._ancestor[axis]):
                 refuse_other_scale(sample.title, axis, spread, model.spreads[axis])
-            refuse_constant(self.membership, self._own[axis], self._ancestor[axis])
+            refuse_constant(self.membership, self.axes[axis], self._ancestor[axis])
 
     def own(self, axes: Iterable[Axis]) -> tuple[Axis, ...]:
         """The model's axes as this sample has them."""
-        return tuple(self._own[axis] for axis in axes)
+        return tuple(self.axes[axis] for axis in axes)
 
     def clouds(self, plots: Sequence[Plot], most: int = MAX_BINNED_EVENTS) -> dict[Plot, Clouds]:
         """For plots of one parent, some of its events and some of the whole sample's."""

@@ -34,6 +34,7 @@ from gatewright.formats.samples import FilePath
 from gatewright.gates.frame import Frame
 from gatewright.gates.gate import Gate
 from gatewright.gates.provenance import PackedModel, Provenance, digest
+from gatewright.gates.scale_check import Spread
 from gatewright.learn.examples.binned_examples import BinnedExamples
 from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.learned_tree import LearnedTree
@@ -41,7 +42,6 @@ from gatewright.learn.matrices import Matrices
 from gatewright.learn.methods.protocol import with_prefix
 from gatewright.learn.methods.registry import METHODS, Method, check_method
 from gatewright.learn.plot_model import PlotModel
-from gatewright.learn.scale_check import Spread
 
 MODEL_FILE = "model.json"
 _HISTOGRAMS = "example_histograms"

@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from gatewright.data.axis import UNLIMITED, Axis
-from gatewright.data.channels import default_axis, find_channel, name_key
+from gatewright.data.channels import find_channel
 from gatewright.data.errors import InputError
+from gatewright.data.matrices import applied_matrix
 from gatewright.data.sample import Sample
+from gatewright.data.sample_axes import default_axis
 from gatewright.data.scales import named_scale
 from gatewright.data.transforms import UNCHANGED, Linear, Logicle, Transform
 from gatewright.gates.gating import GatedSample, Gating
-from gatewright.runs.edits import as_compensated
 
 
 def chosen_axis(sample: Sample, gated: GatedSample, channel: str, scale: str) -> Axis:
@@ -20,10 +21,8 @@ def chosen_axis(sample: Sample, gated: GatedSample, channel: str, scale: str) ->
         names = [each.name for each in sample.channels]
         index = names.index(channel) if channel in names else find_channel(sample, Axis(channel))
         axis = default_axis(sample, index)
-        matrices = (each.compensation for each in drawn if not isinstance(each.compensation, str))
-        if any(m and name_key(channel) in map(name_key, m.sources) for m in matrices):
-            axis = replace(axis, compensation="file")
-        axis = as_compensated(axis, gated)
+        like_others = replace(axis, compensation=gated.compensation)
+        axis = like_others if axis.compensation or applied_matrix(sample, like_others) else axis
     if not scale:
         return axis
     transform = _reaching(named_scale(scale), axis.transform)

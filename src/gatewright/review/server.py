@@ -17,6 +17,7 @@ from fastapi.staticfiles import StaticFiles
 
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import BusyError, InputError
+from gatewright.data.transforms import Transform
 from gatewright.formats.samples import FilePath
 from gatewright.review.downloads import Downloads
 from gatewright.review.edit_routes import edit_routes
@@ -102,6 +103,7 @@ def review(
     sheet: FilePath | None = None,
     rename: Mapping[str, str] | None = None,
     compensation: Spillover | FilePath | None = None,
+    transformed: Mapping[str, Transform | str] | None = None,
 ) -> ReviewServer:
     """Start the review app, and return at once.
 
@@ -109,12 +111,13 @@ def review(
     ----------
     run
         A saved run, or a folder of samples to draw a tree on.
-    output, rename, compensation
+    output, rename, compensation, transformed
         For a folder of samples. Its run is `output`, or else `NAME-run` in the working directory.
     sheet
         A sample sheet to sort and filter by, which the run keeps.
     """
-    server = ReviewServer(run_to_review(Path(run), output, sheet, rename, compensation), port)
+    opened = run_to_review(Path(run), output, sheet, rename, compensation, transformed)
+    server = ReviewServer(opened, port)
     if browser:
         server.open_browser()
     return server

@@ -81,8 +81,8 @@ def add_ungated(study: Study, given: Cohort) -> Study:
     if adjustments is not None:
         if any(file.adjustments not in (adjustments, Adjustments()) for file in files.values()):
             raise InputError(
-                "The run was started with another --rename or --compensation. Leave them out, or "
-                "name another folder with -o."
+                "The run was started with another --rename, --compensation or --transformed. "
+                "Leave them out, or name another folder with -o."
             )
         given = given.with_sources(
             {n: replace(f, adjustments=adjustments) for n, f in files.items()}

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from gatewright.data.axis import Axis
-from gatewright.data.channels import resolve_axis
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
+from gatewright.data.sample_axes import resolve_axis
 from gatewright.gates.gate import Gate
 from gatewright.gates.gating import GatedSample, Gating, PlacedGate
 from gatewright.gates.neighbours import followers
@@ -125,7 +125,7 @@ def recounted(gating: Gating, gates: Mapping[str, Gates], progress: Progress = s
 
 def as_compensated(axis: Axis, gated: GatedSample) -> Axis:
     """The axis with the matrix that the sample's other gates use, if it takes one."""
-    return replace(axis, compensation=axis.compensation and next(iter(gated.compensations), "file"))
+    return replace(axis, compensation=axis.compensation and gated.compensation)
 
 
 def plot_title(gating: Gating, path: str) -> str:

@@ -54,6 +54,7 @@ class StoredGates(Record):
     gates: dict[str, _CountedPlacement]
     skipped: dict[str, str]
     acquisition: Acquisition | None = None
+    by_detector: tuple[str, ...] = ()
 
     @staticmethod
     def pack(gated: GatedSample, packer: Packer) -> "StoredGates":
@@ -66,14 +67,14 @@ class StoredGates(Record):
             gates=gates,
             skipped=dict(gated.skipped),
             acquisition=gated.acquisition,
+            by_detector=gated.by_detector,
         )
 
     def unpack(self, unpacker: Unpacker) -> GatedSample:
         counts = {ROOT: self.events} | {path: each.count for path, each in self.gates.items()}
         gates = {path: each.unpack(unpacker) for path, each in self.gates.items()}
-        return GatedSample(
-            gates, counts, self.skipped, self.acquisition or Acquisition(self.events)
-        )
+        acquisition = self.acquisition or Acquisition(self.events)
+        return GatedSample(gates, counts, self.skipped, acquisition, self.by_detector)
 
 
 class StoredFile(Record):
@@ -82,6 +83,7 @@ class StoredFile(Record):
     rename: dict[str, str]
     scales: dict[str, StoredTransform]
     spillover: NonNegativeInt | None
+    transformed: dict[str, StoredTransform] = Field(default_factory=dict)
 
     @classmethod
     def pack(cls, file: SampleFile, packer: Packer, folder: Path) -> "StoredFile":
@@ -92,12 +94,13 @@ class StoredFile(Record):
             rename=dict(file.adjustments.rename),
             scales=dict(file.adjustments.scales),
             spillover=packer.matrix(matrix) if matrix else None,
+            transformed=dict(file.adjustments.transformed),
         )
 
     def unpack(self, unpacker: Unpacker) -> SampleFile:
         """With the absolute path that the file had."""
         matrix = None if self.spillover is None else unpacker.matrices[self.spillover]
-        adjustments = Adjustments(self.rename, self.scales, matrix)
+        adjustments = Adjustments(self.rename, self.scales, matrix, self.transformed)
         return SampleFile(Path(self.path.absolute), self.dataset, adjustments)
 
 

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from gatewright.data.axis import Axis
-from gatewright.data.channels import same_channel
+from gatewright.data.channels import counterpart
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.gates.gate import Gate
 from gatewright.gates.gating import Gating, PlacedGate
 from gatewright.gates.membership import counts_under
 from gatewright.gates.strategy import ROOT, Population, Strategy
+from gatewright.gates.unit_check import refuse_redeclared
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class KeptGate:
             return placed
 
         def current(axis: Axis) -> Axis:
-            same = next((each for each in fresh.gate.axes if same_channel(axis, each)), axis)
+            same = counterpart(axis, fresh.gate.axes) or axis
             if bool(same.compensation) != bool(axis.compensation):
                 return axis
             return replace(axis, channel=same.channel, compensation=same.compensation)
@@ -88,6 +89,7 @@ def recount(
 
     def count(sample: Sample) -> dict[str, int]:
         gating.check_counts(sample, {})
+        refuse_redeclared(sample, shapes(sample.name).values())
         branches = tree(sample.name).leading_to(stale[sample.name])
         # Someone is waiting for a single sample, so it gets all the cores.
         counts = counts_under(shapes(sample.name), branches, sample, in_parts=len(stale) == 1)

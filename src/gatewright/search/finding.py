@@ -10,7 +10,9 @@ from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError, suggestion
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
+from gatewright.data.scales import is_marker_channel
 from gatewright.data.threads import worker_pool
+from gatewright.data.transforms import UNCHANGED
 from gatewright.formats.samples import Samples, read_cohort
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gate_tree import GateTree
@@ -32,6 +34,8 @@ MIN_TARGET_EVENTS = 10
 _KEPT_OPEN = 3
 # Once an event of the pool stands for more than this many, near misses are drawn again.
 _COARSE_WEIGHT = 3
+# Transformed values are sometimes stretched over this many channels, and never over more.
+_MOST_CHANNEL_NUMBERS = 4096
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -156,7 +160,7 @@ def _first_pool(
     axes, left_out = candidate_axes(first, drawn_axes, markers, forbid, label_columns)
     drawn = draw_pool(cohort, targets, axes, limits.folds, limits.seed, progress)
     drawn, small = _without_small_targets(drawn, targets, first)
-    notes = []
+    notes = _note_on_raw_table(first, axes)
     pool, names = drawn.pool, [axis.label for axis in axes]
     useless = uninformative(pool.values, names, chosen=bool(markers))
     left_out |= {names[index]: reason for index, reason in useless.items()}
@@ -169,6 +173,17 @@ def _first_pool(
         )
     pool = replace(pool, values=pool.values[kept]) if useless else pool
     return [axes[index] for index in kept], replace(drawn, pool=pool), notes, small
+
+
+def _note_on_raw_table(sample: Sample, axes: Sequence[Axis]) -> list[str]:
+    linear = [a for a in axes if a.transform == UNCHANGED and is_marker_channel(a.channel)]
+    tops = [axis.table_range[1] for axis in linear if axis.table_range]
+    if not tops or np.median(tops) <= _MOST_CHANNEL_NUMBERS:
+        return []
+    return [
+        f"{sample.title} is taken as transformed, but its values reach {max(tops):,.0f}. If they "
+        "are raw, pass --transformed '*=none', so that they are searched on the usual scales."
+    ]
 
 
 def _without_small_targets(

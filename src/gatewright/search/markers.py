@@ -8,9 +8,10 @@ import numpy as np
 
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
-from gatewright.data.channels import default_axis, find_channel, is_time
+from gatewright.data.channels import find_channel, is_time
 from gatewright.data.errors import InputError, suggestion
 from gatewright.data.sample import Sample
+from gatewright.data.sample_axes import default_axis
 from gatewright.data.scales import is_marker_channel
 from gatewright.gates.labels import label_key
 

@@ -8,13 +8,16 @@ import numpy as np
 
 from gatewright.data.arrays import Indices, Mask
 from gatewright.data.axis import Axis
-from gatewright.data.channels import resolve_axis
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
+from gatewright.data.matrices import refuse_other_compensation
 from gatewright.data.positions import Positions
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
+from gatewright.data.sample_axes import resolve_axis
+from gatewright.gates.gate_set import GateSet
 from gatewright.gates.labels import label_key
+from gatewright.gates.unit_check import refuse_other_axis_units
 from gatewright.search.problem import Pool, Step
 from gatewright.search.targets import Targets
 
@@ -54,6 +57,9 @@ def draw_pool(
             own = [resolve_axis(sample, axis) for axis in axes]
         except InputError as error:
             raise InputError(f"{error} Or leave the marker out with --forbid.") from None
+        refuse_other_axis_units(sample, own)
+        if not isinstance(targets.source, GateSet):  # Gates say how each axis is compensated.
+            refuse_other_compensation(sample, own)
         kinds = marked.labels + np.int16(2)
         for start in range(0, len(kinds) if gates else 0, _BLOCK):
             block = slice(start, start + _BLOCK)

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
+from gatewright.data.compensation import Spillover
 from gatewright.data.names import text_key
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Channel, Sample
@@ -15,13 +17,15 @@ from gatewright.gates.strategy import Strategy
 def export_fcs(
     gating: Gating, output: Output, progress: Progress, population: str | None = None
 ) -> dict[str, str]:
-    """Write a file per sample, uncompensated and with its matrix. Returns the failures."""
+    """Write a file per sample, as stored and with its gates' matrix. Returns the failures."""
     chosen = gating.strategy[population].path if population else None
     ending = f"_{_file_names(gating.strategy)[chosen]}" if chosen else ""
     files = output.sample_files(gating.samples, f"{ending}.fcs")
 
     def write(sample: Sample) -> None:
         membership = gating.membership(sample)
+        if isinstance(matrix := gating.samples[sample.name].compensation, Spillover):
+            sample = replace(sample, spillover=matrix)
         if chosen:
             gating.gate(sample.name, chosen)
             write_sample(files[sample.name], sample, events=membership.events[chosen])

@@ -5,7 +5,7 @@ import math
 import mmap
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gatewright.data.arrays import Indices
-from gatewright.data.channels import is_time
+from gatewright.data.channels import has_compensated_name, is_time
 from gatewright.data.errors import InputError
 from gatewright.data.sample import ArrayStore, Channel, EventStore, Sample
-from gatewright.data.scales import default_scale
-from gatewright.data.transforms import MAX_DECADES, Log
+from gatewright.data.scales import default_scale, is_transformed_range
+from gatewright.data.transforms import MAX_DECADES, UNCHANGED, Log
 from gatewright.formats.fcs.packed import MAX_PACKED_BITS, unpack
-from gatewright.formats.spillover import spillover_from_keywords
+from gatewright.formats.fcs.spillover import spillover_from_keywords
 
+UNITS_KEYWORD = "GATEWRIGHT_UNITS"
 MAX_CHANNELS = 10_000
 MAX_TEXT_BYTES = 100 << 20
 _HEADER_BYTES = 58
@@ -73,8 +74,10 @@ def read_fcs(path: Path, name: str, dataset: int = 0) -> Sample:
         events = _map_events(content, start, keywords, len(channels))
     except InputError as error:
         raise InputError(f"{path.name} cannot be read: {error}") from None
-    spillover = spillover_from_keywords(keywords, [channel.name for channel in channels])
-    return Sample(name, channels, events, keywords, spillover, path)
+    spillover, fault = spillover_from_keywords(keywords, [channel.name for channel in channels])
+    if "$COMP" in keywords and not (spillover or fault):  # The instrument has compensated.
+        channels = tuple(replace(each, compensated=each.compensated or None) for each in channels)
+    return Sample(name, channels, events, keywords, spillover, path, spillover_fault=fault)
 
 
 def _dataset_start(content: mmap.mmap, dataset: int) -> int:
@@ -175,7 +178,12 @@ def _channels(keywords: Keywords) -> tuple[Channel, ...]:
     count = int(_number(keywords, "$PAR"))
     if not 1 <= count <= MAX_CHANNELS:
         raise InputError(f"it declares {count:,} channels, not 1 to {MAX_CHANNELS:,}.")
-    return tuple(_channel(keywords, number) for number in range(1, count + 1))
+    channels = tuple(_channel(keywords, number) for number in range(1, count + 1))
+    if UNITS_KEYWORD not in keywords:
+        return channels
+    from gatewright.formats.recorded_units import with_recorded_units  # Slow to load.
+
+    return with_recorded_units(channels, keywords[UNITS_KEYWORD])
 
 
 def _channel(keywords: Keywords, number: int) -> Channel:
@@ -189,14 +197,20 @@ def _channel(keywords: Keywords, number: int) -> Channel:
         gain = step if step > 0 else 1
         return Channel(name, marker, gain, scale=default_scale(name, top * gain))
     decades, start = _amplifier(keywords, number)
+    compensated = has_compensated_name(name)
     if decades and _data_type(keywords, number) == "I":
         if top <= 1:
             raise InputError(f"its log channel {name} has no range, $P{number}R. Export it again.")
-        return Channel(name, marker, 1, decades / top, start, Log(start * 10**decades, decades))
+        log = Log(start * 10**decades, decades)
+        return Channel(name, marker, 1, decades / top, start, log, compensated=compensated)
     divisor = 1 if decades else _number(keywords, f"$P{number}G", 1) or 1  # Zero means unset.
     if divisor < 0:
         raise InputError(f"its gain $P{number}G is negative. Export it again.")
-    return Channel(name, marker, 1 / divisor, scale=default_scale(name, top * (1 / divisor)))
+    scale = default_scale(name, top * (1 / divisor))
+    transform = None if is_transformed_range(name, top) else UNCHANGED
+    return Channel(
+        name, marker, 1 / divisor, scale=scale, transform=transform, compensated=compensated
+    )
 
 
 def _amplifier(keywords: Keywords, number: int) -> tuple[float, float]:

@@ -7,10 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from gatewright.data.arrays import Floats, Indices, Mask
-from gatewright.data.channels import respell_matrix
+from gatewright.data.channels import is_time
+from gatewright.data.errors import InputError
+from gatewright.data.matrices import respell_matrix
 from gatewright.data.sample import ALL_EVENTS, Channel, Sample
+from gatewright.data.transforms import UNCHANGED
 from gatewright.formats.atomic import atomic_path
-from gatewright.formats.spillover import spillover_keyword
+from gatewright.formats.fcs.reader import UNITS_KEYWORD
+from gatewright.formats.fcs.spillover import SPILLOVER_KEYWORDS, spillover_keyword
+from gatewright.formats.recorded_units import units_record
 
 _TEXT_START = 64
 # Columns are turned into rows in the processor's cache.
@@ -18,8 +23,7 @@ _BLOCK_EVENTS = 1 << 12
 _HEADER_MAX_OFFSET = 99_999_999
 # Keywords that describe how the source file stored its events would be wrong in this one.
 _LAYOUT = re.compile(
-    r"\$(P\d+[BDEGNRS]|P\d+DATATYPE|(BEGIN|END)\w+|BYTEORD|DATATYPE|MODE|NEXTDATA|PAR|TOT|TIMESTEP"
-    r"|COMP)|\$?SPILL(OVER)?"
+    r"\$(P\d+[BDEGNRS]|P\d+DATATYPE|(BEGIN|END)\w+|BYTEORD|DATATYPE|MODE|NEXTDATA|PAR|TOT|COMP)"
 )
 
 
@@ -30,7 +34,12 @@ def write_sample(
     events: Indices | slice = ALL_EVENTS,
     extra: Mapping[Channel, Floats | Mask] | None = None,
 ) -> None:
-    """Write some or all of a sample's events, in instrument units, and any `extra` channels."""
+    """Write some or all of a sample's events, and any `extra` channels.
+
+    Values keep their gains apart, as the source has them, since FlowJo ignores `$PnG`.
+    """
+    if sample.adjustments.spillover and sample.spillover_fault:
+        raise InputError(f"{sample.title} cannot be exported. {sample.spillover_fault}")
     channels = [*sample.channels, *(extra or ())]
     chosen = np.zeros(len(sample), dtype=bool)
     chosen[events] = True
@@ -47,7 +56,7 @@ def write_sample(
         for first in range(0, len(sample), _BLOCK_EVENTS):
             block = slice(first, first + _BLOCK_EVENTS)
             rows = np.empty((len(chosen[block]), len(channels)), "<f4")
-            rows[:, : len(sample.channels)] = _rows(sample, block)
+            rows[:, : len(sample.channels)] = sample.exported_rows(block)
             for place, column in enumerate((extra or {}).values(), len(sample.channels)):
                 rows[:, place] = column[block]
             rows = rows if count == len(sample) else rows[chosen[block]]
@@ -61,13 +70,6 @@ def write_sample(
         file.write(preamble(keywords(highest), size, start))
 
 
-def _rows(sample: Sample, block: slice) -> Floats:
-    if (stored := sample.store.float_rows) is not None:
-        with np.errstate(all="ignore"):
-            return stored[block] * np.array([channel.gain for channel in sample.channels])
-    return np.array([sample.values(index, block) for index in range(len(sample.channels))]).T
-
-
 def _keywords(
     path: Path, sample: Sample, highest: Sequence[tuple[Channel, float]], events: int
 ) -> dict[str, str]:
@@ -75,15 +77,33 @@ def _keywords(
     text |= dict.fromkeys(
         ["$BEGINANALYSIS", "$ENDANALYSIS", "$BEGINSTEXT", "$ENDSTEXT", "$NEXTDATA"], "0"
     )
-    text |= {"$BYTEORD": "1,2,3,4", "$DATATYPE": "F", "$MODE": "L", "$TIMESTEP": "1"}
+    text |= {"$BYTEORD": "1,2,3,4", "$DATATYPE": "F", "$MODE": "L"}
+    text.setdefault("$TIMESTEP", "1")
     text |= {"$FIL": path.name, "$PAR": str(len(highest)), "$TOT": str(events)}
     for number, (channel, value) in enumerate(highest, 1):
-        top = max(int(value) + 1, round(float(channel.scale.inverse(1))))
+        top = max(int(value) + 1, _range(channel))
         text |= {f"$P{number}N": channel.name, f"$P{number}S": channel.marker}
         text |= {f"$P{number}B": "32", f"$P{number}E": "0,0", f"$P{number}R": str(top)}
-    if sample.spillover and sample.spillover.sources == sample.spillover.detectors:
-        text["$SPILLOVER"] = spillover_keyword(respell_matrix(sample, sample.spillover))
+        if channel.gain != 1 and is_time(channel.name):
+            text["$TIMESTEP"] = repr(channel.gain)
+        elif channel.gain != 1:
+            text[f"$P{number}G"] = f"{1 / channel.gain:.15g}"
+    unusual = [c for c in sample.channels if (c.transform, c.compensated) != (UNCHANGED, False)]
+    text[UNITS_KEYWORD] = units_record(unusual) if unusual else ""
+    # Otherwise the source's keywords stay, so that a damaged matrix is not taken for none.
+    if (matrix := sample.spillover) and sorted(matrix.sources) == sorted(matrix.detectors):
+        text |= dict.fromkeys(SPILLOVER_KEYWORDS, "")
+        text["$SPILLOVER"] = spillover_keyword(respell_matrix(sample, matrix))
+    elif sample.spillover_fault and "$COMP" in sample.keywords:
+        text["$COMP"] = sample.keywords["$COMP"]
     return text
+
+
+def _range(channel: Channel) -> int:
+    """The top of the channel's scale, as a stored value."""
+    if channel.transform != UNCHANGED:
+        return 1
+    return round(float(channel.scale.inverse(1)) / channel.gain)
 
 
 def preamble(text: Mapping[str, str], data_bytes: int, start: int = 0) -> bytes:

@@ -199,6 +199,8 @@ class SampleAxes:
             tuple(self._channels.get(flowjo_name(name), name) for name in detectors),
             tuple(_numbers(map(row.get, detectors)) for row in cells),
         )
+        if is_square:
+            self.spillover.check_diagonal()
         prefix, suffix = self._matrix.get("prefix", "Comp-"), self._matrix.get("suffix", "")
         for row, name, source in zip(rows, sources, self.spillover.sources, strict=True):
             self._compensated[prefix + flowjo_name(name) + suffix] = source

@@ -9,10 +9,12 @@ import numpy as np
 import shapely
 
 from gatewright.data.axis import UNLIMITED, Axis
-from gatewright.data.channels import default_axis, is_time, respell_matrix
+from gatewright.data.channels import is_time
 from gatewright.data.errors import InputError
+from gatewright.data.matrices import respell_matrix
 from gatewright.data.positions import read_positions
 from gatewright.data.sample import Sample
+from gatewright.data.sample_axes import default_axis
 from gatewright.data.transforms import Arcsinh, Biex, Hyperlog, Linear, Log, Logicle, Transform
 from gatewright.formats.flowjo.axes import AXIS_LIMITS, SampleAxes
 from gatewright.formats.flowjo.gates import EXACT, NODES

@@ -12,6 +12,7 @@ from gatewright.data.acquisition import FINGERPRINT_KEYWORD
 from gatewright.data.errors import InputError
 from gatewright.data.matching import Identity
 from gatewright.data.progress import Progress
+from gatewright.data.units import in_instrument_units
 from gatewright.formats.fcs.reader import read_fcs
 from gatewright.formats.fcs.writer import write_sample
 from gatewright.formats.flowjo.locations import is_elsewhere, uri_of
@@ -56,6 +57,7 @@ def export_workspace(
             file = sample.path if "$PAR" in sample.keywords and sample.path else None
             if file is None:
                 file = output.sample_files([name], ".fcs", converted)[name]
+                sample = in_instrument_units(sample)
                 write_sample(file, sample)
             listed = entries.get(name)
             element = (

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from gatewright.data.axis import UNLIMITED, Axis
-from gatewright.data.channels import is_time
+from gatewright.data.axis import UNLIMITED, Axis, Compensation
+from gatewright.data.channels import find_channel, is_time
 from gatewright.data.compensation import Spillover
 from gatewright.data.sample import Sample
 from gatewright.data.transforms import Arcsinh, Biex, Hyperlog, Linear, Log, Logicle, Transform
@@ -28,9 +28,13 @@ def standard_axis(axis: Axis, sample: Sample, transform: Transform | None = None
     elif isinstance(scale, Linear) and (is_time(axis.channel) or not 0 <= -scale.low <= scale.high):
         scale = Linear()
     matrix = matrix_for(axis, sample, scaled=True)
-    covered = matrix is not None and axis.channel in matrix.sources
-    own = axis.compensation if axis.compensation == "file" else matrix
-    compensation = own if covered else None
+    compensation: Compensation = matrix
+    if axis.compensation and not matrix:
+        # Values that came compensated stand for a raw file's under its own matrix.
+        is_raw = sample.channels[find_channel(sample, axis)].compensated is False
+        compensation = None if is_raw else "file"
+    elif axis.compensation == "file":
+        compensation = "file"
     return replace(axis, transform=scale, compensation=compensation, limits=UNLIMITED, gain=None)
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
+from gatewright.data.channels import has_compensated_name
 from gatewright.data.errors import InputError
 from gatewright.data.sample import ArrayStore, Channel, Sample
 from gatewright.formats.tables.delimited import read_text_table
@@ -61,7 +62,7 @@ def sample_from_columns(
             annotations[heading] = values
         else:
             detector, _, marker = heading.partition(_MARKER_SEPARATOR)
-            channels.append(Channel(detector, marker))
+            channels.append(table_channel(detector, marker))
             arrays.append(values)
     if not channels:
         raise InputError(
@@ -69,6 +70,11 @@ def sample_from_columns(
             "header row, then a row per event."
         )
     return Sample(name, tuple(channels), ArrayStore(arrays), path=path, annotations=annotations)
+
+
+def table_channel(name: str, marker: str) -> Channel:
+    """A table does not say what was done to its values, beyond what a name shows."""
+    return Channel(name, marker, transform=None, compensated=has_compensated_name(name) or None)
 
 
 def _parsed(values: NDArray[Any]) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 """Reading AnnData objects and h5ad files."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -8,7 +9,14 @@ from typing import Any
 import numpy as np
 
 from gatewright.data.errors import InputError
-from gatewright.data.sample import ArrayStore, Channel, Sample
+from gatewright.data.sample import ALL_EVENTS, ArrayStore, Sample
+from gatewright.data.transforms import UNCHANGED, Linear
+from gatewright.data.units import looks_transformed, value_range
+from gatewright.formats.recorded_units import with_recorded_units
+from gatewright.formats.tables.events import table_channel
+
+# In `uns`, the record of what our export wrote.
+UNITS_KEY = "gatewright_units"
 
 
 def anndata_module() -> ModuleType:
@@ -41,6 +49,25 @@ def sample_from_anndata(table: Any, name: str) -> Sample:
         table.var.get(column, table.var_names).astype(object).fillna("").astype(str)
         for column in ("channel", "marker")
     )
-    channels = tuple(Channel(n, m.strip() * (m != n)) for n, m in zip(names, markers, strict=True))
+    pairs = zip(names, markers, strict=True)
+    channels = tuple(table_channel(n, m.strip() * (m != n)) for n, m in pairs)
     annotations = {str(heading): column.to_numpy() for heading, column in table.obs.items()}
-    return Sample(name, channels, ArrayStore(list(values.T)), annotations=annotations)
+    sample = Sample(name, channels, ArrayStore(list(values.T)), annotations=annotations)
+    return _in_recorded_units(sample, table.uns[UNITS_KEY]) if UNITS_KEY in table.uns else sample
+
+
+def _in_recorded_units(sample: Sample, record: object) -> Sample:
+    """People transform `X` in place, which leaves the record of its units behind."""
+    try:
+        channels = with_recorded_units(sample.channels, str(record))
+    except InputError as error:
+        raise InputError(f"{sample.name} cannot be read: {error}") from None
+    curved = [i for i, each in enumerate(channels) if not isinstance(each.scale, Linear)]
+    ranges = list(filter(None, (value_range(sample, index) for index in curved)))
+    if ranges and all(map(looks_transformed, ranges)):
+        unknown = (replace(c, transform=None, scale=UNCHANGED, gain=1) for c in channels)
+        return replace(sample, channels=tuple(unknown))
+    # Gates from FlowJo are on values before their gains.
+    columns = [sample.store.column(index, ALL_EVENTS) for index in range(len(channels))]
+    stored = [v if c.gain == 1 else v / c.gain for v, c in zip(columns, channels, strict=True)]
+    return replace(sample, channels=channels, store=ArrayStore(stored))

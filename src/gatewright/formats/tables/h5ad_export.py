@@ -1,6 +1,7 @@
 """Exporting a cohort's events as one h5ad file, a block at a time."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gatewright.data.axis import Axis
+from gatewright.data.channels import find_channel
 from gatewright.data.errors import InputError
+from gatewright.data.matrices import applied_matrix, is_unmixed
 from gatewright.data.positions import Positions
 from gatewright.data.progress import Progress
-from gatewright.data.sample import Sample
+from gatewright.data.sample import Channel, Sample
+from gatewright.data.transforms import UNCHANGED, Logicle
 from gatewright.formats.atomic import atomic_path
 from gatewright.formats.output import Output
-from gatewright.formats.tables.h5ad import anndata_module
+from gatewright.formats.recorded_units import units_record
+from gatewright.formats.tables.h5ad import UNITS_KEY, anndata_module
 from gatewright.gates.gating import Gating
 from gatewright.gates.marker_values import common_names, marker_axes
 from gatewright.gates.strategy import ROOT
@@ -29,9 +34,12 @@ def export_h5ad(gating: Gating, output: Output, progress: Progress) -> dict[str,
 
     path = output.file()
 
+    written: dict[str, dict[str, Channel]] = {}
+
     def check(sample: Sample) -> dict[str, Axis]:
         axes = marker_axes(sample, gating.samples[sample.name])
         Positions(sample).read(list(axes.values()), gating.membership(sample).events[ROOT][:0])
+        written[sample.name] = {name: _as_written(sample, axis) for name, axis in axes.items()}
         return axes
 
     # The file's size is fixed before it is filled, so bad samples are found first.
@@ -46,9 +54,17 @@ def export_h5ad(gating: Gating, output: Output, progress: Progress) -> dict[str,
     obs = _row_a_sample(gating, list(markers), headings)
     sizes = [gating.samples[name].counts[ROOT] for name in markers]
     starts = np.cumsum([0, *sizes]).tolist()
-    var = pd.DataFrame(index=pd.Index(columns, dtype=object))
+    by_column: dict[str, list[Channel]] = {column: [] for column in columns}
+    for name, own in markers.items():
+        for label, column in own.items():
+            by_column[column].append(written[name][label])
+    channels = _common_channels(by_column)
+    var = pd.DataFrame({"channel": [each.name for each in channels]}, columns, dtype=object)
+    var.index = var.index.astype(object)
+    uns = {UNITS_KEY: units_record(channels)}
     with atomic_path(path) as draft:
-        anndata.AnnData(np.zeros((len(obs), len(var)), np.float32), obs, var).write_h5ad(draft)
+        empty = np.zeros((len(obs), len(var)), np.float32)
+        anndata.AnnData(empty, obs, var, uns).write_h5ad(draft)
         with h5py.File(draft, "r+") as file:
             by_sample = _lengthened(file, starts[-1])
             numbers = {name: number for number, name in enumerate(markers)}
@@ -70,6 +86,36 @@ def export_h5ad(gating: Gating, output: Output, progress: Progress) -> dict[str,
             if unwritten := gating.cohort.select(markers).process(write, "Exporting", progress)[1]:
                 raise InputError(f"{path.name} was not written. {next(iter(unwritten.values()))}")
     return failures
+
+
+def _as_written(sample: Sample, axis: Axis) -> Channel:
+    """The channel that an axis's values make."""
+    if is_unmixed(axis):
+        return Channel(axis.channel, scale=Logicle(width=1), compensated=True)
+    channel = sample.channels[find_channel(sample, axis)]
+    compensated = channel.compensated
+    if matrix := applied_matrix(sample, axis):
+        compensated = None if matrix.is_identity else True
+    elif compensated is False and sample.spillover:
+        compensated = None  # The matrix leaves it as it is, so either kind of gate fits.
+    return replace(channel, transform=channel.transform and UNCHANGED, compensated=compensated)
+
+
+def _common_channels(by_column: Mapping[str, list[Channel]]) -> list[Channel]:
+    """Each column's channel, with only what holds for all of its samples."""
+    channels = []
+    for column, own in by_column.items():
+        channel = own[0]
+        if len({each.name for each in own}) > 1:
+            channel = replace(channel, name=column)
+        if len({each.compensated for each in own}) > 1:
+            channel = replace(channel, compensated=None)
+        if len({(each.transform, each.gain) for each in own}) > 1:
+            channel = replace(channel, transform=None, gain=1)
+        channels.append(channel)
+    if len({each.name for each in channels}) < len(channels):  # Panels share a detector.
+        return [replace(each, name=name) for each, name in zip(channels, by_column, strict=True)]
+    return channels
 
 
 def _write_events(file: Any, sample: Sample, axes: Mapping[int, Axis], start: int) -> None:

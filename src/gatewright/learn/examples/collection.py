@@ -9,9 +9,10 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, Indices
 from gatewright.data.axis import Axis
-from gatewright.data.channels import is_time, same_channel
+from gatewright.data.channels import counterpart, is_time, same_channel
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
+from gatewright.data.matrices import general_compensation, refuse_other_compensation
 from gatewright.data.positions import Positions
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
@@ -21,16 +22,16 @@ from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.labels import LabelTree
 from gatewright.gates.membership import Membership
 from gatewright.gates.reprojection import reproject
-from gatewright.gates.shapes import Shape
-from gatewright.gates.strategy import ROOT, Plot, Strategy
-from gatewright.learn.examples.example import Example
-from gatewright.learn.matrices import Matrices, in_general
-from gatewright.learn.scale_check import (
+from gatewright.gates.scale_check import (
     SCALE_CHECK_EVENTS,
     Spread,
     refuse_constant,
     refuse_other_scale,
 )
+from gatewright.gates.shapes import Shape
+from gatewright.gates.strategy import ROOT, Plot, Strategy
+from gatewright.learn.examples.example import Example
+from gatewright.learn.matrices import Matrices
 
 # Events kept for each plot. Its examples share them, so that memory stays bounded.
 _EVENT_BUDGET = 1_000_000
@@ -138,6 +139,8 @@ def read_examples(
         for plot, paths in usable.items()
         if paths
     }
+    if isinstance(tree, LabelTree):  # Its axes are those of the first example.
+        refuse_other_compensation(sample, [axis for axes in own_axes.values() for axis in axes])
     membership = tree.membership(sample, strategy)
     rng = np.random.default_rng([seed, zlib.crc32(sample.name.encode(errors="replace"))])
     examples, spreads = {}, {}
@@ -195,7 +198,8 @@ def _read_example(
 
 def _match_axis_order(wanted: Sequence[Axis], own: Sequence[Axis], sample: Sample) -> list[Axis]:
     """A sample's own axes, in the order of the plot's."""
-    for order in (list(own), list(own)[::-1]):
+    is_exchanged = counterpart(wanted[0], own) is not own[0] if wanted and own else False
+    for order in (list(own), list(own)[::-1])[:: -1 if is_exchanged else 1]:
         if len(order) == len(wanted) and all(map(same_channel, wanted, order)):
             return order
     here, elsewhere = (" x ".join(axis.label for axis in axes) for axes in (own, wanted))
@@ -233,7 +237,7 @@ def _generalize_axes(strategy: Strategy, sample: Sample) -> Strategy:
 
     def general(axis: Axis) -> Axis:
         gain = None if is_time(axis.channel) else axis.gain
-        return replace(axis, compensation=in_general(axis.compensation, sample), gain=gain)
+        return replace(axis, compensation=general_compensation(sample, axis), gain=gain)
 
     return Strategy(replace(p, axes=tuple(map(general, p.axes))) for p in strategy)
 
@@ -247,7 +251,7 @@ def _common_strategy(strategies: Sequence[Strategy], earlier: Strategy) -> tuple
         is_settled = plot.populations[0] in earlier.by_path
         axes = list(plot.axes) if is_settled else []
         for axis in () if is_settled else plot.axes:
-            versions = Counter(a for each in seen for a in each if same_channel(a, axis))
+            versions = Counter(filter(None, (counterpart(axis, each) for each in seen)))
             marker = next((a.marker for a in versions if a.marker), "")
             mixed |= len({a.compensation for a in versions} - {None}) > 1
             axes.append(replace(versions.most_common(1)[0][0], marker=marker))

@@ -8,13 +8,12 @@ import numpy as np
 from gatewright.data.arrays import Floats, subsample
 from gatewright.data.axis import Axis
 from gatewright.data.errors import InputError
+from gatewright.data.units import MIN_SCALE_EVENTS
 from gatewright.gates.membership import Membership
 from gatewright.gates.strategy import ROOT
 
 # Events read for the check: enough to find an axis's 0.2% tails.
 SCALE_CHECK_EVENTS = 5000
-# Events. Fewer say too little about a scale, so the sample is not checked.
-_MIN_EVENTS = 50
 # Times the examples' spread. Biology changes a spread a few times over, and a missing transform
 # changes it by far more.
 _MAX_TIMES_WIDER = 10
@@ -36,7 +35,7 @@ class Spread:
         """The spread of these events, or `None` if there are too few."""
         values = np.sort(subsample(positions, SCALE_CHECK_EVENTS))
         values = values[np.isfinite(values)]
-        if len(values) < _MIN_EVENTS:
+        if len(values) < MIN_SCALE_EVENTS:
             return None
         tail = len(values) // 500
         return cls(float(values[tail]), float(values[-1 - tail]))
@@ -48,7 +47,7 @@ class Spread:
 
 def refuse_constant(membership: Membership, axis: Axis, sampled: Floats) -> None:
     """Refuse a constant channel. All events are read only if the `sampled` ones are all equal."""
-    suspect = len(sampled) >= _MIN_EVENTS and (sampled == sampled[0]).all()
+    suspect = len(sampled) >= MIN_SCALE_EVENTS and (sampled == sampled[0]).all()
     if suspect and (membership.points(ROOT, [axis]) == sampled[0]).all():
         raise InputError(
             f"{membership.sample.title} has the same value, or one off the axis, for every event "
@@ -56,20 +55,24 @@ def refuse_constant(membership: Membership, axis: Axis, sampled: Floats) -> None
         )
 
 
-def refuse_other_scale(sample: str, axis: Axis, found: Spread, expected: Spread) -> None:
-    """Refuse a spread that is far wider or narrower than expected, or far away from it."""
+def is_other_scale(found: Spread, expected: Spread) -> bool:
+    """Whether a spread is far wider or narrower than expected, or far away from it."""
     width, usual = found.high - found.low, expected.high - expected.low
     gap = max(found.low - expected.high, expected.low - found.high)
-    if not usual:
-        return
-    if (
+    return bool(usual) and (
         width > _MAX_TIMES_WIDER * usual
         or 0 < width < usual / _MAX_TIMES_NARROWER
         or gap > _MAX_GAP * usual
-    ):
+    )
+
+
+def refuse_other_scale(sample: str, axis: Axis, found: Spread, expected: Spread) -> None:
+    """Refuse a sample whose spread on an axis is not like the examples'."""
+    if is_other_scale(found, expected):
         a, b, c, d = axis.transform.inverse([found.low, found.high, expected.low, expected.high])
         raise InputError(
             f"{sample} is on a different scale from the examples: '{axis.label}' runs from "
             f"{a:.4g} to {b:.4g} here, and from {c:.4g} to {d:.4g} in them. One is probably "
-            "transformed and the other raw. Export the sample as the examples were."
+            "transformed and the other raw. Say how a table was transformed with --transformed, "
+            "or export the sample as the examples were."
         )

@@ -1,0 +1,97 @@
+"""Whether a channel's values are raw or transformed: as declared, and as they look."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gatewright.data.errors import InputError
+from gatewright.data.sample import ALL_EVENTS, ArrayStore, Channel, Sample
+from gatewright.data.scales import default_scale, is_marker_channel, named_scale
+from gatewright.data.transforms import UNCHANGED, Log, Transform
+
+# No arcsinh, log or logicle value is larger, and nearly every stained raw channel's are.
+MAX_TRANSFORMED = 20
+# Beyond the range of any instrument, which is at most 32 bits.
+_MAX_RAW = 1e10
+_USUAL_TOP = 262144
+# Events. Enough to find a channel's 0.2% tails.
+_RANGE_EVENTS = 5000
+# Fewer events say too little about a scale.
+MIN_SCALE_EVENTS = 50
+_MOST_CLUSTERS = 100
+
+
+def named_transform(text: str) -> Transform:
+    """What was done to a table, as typed. No parameter has a default, since none is usual."""
+    kind, _, argument = text.casefold().replace(" ", "").partition(":")
+    if kind in ("none", "log10") and not argument:
+        return UNCHANGED if kind == "none" else Log(top=10, decades=1)
+    if kind in ("arcsinh", "asinh", "logicle") and argument:
+        return named_scale(text)
+    raise InputError(
+        f"'{text}' is not a transform. Give arcsinh:COFACTOR, logicle:WIDTH, log10, or none for "
+        "raw values."
+    )
+
+
+def value_range(sample: Sample, index: int) -> tuple[float, float] | None:
+    """Where nearly all of a channel's values lie, or None if there are too few."""
+    values = np.sort(sample.values(index, slice(None, None, len(sample) // _RANGE_EVENTS + 1)))
+    values = values[np.isfinite(values)]
+    if len(values) < MIN_SCALE_EVENTS:
+        return None
+    tail = len(values) // 500
+    return float(values[tail]), float(values[-1 - tail])
+
+
+def looks_transformed(ends: tuple[float, float]) -> bool:
+    return max(map(abs, ends)) <= MAX_TRANSFORMED
+
+
+def holds_measurements(sample: Sample, index: int, transform: Transform) -> bool:
+    """Whether a transform declared for all markers is meant for this channel. Labels are whole."""
+    if not is_marker_channel(sample.channels[index].name):
+        return transform == UNCHANGED
+    if (sample.store.column(index, slice(_RANGE_EVENTS)) % 1).any():
+        return True
+    values = sample.store.column(index, ALL_EVENTS)
+    are_counts = transform == UNCHANGED and values.max(initial=0) > _MOST_CLUSTERS
+    return bool(are_counts or (values % 1).any())
+
+
+def declare(sample: Sample, index: int, transform: Transform) -> Channel:
+    """The channel, known to hold values that were transformed so. Impossible ones are refused."""
+    channel = sample.channels[index]
+    if transform == UNCHANGED:
+        if channel.transform == UNCHANGED:
+            return channel
+        is_marker = is_marker_channel(channel.name)
+        scale = default_scale(channel.name, _USUAL_TOP) if is_marker else UNCHANGED
+        return replace(channel, transform=transform, scale=scale)
+    stored = sample.store.column(index, slice(None, None, len(sample) // _RANGE_EVENTS + 1))
+    top = float(stored.max(initial=0, where=np.isfinite(stored)))
+    with np.errstate(over="ignore"):
+        if channel.log_step or not transform.inverse(top) < _MAX_RAW:
+            raise InputError(
+                f"{sample.title} has values up to {top:.4g} in '{channel.label}', which that "
+                f"{transform.kind} transform cannot have given. Correct --transformed, or "
+                f"declare the channel as raw: --transformed '{channel.label}=none'."
+            )
+    return replace(
+        channel, transform=transform, scale=transform, compensated=channel.compensated or None
+    )
+
+
+def in_instrument_units(sample: Sample) -> Sample:
+    """The sample with its declared transforms undone, for a program that cannot undo them."""
+    columns = [
+        sample.values(index) / each.gain
+        if each.is_curved
+        else sample.store.column(index, ALL_EVENTS)
+        for index, each in enumerate(sample.channels)
+    ]
+    channels = tuple(
+        replace(each, log_step=0, transform=each.transform and UNCHANGED, compensated=None)
+        for each in sample.channels
+    )
+    return replace(sample, channels=channels, store=ArrayStore(columns))
