@@ -17,6 +17,7 @@ from fastapi.staticfiles import StaticFiles
 
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import BusyError, InputError
+from gatewright.data.transforms import Transform
 from gatewright.formats.samples import FilePath
 from gatewright.review.downloads import Downloads
 from gatewright.review.edit_routes import edit_routes
@@ -117,6 +118,7 @@ def review(
     sheet: FilePath | None = None,
     rename: Mapping[str, str] | None = None,
     compensation: Spillover | FilePath | None = None,
+    transformed: Mapping[str, Transform | str] | None = None,
 ) -> ReviewServer:
     """Start the review app in the background, and return at once.
 
@@ -136,6 +138,8 @@ def review(
         For a folder of samples: new names for markers or channels, by their old names.
     compensation
         For a folder of samples: a spillover matrix, or its CSV file, to use in place of their own.
+    transformed
+        For a folder of tables: what was done to their values, as in `read_cohort`.
 
     Returns
     -------
@@ -149,7 +153,8 @@ def review(
     ...     server.address.startswith("http://127.0.0.1:")
     True
     """
-    server = ReviewServer(open_run(Path(run), output, sheet, rename, compensation), port)
+    opened = open_run(Path(run), output, sheet, rename, compensation, transformed)
+    server = ReviewServer(opened, port)
     if browser:
         server.open_browser()
     return server
