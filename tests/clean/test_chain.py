@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import gatewright as gw
 from benchmarks.clean import activation_truth, agreement
@@ -7,6 +9,8 @@ from gatewright.clean.steps import COHORT_GATE, OWN_GATE
 from gatewright.data.sample import ArrayStore
 
 TOP = 262_144
+FLOW_CHANNELS = ["Time", "FSC-A", "FSC-H", "FSC-W", "SSC-A", "Viability"]
+MASS_CHANNELS = ["Event_length", "Ir191Di", "Ce140Di", "Lu175Di", "Center", "Viability"]
 # Forward scatter, its spread, side scatter, area over height, and the viability dye.
 KINDS = {
     "debris": (12e3, 0.5, 8e3, 1.0, 60),
@@ -68,6 +72,14 @@ def test_live_lymphocytes_and_monocytes_are_all_that_is_left():
 def test_without_debris_or_dead_cells_the_smallest_and_brightest_cells_stay():
     sample, kinds = blood(shares=(0, 40, 60, 0, 0))
     assert min(kept_of_each(gw.clean(sample), "s", kinds).values()) > 0.98
+
+
+def test_a_table_is_cleaned_if_raw_and_its_dye_is_skipped_if_transformed():
+    sample, kinds = blood()
+    table = sample.to_pandas().rename(columns={"V1-A": "Viability"})
+    assert kept_of_each(gw.clean({"s": table}), "s", kinds) == only("lymphocyte", "monocyte")
+    table["Viability"] = np.arcsinh(table["Viability"] / 150)
+    assert "looks transformed" in str(gw.clean({"s": table}).samples["s"].skipped)
 
 
 def test_saturated_events_go():
@@ -157,6 +169,27 @@ def test_mass_cytometry_loses_beads_debris_doublets_bad_pulses_and_dead_cells():
     assert gating.mask("s", "Not beads").tolist() == (kinds != "bead").tolist()
     assert kept_of_each(gating, "s", kinds) == only("cell", kinds=names)
     assert "Stable/Not beads/Cells/Center" in gating.samples["s"].skipped
+
+
+@given(
+    st.sampled_from([FLOW_CHANNELS, MASS_CHANNELS]),
+    st.sampled_from([1, 120, 700]),
+    st.lists(st.sampled_from(["zero", "constant", "two", "noise", "wide"]), min_size=6, max_size=6),
+)
+@pytest.mark.filterwarnings("error")
+def test_degenerate_channels_give_gates_or_reasons(names, events, forms):
+    rng = np.random.default_rng(0)
+    values = {
+        "zero": np.zeros(events),
+        "constant": np.full(events, 500.0),
+        "two": rng.choice([0.0, 1000.0], events),
+        "noise": rng.normal(0, 100, events),
+        "wide": rng.lognormal(6, 3, events),
+    }
+    columns = {name: values[form] for name, form in zip(names, forms, strict=True)}
+    gating = gw.clean([built(name, columns, {}, lambda _: gw.Linear(0, TOP)) for name in "abc"])
+    assert not gating.failures
+    assert {"Stable", "Cells", "Singlets"} <= {each.name for each in gating.strategy}
 
 
 def test_real_samples_agree_with_their_authors_gates(data):

@@ -41,8 +41,9 @@ _DOUBLET_SPREADS = 3.0
 _DOUBLET_WIDTHS = (0.1, 0.4)
 # Natural-log units. Monocytes are up to this much wider than lymphocytes of the same height.
 _LARGE_CELLS = 0.25
-# Natural-log units. No doublet is narrower than the ridge, so that edge cuts only noise.
-_OTHER_SIDE = 0.7
+# Natural-log units, against height and against width. No doublet is narrower than the ridge, so
+# that edge cuts only noise.
+_OTHER_SIDE = (0.7, 3.0)
 # Events: plenty to tell a height from a width.
 _GROWTH_EVENTS = 2000
 
@@ -191,7 +192,7 @@ class Singlets(Band):
         edges = centres + reach
         large = np.minimum(edges[len(edges) // 2 :].max(), centres + _LARGE_CELLS)
         wide = np.pad(np.maximum(edges, large), 1, "edge")
-        narrow = np.full(3, centres.min() - _OTHER_SIDE)
+        narrow = np.full(3, centres.min() - _OTHER_SIDE[self.by_width])
         sizes = np.append(sizes, [sizes[-1], np.exp(knots.mean()), sizes[0]])
         widths = np.exp(np.append(wide, narrow))
         return self.polygon(np.array([sizes, widths] if self.by_width else [sizes * widths, sizes]))

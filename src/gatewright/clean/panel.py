@@ -8,14 +8,18 @@ import numpy as np
 
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
-from gatewright.data.channels import METAL, default_axis
+from gatewright.data.channels import METAL
 from gatewright.data.positions import read_positions
 from gatewright.data.sample import Sample
-from gatewright.data.scales import MASS_COFACTOR, is_marker_channel
+from gatewright.data.sample_axes import default_axis
+from gatewright.data.scales import MASS_COFACTOR, default_scale, is_marker_channel
 from gatewright.data.transforms import Arcsinh, Linear
+from gatewright.data.units import looks_transformed, value_range
 
 # Fewer channels with a metal's name may be a coincidence.
 _FEWEST_METALS = 3
+# Instrument units: the top of most digital cytometers.
+_USUAL_TOP = 262_144
 _SCATTER = {
     "forward": r"fsc?|forsc|fals|forward ?scatter",
     "side": r"ssc?|orthsc|bsc|side ?scatter",
@@ -72,11 +76,23 @@ def axes_and_ends(sample: Sample, *channels: int) -> tuple[tuple[Axis, ...], Flo
 
 def _axis(sample: Sample, index: int) -> Axis:
     axis = default_axis(sample, index)
+    if not isinstance(axis.transform, Linear) or sample.adjustments.scales:
+        return axis
+    if is_marker_channel(axis.channel):  # A table's columns have no scale of their own.
+        is_raw = not is_transformed(sample, index)
+        return replace(axis, transform=default_scale(axis.channel, _USUAL_TOP)) if is_raw else axis
     # A mass cytometer's pulses may fill a ten-thousandth of their stated range.
-    is_pulse = not is_marker_channel(axis.channel) and isinstance(axis.transform, Linear)
-    if is_pulse and is_mass(sample) and not sample.adjustments.scales:
-        return replace(axis, transform=Arcsinh.with_cofactor(MASS_COFACTOR))
-    return axis
+    return (
+        replace(axis, transform=Arcsinh.with_cofactor(MASS_COFACTOR)) if is_mass(sample) else axis
+    )
+
+
+def is_transformed(sample: Sample, index: int) -> bool:
+    """Whether a marker's values seem to be on a display scale that is not known."""
+    if not isinstance(sample.channels[index].scale, Linear):
+        return False
+    ends = value_range(sample, index)
+    return ends is not None and looks_transformed(ends)
 
 
 def _ends(sample: Sample, index: int, axis: Axis) -> Floats:

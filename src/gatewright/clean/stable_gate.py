@@ -8,8 +8,9 @@ from gatewright.clean.panel import axes_and_ends, event_length, scatter
 from gatewright.clean.stability import FEWEST_EVENTS, Stability, find_stability, runs_of
 from gatewright.clean.steps import clear_of
 from gatewright.data.arrays import Floats
-from gatewright.data.channels import default_axis, is_time
+from gatewright.data.channels import is_time
 from gatewright.data.sample import Sample
+from gatewright.data.sample_axes import default_axis
 from gatewright.data.transforms import Linear
 from gatewright.gates.gate import Gate
 from gatewright.gates.gating import PlacedGate

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gatewright.clean.density import Density, Peak
-from gatewright.clean.panel import axes_and_ends, is_mass, metal, scatter
+from gatewright.clean.panel import axes_and_ends, is_mass, is_transformed, metal, scatter
 from gatewright.clean.steps import CLEARANCE, LOWEST_SIZE, Cut, Skipped, Step
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
@@ -64,6 +64,9 @@ def live_step(sample: Sample, named: str | None) -> Step | Skipped:
     dye = _named_channel(sample, named) if named else _recognised_channel(sample)
     if isinstance(dye, str):
         return Skipped(LIVE, dye)
+    if is_transformed(sample, dye):
+        label = sample.channels[dye].label
+        return Skipped(LIVE, f"'{label}' looks transformed already. Say how it was transformed")
     mass = is_mass(sample)
     size = (
         metal(sample, "Ir191", "Ir193")

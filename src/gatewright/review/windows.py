@@ -10,6 +10,7 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, Indices
 from gatewright.data.axis import Axis
+from gatewright.data.channels import is_time
 from gatewright.data.errors import InputError
 from gatewright.gates.frame import Frame
 from gatewright.gates.gating import Gating
@@ -52,9 +53,11 @@ class Windows:
         self, gating: Gating, sample: str, axes: tuple[Axis, ...], shapes: Iterable[Shape]
     ) -> Window:
         """Return the window around the events of a few samples. It stays when gates move."""
-        key = tuple((axis.label, axis.transform, axis.limits, axis.ratio) for axis in axes)
-        if key not in self._frames:
-            names = list(gating.samples)
+        scales = tuple((axis.label, axis.transform, axis.limits, axis.ratio) for axis in axes)
+        # Each acquisition lasts as long as it does, so a plot on time is the sample's own.
+        is_timed = any(is_time(axis.channel) for axis in axes)
+        if (key := (scales, is_timed and sample)) not in self._frames:
+            names = [] if is_timed else list(gating.samples)
             point_sets = []
             for name in dict.fromkeys([sample, *names[:: len(names) // _FRAMING_SAMPLES + 1]]):
                 with suppress(InputError, OSError):  # Its picture will say why.
