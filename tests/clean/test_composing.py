@@ -113,6 +113,19 @@ def test_corrections_and_a_drawn_gate_are_learned_and_stable_stays(raw, flow):
     assert gw.clean(raw, run="run").samples == after.samples
 
 
+def test_learning_leaves_a_skipped_step_in_the_chain(raw):
+    sample = gw.read_sample("fcs/flow02.fcs")
+    others = [i for i, channel in enumerate(sample.channels) if channel.name != "FSC-H"]
+    channels, store = (
+        (sample.channels[i] for i in others),
+        ArrayStore([*map(sample.values, others)]),
+    )
+    write_sample(raw / "bare.fcs", gw.Sample("bare", tuple(channels), store))
+    before = gw.clean(raw, run="run")
+    edit_gate("run", "flow01", "Singlets", by=0.01)
+    assert learn().samples["bare"] == before.samples["bare"]
+
+
 def test_a_model_of_a_clean_run_finds_each_samples_own_stretches(raw):
     cleaned = gw.clean(raw)
     model = gw.train("fcs/flow0[13].fcs", gates=cleaned)

@@ -15,7 +15,7 @@ _HIGHEST_VALLEY = 0.8
 # Standard errors by which a peak must stand above its valley.
 _CHANCE = 3.0
 # Share of the way from a valley's floor to its lower peak. What is below it is the floor.
-_FLOOR = 0.1
+_FLOOR = 0.2
 # A normal peak is at half its height so many standard deviations from its mode.
 _HALF_HEIGHT = 1.177
 

@@ -5,13 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from gatewright.clean.stable_gate import is_stable
+from gatewright.data.axis import Axis
+from gatewright.data.channels import same_channel
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
 from gatewright.data.wording import counted
 from gatewright.gates.gate_set import GateSet, ListedSample
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import Gating, PlacedGate
+from gatewright.gates.gating import GatedSample, Gating, PlacedGate
 from gatewright.gates.provenance import Provenance
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.model import Model
@@ -51,7 +53,8 @@ def learn_from_corrections(study: Study, progress: Progress) -> tuple[Study, str
     kept = {
         name: {
             path: KeptGate(gating.strategy[path], gated.gates[path])
-            for path in gated.gates.keys() - (set(wanted) - settled[name])
+            for path in gated.gates.keys()
+            - (set(wanted) - settled[name] - _on_own_channels(gated, model))
         }
         for name, gated in gating.samples.items()
     }
@@ -65,9 +68,12 @@ def learn_from_corrections(study: Study, progress: Progress) -> tuple[Study, str
         record = study.records[name]
         # Without a model, the command that made the run was `apply`, which must still find it done.
         if name in new.samples:
-            records[name] = replace(
-                record, gated=new.samples[name], job=digest if base else record.job
-            )
+            own = new.samples[name]
+            untouched = {
+                p: why for p, why in gated.skipped.items() if p not in {*wanted, *own.gates}
+            }
+            own = replace(own, skipped={**untouched, **own.skipped})
+            records[name] = replace(record, gated=own, job=digest if base else record.job)
         else:
             reason = new.failures.get(name, f"{name} has no file.")
             skipped = {**gated.skipped, **dict.fromkeys(set(wanted) - gated.gates.keys(), reason)}
@@ -80,6 +86,22 @@ def learn_from_corrections(study: Study, progress: Progress) -> tuple[Study, str
     notices += [f"Left as it was: {reason}" for reason in new.failures.values()]
     study = replace(study.with_records(records), provenance=job.provenance)
     return outdate_removed(study), action, notices
+
+
+def _on_own_channels(gated: GatedSample, model: Model) -> set[str]:
+    """Clean-up gates on other channels than were learned, such as on another viability dye."""
+
+    def is_as_learned(path: str, axes: tuple[Axis, ...]) -> bool:
+        learned = model.strategy.by_path[path].axes
+        return len(axes) == len(learned) and all(map(same_channel, axes, learned))
+
+    return {
+        path
+        for path, each in gated.gates.items()
+        if each.origin == "found"
+        and path in model.strategy.by_path
+        and not is_as_learned(path, each.gate.axes)
+    }
 
 
 def trained_model(provenance: Provenance) -> Model | None:
