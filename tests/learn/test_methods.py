@@ -6,6 +6,7 @@ import pytest
 from builders import XY, blobs, template_of
 
 import gatewright as gw
+from gatewright.cli import arguments
 from gatewright.learn.methods.registry import METHODS, Method
 
 RANGE = template_of({"on": gw.Gate(gw.Rectangle((1.5,), (9,)), XY[:1])})
@@ -14,6 +15,12 @@ EVENTS = blobs(0, [(0, 0), (3, 0)])
 
 def test_every_method_name_is_registered():
     assert tuple(METHODS) == get_args(Method)
+
+
+def test_the_command_line_offers_every_method():
+    # It keeps its own list, since the registry imports NumPy and `--help` must not.
+    choices, _option = get_args(arguments.Method)
+    assert get_args(choices) == tuple(METHODS)
 
 
 @pytest.mark.parametrize("method", METHODS.values())

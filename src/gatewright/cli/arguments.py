@@ -19,6 +19,7 @@ GatesOption = Annotated[Path, Option("--gates", metavar="GATES", help=GATES_HELP
 Metadata = Annotated[
     Path | None, Option(metavar="SHEET", help="A CSV or xlsx sample sheet, with a row per sample.")
 ]
+# A copy of the names in learn/methods/registry.py, which is too slow to import for --help.
 Method = Annotated[
     Literal["auto", "align", "unet", "unito", "static"],
     Option(
