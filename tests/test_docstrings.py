@@ -28,26 +28,6 @@ METHODS = [
     "Scores.save",
     "Table.of",
 ]
-# Names whose docstrings are not complete yet. The test fails for one that is, so this only shrinks.
-INCOMPLETE = {
-    "Arcsinh",
-    "Biex",
-    "Cohort",
-    "GateSet",
-    "Hyperlog",
-    "Linear",
-    "Log",
-    "Logicle",
-    "Ratio",
-    "Sample",
-    "Sample.to_numpy",
-    "Spillover",
-    "find_gates",
-    "is_gate_file",
-    "locate_samples",
-    "read_cohort",
-    "read_sample",
-}
 
 
 def lookup(name):
@@ -115,10 +95,7 @@ def test_the_docstring_is_complete(name):
     faults = faults_of_class(thing) if inspect.isclass(thing) else faults_of_function(thing)
     if not docstring(thing):
         faults.append("has no docstring")
-    if name in INCOMPLETE:
-        assert faults, f"Take {name} out of INCOMPLETE."
-    else:
-        assert faults == []
+    assert faults == []
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if ">>>" in docstring(lookup(name))])

@@ -13,7 +13,24 @@ UNLIMITED = (-math.inf, math.inf)
 
 @dataclass(frozen=True)
 class Ratio:
-    """Gating-ML's `scale * (channel - numerator_offset) / (denominator - denominator_offset)`."""
+    """Makes an axis show its channel divided by another, as Gating-ML's `fratio` does.
+
+    The value is `scale * (channel - numerator_offset) / (denominator - denominator_offset)`.
+
+    Attributes
+    ----------
+    denominator
+        The channel to divide by.
+    scale
+        Multiplies the quotient.
+    numerator_offset, denominator_offset
+        Subtracted from the two channels before dividing, in instrument units.
+
+    Examples
+    --------
+    >>> gw.Axis("FSC-A", ratio=gw.Ratio("FSC-H")).ratio.denominator
+    'FSC-H'
+    """
 
     denominator: str
     scale: float = 1.0

@@ -29,10 +29,24 @@ Outcomes = Generator[tuple[str, Result | Failure], None, None]
 class Cohort(Mapping[str, Sample]):
     """Samples by name. A file is opened each time it is asked for, so memory stays flat.
 
+    Make one with `read_cohort`. It behaves as a read-only dictionary of `Sample`s.
+
     Attributes
     ----------
+    sources
+        By name: the sample itself if it is in memory, or else its file.
+    open_file
+        Opens a sample, given its name and its file.
     sheet
         The sample sheet: for each sample that has a row, its text by column.
+
+    Examples
+    --------
+    >>> cohort = gw.simulate_cohort(samples=3, events=500).cohort
+    >>> list(cohort)
+    ['flow01', 'flow02', 'flow03']
+    >>> cohort.select(["flow01", "flow03"])
+    <Cohort: 2 samples>
     """
 
     def __init__(

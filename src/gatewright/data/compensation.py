@@ -18,6 +18,21 @@ class Spillover:
 
     An ordinary matrix names each source after its own detector. A spectral one has more
     detectors than sources, and is undone by least squares.
+
+    Attributes
+    ----------
+    sources
+        The name of each row: a dye, or the detector that measures it.
+    detectors
+        The name of each column.
+    rows
+        For each source, its signal in each detector, as a fraction and not in percent.
+
+    Examples
+    --------
+    >>> detectors = ("FITC-A", "PE-A")
+    >>> gw.Spillover(detectors, detectors, ((1, 0.15), (0.02, 1)))
+    <Spillover: 2 sources, 2 detectors>
     """
 
     sources: tuple[str, ...]

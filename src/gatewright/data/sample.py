@@ -126,15 +126,37 @@ class ArrayStore:
 class Sample:
     """Read-only events, with their channels and keywords. Values are read when asked for.
 
+    Make one with `read_sample`. Its length is its number of events.
+
     Attributes
     ----------
+    name
+        What the sample is called in a cohort and in results.
+    channels
+        Its detectors or numeric columns, in file order.
+    store
+        Holds the values as stored. Read them with `to_numpy` or `to_pandas`.
+    keywords
+        An FCS file's keywords, with their names in upper case.
     spillover
         The file's own matrix if it has a usable one, or the user's in its place.
+    path
+        The file, or `None` for a sample that was made in memory.
+    dataset
+        Which of an FCS file's data sets this is, counted from 0.
+    adjustments
+        The marker names, scales, matrix and transforms that were given to `read_cohort`.
+    annotations
+        Columns that are not channels, with a value per event: a table's text, an AnnData's `obs`,
+        or the table beside an FCS file.
     spillover_fault
         Why the matrix that it should have cannot be used. Gates that need it are refused.
-    annotations
-        Columns that are no channels, with a value per event: a table's text, an AnnData's `obs`,
-        or the table beside an FCS file.
+
+    Examples
+    --------
+    >>> sample = gw.simulate_cohort(samples=1, events=500).cohort["flow01"]
+    >>> len(sample), sample.channels[0].name
+    (500, 'FSC-A')
     """
 
     name: str
@@ -205,7 +227,27 @@ class Sample:
             return channel.linearise(self.store.column(index, events).astype(float)) * channel.gain
 
     def to_numpy(self, *, raw: bool = False) -> Floats:
-        """Events by channels, uncompensated: in instrument units, or as stored if `raw`."""
+        """Read all events, without compensating them.
+
+        Parameters
+        ----------
+        raw
+            Give the values as the file stores them. Otherwise they are in instrument units: gains
+            are applied, and log amplifiers and declared transforms are undone.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each event and a column for each channel.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"CD4": [1.0, 2.0]})
+        >>> sample = gw.read_cohort(table, transformed={"CD4": "log10"})["sample1"]
+        >>> sample.to_numpy().round().tolist(), sample.to_numpy(raw=True).tolist()
+        ([[10.0], [100.0]], [[1.0], [2.0]])
+        """
         values = np.empty((len(self), len(self.channels)), order="F")
         for index in range(len(self.channels)):
             values[:, index] = self.store.column(index, ALL_EVENTS) if raw else self.values(index)

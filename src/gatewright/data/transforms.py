@@ -38,7 +38,20 @@ def _require(transform: object, holds: bool) -> None:
 
 @dataclass(frozen=True)
 class Linear:
-    """`low` maps to 0 and `high` to 1. The default changes nothing."""
+    """A linear scale. The default changes nothing.
+
+    Attributes
+    ----------
+    low, high
+        The values, in instrument units, that map to 0 and to 1.
+    kind
+        Names the scale in stored runs and models. Leave it as it is.
+
+    Examples
+    --------
+    >>> gw.Linear(0, 1000).forward([0, 250, 1000]).tolist()
+    [0.0, 0.25, 1.0]
+    """
 
     low: float = 0.0
     high: float = 1.0
@@ -56,7 +69,22 @@ class Linear:
 
 @dataclass(frozen=True)
 class Log:
-    """`decades` decades ending at `top`. Zero and negative values map to minus infinity."""
+    """A logarithmic scale. Zero and negative values map to minus infinity.
+
+    Attributes
+    ----------
+    top
+        The value, in instrument units, that maps to 1.
+    decades
+        The powers of ten between positions 0 and 1.
+    kind
+        Names the scale in stored runs and models. Leave it as it is.
+
+    Examples
+    --------
+    >>> gw.Log(top=10_000, decades=4).forward([1, 100, 10_000]).tolist()
+    [0.0, 0.5, 1.0]
+    """
 
     top: float = 262144.0
     decades: float = 4.5
@@ -103,7 +131,26 @@ class Symmetric(ABC):
 
 @dataclass(frozen=True)
 class Arcsinh(Symmetric):
-    """Gating-ML's `fasinh`. `Arcsinh.with_cofactor(5)` is the usual mass cytometry scale."""
+    """An inverse hyperbolic sine scale, Gating-ML's `fasinh`.
+
+    `Arcsinh.with_cofactor(5)` is the usual mass cytometry scale.
+
+    Attributes
+    ----------
+    top
+        The value, in instrument units, that maps to 1. Gating-ML's T.
+    decades
+        About how many powers of ten lie between zero and `top`. Gating-ML's M.
+    negative_decades
+        How far the axis extends below zero, in decades. Gating-ML's A.
+    kind
+        Names the scale in stored runs and models. Leave it as it is.
+
+    Examples
+    --------
+    >>> gw.Arcsinh.with_cofactor(5).forward([0, 5, 500]).round(2).tolist()
+    [0.0, 0.88, 5.3]
+    """
 
     top: float = 262144.0
     decades: float = 4.5
@@ -167,7 +214,26 @@ class _Widened(Symmetric):
 
 @dataclass(frozen=True)
 class Logicle(_Widened):
-    """The logicle scale of Parks, Roederer and Moore."""
+    """The logicle scale of Parks, Roederer and Moore: linear near zero, logarithmic beyond.
+
+    Attributes
+    ----------
+    top
+        The value, in instrument units, that maps to 1. Gating-ML's T.
+    width
+        The width of the nearly linear part on each side of zero, in decades. Gating-ML's W.
+    decades
+        The length of the axis in decades, not counting `negative_decades`. Gating-ML's M.
+    negative_decades
+        Further decades of negative values. Gating-ML's A.
+    kind
+        Names the scale in stored runs and models. Leave it as it is.
+
+    Examples
+    --------
+    >>> gw.Logicle(top=262_144, width=0.5).forward([0, 262_144]).round(2).tolist()
+    [0.11, 1.0]
+    """
 
     kind: Literal["logicle"] = "logicle"
 
@@ -178,7 +244,20 @@ class Logicle(_Widened):
 
 @dataclass(frozen=True)
 class Hyperlog(_Widened):
-    """Bagwell's hyperlog scale: an exponential plus a straight line."""
+    """Bagwell's hyperlog scale, whose inverse is an exponential plus a straight line.
+
+    Attributes
+    ----------
+    top, width, decades, negative_decades
+        Gating-ML's T, W, M and A, as for `Logicle`. The width must be above 0.
+    kind
+        Names the scale in stored runs and models. Leave it as it is.
+
+    Examples
+    --------
+    >>> gw.Hyperlog(top=10_000, width=1, decades=4).forward([0, 10_000]).round(2).tolist()
+    [0.25, 1.0]
+    """
 
     kind: Literal["hyperlog"] = "hyperlog"
 
@@ -192,7 +271,26 @@ class Hyperlog(_Widened):
 
 @dataclass(frozen=True)
 class Biex(Symmetric):
-    """FlowJo's biexponential scale, by the parameters that FlowJo shows."""
+    """FlowJo's biexponential scale, by the parameters that FlowJo shows.
+
+    Attributes
+    ----------
+    top
+        The value, in instrument units, at the top of the axis.
+    width_basis
+        FlowJo's "width basis", -1 or less. The more negative, the wider the linear part.
+    decades
+        FlowJo's "positive decades".
+    negative_decades
+        FlowJo's "extra negative decades".
+    kind
+        Names the scale in stored runs and models. Leave it as it is.
+
+    Examples
+    --------
+    >>> gw.Biex(width_basis=-100).forward([0, 262_144]).round(2).tolist()
+    [0.23, 1.0]
+    """
 
     top: float = 262144.0
     width_basis: float = -10.0

@@ -27,7 +27,24 @@ def read_gate_file(path: Path) -> GateSet | LabelTree:
 
 
 def is_gate_file(path: FilePath) -> bool:
-    """Whether a file holds gates or a gate tree, and not events."""
+    """Tell a file of gates from a file of events.
+
+    Parameters
+    ----------
+    path
+        The file. It is judged by its extension, or by its header if it is a table.
+
+    Returns
+    -------
+    bool
+        True for a workspace, Gating-ML or a gate tree. False for a folder or a missing file.
+
+    Examples
+    --------
+    >>> _ = gw.export(gw.simulate_cohort(samples=2, events=500, folder="fcs"), "wsp", "study.wsp")
+    >>> gw.is_gate_file("study.wsp"), gw.is_gate_file("fcs/flow01.fcs")
+    (True, False)
+    """
     from gatewright.formats.tables.tree_file import has_tree_header
 
     path = Path(path)
@@ -35,7 +52,27 @@ def is_gate_file(path: FilePath) -> bool:
 
 
 def locate_samples(gates: GateSet) -> list[Path]:
-    """The listed samples' files: where they were saved, or else in or near the gates' folder."""
+    """Find the files of the samples that a gate file lists.
+
+    Each is looked for at its saved path, and then by name in the gate file's folder and up to two
+    levels below it.
+
+    Parameters
+    ----------
+    gates
+        The gates, from `read_gates`.
+
+    Returns
+    -------
+    list of pathlib.Path
+        The files, in the gate file's order. Samples that are not found are left out.
+
+    Examples
+    --------
+    >>> _ = gw.export(gw.simulate_cohort(samples=2, events=500, folder="fcs"), "wsp", "study.wsp")
+    >>> [path.name for path in gw.locate_samples(gw.read_gates("study.wsp"))]
+    ['flow01.fcs', 'flow02.fcs']
+    """
     folder = gates.source.parent
     nearby: dict[str, list[Path]] = {}
     for pattern in ("*", "*/*", "*/*/*"):

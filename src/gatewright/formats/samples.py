@@ -39,14 +39,28 @@ _LABEL_TABLE_ENDINGS = [
 
 
 def read_sample(source: SampleLike, *, dataset: int = 0, name: str | None = None) -> Sample:
-    """Open an FCS file, a CSV or Parquet table, an h5ad file, a DataFrame or an AnnData.
+    """Open one sample.
 
     Parameters
     ----------
+    source
+        An FCS file, a CSV or Parquet table, an h5ad file, a DataFrame, an AnnData or a `Sample`.
     dataset
-        Which of an FCS file's data sets to read.
+        Which of an FCS file's data sets to read, counted from 0.
     name
-        By default, the file's name without its extensions.
+        By default, the file's name without its extensions, or `"sample"` for a table in memory.
+
+    Returns
+    -------
+    Sample
+        An FCS file's events are read only when they are asked for.
+
+    Examples
+    --------
+    >>> _ = gw.simulate_cohort(samples=1, events=500, folder="fcs")
+    >>> sample = gw.read_sample("fcs/flow01.fcs")
+    >>> sample.name, len(sample)
+    ('flow01', 500)
     """
     if isinstance(source, Sample):
         return replace(source, name=name or source.name)
@@ -96,22 +110,43 @@ def read_cohort(
     Parameters
     ----------
     samples
-        Files, folders, patterns, samples or DataFrames, or a mapping of names to samples.
+        Files, folders, patterns, samples or DataFrames, a mapping of names to samples, or a
+        `Cohort`.
     rename
         New marker names, by the marker or channel name that the samples have.
     scales
         Scales such as `"arcsinh:5"`, by marker or channel; `"*"` stands for all markers. They
-        serve where the gates bring no scale of their own.
+        are used where the gates have no scale of their own.
     compensation
         A spillover matrix, or a table of one, in place of any other. Its headings are
         detectors, with or without `-A`, or markers.
     transformed
-        What was done to the stored values, by marker or channel; `"*"` stands for all markers:
-        `"arcsinh:COFACTOR"`, `"logicle:WIDTH"` (from 0 to 1), `"log10"`, or `"none"` for raw
-        values. It is undone on reading, so that gates carry over between tables and FCS files.
-        Such values count as compensated, unless `compensation` is given.
+        The transform that the stored values have been through, by marker or channel; `"*"`
+        stands for all markers. Give `"arcsinh:COFACTOR"`, `"logicle:WIDTH"` (for values on a
+        0 to 1 axis), `"log10"`, `"none"` for raw values, or a scale such as `Logicle`. It is
+        undone on reading, so that gates carry over between tables and FCS files. Transformed
+        values count as compensated, unless `compensation` is given.
     sheet
-        A sample sheet.
+        A CSV or xlsx sample sheet, with a row per sample.
+
+    Returns
+    -------
+    Cohort
+        The samples by name. Files of the same name get their folders' names as a prefix.
+
+    Examples
+    --------
+    >>> _ = gw.simulate_cohort(samples=2, events=500, folder="fcs")
+    >>> list(gw.read_cohort("fcs", rename={"CD8": "CD8a"}))
+    ['flow01', 'flow02']
+
+    A table of arcsinh values is read back in instrument units:
+
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"CD4": [0.8814, 5.2983]})
+    >>> cohort = gw.read_cohort({"donor1": table}, transformed={"*": "arcsinh:5"})
+    >>> cohort["donor1"].to_numpy().round().tolist()
+    [[5.0], [500.0]]
     """
     if not (compensation is None or isinstance(compensation, Spillover)):
         compensation = read_spillover(Path(compensation))

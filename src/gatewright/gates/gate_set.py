@@ -76,12 +76,33 @@ class ListedSample:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GateSet:
-    """Gates tailored to listed samples, and perhaps a `template` for any other sample.
+    """Gates as a file holds them, before they are matched to samples.
 
-    The template counts as another sample's own gates, to learn from or score against, only where
-    no sample is listed or `template_is_own`. `workspace` is the FlowJo file that they stem from.
-    `made_for` is the sample that a Gating-ML file was exported for.
-    `cohort` holds the samples that are being matched, so that two cannot both be one entry.
+    Make one with `read_gates`, and pass it wherever `gates` is asked for.
+
+    Attributes
+    ----------
+    source
+        The file or folder that the gates were read from.
+    listed
+        The samples that the file names, each with its own gates.
+    template
+        The gates for any sample that is not listed, if the file has such gates.
+    template_is_own
+        Whether the template counts as an unlisted sample's own gates, to learn from or to score
+        against. It always does if no sample is listed.
+    workspace
+        The FlowJo workspace that the gates came from, if any.
+    made_for
+        The sample that a Gating-ML file was exported for, if it says.
+    cohort
+        The samples that are being matched, so that two of them cannot match one listed sample.
+
+    Examples
+    --------
+    >>> _ = gw.export(gw.simulate_cohort(samples=2, events=500, folder="fcs"), "wsp", "study.wsp")
+    >>> len(gw.read_gates("study.wsp").listed)
+    2
     """
 
     source: Path

@@ -84,27 +84,57 @@ def find_gates(
 
     Parameters
     ----------
+    samples
+        The samples, in any form that `read_cohort` takes. One series of gates serves them all.
     target
         A mask over the events (or one for each sample, by name), `"COLUMN=VALUE"`, `"COLUMN=*"`
         for every cluster, a population of `gates`, or a list of such texts.
+    gates
+        Existing gates, in any form that `read_gates` takes. Needed if `target` or `parent` names
+        a population. Their scales and compensation are used for the search.
     parent
-        A population of `gates` to start from.
+        A population of `gates` to start from. By default, all events.
     method
-        `"joint"` fits all gates together against the other events. `"gatefinder"` is the paper's.
-    max_steps, max_markers, max_vertices
-        For each target. The joint method takes fewer steps where more add nothing.
-    markers, forbid
-        The only markers to use, and markers not to use.
+        `"joint"` fits all gates together against the other events. `"gatefinder"` follows the
+        published GateFinder algorithm.
+    max_steps
+        The most gates for one target. The joint method takes fewer if more add nothing.
+    max_markers
+        The most markers that one target's gates may use. By default there is no limit.
+    max_vertices
+        The most vertices of one gate.
+    markers
+        The only markers to use. By default, all channels but time, event numbers and labels.
+    forbid
+        Markers not to use.
     reuse
         Whether the joint method may use a marker in several steps.
     beta
-        Above 1 favours yield, and below 1 purity.
+        The weight of yield in the F-score. Above 1 favours yield, and below 1 purity.
     purity
-        Instead of `beta`: the most yield at this purity or better, as a share.
-    outliers, convex
-        For `"gatefinder"`: the level of its outlier test, and the polygons' kind.
+        In place of `beta`: find the highest yield at this purity or better, as a share up to 1.
+    outliers
+        For `"gatefinder"`: the level of its outlier test, from 0 to 0.5.
+    convex
+        For `"gatefinder"`: whether its polygons must be convex.
     restarts
-        The folds that held-out figures and stability rest on, and `"gatefinder"`'s starts.
+        The number of folds for held-out figures and stability, and of `"gatefinder"`'s starts.
+    seed
+        Seeds the random choice of events and folds.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    FoundGates
+        A `Gating` with a population for each step, and `Evidence` for each target.
+
+    Examples
+    --------
+    >>> truth = gw.simulate_cohort(samples=1, events=2000)
+    >>> found = gw.find_gates(truth.cohort, target="CD4", gates=truth, max_steps=2, restarts=2)
+    >>> found.targets["CD4"].fitted.purity > 0.9
+    True
     """
     limits = Limits(
         method,
