@@ -10,13 +10,15 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, Indices
 
-# Under this keyword, a workspace that we write lists a new sample's fingerprint.
+# The keyword under which an exported workspace stores the fingerprint of a sample that it adds.
 FINGERPRINT_KEYWORD = "GATEWRIGHT_FINGERPRINT"
 _IDENTIFYING = ("$DATE", "$BTIM", "$ETIM", "$BEGINDATETIME", "GUID")
-# People correct these in FlowJo, so they only break ties.
+# People correct these in FlowJo, so a difference never rejects a match. They only break ties.
 _PLATE_POSITION = ("$WELLID", "WELL ID", "$PLATEID")
+# A fingerprint reads this many evenly spread blocks of events. Runs store fingerprints, so these
+# three numbers must not change.
 _PROBES = 16
-_EVENTS_A_PROBE = 128
+_EVENTS_PER_PROBE = 128
 _DIGEST_BYTES = 5
 
 
@@ -51,15 +53,20 @@ class Acquisition:
         return frozenset(self.fingerprint.split())
 
     def keyword_conflict(self, other: "Acquisition") -> str:
-        """Which keyword shows that the other is another acquisition. Empty if none does."""
+        """Describe the keyword in which the two acquisitions differ. Empty if there is none."""
         for key in _IDENTIFYING:
             ours, theirs = self.keywords.get(key), other.keywords.get(key)
-            if ours and theirs and ours != theirs and _plain(key, ours) != _plain(key, theirs):
+            if (
+                ours
+                and theirs
+                and ours != theirs
+                and _normalise(key, ours) != _normalise(key, theirs)
+            ):
                 return f"{key} {ours}, not {theirs}"
         return ""
 
     def conflict(self, other: "Acquisition") -> str:
-        """What this has that shows it not to be the other. Empty if nothing does."""
+        """Describe what shows that these are two acquisitions. Empty if they could be one."""
         if None not in (self.events, other.events) and self.events != other.events:
             return f"{self.events:,} events, not {other.events:,}"
         if reason := self.keyword_conflict(other):
@@ -81,15 +88,15 @@ class Acquisition:
 
 
 def probed_events(count: int) -> Indices:
-    """The events that a fingerprint looks at: a few runs, so that little of a file is read."""
-    if count <= _PROBES * _EVENTS_A_PROBE:
+    """The events that a fingerprint uses: a few blocks, so that little of a file is read."""
+    if count <= _PROBES * _EVENTS_PER_PROBE:
         return np.arange(count)
-    starts = np.arange(_PROBES) * (count - _EVENTS_A_PROBE) // (_PROBES - 1)
-    return np.add.outer(starts, np.arange(_EVENTS_A_PROBE)).ravel()
+    starts = np.arange(_PROBES) * (count - _EVENTS_PER_PROBE) // (_PROBES - 1)
+    return np.add.outer(starts, np.arange(_EVENTS_PER_PROBE)).ravel()
 
 
 def fingerprint_of(values: Floats) -> str:
-    """From channels by probed events. Constant channels say nothing, and are left out."""
+    """Hash each channel of a channels-by-events array. Constant channels are left out."""
     with np.errstate(all="ignore"):
         rows = np.ascontiguousarray(values, "<f4") + np.float32(0)  # Adding turns -0 into 0.
     varying = rows[(rows != rows[:, :1]).any(axis=1)]
@@ -98,7 +105,7 @@ def fingerprint_of(values: Floats) -> str:
 
 
 @lru_cache(maxsize=1 << 16)
-def _plain(key: str, value: str) -> list[str]:
-    """Programs differ in letter case, in padding, and in keeping fractions of a second."""
+def _normalise(key: str, value: str) -> list[str]:
+    """Drop what programs write differently: letter case, padding and fractions of a second."""
     pieces = [piece.lstrip("0") for piece in re.findall(r"\d+|[^\W\d_]+", value.casefold())]
     return pieces[:3] if key in ("$BTIM", "$ETIM") else pieces

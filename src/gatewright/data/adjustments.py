@@ -1,4 +1,4 @@
-"""Applying what a user says about samples: other marker names, scales, transforms or spillover."""
+"""Applying the user's marker names, scales, transforms and spillover matrix to a sample."""
 
 import itertools
 from collections.abc import Iterable, Mapping
@@ -14,14 +14,14 @@ from gatewright.data.transforms import UNCHANGED
 from gatewright.data.units import declare, holds_measurements
 
 ALL_MARKERS = "*"
-_MATRIX_LEFT_OVER = (
+_MATRIX_MAY_BE_APPLIED = (
     "It is transformed and still has a spillover matrix, which may have been applied already. If "
     "it has not, give it with --compensation; if it has, an identity matrix."
 )
 
 
 def unmatched(names: Iterable[str], samples: Mapping[str, Sample], new: Iterable[str]) -> list[str]:
-    """The names that are no sample's channel or marker, nor one of the `new` marker names."""
+    """The names that match no channel or marker of any sample, and none of the `new` names."""
     left, known = list(names), {ALL_MARKERS, *map(name_key, new)}
     for sample in samples:
         with suppress(InputError, OSError):  # Reported when the sample is used.
@@ -32,7 +32,7 @@ def unmatched(names: Iterable[str], samples: Mapping[str, Sample], new: Iterable
 
 
 def adjust_sample(sample: Sample, adjustments: Adjustments) -> Sample:
-    """The sample with these adjustments, after any that it has."""
+    """Apply these adjustments to a sample, on top of any that it already has."""
     if adjustments == Adjustments():
         return sample
     names = {name_key(old): new for old, new in adjustments.rename.items()}
@@ -49,7 +49,8 @@ def adjust_sample(sample: Sample, adjustments: Adjustments) -> Sample:
             transform = of_all if holds_measurements(sample, index, of_all) else None
         if transform:
             channel = declare(sample, index, transform)
-        keys += [ALL_MARKERS] * is_marker_channel(channel.name)
+        if is_marker_channel(channel.name):
+            keys.append(ALL_MARKERS)
         scale = next((scales[key] for key in keys if key in scales), channel.scale)
         return replace(channel, marker=marker or channel.marker, scale=scale)
 
@@ -59,5 +60,5 @@ def adjust_sample(sample: Sample, adjustments: Adjustments) -> Sample:
         return with_given_matrix(adjusted, matrix)
     is_declared = any(each != UNCHANGED for each in transformed.values())
     if is_declared and sample.spillover and not sample.spillover.is_identity:
-        return replace(adjusted, spillover=None, spillover_fault=_MATRIX_LEFT_OVER)
+        return replace(adjusted, spillover=None, spillover_fault=_MATRIX_MAY_BE_APPLIED)
     return adjusted

@@ -21,5 +21,5 @@ def kernel(function: Function) -> Function:
 
 
 def subsample(values: Array, most: int) -> Array:
-    """Evenly spaced events, at most so many. Events are the last dimension."""
+    """Evenly spaced events, no more than `most`. Events are the last dimension."""
     return cast(Array, values[..., :: max(-(-values.shape[-1] // most), 1)])

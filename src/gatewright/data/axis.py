@@ -59,8 +59,8 @@ class Axis:
     ratio
         Makes the axis show the channel divided by another.
     table_range
-        For a gate drawn on values of undeclared units, where nearly all of them lay. Otherwise
-        the gate is in instrument units. It serves to refuse a sample on another scale.
+        The range of the values that the gate was drawn on, if their units were not declared. It
+        is used to refuse a sample on another scale. `None` for a gate in instrument units.
     """
 
     channel: str

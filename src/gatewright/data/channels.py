@@ -25,7 +25,7 @@ _DYES = (
 )
 _DYE_TAG = re.compile(rf"(?<![a-z\d])({_DYES})(?![a-z\d])", re.IGNORECASE)
 _TIME_NAMES = {"time", "hdrt"}
-_UNREAD_LETTER = "\N{REPLACEMENT CHARACTER}"
+_UNDECODED_LETTER = "\N{REPLACEMENT CHARACTER}"
 
 
 @lru_cache(maxsize=4096)
@@ -39,8 +39,8 @@ def name_key(name: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _undyed_key(name: str) -> str:
-    """`CD4 PE-Cy7` is `cd4`. What is left of a detector's name, as of `PE-Area`, is no marker."""
+def _key_without_dye(name: str) -> str:
+    """`name_key` without the dye: `CD4 PE-Cy7` is `cd4`. A detector, `PE-Area`, stays whole."""
     name = without_prefix(name)
     is_detector = _DYE_TAG.match(name) and _PULSE.fullmatch(name)
     key = "" if is_detector else name_key(_DYE_TAG.sub(" ", name).strip(" -_"))
@@ -48,19 +48,19 @@ def _undyed_key(name: str) -> str:
 
 
 def _ascii_key(name: str) -> str:
-    """Version 0.2.0 could not read Latin-1 letters, and its runs and models have such names."""
+    """`name_key` of the ASCII letters, for names in which version 0.2.0 lost Latin-1 ones."""
     return name_key(name.encode("ascii", errors="ignore").decode())
 
 
 @lru_cache(maxsize=4096)
 def is_mass(name: str) -> bool:
-    """Whether a channel counts ions."""
+    """Whether a channel is a mass cytometry channel, judging by its name."""
     return bool(_MASS_CHANNEL.search(name))
 
 
 @lru_cache(maxsize=4096)
 def has_compensated_name(name: str) -> bool:
-    """Whether a channel is named as FlowJo names one that it exports compensated."""
+    """Whether a name has the prefix, such as `Comp-`, that FlowJo gives a compensated channel."""
     return bool(_COMPENSATED_PREFIX.match(name))
 
 
@@ -78,14 +78,14 @@ def detector_key(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def split_pulse(name: str) -> tuple[str, str]:
-    """A detector's key, and the measure of its pulse if any: `PE-Area` is `pe` and `a`."""
+    """A detector's key, and `a`, `h` or `w` for area, height or width: `PE-Area` is `pe`, `a`."""
     parts = _PULSE.fullmatch(name)
     return (detector_key(parts[1]), parts[2][0].lower()) if parts else (detector_key(name), "")
 
 
 def is_named_as(name: str, marker: str) -> bool:
     """Whether a channel's own name is the marker's, as in most tables."""
-    return _undyed_key(name) == _undyed_key(marker)
+    return _key_without_dye(name) == _key_without_dye(marker)
 
 
 def is_time(name: str) -> bool:
@@ -96,12 +96,12 @@ def is_time(name: str) -> bool:
 def _channels_for(
     names: tuple[tuple[str, str], ...], channel: str, label: str
 ) -> tuple[list[int], list[int]]:
-    """Among channels by name and marker: those that fit an axis, and those on its detector.
+    """The indices of the channels that match an axis, and of those on the axis's detector.
 
-    It is cached, since a study's samples share a panel.
+    `names` holds each channel's name and marker. Cached, since a study's samples share a panel.
     """
 
-    def called(key: Callable[[str], str]) -> list[int]:
+    def matching(key: Callable[[str], str]) -> list[int]:
         wanted = key(label)
         return [i for i, (name, own) in enumerate(names) if wanted in (key(name), key(own or name))]
 
@@ -109,9 +109,9 @@ def _channels_for(
     on_detector = on_detector or [
         i for i, (name, _) in enumerate(names) if detector_key(name) == detector_key(channel)
     ]
-    found = called(name_key) or called(_undyed_key)
-    if not found and _UNREAD_LETTER in label:
-        found = called(_ascii_key)
+    found = matching(name_key) or matching(_key_without_dye)
+    if not found and _UNDECODED_LETTER in label:
+        found = matching(_ascii_key)
     found = found or [i for i in on_detector if not names[i][1] or label == channel]
     found = [index for index in found if index in on_detector] or found
     detector, pulse = split_pulse(channel)
@@ -162,11 +162,11 @@ def same_channel(a: Axis, b: Axis) -> bool:
     names = [
         (each.marker,) if a.marker and b.marker else (each.channel, each.label) for each in (a, b)
     ]
-    return bool(set(map(_undyed_key, names[0])) & set(map(_undyed_key, names[1])))
+    return bool(set(map(_key_without_dye, names[0])) & set(map(_key_without_dye, names[1])))
 
 
 def counterpart(axis: Axis, others: Iterable[Axis]) -> Axis | None:
-    """The one of another sample's axes that shows the same. Area and height may share a marker."""
+    """The axis among `others` that shows the same marker, on the same channel if possible."""
     alike = [each for each in others if same_channel(axis, each)]
     pulse = split_pulse(axis.channel)[1]
     return max(

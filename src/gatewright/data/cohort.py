@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Failure:
-    """Why work on one sample came to nothing."""
+    """Why work on one sample failed."""
 
     reason: str
 
@@ -79,7 +79,7 @@ class Cohort(Mapping[str, Sample]):
         return f"<Cohort: {len(self)} samples>"
 
     def file(self, name: str) -> SampleFile | None:
-        """Where a sample came from, unless that was memory."""
+        """A sample's file, or None for a sample that was made in memory."""
         source = self.sources.get(name)
         return source.file if isinstance(source, Sample) else source
 
@@ -89,7 +89,7 @@ class Cohort(Mapping[str, Sample]):
         return {name: source.path for name, source in self.sources.items()}
 
     def column(self, heading: str) -> dict[str, str]:
-        """`sheet_column` for this cohort."""
+        """One column of the sample sheet, for the samples that have a value in it."""
         return sheet_column(self.sheet, self, heading)
 
     def with_sources(self, samples: Mapping[str, Sample | SampleFile]) -> "Cohort":
@@ -108,14 +108,14 @@ class Cohort(Mapping[str, Sample]):
         return Cohort(sources, self.open_file, self.sheet)
 
     def with_tables_open(self, samples: Mapping[str, Sample]) -> "Cohort":
-        """The cohort with those of these samples kept open that are slow to read again.
+        """The cohort with the tables among these samples kept open, since they are slow to read.
 
-        An FCS file is not, and Windows cannot move or replace one while it is mapped.
+        FCS files are quick to reopen, and Windows cannot move or replace one while it is mapped.
         """
         return self.with_sources({n: each for n, each in samples.items() if not each.is_mapped})
 
     def in_files(self) -> "Cohort":
-        """The samples that have files, none of them open, and without the sheet."""
+        """Only the samples that have files, as unopened files and without the sheet."""
         files = {name: file for name in self if (file := self.file(name))}
         return Cohort(files, self.open_file)
 
@@ -135,7 +135,7 @@ class Cohort(Mapping[str, Sample]):
             return self.gather(outcomes, task, progress)
 
     def outcomes(self, work: Callable[[Sample], Result]) -> Outcomes[Result]:
-        """Each sample's name and `attempt`, in order, from threads."""
+        """Run `work` in threads, and yield each sample's name and result or `Failure`, in order."""
         with worker_pool() as pool:
             yield from zip(self, pool.map(partial(self.attempt, work), self), strict=True)
 
@@ -148,7 +148,7 @@ class Cohort(Mapping[str, Sample]):
     def gather(
         self, outcomes: Iterable[tuple[str, Result | Failure]], task: str, progress: Progress
     ) -> tuple[dict[str, Result], dict[str, str]]:
-        """The results and the failures' reasons, in the cohort's order."""
+        """Split outcomes into results and reasons for failure, both in the cohort's order."""
         found: dict[str, Result | Failure] = {}
         progress(task, 0, len(self))
         for name, outcome in outcomes:

@@ -8,7 +8,8 @@ import numpy as np
 from gatewright.data.arrays import Floats
 from gatewright.data.errors import InputError
 
-# Allows for rounding. An inverted matrix, or one with shuffled rows, is further off.
+# How far a diagonal entry may be from 1. Enough for rounding, and too little for an inverted
+# matrix or one with shuffled rows.
 _DIAGONAL_TOLERANCE = 0.01
 
 
@@ -48,7 +49,7 @@ class Spillover:
 
     @classmethod
     def square(cls, detectors: tuple[str, ...], values: Floats) -> "Spillover":
-        """From a row per detector, in fractions or in percent, as its diagonal shows."""
+        """Build a matrix with a row per detector. A diagonal of 100 means that it is in percent."""
         diagonal = values.diagonal()
         unit = 100 if abs(diagonal[0] - 100) < 50 else 1
         for name, value in zip(detectors, diagonal.tolist(), strict=True):
@@ -59,14 +60,14 @@ class Spillover:
         return cls(detectors, detectors, tuple(map(tuple, (values / unit).tolist())))
 
     def check_diagonal(self) -> None:
-        """Refuse a dye that gives its own detector no light, as in a table of what to subtract."""
+        """Refuse a diagonal entry of 0 or less, as in a table of amounts to subtract."""
         for name, row in zip(self.sources, self.rows, strict=True):
             if name in self.detectors and row[self.detectors.index(name)] <= 0:
                 raise InputError(f"The matrix's diagonal needs a 1 for '{name}'.")
 
     @cached_property
     def is_identity(self) -> bool:
-        """Whether the matrix changes nothing. Spectral instruments store such a one."""
+        """Whether the matrix changes nothing. Spectral instruments store such a matrix."""
         return self.sources == self.detectors and np.array_equal(self.rows, np.eye(len(self.rows)))
 
     @cached_property
@@ -80,7 +81,7 @@ class Spillover:
         return np.linalg.pinv(matrix).T
 
     def is_close_to(self, other: "Spillover") -> bool:
-        """Whether the two differ only as a program that saved one would round it."""
+        """Whether the two matrices are equal, apart from rounding."""
         same_names = (self.sources, self.detectors) == (other.sources, other.detectors)
         return same_names and np.allclose(self.rows, other.rows, rtol=0, atol=1e-5)
 
@@ -89,7 +90,7 @@ class Spillover:
 
     @cached_property
     def _hash(self) -> int:
-        """Axes are looked up all the time, and a matrix has a thousand numbers."""
+        """Cached, since axes are hashed very often and a matrix can have a thousand numbers."""
         return hash(self.rows)
 
     def __repr__(self) -> str:

@@ -19,7 +19,7 @@ class MissingChannelError(InputError):
 
 
 class BusyError(InputError):
-    """Someone else is changing, or has just changed, the same thing."""
+    """Another process is changing the same run or file, or has just changed it."""
 
 
 def closest(name: str, known: Iterable[str]) -> str | None:

@@ -1,7 +1,7 @@
-"""Which entry of a workspace, model or run is this sample.
+"""Matching a sample to its entry in a workspace, model or run.
 
 Names only suggest a match. A conflict in the event count, the acquisition keywords or the
-fingerprint rejects it, and a match that rests on little must be confirmed by counts.
+fingerprint rejects it, and a match on weak evidence must be confirmed by population counts.
 """
 
 import os
@@ -21,13 +21,13 @@ from gatewright.data.sample import Sample, SampleFile
 
 Entry = TypeVar("Entry")
 
-# What more entries than this share, such as a column of event numbers, identifies none of them.
-_MOST_SHARING_A_KEY = 50
+# A key that more entries share, such as the digest of a column of event numbers, is ignored.
+_MAX_ENTRIES_PER_KEY = 50
 
 
 @dataclass(frozen=True)
 class Identity:
-    """A sample as it is known: where its file is or was, its other names, and its acquisition."""
+    """What identifies a sample: its file's last known path, its names, and its acquisition."""
 
     location: str = ""
     names: tuple[str, ...] = ()
@@ -63,7 +63,7 @@ class Identity:
 
 
 class _Evidence(NamedTuple):
-    """For one match. It sorts by strength."""
+    """The evidence that a sample is an entry. The strongest field is first, for sorting."""
 
     same_events: bool
     same_keywords: bool
@@ -97,7 +97,7 @@ class Matcher(Generic[Entry]):
     source
         What messages call the file that lists them.
     cohort
-        The samples that are being matched. Where two could be one entry, it is the likelier's.
+        The samples that are being matched. If two fit one entry, the better fit gets it.
     """
 
     def __init__(
@@ -123,10 +123,10 @@ class Matcher(Generic[Entry]):
     def assign(
         self, samples: Mapping[str, Identity], confirm: Callable[[str, Entry], bool | None]
     ) -> dict[str, Entry]:
-        """An entry for each sample that has one. No entry is given twice: the best fit has it."""
+        """Pair samples with entries, one to one. If two fit an entry, the better fit gets it."""
         claims = []
         for name, sample in samples.items():
-            with suppress(InputError):  # Where nothing decides, the sample counts as a new one.
+            with suppress(InputError):  # An ambiguous sample is left without an entry.
                 evidence, numbers = self._best(sample, lambda e, name=name: confirm(name, e))  # type: ignore[misc]
                 claims += [(evidence, name, number) for number in numbers]
         assigned: dict[str, Entry] = {}
@@ -138,7 +138,7 @@ class Matcher(Generic[Entry]):
         return assigned
 
     def namesakes(self, sample: Identity) -> list[Identity]:
-        """The entries with the sample's file name, to say why a sample was not found."""
+        """The entries with the sample's file name, for explaining why it was not matched."""
         return [self._entries[n][1] for n in self._by_file_name.get(sample.path[0], ())]
 
     def _index(self, keys_of: Callable[[Identity], Iterable[object]]) -> dict[object, list[int]]:
@@ -155,11 +155,13 @@ class Matcher(Generic[Entry]):
     def _best(
         self, sample: Identity, confirm: Callable[[Entry], bool | None]
     ) -> tuple[_Evidence | None, list[int]]:
-        evidence, held = self._best_of(self._by_file_name.get(sample.path[0], ()), sample, confirm)
+        evidence, matches = self._best_of(
+            self._by_file_name.get(sample.path[0], ()), sample, confirm
+        )
         if evidence and (evidence.same_events or evidence.same_keywords):
-            return evidence, held
+            return evidence, matches
         shared = (self._by_any_key.get(key, ()) for key in sample.search_keys())
-        related = {n for numbers in shared if len(numbers) <= _MOST_SHARING_A_KEY for n in numbers}
+        related = {n for numbers in shared if len(numbers) <= _MAX_ENTRIES_PER_KEY for n in numbers}
         related.update(self._by_file_name.get(sample.path[0], ()))
         return self._best_of(sorted(related), sample, confirm)
 
@@ -172,11 +174,13 @@ class Matcher(Generic[Entry]):
             if not sample.acquisition.conflict(entry.acquisition):
                 levels.setdefault(_Evidence.between(sample, entry), []).append(number)
         for evidence in sorted(levels, reverse=True):
-            if held := [n for n in levels[evidence] if self._holds(sample, n, evidence, confirm)]:
-                return evidence, held
+            if matches := [
+                n for n in levels[evidence] if self._is_match(sample, n, evidence, confirm)
+            ]:
+                return evidence, matches
         return None, []
 
-    def _holds(
+    def _is_match(
         self,
         sample: Identity,
         number: int,
@@ -187,7 +191,8 @@ class Matcher(Generic[Entry]):
         if evidence.same_events:
             return True
         if listed.acquisition.fingerprint and sample.acquisition.fingerprint:
-            # Only some channels agree: an edited label column, or another tube's event numbers.
+            # Only some channels agree. This may be the same file with an edited label column, or
+            # another tube with the same event numbers, so the counts must decide.
             return evidence.same_file_name and bool(confirm(entry))
         if evidence.same_keywords and evidence.same_file_name:
             return True
@@ -211,7 +216,7 @@ class Matcher(Generic[Entry]):
         return evidence.same_keywords if confirmed is None else confirmed
 
     def _rivals(self, sample: Identity, listed: Identity) -> Iterator[Identity]:
-        """Other files that could be the entry: the one that it points to, and those of its name."""
+        """Other files that could be the entry: the one at its path, and those with its name."""
         files = self._files.get(listed.path[0], [])
         if self._open_file and (path := listed.local_file):
             files = [SampleFile(path), *files]
@@ -220,7 +225,7 @@ class Matcher(Generic[Entry]):
                 if path not in self._opened:
                     try:
                         self._opened[path] = Identity.of(self._open_file(path.name, file))
-                    except (InputError, OSError):  # A file that cannot be read claims nothing.
+                    except (InputError, OSError):  # An unreadable file is not a rival.
                         self._opened[path] = None
                 rival = self._opened[path]
                 if rival and not rival.acquisition.conflict(listed.acquisition):

@@ -1,7 +1,7 @@
-"""Which spillover matrix applies to a sample's axis. A matrix is applied or refused, never dropped.
+"""Which spillover matrix applies to a sample's axis.
 
-The user's matrix comes first, then the gate's, then the file's own. Values that are compensated
-already take none.
+The user's matrix comes first, then the gate's, then the file's own. Values that are already
+compensated get none. A matrix that cannot be applied is an error, and is never silently ignored.
 """
 
 from collections.abc import Collection, Iterable
@@ -28,7 +28,7 @@ UNKNOWN_COMPENSATION = "drawn on a table that may be compensated, file's matrix 
 
 
 def is_unmixed(axis: Axis) -> bool:
-    """Whether the axis is a spectral matrix's fluorochrome, and so no channel of the file."""
+    """Whether the axis is a dye of a spectral matrix, and so not a channel of the file."""
     matrix = axis.compensation
     return isinstance(matrix, Spillover) and axis.channel in {*matrix.sources} - {*matrix.detectors}
 
@@ -39,7 +39,7 @@ def takes_compensation(channel: Channel) -> bool:
 
 
 def respell_matrix(sample: Sample, matrix: Spillover) -> Spillover:
-    """The matrix by the sample's names for its detectors. One that it lacks keeps its name."""
+    """The matrix with its detectors named as in the sample. Those that it lacks are unchanged."""
     names = {
         name: sample.channels[column].name
         for name, column in zip(matrix.detectors, _columns(sample, matrix), strict=True)
@@ -52,7 +52,7 @@ def respell_matrix(sample: Sample, matrix: Spillover) -> Spillover:
 
 
 def with_given_matrix(sample: Sample, matrix: Spillover) -> Sample:
-    """The sample with the user's matrix in place of its own, or with the reason why it cannot."""
+    """The sample with the user's matrix, or with a `spillover_fault` if that does not fit it."""
     try:
         matrix.check_diagonal()
         own = respell_matrix(sample, matrix)
@@ -72,29 +72,29 @@ def with_given_matrix(sample: Sample, matrix: Spillover) -> Sample:
 
 
 def usual_compensation(sample: Sample, index: int) -> Compensation:
-    """That of a new gate on a channel, so that it means the same on other samples."""
+    """The compensation for a new gate on a channel, chosen to carry over to other samples."""
     channel, matrix = sample.channels[index], sample.spillover
     if sample.spillover_fault or (matrix and sample.adjustments.spillover and channel.compensated):
         return "file" if is_marker_channel(channel.name) else None
-    if has_compensated_name(channel.name):  # The name says it.
+    if has_compensated_name(channel.name):  # The prefix already marks the axis as compensated.
         return None
     covered = matrix is not None and _source_row(sample, matrix, index) is not None
     return "file" if covered or _counts_as_compensated(channel) else None
 
 
 def compensation_on(sample: Sample, axis: Axis) -> Compensation:
-    """What another sample's axis is compensated with on this one."""
+    """The compensation that this sample needs for an axis that was drawn on another sample."""
     compensation = axis.compensation
     if not compensation and has_compensated_name(axis.channel):
         is_raw = not has_compensated_name(sample.channels[find_channel(sample, axis)].name)
         compensation = "file" if is_raw else None
     if compensation and sample.adjustments.spillover:
-        return sample.spillover or "file"  # The latter is refused when it is used.
+        return sample.spillover or "file"  # Without a usable matrix, "file" raises when read.
     return compensation
 
 
 def general_compensation(sample: Sample, axis: Axis) -> Compensation:
-    """`"file"` for a matrix that is just the sample's own, so that others will use theirs."""
+    """The axis's compensation, as `"file"` if it is the sample's own, so others use their own."""
     compensation, own = axis.compensation, sample.spillover
     if compensation and sample.adjustments.spillover:
         return own or "file"
@@ -108,7 +108,7 @@ def general_compensation(sample: Sample, axis: Axis) -> Compensation:
 
 
 def applied_matrix(sample: Sample, axis: Axis) -> Spillover | None:
-    """The matrix that gives the axis's values, by the sample's names. None if none does."""
+    """The matrix applied on this axis, with the sample's detector names, or None if none is."""
     found = _resolve(sample, axis)
     return respell_matrix(sample, found[0]) if isinstance(found, tuple) else None
 
@@ -128,7 +128,7 @@ def unmixing_weights(sample: Sample, axis: Axis) -> dict[int, float]:
 
 
 def matrix_doubt(sample: Sample, axis: Axis) -> str:
-    """Why the axis may not be compensated as it was where its gate was drawn. Empty if it is."""
+    """A flag if the axis may be compensated differently from when it was drawn. Else empty."""
     if axis.compensation == "file" and not (sample.spillover or sample.spillover_fault):
         channel = sample.channels[find_channel(sample, axis)]
         if takes_compensation(channel) and not _counts_as_compensated(channel):
@@ -150,7 +150,10 @@ def refuse_missing_matrix(sample: Sample, axes: Iterable[Axis]) -> None:
 
 
 def refuse_other_compensation(sample: Sample, axes: Collection[Axis]) -> None:
-    """For axes taken from a cohort's first sample: refuse one that differs in having a matrix."""
+    """Refuse a sample that has a matrix if the cohort's first sample has none, or the reverse.
+
+    `axes` are those of the first sample.
+    """
     for axis in axes:
         own = (
             None
@@ -166,7 +169,7 @@ def refuse_other_compensation(sample: Sample, axes: Collection[Axis]) -> None:
 
 
 def refuse_unused_matrix(sample: Sample, axes: Iterable[Axis]) -> None:
-    """Refuse gates that the user's matrix was plainly meant for, and would do nothing to."""
+    """Raise if the user's matrix names the gates' detectors, but would not be applied to them."""
     if not (sample.adjustments.spillover and (matrix := sample.spillover)):
         return
     used = {axis: applied_matrix(sample, axis) for axis in axes}
@@ -188,7 +191,10 @@ def refuse_unused_matrix(sample: Sample, axes: Iterable[Axis]) -> None:
 
 
 def _missing_row(sample: Sample, matrix: Spillover) -> str:
-    """Least squares would share out a stained detector's light among the other dyes."""
+    """A message if the matrix lacks the row of one stained detector. Otherwise empty.
+
+    Such a matrix would pass as spectral, and that dye's light would be shared among the others.
+    """
     rowless = {*matrix.detectors} - {*matrix.sources}
     stained = [each for each in sample.channels if each.name in rowless and each.marker]
     if len(rowless) != 1 or not stained:
@@ -200,14 +206,14 @@ def _missing_row(sample: Sample, matrix: Spillover) -> str:
 
 
 def _counts_as_compensated(channel: Channel) -> bool:
-    """Values are compensated before they are transformed, so a declared table counts."""
+    """Compensation comes before transformation, so a declared transform implies compensation."""
     if channel.compensated is None:
         return channel.transform is not None and takes_compensation(channel)
     return channel.compensated
 
 
 def _resolve(sample: Sample, axis: Axis) -> tuple[Spillover, int] | int:
-    """The matrix and the axis's row in it, or else the channel to take as it is."""
+    """The matrix and the axis's row in it, or the channel's index if no matrix applies."""
     matrix = sample.spillover if isinstance(axis.compensation, str) else axis.compensation
     if matrix and is_unmixed(axis):
         _refuse_missing_detectors(sample, axis, matrix, is_source=True)
@@ -228,7 +234,7 @@ def _resolve(sample: Sample, axis: Axis) -> tuple[Spillover, int] | int:
 
 
 def _corrects_export(axis: Axis, channel: Channel) -> bool:
-    """Whether someone made a second matrix for the `FJComp-` channels themselves."""
+    """Whether the axis has a second matrix, made for already compensated `FJComp-` channels."""
     matrix = axis.compensation
     return (
         isinstance(matrix, Spillover)
@@ -253,7 +259,11 @@ def _refuse_compensated_channel(sample: Sample, axis: Axis, channel: Channel) ->
 def _refuse_missing_detectors(
     sample: Sample, axis: Axis, matrix: Spillover, *, is_source: bool
 ) -> None:
-    """A channel that the matrix does not name may be the missing detector, misspelled."""
+    """Refuse a sample that lacks one of the matrix's detectors.
+
+    This applies even if the axis is not in the matrix (`is_source` is false), since its channel
+    may be the missing detector under another spelling.
+    """
     columns = _columns(sample, matrix)
     if None not in columns:
         return
@@ -286,7 +296,11 @@ def _columns(sample: Sample, matrix: Spillover) -> tuple[int | None, ...]:
 def _match_headings(
     names: tuple[tuple[str, str], ...], headings: tuple[str, ...]
 ) -> tuple[int | None, ...]:
-    """By detector, or else by marker or by detector without its `-A`. Of a pulse, the area."""
+    """The channel index for each heading of a matrix, or None.
+
+    A heading is matched by detector, or else by marker or by detector without its `-A`. Area is
+    preferred to height and width.
+    """
     columns: list[int | None] = []
     for heading in headings:
         key = name_key(heading)

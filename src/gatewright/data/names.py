@@ -53,7 +53,7 @@ def shared_folders(a: tuple[str, ...], b: tuple[str, ...]) -> int:
 
 
 def are_other_batches(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
-    """Whether two `path_keys` part at folders that differ only in a number: plate1 and plate2."""
+    """Whether two `path_keys` diverge at folders that differ only in a number: plate1, plate2."""
     level = 1 + shared_folders(a, b)
     if level >= min(len(a), len(b)):
         return False

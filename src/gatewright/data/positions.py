@@ -14,14 +14,14 @@ from gatewright.data.sample import Sample
 from gatewright.data.transforms import UNCHANGED
 from gatewright.data.weighted_sums import weighted_sums
 
-# This many events' positions stay in the processor's cache from one step to the next.
+# Events per block: few enough that their positions stay in the processor's cache between steps.
 BLOCK_EVENTS = 1 << 15
 
 
 class Positions:
     """Reads chosen events of a sample on chosen axes, and nothing else.
 
-    A value that is not a finite number is refused if `finite`.
+    If `finite` is true, a NaN or infinite value raises `InputError`.
     """
 
     def __init__(self, sample: Sample, *, finite: bool = True) -> None:
@@ -30,7 +30,7 @@ class Positions:
         self._rows = None if sample.has_curved_channels else sample.store.float_rows
 
     def read(self, axes: Sequence[Axis], events: Indices, dtype: DTypeLike = float) -> Floats:
-        """Axes by events, in display units."""
+        """The events' positions in display units, with a row per axis."""
         divisors = [
             Axis(axis.ratio.denominator, compensation=axis.compensation, gain=axis.gain)
             for axis in axes
@@ -42,11 +42,11 @@ class Positions:
         for start in range(0, len(events) if axes else 0, BLOCK_EVENTS):
             part = slice(start, start + BLOCK_EVENTS)
             with np.errstate(all="ignore"):
-                mixed = self._mixed(weights, events[part])
-                below = iter(mixed[len(axes) :])
-                for axis, target, values in zip(axes, positions[:, part], mixed, strict=False):
+                sums = self._sum_channels(weights, events[part])
+                denominators = iter(sums[len(axes) :])
+                for axis, target, values in zip(axes, positions[:, part], sums, strict=False):
                     if ratio := axis.ratio:
-                        divisor = next(below) - ratio.denominator_offset
+                        divisor = next(denominators) - ratio.denominator_offset
                         values = ratio.scale * (values - ratio.numerator_offset) / divisor
                     if axis.transform != UNCHANGED:
                         values = axis.transform.forward(values)
@@ -68,27 +68,29 @@ class Positions:
             self._weights[axis] = weights
         return weights
 
-    def _mixed(self, weights: Floats, events: Indices) -> Floats:
+    def _sum_channels(self, weights: Floats, events: Indices) -> Floats:
         if (rows := self._rows) is not None:
-            mixed = weighted_sums(
+            sums = weighted_sums(
                 rows if rows.dtype.isnative else rows.view(np.uint32), events, weights
             )
-            if np.isfinite(mixed.sum()):  # Else the culprit may be a channel that is not needed.
-                return mixed
+            if np.isfinite(sums.sum()):  # Otherwise retry: the NaN may be in an unused channel.
+                return sums
         columns = np.flatnonzero(weights.any(axis=0))
         block = self._block(columns.tolist(), events)
         if len(weights) > 1 and not self._finite and not np.isfinite(block).all():
-            return np.vstack([self._mixed(own[None], events) for own in weights])
+            return np.vstack([self._sum_channels(own[None], events) for own in weights])
         return weighted_sums(
             block.T, np.arange(len(events), dtype=np.uint32), weights[:, columns].copy()
         )
 
     def _block(self, columns: list[int], events: Indices) -> Floats:
         sample, block = self._sample, np.empty((len(columns), len(events)))
-        is_run = (
+        is_contiguous = (
             len(events) == int(events[-1]) - int(events[0]) + 1 and (np.diff(events) == 1).all()
         )
-        chosen = slice(int(events[0]), int(events[-1]) + 1) if is_run else events.astype(np.intp)
+        chosen = (
+            slice(int(events[0]), int(events[-1]) + 1) if is_contiguous else events.astype(np.intp)
+        )
         for row, column in enumerate(columns):
             block[row] = sample.store.column(column, chosen)
             if sample.channels[column].is_curved:
@@ -112,7 +114,7 @@ def read_positions(
 
 
 def missing_channel(sample: Sample, axes: Iterable[Axis]) -> str:
-    """Why the sample has no values on one of these axes. Empty if it has on all."""
+    """A message if the sample lacks a channel that these axes need. Otherwise empty."""
     try:
         for axis in axes:
             unmixing_weights(sample, axis)

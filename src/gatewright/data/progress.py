@@ -1,4 +1,4 @@
-"""How long jobs say how far they are."""
+"""The callback through which long jobs report their progress."""
 
 from collections.abc import Callable
 

@@ -33,7 +33,7 @@ class Channel:
     log_step, log_start
         A log amplifier's stored value `v` stands for `log_start * 10 ** (v * log_step)`.
     scale
-        How the channel is shown where no gate says.
+        The scale on which the channel is shown, unless a gate has its own.
     transform
         What was done to instrument units to give the stored values, and is undone on reading.
         `None` if that is unknown, as in a table; its values are then taken as they are.
@@ -56,7 +56,7 @@ class Channel:
 
     @property
     def is_curved(self) -> bool:
-        """Whether it takes more than a gain to give instrument units."""
+        """Whether a log amplifier or a transform must be undone to give instrument units."""
         return bool(self.log_step) or self.transform not in (None, UNCHANGED)
 
     def linearise(self, stored: Floats) -> Floats:
@@ -72,7 +72,7 @@ class Channel:
 
 @dataclass(frozen=True)
 class Adjustments:
-    """What a user says about samples: marker names, scales, a matrix, and their transforms."""
+    """What the user declares about samples: marker names, scales, a matrix, and transforms."""
 
     rename: Mapping[str, str] = field(default_factory=dict)
     scales: Mapping[str, Transform] = field(default_factory=dict)
@@ -105,7 +105,7 @@ class EventStore(Protocol):
 
     @property
     def float_rows(self) -> NDArray[np.float32] | None:
-        """Events by channels, in either byte order, if that is how they lie in memory."""
+        """Events by channels, in either byte order, if stored so as 32-bit floats. Else None."""
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ class Sample:
     --------
     >>> sample = gw.simulate_cohort(samples=1, events=500).cohort["flow01"]
     >>> len(sample), sample.channels[0].name
-    (500, 'FSC-A')
+    (500, 'Time')
     """
 
     name: str
@@ -200,7 +200,7 @@ class Sample:
         return Acquisition.from_keywords(len(self), self.keywords, fingerprint_of(values))
 
     def exported_rows(self, events: slice | Indices) -> NDArray[np.float32]:
-        """Events by channels as our FCS export stores them. No declaration changes them."""
+        """Events by channels, as the FCS export stores them. Declared transforms are not undone."""
         if (rows := self.store.float_rows) is not None:
             return rows[events]
         with np.errstate(all="ignore"):

@@ -29,7 +29,7 @@ def default_axis(sample: Sample, index: int) -> Axis:
 
 
 def resolve_axis(sample: Sample, axis: Axis) -> Axis:
-    """The axis by this sample's names, and with the matrix that applies to it here."""
+    """The axis with this sample's channel and marker names, and the matrix that applies to it."""
     if (compensation := compensation_on(sample, axis)) is not axis.compensation:
         axis = replace(axis, compensation=compensation)
     if is_unmixed(axis):
@@ -41,12 +41,13 @@ def resolve_axis(sample: Sample, axis: Axis) -> Axis:
         twins = (c for c in sample.channels if c.compensated and detector_key(c.name) == key)
         channel = next(twins, channel)
     elif channel.compensated:
-        unmixing_weights(sample, axis)  # The new name would hide what the gate was drawn on.
+        # Raises if the gate was drawn on uncompensated values, which the new name would hide.
+        unmixing_weights(sample, axis)
     return replace(axis, channel=channel.name, marker=channel.marker or axis.marker)
 
 
 def matched_by_detector(sample: Sample, axes: Iterable[Axis]) -> list[Axis]:
-    """Those of a sample's own axes whose marker the file does not name."""
+    """The axes that were matched by detector only, because the file names no marker there."""
     unnamed = {name for name, marker in sample.channel_names if not marker}
     return [
         axis

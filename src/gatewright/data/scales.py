@@ -1,4 +1,4 @@
-"""The scale on which a channel is shown when no gate file says."""
+"""The scale on which a channel is shown when no gate file gives one."""
 
 import re
 from functools import lru_cache
@@ -7,14 +7,15 @@ from gatewright.data.channels import is_mass, is_time, without_prefix
 from gatewright.data.errors import InputError
 from gatewright.data.transforms import Arcsinh, Biex, Linear, Log, Logicle, Transform
 
+# Ion counts. The conventional arcsinh cofactor in mass cytometry.
 MASS_COFACTOR = 5
 _NOT_A_MARKER = re.compile(
     r"[a-z]?(fsc|ssc|bsc)|[fs]s\b|(event|cell)[ _]?(length|count|id|num|no\b|#)"
     r"|(event|index|width|center|offset|residual|(pulse|trigger)[ _]?width)$",
     re.IGNORECASE,
 )
-# No instrument's range is this small; such a file has been transformed already.
-_TRANSFORMED_RANGE = 100
+# No instrument's range ($PnR) is this small, so such a channel has been transformed already.
+_MAX_TRANSFORMED_RANGE = 100
 
 
 @lru_cache(maxsize=4096)
@@ -25,20 +26,20 @@ def is_marker_channel(name: str) -> bool:
 
 def is_transformed_range(name: str, top: float) -> bool:
     """Whether a channel's range is too small for raw fluorescence."""
-    return top <= _TRANSFORMED_RANGE and is_marker_channel(name) and not is_mass(name)
+    return top <= _MAX_TRANSFORMED_RANGE and is_marker_channel(name) and not is_mass(name)
 
 
 def default_scale(name: str, top: float) -> Transform:
     """Arcsinh for a metal, logicle for fluorescence, and else linear, up to the range's `top`."""
     if is_mass(name):
         return Arcsinh.with_cofactor(MASS_COFACTOR)
-    if is_marker_channel(name) and top > _TRANSFORMED_RANGE:
+    if is_marker_channel(name) and top > _MAX_TRANSFORMED_RANGE:
         return Logicle(top, width=1)
     return Linear(0, top if top > 0 else 1)
 
 
 def named_scale(text: str) -> Transform:
-    """A scale as typed: `linear`, `log`, `arcsinh:COFACTOR`, `logicle:WIDTH` or `biex:BASIS`."""
+    """Parse a scale: `linear`, `log`, `arcsinh:COFACTOR`, `logicle:WIDTH` or `biex:BASIS`."""
     kind, _, argument = text.casefold().replace(" ", "").partition(":")
     if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", argument):
         raise InputError(f"The comma in '{text}' may mark decimals or thousands. Leave it out.")

@@ -8,7 +8,7 @@ from gatewright.data.names import text_key
 
 Row = Mapping[str, str]
 Sheet = Mapping[str, Row]
-"""Rows by sample name. A row that names no sample is under the text that it gives."""
+"""Rows by sample name. A row that matches no sample is kept under the name written in it."""
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
 

@@ -1,4 +1,4 @@
-"""Which sample a row of the sheet is about. A row gives only a name, and perhaps folders."""
+"""Matching the rows of a sample sheet to samples, by a name and perhaps its folders."""
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
@@ -15,14 +15,15 @@ from gatewright.data.names import (
 )
 from gatewright.data.sheet import Row, Sheet
 
-# How well a cell names a sample. Each folder in common adds one to the last.
+# Scores for how well a cell names a sample, weakest first: a path whose folders do not match, a
+# bare file name, and the sample's own name or path. Each matching folder adds 1 to SPECIFIC.
 _STALE_PATH = 1
 _FILE_NAME = 2
 SPECIFIC = 3
 
 
 class NamedRow(NamedTuple):
-    """A row, the text that names its sample, and where messages say that it is."""
+    """A row of the sheet, with the text that names its sample, and its place for messages."""
 
     name: str
     cells: Row
@@ -48,7 +49,7 @@ class SampleNames:
         return self._keys[name][1:]
 
     def lookup(self, cell: str) -> dict[str, int]:
-        """The samples that a cell could name, each with how well it does."""
+        """The samples that a cell could name, each with its score."""
         if not (keys := path_keys(cell)):
             return {}
         stem = sample_name(keys[0])
@@ -67,7 +68,7 @@ class SampleNames:
         shared = shared_folders(keys, own)
         if shared == len(keys) - 1:
             return SPECIFIC + shared
-        # A whole path may be from another machine, and then only its end says anything.
+        # An absolute path may be from another machine, so only its last folders need to match.
         written = PureWindowsPath(cell)
         if not written.anchor or are_other_batches(keys, own):
             return 0
@@ -88,10 +89,10 @@ def match_rows(
     Parameters
     ----------
     batch
-        The samples that the sheet was given with, if those are not all. A file name that earlier
-        samples have too then means the batch's file.
+        The samples that were given together with the sheet, if the study has others. A file name
+        that fits both one of these and an earlier sample is taken to mean the one in the batch.
     earlier
-        The sheet so far. Rows that only repeat it stay with their samples.
+        The study's sheet so far. A row that repeats one of its rows keeps that row's sample.
     """
     names, earlier = SampleNames(paths), earlier or {}
     fits = [names.lookup(row.name) for row in rows]
@@ -108,7 +109,7 @@ def match_rows(
             for number, free in found.items()
             if len(free) > 1
         }
-        # If it says nothing new of any repeated name, it is probably an earlier batch's sheet.
+        # If every ambiguous row repeats an earlier row, this is probably an earlier batch's sheet.
         is_old = all(unchanged.values())
         for number, free in found.items():
             row = rows[number]
@@ -130,7 +131,7 @@ def match_rows(
             is_of_batch |= chosen is in_batch
             owners[number] = chosen[0]
     if is_of_batch and batch is not None:
-        # Its file names repeat between batches, so a bare one cannot mean an earlier sample.
+        # File names repeat between batches, so a bare file name must not match an earlier sample.
         owners = {n: o for n, o in owners.items() if o in batch or fits[n][o] >= SPECIFIC}
     sheet: dict[str, Row] = {}
     for number, row in enumerate(rows):

@@ -18,13 +18,16 @@ def available_cores() -> int:
 
 
 def keep_freed_memory() -> None:
-    """Freeing one large block makes glibc keep smaller ones, and not fault each in again."""
+    """Allocate and free one large block, after which glibc reuses the memory of smaller ones.
+
+    Otherwise it returns each to the system, and every new array costs page faults.
+    """
     np.empty(30 << 20, np.uint8)
 
 
 @contextmanager
 def worker_pool() -> Iterator[ThreadPoolExecutor]:
-    """A thread a core, with BLAS kept from starting more. Leaving drops work not yet begun."""
+    """A thread per core, with BLAS limited to one thread. Exiting cancels work not yet begun."""
     keep_freed_memory()
     pool = ThreadPoolExecutor(min(available_cores(), MAX_THREADS))
     with threadpool_limits(1, user_api="blas"):

@@ -16,6 +16,7 @@ from gatewright.data.arrays import Floats, kernel
 from gatewright.data.errors import InputError
 
 LN10 = math.log(10)
+# Far more than any instrument spans, and few enough that powers of ten do not overflow.
 MAX_DECADES = 30
 
 # A float's exponent and top mantissa bits index a table whose knots are evenly spaced in each
@@ -116,7 +117,7 @@ class Symmetric(ABC):
 
     @abstractmethod
     def rise(self, offsets: Floats) -> Floats:
-        """The values that lie these distances above `zero`."""
+        """The values at positions that are `offsets` above `zero`."""
 
     def forward(self, values: ArrayLike) -> Floats:
         array = _floats(values)
@@ -183,7 +184,7 @@ class Arcsinh(Symmetric):
 
 
 @dataclass(frozen=True)
-class _Widened(Symmetric):
+class _ScaleWithWidth(Symmetric):
     """A scale with Gating-ML's T, W, M and A, in that order."""
 
     top: float = 262144.0
@@ -213,7 +214,7 @@ class _Widened(Symmetric):
 
 
 @dataclass(frozen=True)
-class Logicle(_Widened):
+class Logicle(_ScaleWithWidth):
     """The logicle scale of Parks, Roederer and Moore: linear near zero, logarithmic beyond.
 
     Attributes
@@ -243,7 +244,7 @@ class Logicle(_Widened):
 
 
 @dataclass(frozen=True)
-class Hyperlog(_Widened):
+class Hyperlog(_ScaleWithWidth):
     """Bagwell's hyperlog scale, whose inverse is an exponential plus a straight line.
 
     Attributes
@@ -312,7 +313,7 @@ class Biex(Symmetric):
 
     @property
     def zero(self) -> float:
-        # FlowJo tabulates 4096 channels and puts zero on a whole one, at most halfway up.
+        # FlowJo divides the axis into 4096 channels, and puts zero on one, at most halfway up.
         share = self._decades_below_zero / (self.decades + max(self.negative_decades, 0))
         return min(int(share * 4096), 2048) / 4096
 

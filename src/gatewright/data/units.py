@@ -9,20 +9,22 @@ from gatewright.data.sample import ALL_EVENTS, ArrayStore, Channel, Sample
 from gatewright.data.scales import default_scale, is_marker_channel, named_scale
 from gatewright.data.transforms import UNCHANGED, Log, Transform
 
-# No arcsinh, log or logicle value is larger, and nearly every stained raw channel's are.
+# Arcsinh, log and logicle values stay below this. Nearly every stained raw channel exceeds it.
 MAX_TRANSFORMED = 20
 # Beyond the range of any instrument, which is at most 32 bits.
 _MAX_RAW = 1e10
+# The range assumed for a raw table, which states none: 18 bits, as on many flow cytometers.
 _USUAL_TOP = 262144
 # Events. Enough to find a channel's 0.2% tails.
 _RANGE_EVENTS = 5000
-# Fewer events say too little about a scale.
+# With fewer events than this, a channel's range is not judged.
 MIN_SCALE_EVENTS = 50
-_MOST_CLUSTERS = 100
+# A column of whole numbers up to this is taken for cluster labels, and above it for raw counts.
+_MAX_CLUSTER_NUMBER = 100
 
 
 def named_transform(text: str) -> Transform:
-    """What was done to a table, as typed. No parameter has a default, since none is usual."""
+    """Parse a declared transform. Its parameter is required, since a guess would be unsafe."""
     kind, _, argument = text.casefold().replace(" ", "").partition(":")
     if kind in ("none", "log10") and not argument:
         return UNCHANGED if kind == "none" else Log(top=10, decades=1)
@@ -35,7 +37,7 @@ def named_transform(text: str) -> Transform:
 
 
 def value_range(sample: Sample, index: int) -> tuple[float, float] | None:
-    """Where nearly all of a channel's values lie, or None if there are too few."""
+    """A channel's range without its 0.2% tails, or None if there are too few events."""
     values = np.sort(sample.values(index, slice(None, None, len(sample) // _RANGE_EVENTS + 1)))
     values = values[np.isfinite(values)]
     if len(values) < MIN_SCALE_EVENTS:
@@ -49,18 +51,21 @@ def looks_transformed(ends: tuple[float, float]) -> bool:
 
 
 def holds_measurements(sample: Sample, index: int, transform: Transform) -> bool:
-    """Whether a transform declared for all markers is meant for this channel. Labels are whole."""
+    """Whether a transform declared for all markers applies to this channel.
+
+    It does not apply to a column of labels, which is recognised by holding only whole numbers.
+    """
     if not is_marker_channel(sample.channels[index].name):
         return transform == UNCHANGED
     if (sample.store.column(index, slice(_RANGE_EVENTS)) % 1).any():
         return True
     values = sample.store.column(index, ALL_EVENTS)
-    are_counts = transform == UNCHANGED and values.max(initial=0) > _MOST_CLUSTERS
+    are_counts = transform == UNCHANGED and values.max(initial=0) > _MAX_CLUSTER_NUMBER
     return bool(are_counts or (values % 1).any())
 
 
 def declare(sample: Sample, index: int, transform: Transform) -> Channel:
-    """The channel, known to hold values that were transformed so. Impossible ones are refused."""
+    """The channel with this transform declared. Raises if its values cannot have come from it."""
     channel = sample.channels[index]
     if transform == UNCHANGED:
         if channel.transform == UNCHANGED:

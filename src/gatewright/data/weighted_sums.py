@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from gatewright.data.arrays import Floats, Indices
 
-_AHEAD = 32
-_CACHE_LINE = 64
+# Memory is requested this many events ahead of the one being summed.
+_PREFETCH_EVENTS = 32
+_CACHE_LINE_BYTES = 64
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _prefetch(context: Any, address: Any) -> Any:
-    """Ask for memory before it is needed. The processor cannot guess a population's events."""
+    """Request memory early, since the processor cannot predict which events are read next."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         byte, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
@@ -29,7 +30,7 @@ def _prefetch(context: Any, address: Any) -> Any:
 
 @numba.njit(cache=True)  # type: ignore[untyped-decorator]
 def _as_float(stored: Any) -> float:
-    """An unsigned integer stands for a float with its bytes reversed, which numba lacks."""
+    """Convert a stored value. Numba has no byte-swapped floats, so those arrive as uint32."""
     if isinstance(stored, np.uint32):
         word = np.uint32(stored)
         word = np.uint32(((word & 0x00FF00FF) << 8) | ((word >> 8) & 0x00FF00FF))
@@ -41,7 +42,7 @@ def _as_float(stored: Any) -> float:
 @numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
 def weighted_sums(rows: NDArray[Any], events: Indices, weights: Floats) -> Floats:
     """`weights @ rows[events].T`, skipping columns at either end that have no weight."""
-    mixed, final = np.empty((len(weights), len(events))), len(weights) - 1
+    sums, final = np.empty((len(weights), len(events))), len(weights) - 1
     # Two sums at a time share their loads, and most plots have two axes.
     starts, ends = np.zeros((2, final // 2 + 1), np.uint64)
     for pair in range(len(starts)):
@@ -52,8 +53,8 @@ def weighted_sums(rows: NDArray[Any], events: Indices, weights: Floats) -> Float
     begin = np.int64(rows.ctypes.data) + first * rows.itemsize
     length = (last - first) * rows.itemsize if rows.flags.c_contiguous else 0
     for slot in range(len(events)):
-        ahead = begin + events[min(slot + _AHEAD, len(events) - 1)] * rows.strides[0]
-        for offset in range(0, length, _CACHE_LINE):
+        ahead = begin + events[min(slot + _PREFETCH_EVENTS, len(events) - 1)] * rows.strides[0]
+        for offset in range(0, length, _CACHE_LINE_BYTES):
             _prefetch(ahead + offset)
         _prefetch(ahead + length - 1)
         event = events[slot]
@@ -64,5 +65,5 @@ def weighted_sums(rows: NDArray[Any], events: Indices, weights: Floats) -> Float
                 value = _as_float(rows[event, column])
                 on_a += weights[a, column] * value
                 on_b += weights[b, column] * value
-            mixed[a, slot], mixed[b, slot] = on_a, on_b
-    return mixed
+            sums[a, slot], sums[b, slot] = on_a, on_b
+    return sums

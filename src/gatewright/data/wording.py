@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from itertools import islice
 
-_MOST_NAMED = 4
+# Longer lists are cut short, so that a message stays readable.
+_MAX_NAMES_SHOWN = 4
 
 
 def counted(number: int, noun: str) -> str:
@@ -13,7 +14,7 @@ def counted(number: int, noun: str) -> str:
 
 def some_of(names: Collection[str]) -> str:
     """`a, b and c`, or the first few and the number of the others."""
-    shown = list(islice(names, _MOST_NAMED))
+    shown = list(islice(names, _MAX_NAMES_SHOWN))
     if len(names) > len(shown):
         shown.append(counted(len(names) - len(shown), "other"))
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
