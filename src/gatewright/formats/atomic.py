@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-_DRAFT_BYTES = 6
+# Random bytes in a draft's name, so that two writers do not collide.
+_DRAFT_NAME_BYTES = 6
 
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """A hidden file to write to, which takes the place of `path` only once it is complete."""
-    draft = path.with_name(f".{secrets.token_hex(_DRAFT_BYTES)}.partial{path.suffix}")
+    draft = path.with_name(f".{secrets.token_hex(_DRAFT_NAME_BYTES)}.partial{path.suffix}")
     try:
         with explaining_write_errors(path):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -52,9 +53,9 @@ def read_only_message(path: Path) -> str:
 
 
 def remove_drafts(folder: Path, suffixes: tuple[str, ...]) -> None:
-    """Remove the drafts that a killed writer left. No other may be writing such files there."""
+    """Remove drafts left by a killed writer. Call only while nothing else is writing there."""
     for suffix in suffixes:
-        for draft in folder.glob(f".{'[0-9a-f]' * 2 * _DRAFT_BYTES}.partial{suffix}*"):
+        for draft in folder.glob(f".{'[0-9a-f]' * 2 * _DRAFT_NAME_BYTES}.partial{suffix}*"):
             draft.unlink(missing_ok=True)
 
 

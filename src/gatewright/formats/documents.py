@@ -62,14 +62,14 @@ class Document(Record):
 
 
 class StoredPath(Record):
-    """A path both ways, since its folder may be moved with the file or without it."""
+    """An absolute and a relative path, since a run may be moved with the file or without it."""
 
     absolute: str
     relative: str
 
     @classmethod
     def of(cls, path: Path, folder: Path) -> "StoredPath":
-        """`folder` must be resolved."""
+        """The file's absolute path and its path from `folder`, which must be resolved."""
         path = path.parent.resolve() / path.name
         relative = os.path.relpath(path, folder) if path.anchor == folder.anchor else path
         return cls(absolute=str(path), relative=Path(relative).as_posix())
@@ -79,7 +79,7 @@ class StoredPath(Record):
         return Path(os.path.normpath(folder / self.relative))
 
     def find(self, folder: Path) -> Path:
-        """A copied project uses its own copy of the file."""
+        """Locate the file. The relative path wins, so that a copied project uses its own copy."""
         beside = self.beside(folder)
         return (
             beside if beside.exists() or not Path(self.absolute).exists() else Path(self.absolute)
@@ -89,7 +89,7 @@ class StoredPath(Record):
 class Packer:
     """Gives each axis and matrix a number, so that it is stored once.
 
-    The numbers count from 0, or are digests if `by_content`, which all writers then agree on.
+    Numbers count from 0. With `by_content` they are digests, so that separate writers agree.
     """
 
     def __init__(self, *, by_content: bool = False) -> None:

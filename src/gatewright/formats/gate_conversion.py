@@ -1,4 +1,4 @@
-"""A gate for another program: the same events, on the scales and rules that it has."""
+"""Converting a gate to another program's scales and rules, so that it selects the same events."""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +22,11 @@ from gatewright.gates.shapes import Ellipse, Polygon, Quadrant, Rectangle
 
 # An edge may stray from the curve that it stands for by this share of the gate's size.
 _TOLERANCE = 1e-4
+# One every two degrees, for an ellipse that is written as a polygon.
 _ELLIPSE_VERTICES = 180
+# Bent edges are halved at most this many times, and not once the polygon has this many vertices.
+_MAX_SPLITS = 12
+_MAX_VERTICES = 2000
 
 
 def gain_of(axis: Axis, sample: Sample) -> float:
@@ -58,7 +62,7 @@ def convert_gate(
     shape, pairs = gate.geometry, list(zip(gate.axes, axes, strict=True))
     factors = [gain_of(new, sample) / gain_of(old, sample) for old, new in pairs]
 
-    def carried(vertices: Floats) -> Floats:
+    def convert(vertices: Floats) -> Floats:
         columns = zip(vertices.T, pairs, factors, strict=True)
         return np.column_stack([convert_positions(column, *pair, f) for column, pair, f in columns])
 
@@ -67,7 +71,7 @@ def convert_gate(
         starts, ends = np.transpose([axis.limits for axis in gate.axes])
         low = np.where(np.less_equal(box.low, starts), -math.inf, box.low)
         high = np.where(np.greater(box.high, ends), math.inf, box.high)
-        return Rectangle.between(carried(np.array([low, high])))
+        return Rectangle.between(convert(np.array([low, high])))
     if isinstance(shape, Ellipse):
         same = all(a.transform == b.transform and a.limits == b.limits for a, b in pairs)
         if keep_ellipse and same and set(factors) == {1}:
@@ -78,16 +82,16 @@ def convert_gate(
     else:
         vertices = _channel_outline(shape) if shape.grid else np.array(shape.vertices)
     if any(old.limits != UNLIMITED and old != new for old, new in pairs):
-        vertices = _over_off_scale_events(vertices, gate.axes)
-    bent = carried(vertices)
-    for _ in range(12):
+        vertices = _extend_past_limits(vertices, gate.axes)
+    bent = convert(vertices)
+    for _ in range(_MAX_SPLITS):
         following = np.roll(vertices, -1, axis=0)
-        middles = carried((vertices + following) / 2)
+        middles = convert((vertices + following) / 2)
         size = np.ptp(np.quantile(bent, [0.1, 0.9], axis=0), axis=0) + 1e-12
         edges, offsets = (np.roll(bent, -1, axis=0) - bent) / size, (middles - bent) / size
-        strays = np.abs(edges[:, 0] * offsets[:, 1] - edges[:, 1] * offsets[:, 0])
-        split = np.flatnonzero(strays > _TOLERANCE * np.hypot(*edges.T))
-        if not len(split) or len(vertices) > 2000:
+        deviations = np.abs(edges[:, 0] * offsets[:, 1] - edges[:, 1] * offsets[:, 0])
+        split = np.flatnonzero(deviations > _TOLERANCE * np.hypot(*edges.T))
+        if not len(split) or len(vertices) > _MAX_VERTICES:
             break
         vertices = np.insert(vertices, split + 1, ((vertices + following) / 2)[split], axis=0)
         bent = np.insert(bent, split + 1, middles[split], axis=0)
@@ -109,7 +113,7 @@ def _channel_outline(polygon: Polygon) -> Floats:
     vertices = np.array(polygon.vertices)
     if polygon.grid > 1024:
         return vertices
-    # Events at the top of an axis are nearest to a channel of their own.
+    # One channel more than the grid has, for events that round up to the very top of an axis.
     channels, shift = polygon.grid + 1, polygon.channel_shift
     middles = [(np.arange(channels) + 0.5 - each) / polygon.grid for each in shift]
     inside = polygon.contains(np.array(np.meshgrid(*middles)).reshape(2, -1))
@@ -121,8 +125,8 @@ def _channel_outline(polygon: Polygon) -> Floats:
     return (ring - shift) / polygon.grid
 
 
-def _over_off_scale_events(vertices: Floats, axes: Sequence[Axis]) -> Floats:
-    """Where the outline meets an axis's limit, it goes straight on from there."""
+def _extend_past_limits(vertices: Floats, axes: Sequence[Axis]) -> Floats:
+    """Extend the outline outward where it crosses an axis's limit, to take off-scale events."""
     for axis in axes:
         # Display units may be shares of the axis, arcsinh values or the instrument's own.
         length = max([1, *(abs(limit) for limit in axis.limits if math.isfinite(limit))])
@@ -140,5 +144,5 @@ def _over_off_scale_events(vertices: Floats, axes: Sequence[Axis]) -> Floats:
                     shapely.box(limit, low, limit + outward, high) for _, low, _, high in cuts
                 ]
                 vertices = outer_ring(shapely.union_all([within, *beyond]), vertices)
-        vertices = vertices[:, ::-1]  # The other axis's turn, and then back.
+        vertices = vertices[:, ::-1]  # Swap x and y. The second swap restores them.
     return vertices

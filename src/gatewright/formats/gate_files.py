@@ -12,7 +12,8 @@ from gatewright.gates.gate_set import GateSet, ListedSample
 from gatewright.gates.labels import LabelTree
 
 _GATE_SUFFIXES = (".wsp", ".wspt", ".xml", ".gml", ".jo", ".flowjo", ".acs")
-_MOST_SEARCHED = 100_000
+# Per folder level, so that a gate file at the top of a large drive does not cause a long search.
+_MAX_PATHS_SEARCHED = 100_000
 
 
 def read_gate_file(path: Path) -> GateSet | LabelTree:
@@ -76,7 +77,7 @@ def locate_samples(gates: GateSet) -> list[Path]:
     folder = gates.source.parent
     nearby: dict[str, list[Path]] = {}
     for pattern in ("*", "*/*", "*/*/*"):
-        for path in itertools.islice(folder.glob(pattern), _MOST_SEARCHED):
+        for path in itertools.islice(folder.glob(pattern), _MAX_PATHS_SEARCHED):
             nearby.setdefault(text_key(path.name), []).append(path)
     found: list[Path] = []
     for identity in (listed.identity for listed in gates.listed):

@@ -37,7 +37,7 @@ def add(
 
 
 def add_each(parent: Element, name: str, setting: str, numbers: Iterable[float]) -> None:
-    """`add` for the many numbers of a matrix."""
+    """Append an element for each number. Quicker than `add` for a large matrix."""
     full_name, key = qualified(name), qualified(setting)
     for number in numbers:
         etree.SubElement(parent, full_name).set(key, str(number))

@@ -62,7 +62,7 @@ class Output:
         return files
 
     def claim(self, files: Iterable[Path]) -> None:
-        """Refuse unless each file is absent, or is this export's own and untouched."""
+        """Reserve files for writing. Raises unless each is new, or an unmodified earlier export."""
         files = list(files)
         for file in files:
             if file.exists() and file_id(file) in self._input_ids:
@@ -82,14 +82,14 @@ class Output:
         self._claimed |= dict.fromkeys(files)
 
     def kind_of(self, file: Path) -> str | None:
-        """The kind of export that a file is, or None unless it is one and is untouched."""
+        """The kind of export that wrote a file. None if none did, or if it has been modified."""
         kind, written = self._record.get(self._key(file), (None, ""))
         return kind if kind and file.is_file() and _checksum(file) == written else None
 
     def record(self, files: Iterable[Path] = ()) -> None:
         """Note the checksums of the claimed files, and of these, as they are now."""
         written = [file for file in (*self._claimed, *files) if file.is_file()]
-        # Without a record, the next export here is refused, which loses nothing.
+        # Failing to write the record is safe: the next export here is then refused.
         with suppress(OSError), worker_pool() as pool:
             for file, checksum in zip(written, pool.map(_checksum, written), strict=True):
                 self._record[self._key(file)] = self.kind, checksum
@@ -139,7 +139,7 @@ def file_digest(path: Path) -> str:
 
 
 def _checksum(path: Path) -> str:
-    """Enough to notice that a file was saved, and quick on exports of gigabytes."""
+    """A CRC and the size: enough to notice a change, and quick on exports of gigabytes."""
     checksum, block = 0, memoryview(bytearray(1 << 18))
     with path.open("rb", buffering=0) as file:
         while size := file.readinto(block):
@@ -148,6 +148,6 @@ def _checksum(path: Path) -> str:
 
 
 def file_id(path: Path) -> tuple[int, int]:
-    """The same for every name of one file."""
+    """The device and inode, which are the same for every path to one file."""
     status = path.stat()
     return status.st_dev, status.st_ino

@@ -21,7 +21,7 @@ _BY_CHANNEL = TypeAdapter(dict[str, _Units])
 
 
 def units_record(channels: Iterable[Channel]) -> str:
-    """As JSON by channel name, which survives another program's dropping or moving channels."""
+    """The channels' units as JSON. It is keyed by name, so channels can be dropped or moved."""
     units = {
         each.name: _Units.model_validate({key: getattr(each, key) for key in _Units.model_fields})
         for each in channels

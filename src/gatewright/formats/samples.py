@@ -173,7 +173,7 @@ def read_cohort(
 
 
 def _refuse_unknown_names(declared: Iterable[str], cohort: Cohort) -> None:
-    """A misspelled marker would leave its values in other units than the user believes."""
+    """Refuse a transform for an unknown marker. A typo would leave values in the wrong units."""
     if names := unmatched(declared, cohort, ()):
         first = next(iter(cohort.values()))
         hint = suggestion(names[0], (channel.label for channel in first.channels))

@@ -1,4 +1,4 @@
-"""A spillover matrix as a table holds it."""
+"""Reading a spillover matrix from a table."""
 
 from pathlib import Path
 
@@ -66,7 +66,7 @@ def _columns_of(label: str, headings: list[str]) -> list[int]:
 
 
 def _row_order(labels: list[str], headings: list[str], values: Floats) -> list[int]:
-    """Each detector's row. One named after a dye belongs to the detector where it has its 1."""
+    """The row of each detector. A row named after a dye goes to the column where it has its 1."""
     if not labels:
         return list(range(len(values)))
     columns = []

@@ -48,7 +48,7 @@ def parse_xml(path: Path, on_sample: Callable[[Element], None] | None = None) ->
 
 
 def _lacks_namespaces(error: Exception) -> bool:
-    """FlowJo 7.5 uses prefixes that it never declares, so its whole files look broken."""
+    """FlowJo 7.5 uses prefixes that it never declares, so even its intact files fail to parse."""
     return getattr(error, "code", None) == etree.ErrorTypes.NS_ERR_UNDEFINED_NAMESPACE
 
 
@@ -81,7 +81,7 @@ def attributes(element: Element | None) -> dict[str, str]:
 
 
 def number(values: dict[str, str], name: str, default: float | None = None) -> float:
-    """An attribute as a number. A default serves only where it is absent, not damaged."""
+    """An attribute as a number. The default is for a missing attribute, never a damaged one."""
     if name not in values and default is not None:
         return default
     try:

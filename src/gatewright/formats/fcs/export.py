@@ -34,7 +34,7 @@ def export_fcs(
         labels = {}
         for path, name in gating.strategy.short_names.items():
             if path in membership.events:
-                # A bare `CD4` would pass for the marker. The standard forbids commas in $PnN.
+                # A bare `CD4` would be read as the marker. The standard forbids commas in $PnN.
                 heading = f"{name.replace(',', ';')} gate"
                 while heading in taken:
                     heading += " gate"

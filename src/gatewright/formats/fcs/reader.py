@@ -23,12 +23,14 @@ from gatewright.formats.fcs.packed import MAX_PACKED_BITS, unpack
 from gatewright.formats.fcs.spillover import spillover_from_keywords
 
 UNITS_KEYWORD = "GATEWRIGHT_UNITS"
+# Limits far beyond any real file, so that a damaged one cannot use up the memory.
 MAX_CHANNELS = 10_000
 MAX_TEXT_BYTES = 100 << 20
 _HEADER_BYTES = 58
 # Some writers round the data segment up to a whole word.
 _PADDING_BYTES = 7
-_DECIDES_VALUES = re.compile(
+# Keywords that change how events are read. Two different values for one of them are refused.
+_AFFECTS_VALUES = re.compile(
     r"\$(PAR|TOT|DATATYPE|BYTEORD|TIMESTEP|P\d+([BEGNR]|DATATYPE))|\$?SPILL(OVER)?"
 )
 
@@ -99,7 +101,7 @@ def _header_span(content: mmap.mmap, start: int, place: int) -> Span:
 
 
 def _keyword_span(keywords: Keywords, segment: str) -> Span:
-    """An offset that is no number counts as absent, so that the header's can serve."""
+    """A segment's offsets from the keywords. An unreadable one is 0, so the header's is used."""
     texts = (keywords.get(f"${end}{segment}", "") for end in ("BEGIN", "END"))
     first, last = (int(text) if re.fullmatch(r"\d{1,20}", text) else 0 for text in texts)
     return first, last
@@ -126,7 +128,11 @@ def _keywords(content: mmap.mmap, start: int) -> dict[str, str]:
 
 
 def _parse_text(text: bytes, delimiter: bytes) -> dict[str, str]:
-    """A doubled delimiter is itself inside a value, but an empty value straight after a keyword."""
+    """Parse a TEXT segment.
+
+    A doubled delimiter inside a value is a literal one. Straight after a keyword, it is an empty
+    value.
+    """
     mark = re.escape(delimiter)
     pair = re.compile(rb"([^%b]++)(?:%b((?:[^%b]++|%b%b)*+))?" % ((mark,) * 5))
     keywords: dict[str, str] = {}
@@ -134,7 +140,7 @@ def _parse_text(text: bytes, delimiter: bytes) -> dict[str, str]:
         if raw_key.strip(b" \0"):
             key = _decode(raw_key).upper()
             value = _decode(raw_value.replace(delimiter * 2, delimiter))
-            if keywords.get(key, value) != value and _DECIDES_VALUES.fullmatch(key):
+            if keywords.get(key, value) != value and _AFFECTS_VALUES.fullmatch(key):
                 raise InputError(f"it has two different values of {key}. Export it again.")
             keywords[key] = value
     return keywords
@@ -145,8 +151,8 @@ def _decode(text: bytes) -> str:
         return text.decode().strip()
     from charset_normalizer import from_bytes
 
-    # A keyword is too short to be judged by its looks. Shown one byte, the library takes the
-    # first encoding in which all of it is valid.
+    # A keyword is too short for guessing its encoding from statistics. With a sample of one byte,
+    # the library just takes the first encoding in which the whole text is valid.
     encodings = ["utf_8", "cp1252", "latin_1"]
     found = from_bytes(text, 1, 1, 100, cp_isolation=encodings, preemptive_behaviour=False)
     return str(found.best()).strip()
@@ -162,7 +168,7 @@ def _as_number(text: str) -> float:
 
 
 def _number(keywords: Keywords, key: str, default: float | None = None) -> float:
-    """The default serves for a keyword that is absent or empty, never for a damaged one."""
+    """A keyword as a number. The default is for an absent or empty one, never a damaged one."""
     if not keywords.get(key) and default is not None:
         return default
     if math.isnan(number := _as_number(keywords.get(key, ""))):
@@ -296,7 +302,7 @@ def _locate_data(
         length = last - first + 1
         events = 8 * length // bits if stated is None else stated
         size = _bytes_for(events, bits)
-        # More room than that would hold events that $TOT leaves out.
+        # Allow for padding, but not for a whole extra event that $TOT leaves out.
         if -1 <= length - size <= max(_PADDING_BYTES, bits // 8 - 1) and 0 < size <= room - first:
             fitting.setdefault(abs(length - size), set()).add((first, events, bits))
     if fitting:

@@ -16,7 +16,7 @@ _WHOLE_PART = re.compile(r"-?\d{1,2}")
 # Diva writes no trailing zeros, except before an exponent.
 _DECIMALS = re.compile(r"\d*[1-9]|\d+[eE][-+]?\d+")
 
-# The numbers read so far, last first.
+# One way to split the fields into numbers, as a linked list with the last number first.
 _Reading: TypeAlias = "tuple[str, _Reading] | None"
 
 
@@ -49,10 +49,13 @@ def spillover_keyword(matrix: Spillover) -> str:
 
 
 def _comp_fault(text: str, names: Sequence[str]) -> str:
-    """`$COMP` records what the instrument has subtracted already, and has a zero diagonal."""
+    """A message if `$COMP` looks like a spillover matrix. Otherwise empty.
+
+    By the standard it holds what the instrument has already subtracted, and has a zero diagonal.
+    """
     size = math.isqrt(text.count(","))
     try:
-        # It names no channels, and need not cover all.
+        # $COMP names no channels, and may cover only the first few.
         if _parse(text, names[:size] if size**2 == text.count(",") else names).is_identity:
             return ""
     except InputError:
@@ -88,7 +91,7 @@ def _is_number(field: str) -> bool:
 
 
 def _numbers(fields: list[str], size: int) -> list[str]:
-    """With decimal commas, the commas between numbers look like those within them."""
+    """The matrix's numbers. With decimal commas, a number may be split over two fields."""
     if any("." in field for field in fields) or (len(fields) == size**2 and fields[0] == "100"):
         return fields
     readings = _diva_readings(fields, size)

@@ -18,8 +18,9 @@ from gatewright.formats.fcs.spillover import SPILLOVER_KEYWORDS, spillover_keywo
 from gatewright.formats.recorded_units import units_record
 
 _TEXT_START = 64
-# Columns are turned into rows in the processor's cache.
+# Events per block: few enough that columns are turned into rows within the processor's cache.
 _BLOCK_EVENTS = 1 << 12
+# The header has eight digits for each offset.
 _HEADER_MAX_OFFSET = 99_999_999
 # Keywords that describe how the source file stored its events would be wrong in this one.
 _LAYOUT = re.compile(
@@ -36,7 +37,7 @@ def write_sample(
 ) -> None:
     """Write some or all of a sample's events, and any `extra` channels.
 
-    Values keep their gains apart, as the source has them, since FlowJo ignores `$PnG`.
+    Gains stay in the keywords, as in the source, and are not multiplied in: FlowJo ignores `$PnG`.
     """
     if sample.adjustments.spillover and sample.spillover_fault:
         raise InputError(f"{sample.title} cannot be exported. {sample.spillover_fault}")
@@ -49,7 +50,7 @@ def write_sample(
     def keywords(highest: Floats) -> dict[str, str]:
         return _keywords(path, sample, list(zip(channels, highest.tolist(), strict=True)), count)
 
-    # Ranges are known only at the end, so the keywords get room for the longest.
+    # The ranges ($PnR) are known only after the data is written, so leave room for the longest.
     start = len(preamble(keywords(highest * np.finfo(np.float32).max), size))
     with atomic_path(path) as draft, draft.open("wb") as file:
         file.seek(start)

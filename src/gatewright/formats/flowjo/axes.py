@@ -55,7 +55,7 @@ class SampleAxes:
             self._read_matrix(matrix)
 
     def for_any_sample(self) -> "SampleAxes":
-        """A copy in which what is particular to this acquisition gives way to each file's own."""
+        """A copy for other samples, which uses each file's own matrix and time step."""
         general = copy.copy(self)
         general._for_any_sample, general._axes = True, {}
         return general
@@ -161,7 +161,7 @@ class SampleAxes:
         if gain is not None and not 0 < gain < math.inf:
             raise InputError(f"The gain of '{name}' is not a positive number.")
         if scale is None:
-            # FlowJo then shows the channel's own range. That of time is the acquisition's.
+            # FlowJo then shows the channel's range, or for time the length of the acquisition.
             top = None if is_time(channel) or self.is_log_amplified(name) else self._range(channel)
             if not top:
                 return Axis(channel, compensation=compensation, gain=gain)
@@ -171,7 +171,7 @@ class SampleAxes:
         return Axis(channel, "", scale, compensation, AXIS_LIMITS, gain)
 
     def _channel_number_scale(self, name: str, drawn: Log) -> Linear:
-        """Stored counts show the rule only for an axis from 1 to the channel's range."""
+        """The linear scale that FlowJo in effect uses, known only for an axis from 1 to `$PnR`."""
         top = self._range(name) or math.nan
         if not all(math.isclose(end, top, rel_tol=1e-6) for end in (drawn.top, 10**drawn.decades)):
             raise InputError(
@@ -188,7 +188,7 @@ class SampleAxes:
         pairs = [_coefficients(row) for row in rows]
         cells = [dict(row) for row in pairs]
         detectors = list(cells[0])
-        # Least squares would make do with a row or a column too few.
+        # Least squares would silently accept a missing row or column, so check for one.
         is_square = sorted(sources) == sorted(detectors)
         if not (is_square or self._matrix.get("spectral") == "1") or any(
             len(row) != len(detectors) for row in pairs
@@ -209,7 +209,7 @@ class SampleAxes:
 
 
 def _coefficients(row: Element) -> list[tuple[str, str]]:
-    """Each detector's value. A study has a million, so attributes' full names are found once."""
+    """Each detector's value. A study can have a million, so attribute names are looked up once."""
     cells = list(children(row, "coefficient"))
     names = {str(key).rpartition("}")[2]: key for cell in cells[:1] for key in cell.attrib}
     parameter, value = names.get("parameter", "parameter"), names.get("value", "value")

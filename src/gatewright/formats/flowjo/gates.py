@@ -25,6 +25,7 @@ from gatewright.gates.gate import Boolean, Gate
 from gatewright.gates.shapes import Ellipse, Polygon, Quadrant, Rectangle, Shape
 
 NODES = ("Population", "AndNode", "OrNode", "NotNode")
+# FlowJo's default resolution: the number of steps, or channels, along an axis.
 DISPLAY_CHANNELS = 256
 # Marks a polygon whose stored count is ours, from exact geometry, and not FlowJo's.
 EXACT = "gatewrightExact"
@@ -90,7 +91,7 @@ def _rectangle(dimensions: list[Element], names: list[str], axes: Axes) -> Recta
 def _in_single_precision(edges: Floats) -> Floats:
     """The least values that still reach these edges when rounded to 32 bits, as FlowJo's are.
 
-    On a log amplifier an edge often lies exactly on a channel, so that decides all of its events.
+    With a log amplifier many events can lie exactly on an edge, so the rounding changes counts.
     """
     with np.errstate(over="ignore", invalid="ignore"):
         nearest = edges.astype(np.float32)
@@ -107,7 +108,7 @@ def _polygon(element: Element, names: list[str], axes: Axes) -> Polygon:
                 "Add a sample to its group in FlowJo, and save it as a workspace."
             )
         places.append(_on_axis(scale, values))
-        # Stored counts follow the nearest channel on these, and the one below on biex.
+        # FlowJo's counts show that it rounds to the nearest channel on these, and down on biex.
         nearest.append(isinstance(scale, Linear | Log))
     if element.get(EXACT) or any(axes[name].limits == UNLIMITED for name in names):
         return Polygon.through(np.column_stack(places))

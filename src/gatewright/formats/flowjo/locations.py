@@ -15,5 +15,5 @@ def uri_of(path: PurePath) -> str:
 
 
 def is_elsewhere(uri: str) -> bool:
-    """Whether a location is another computer's, and so may be right though no file is there."""
+    """Whether a location is on another computer, and so may be valid though not found here."""
     return bool(_NETWORK.match(uri) or (os.name != "nt" and _WINDOWS.match(uri)))

@@ -39,8 +39,8 @@ class SampleReader:
         return self._read[sample]
 
     def read_and_slim(self, sample: Element) -> None:
-        """Drop what has been read. As elements, a large panel's matrix takes a megabyte."""
-        with suppress(InputError):  # Said once the file is known to be a workspace.
+        """Read a sample, then free its matrix and keywords, which can take a megabyte as XML."""
+        with suppress(InputError):  # Raised later, once the file is known to be a workspace.
             self[sample]
             for bulky in list(children(sample, "spilloverMatrix", "Keywords")):
                 bulky.clear()
@@ -56,7 +56,10 @@ def read_workspace(root: Element, path: Path, samples: SampleReader | None = Non
 
 
 def _check_version(root: Element) -> None:
-    """The format's own version is no guide: FlowJo 7 writes 1.6, 9 writes 2.0, and 10.0 1.7."""
+    """Refuse a workspace that is not from FlowJo 10.
+
+    The format version alone cannot tell: FlowJo 7 writes 1.6, FlowJo 9 2.0, and FlowJo 10.0 1.7.
+    """
     program, layout = root.get("flowJoVersion", ""), root.get("version", "20")
     major = program.partition(".")[0]
     if major == "10" or layout.partition(".")[0] not in ("1", "2", "3"):

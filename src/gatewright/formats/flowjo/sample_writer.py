@@ -31,10 +31,11 @@ from gatewright.gates.reprojection import shape_from_vertices
 from gatewright.gates.shapes import Ellipse, Polygon, Rectangle
 from gatewright.gates.strategy import ROOT, Population, Strategy
 
+# The gateResolution for an exact polygon: fine, so that FlowJo's rounding moves it little.
 _FINEST_GRID = 1024
 _NODE = {"annotation": "", "owningGroup": "", "expanded": 1, "sortPriority": 10}
 _GRAPH = {"smoothing": 0, "backColor": "#ffffff", "foreColor": "#000000", "fast": 1}
-_GATE_LOOKS = {
+_GATE_STYLE = {
     "annoOffsetX": 0,
     "annoOffsetY": 0,
     "tint": "#000000",
@@ -42,7 +43,7 @@ _GATE_LOOKS = {
     "lineWeight": "Normal",
 }
 # An axis is lengthened by at most this share for a vertex that lies beyond all events.
-_MOST_OVERHANG = 0.3
+_MAX_OVERHANG = 0.3
 
 
 def required(parent: Element, name: str) -> Element:
@@ -79,12 +80,12 @@ class SampleWriter:
         changed = {p: each.gate for p, each in gated.gates.items() if not _same(each, drawn.get(p))}
         left_out = self._unwritable(strategy, gates)
         changed = {path: gate for path, gate in changed.items() if path not in left_out}
-        self._provide(list(changed.values()))
+        self._add_matrix_and_scales(list(changed.values()))
         for population in strategy:
             if population.path in changed:
                 self._write_node(population, changed[population.path], nodes, strategy)
         if changed:
-            self._mend_dependents(top, set(changed))
+            self._update_dependents(top, set(changed))
         for path, node in nodes.items():
             if path in gated.counts:
                 update(node, {"count": gated.counts[path]})
@@ -92,8 +93,8 @@ class SampleWriter:
                 update(node, {"count": -1})  # FlowJo's mark for a count that it must redo.
         return left_out
 
-    def _mend_dependents(self, top: Element, changed: set[str]) -> None:
-        """Renew NotNodes' copies of changed gates, and void the statistics of changed events."""
+    def _update_dependents(self, top: Element, changed: set[str]) -> None:
+        """Refresh each NotNode's copy of a changed gate, and clear statistics that are stale."""
         found = list(population_nodes(top))
         by_name = {flowjo_path: (node, place.path) for node, place, flowjo_path in found}
         needs = {}
@@ -117,9 +118,9 @@ class SampleWriter:
         if shape is None:  # A Boolean has no shape to copy.
             _remove(node, "Gate")
         else:
-            self._holder(node)[:] = [copy.deepcopy(shape)]
+            self._gate_element(node)[:] = [copy.deepcopy(shape)]
 
-    def _holder(self, node: Element) -> Element:
+    def _gate_element(self, node: Element) -> Element:
         """The node's Gate element, with its ids, and in its place after the Graph."""
         if (holder := child(node, "Gate")) is None:
             holder = add(node, "Gate")
@@ -132,7 +133,7 @@ class SampleWriter:
 
     @staticmethod
     def _unwritable(strategy: Strategy, gates: dict[str, Gate]) -> dict[str, str]:
-        def is_beyond(gate: Gate) -> bool:
+        def is_unsupported(gate: Gate) -> bool:
             mixed = (
                 isinstance(gate.shape, Boolean)
                 and gate.shape.complements
@@ -140,10 +141,12 @@ class SampleWriter:
             )
             return bool(mixed) or len(gate.axes) > 2 or any(axis.ratio for axis in gate.axes)
 
-        beyond = {p: "FlowJo has no such gate." for p, gate in gates.items() if is_beyond(gate)}
-        return strategy.with_dependents(beyond)
+        unsupported = {
+            p: "FlowJo has no such gate." for p, gate in gates.items() if is_unsupported(gate)
+        }
+        return strategy.with_dependents(unsupported)
 
-    def _provide(self, gates: list[Gate]) -> None:
+    def _add_matrix_and_scales(self, gates: list[Gate]) -> None:
         """Add the matrix and the scales that these gates need and the element lacks."""
         sample, axes = self._sample, [axis for gate in gates for axis in gate.axes]
         matrices = {matrix_for(axis, sample, scaled=False) for axis in axes} - {None}
@@ -161,11 +164,13 @@ class SampleWriter:
         others = [
             replace(default_axis(sample, i), compensation=None) for i in range(len(sample.channels))
         ]
+        if not axes:  # No gate is being written, so no scale is added.
+            others = []
         # Each name takes the scale of a gate that uses it, and failing that its channel's.
         named = [(self._name(axis), axis) for axis in axes]
         named += [
             (self._axes.name_of(axis.channel, compensated=compensated), axis)
-            for axis in axes + others * bool(axes)
+            for axis in axes + others
             for compensated in (False, True)
         ]
         known = len(present)
@@ -186,7 +191,7 @@ class SampleWriter:
         return self._axes.name_of(axis.channel, compensated=matrix is not None)
 
     def _gain(self, axis: Axis) -> float:
-        """Only time has one in FlowJo. Other channels are shown as they are stored."""
+        """The gain in FlowJo, where only time has one. Other channels are shown as stored."""
         return gain_of(axis, self._sample) if is_time(axis.channel) else 1
 
     def _displayed(self, name: str, axis: Axis, gates: list[Gate]) -> Transform:
@@ -197,7 +202,7 @@ class SampleWriter:
         if isinstance(scale, Log) and self._axes.holds_channel_numbers(name):
             scale = Linear(0, scale.top)
         if axis.limits != AXIS_LIMITS:
-            # These have no usual length, so their events say where they end.
+            # Linear and arcsinh scales have no standard range, so the events set it.
             shown = self._event_values(axis) if isinstance(scale, Linear | Arcsinh) else []
             shown += self._edge_values(name, gates)
             scale = lengthened(scale, min(shown), max(shown)) if shown else scale
@@ -205,7 +210,7 @@ class SampleWriter:
         return multiplied(scale, gain / gain_of(axis, self._sample))
 
     def _event_values(self, axis: Axis) -> list[float]:
-        """The least and greatest, or none."""
+        """The lowest and highest event value on an axis, or an empty list if none is finite."""
         places = read_positions(self._sample, [axis], finite=False)[axis]
         places = places[np.isfinite(places)]
         ends = [places.min(), places.max()] if len(places) else []
@@ -221,10 +226,10 @@ class SampleWriter:
                 if self._name(axis) != name or not len(finite):
                     continue
                 ends = np.array([finite.min(), finite.max()])
-                if (np.abs(ends - 0.5) > 0.5 + _MOST_OVERHANG).any():
+                if (np.abs(ends - 0.5) > 0.5 + _MAX_OVERHANG).any():
                     events = axis.transform.forward(self._event_values(axis)).tolist()
                     low, high = min([0, *events]), max([1, *events])
-                    overhang = _MOST_OVERHANG * (high - low)
+                    overhang = _MAX_OVERHANG * (high - low)
                     ends = ends.clip(low - overhang, high + overhang)
                 values += axis.transform.inverse(ends).tolist()
         return values
@@ -250,7 +255,7 @@ class SampleWriter:
             node.tag = "NotNode" if shape.complements else f"{shape.operator.title()}Node"
             _remove(node, "Dependents")
             if shape.complements:
-                self._holder(node)  # It is filled once its operand has been written.
+                self._gate_element(node)  # It is filled once its operand has been written.
             else:
                 _remove(node, "Gate")
             dependents = add(node, "Dependents")
@@ -259,14 +264,14 @@ class SampleWriter:
             return
         node.tag = "Population"
         _remove(node, "Dependents")
-        self._write_shape(self._holder(node), gate, names)
+        self._write_shape(self._gate_element(node), gate, names)
 
     def _write_shape(self, holder: Element, gate: Gate, names: list[str]) -> None:
         axes = [self._axes[name] for name in names]
         grid = gate.shape.grid if isinstance(gate.shape, Polygon) else 0
         if isinstance(gate.shape, Polygon):  # FlowJo will put the polygon on its grid itself.
             gate = replace(gate, shape=gate.shape.exact)
-        if isinstance(gate.shape, Polygon | Ellipse):  # And pile events up on its own axes' ends.
+        if isinstance(gate.shape, Polygon | Ellipse):  # FlowJo applies the axis limits itself.
             own = (
                 replace(a, limits=UNLIMITED) if a.limits == AXIS_LIMITS else a for a in gate.axes
             )
@@ -275,7 +280,7 @@ class SampleWriter:
         scales = [self._axes.drawn_scale(name) for name in names]
         shape = _in_instrument_units(convert_gate(gate, shown, self._sample), scales)
         old = child(holder)
-        settings: dict[str, object] = _GATE_LOOKS | (
+        settings: dict[str, object] = _GATE_STYLE | (
             {} if old is None else {str(k): v for k, v in old.items() if "}" not in str(k)}
         )
         settings |= {"eventsInside": int(not gate.inverted), "userDefined": 1}
@@ -298,7 +303,7 @@ def _remove(node: Element, name: str) -> None:
 
 
 def _same(placed: PlacedGate, drawn: Gate | None) -> bool:
-    """Whether a gate is the one that was drawn. An older run has it on another grid, or on none."""
+    """Whether a gate is still as it was drawn. A polygon's grid is ignored: older runs differ."""
     gate, source = placed.gate, placed.unreviewed
     was_drawn = source is not None and source.origin == "drawn"
     if drawn and was_drawn and isinstance(gate.shape, Polygon) and isinstance(drawn.shape, Polygon):

@@ -87,10 +87,13 @@ def lengthened(scale: Transform, low: float, high: float) -> Transform:
     last = max(last, 1)
     if (first, last) == (0, 1):
         return scale
-    if isinstance(scale, Biex):  # Its table cannot be continued.
+    if isinstance(scale, Biex):  # FlowJo's biex is a lookup table that ends with the axis.
         return lengthened(scale.nearest_logicle(), low, high)
     margin = _MARGIN * (last - first)
-    first, last = first - margin * (first < 0), last + margin * (last > 1)
+    if first < 0:
+        first -= margin
+    if last > 1:
+        last += margin
     bottom, top = scale.inverse([first, last]).tolist()
     match scale:
         case Linear():

@@ -42,9 +42,9 @@ def export_workspace(
     sample_list = required(root, "SampleList")
     elements = dict(zip(drawn.listed, children(sample_list, "Sample"), strict=True))
     numbers = [attributes(each).get("id", "") for each in root.iter("Gate")]
-    gate_ids = itertools.count(_after(numbers))
+    gate_ids = itertools.count(_first_free_id(numbers))
     sample_ids = itertools.count(
-        _after([each.get("sampleID", "") for each in root.iter("DataSet")])
+        _first_free_id([each.get("sampleID", "") for each in root.iter("DataSet")])
     )
     names = Counter(each.get("name") for each in root.iter("SampleNode"))
     converted = path.with_name(f"{path.stem}_samples")
@@ -105,8 +105,11 @@ def _match(workspace: GateSet, gating: Gating) -> dict[str, ListedSample]:
     return matcher.assign(identities, lambda name, listed: listed.has_counts_of(cohort[name]))
 
 
-def _after(identifiers: list[str]) -> int:
-    """A number that none of these ids ends in. FlowJo's own stay below 2**31, and so does this."""
+def _first_free_id(identifiers: list[str]) -> int:
+    """The start of a million numbers that none of these ids ends in.
+
+    The lowest such gap is taken, to stay below 2**31 as FlowJo's own ids do.
+    """
     taken = {int(digits[-1]) for each in identifiers if (digits := re.findall(r"\d{1,10}", each))}
     return next(n + 1 for n, m in itertools.pairwise([0, *sorted(taken), 1 << 40]) if m - n > 10**6)
 

@@ -37,7 +37,9 @@ Members = list[tuple[str, bool]]
 Spans = dict[tuple[str, Transform], Span]
 """By channel and curve. Cytobank has one scale a channel for the whole experiment."""
 
-_UNCOMPENSATED, _FILES_OWN_MATRIX = 0, -2
+# Cytobank's reserved compensation ids.
+_UNCOMPENSATED = 0
+_FILES_OWN_MATRIX = -2
 
 
 class Drawn(NamedTuple):
@@ -74,7 +76,7 @@ def export_cytobank(gating: Gating, output: Output, progress: Progress) -> dict[
 
 
 def _gate_sets(gating: Gating) -> tuple[dict[str, Members], dict[str, str]]:
-    """The gates that each population is the intersection of, and why any is not."""
+    """Each population as an intersection of gates, and messages for those that are not one."""
     gates = {p: each.gate for gated in gating.samples.values() for p, each in gated.gates.items()}
     members: dict[str, Members] = {ROOT: []}
     left_out = {}
@@ -100,7 +102,7 @@ def _gate_sets(gating: Gating) -> tuple[dict[str, Members], dict[str, str]]:
 
 
 def _scale(scale: Transform) -> Transform:
-    """Cytobank's nearest: linear, or arcsinh with about the same linear stretch."""
+    """The nearest scale that Cytobank has: linear, or arcsinh with a similar linear part."""
     if isinstance(scale, Linear):
         return Linear()
     if isinstance(scale, Symmetric):
@@ -138,7 +140,7 @@ def _widen(spans: Spans, more: Spans) -> None:
 
 
 def _closed(drawn: Drawn, spans: Spans) -> Rectangle | Polygon | Ellipse:
-    """The shape with what is open, or extended, ending just past the scales."""
+    """The shape with its open or extended edges moved to just past the ends of the scales."""
     ends = [past_the_ends(a.transform, spans[a.channel, a.transform]) for a in drawn.axes]
     starts, stops = np.transpose(ends)
     if isinstance(shape := drawn.shape, Polygon):

@@ -48,7 +48,7 @@ def span_of(values: Floats) -> Span:
 
 
 def _rounded_up(value: float) -> float:
-    """The next number of two digits."""
+    """The next higher number that has two significant digits."""
     if value <= 0:
         return 0.0
     step = 10.0 ** (math.floor(math.log10(value)) - 1)

@@ -19,7 +19,7 @@ from gatewright.gates.shapes import Ellipse, Polygon, Rectangle
 
 
 def standard_axis(axis: Axis, sample: Sample, transform: Transform | None = None) -> Axis:
-    """The nearest axis that the standard has: with the file's gains, and nothing piled up."""
+    """The nearest axis that Gating-ML can express: with the file's gains, and without limits."""
     scale = transform or axis.transform
     if isinstance(scale, Biex):
         scale = scale.nearest_logicle()
@@ -30,7 +30,7 @@ def standard_axis(axis: Axis, sample: Sample, transform: Transform | None = None
     matrix = matrix_for(axis, sample, scaled=True)
     compensation: Compensation = matrix
     if axis.compensation and not matrix:
-        # Values that came compensated stand for a raw file's under its own matrix.
+        # Values that are already compensated correspond to a raw file with its own matrix.
         is_raw = sample.channels[find_channel(sample, axis)].compensated is False
         compensation = None if is_raw else "file"
     elif axis.compensation == "file":
@@ -58,10 +58,9 @@ class Document:
     def new_id(self, name: str) -> str:
         """An XML id as like `name` as the rules allow."""
         stem = re.sub(r"[^A-Za-z\d_.-]", "_", name.replace("+", "_pos"))
-        stem = identifier = stem if re.match("[A-Za-z_]", stem) else f"_{stem}"
+        identifier = stem if re.match("[A-Za-z_]", stem) else f"_{stem}"
         while identifier in self._taken:
-            identifier = f"{stem}_{len(self._taken)}{'_' * (identifier != stem)}"
-            stem = identifier
+            identifier = f"{identifier}_{len(self._taken)}"
         self._taken.add(identifier)
         return identifier
 
@@ -77,7 +76,8 @@ class Document:
         """`members` are gate ids, each with whether its complement is meant."""
         gate = self._add_headed("gating:BooleanGate", heading)
         operation = add(gate, f"gating:{operator}")
-        for member, complement in members if len(members) > 1 else [*members] * 2:  # It takes two.
+        # The standard needs at least two operands, so a single one is repeated.
+        for member, complement in members if len(members) > 1 else [*members] * 2:
             settings = {
                 "gating:ref": member,
                 "gating:use-as-complement": (complement and "true") or None,

@@ -145,7 +145,10 @@ def _table(element: Element | None, row: str, cell: str) -> list[list[float]]:
 
 
 def _matrix(element: Element) -> tuple[Spillover, dict[str, str]]:
-    """The matrix, and for a square one each fluorochrome's detector, which then stands for it."""
+    """The matrix, and a map from fluorochrome to detector.
+
+    The map is empty unless the matrix is square and its rows were renamed after their detectors.
+    """
     sources, detectors = (tuple(_names(child(element, n))) for n in ("fluorochromes", "detectors"))
     rows = tuple(map(tuple, _table(element, "spectrum", "coefficient")))
     if truth(attributes(element), "matrix-inverted-already"):

@@ -1,4 +1,4 @@
-"""Writing CSV in which users' text stays text."""
+"""Writing CSV files in which a spreadsheet does not take text for a formula."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""The layout of a table as people save it: its separator, and the rows above its header."""
+"""Reading a text table whose encoding and separator are unknown."""
 
 import csv
 import gzip
@@ -13,6 +13,7 @@ from gatewright.data.errors import InputError
 
 MAX_SHEET_BYTES = 32 << 20
 _SEPARATORS = "\t;,|"
+# Lines from the middle of the table from which its separator is guessed.
 _SNIFFED_LINES = 12
 
 
@@ -33,7 +34,7 @@ def read_text_table(path: Path, limit: int = MAX_SHEET_BYTES) -> TextTable:
             content = file.read(limit)
         complete = len(content) < limit
         found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
-        # Valid UTF-8 is no accident, even where it looks more like another encoding.
+        # Text is rarely valid UTF-8 by chance, so that wins over a better-scoring encoding.
         as_utf8 = (each for each in found if each.encoding == "utf_8" and b"\0" not in content)
         text = next(as_utf8, found.best())
         if text is None:
@@ -50,7 +51,7 @@ def read_text_table(path: Path, limit: int = MAX_SHEET_BYTES) -> TextTable:
 
 def _separator(lines: list[str]) -> str:
     sniffer = csv.Sniffer()
-    sniffer.preferred = list(_SEPARATORS)  # Decimal commas are as regular as the real separator.
+    sniffer.preferred = list(_SEPARATORS)  # Tabs and semicolons win a tie with decimal commas.
     filled = [line.rstrip("\r\n") for line in lines if line.strip()]
     # A title above or a note below has no separators, so the sniffer is shown rows that do.
     body = [line for line in filled if any(mark in line for mark in _SEPARATORS)]

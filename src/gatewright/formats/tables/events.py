@@ -18,6 +18,7 @@ from gatewright.formats.tables.delimited import read_text_table
 if TYPE_CHECKING:
     import pandas as pd
 
+# The start of a file, from which its header, separator and decimal mark are worked out.
 _HEAD_BYTES = 1 << 17
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[.,]?([eE][-+]?\d+)?")
 # FlowJo heads the columns of its CSV exports "detector :: marker".
@@ -39,14 +40,16 @@ def read_columns(path: Path) -> Iterable[tuple[str, NDArray[Any]]]:
             f"{path.name} is truncated or not a table ({cause}). Copy or save it again."
         ) from None
     columns = map(_to_numpy, table.columns)
-    # Beside decimal commas, a point marks thousands, and must not be read as a decimal one.
-    return zip(table.column_names, map(_parsed, columns) if mark == "." else columns, strict=True)
+    # In a file with decimal commas a point marks thousands, so text columns are not parsed again.
+    return zip(
+        table.column_names, map(_as_numbers, columns) if mark == "." else columns, strict=True
+    )
 
 
 def sample_from_frame(frame: "pd.DataFrame", name: str) -> Sample:
     """A sample that shares the DataFrame's memory where it can."""
     return sample_from_columns(
-        ((str(key), _parsed(each.to_numpy())) for key, each in frame.items()), name
+        ((str(key), _as_numbers(each.to_numpy())) for key, each in frame.items()), name
     )
 
 
@@ -73,12 +76,12 @@ def sample_from_columns(
 
 
 def table_channel(name: str, marker: str) -> Channel:
-    """A table does not say what was done to its values, beyond what a name shows."""
+    """A table's channel. Its transform is unknown, and so is compensation without a prefix."""
     return Channel(name, marker, transform=None, compensated=has_compensated_name(name) or None)
 
 
-def _parsed(values: NDArray[Any]) -> NDArray[Any]:
-    """A column of numbers with a few stray cells stays a channel, to be refused cell by cell."""
+def _as_numbers(values: NDArray[Any]) -> NDArray[Any]:
+    """Convert a column that is mostly numbers. Other cells become NaN, and are refused if read."""
     if values.dtype.kind in "biufmM":
         return values
     import pandas as pd
@@ -154,8 +157,9 @@ def _header(rows: dict[int, list[str]], path: Path) -> tuple[int, list[str]]:
         raise InputError(f"{path.name} has no header row. Add one that names each column.")
     line, header = max(above, key=lambda entry: sum(map(bool, entry[1])))
     below = next((row for number, row in rows.items() if number > line), header)
-    # R leaves its row names without a heading.
-    return line, [""] * (len(below) == len(header) + 1 and bool(below[-1])) + header
+    if len(below) == len(header) + 1 and below[-1]:  # R writes no heading for its row names.
+        return line, ["", *header]
+    return line, header
 
 
 def _without_blank_rows(table: pa.Table) -> pa.Table:

@@ -15,7 +15,7 @@ from gatewright.data.units import looks_transformed, value_range
 from gatewright.formats.recorded_units import with_recorded_units
 from gatewright.formats.tables.events import table_channel
 
-# In `uns`, the record of what our export wrote.
+# The key in `uns` under which the export records each channel's units.
 UNITS_KEY = "gatewright_units"
 
 
@@ -50,14 +50,14 @@ def sample_from_anndata(table: Any, name: str) -> Sample:
         for column in ("channel", "marker")
     )
     pairs = zip(names, markers, strict=True)
-    channels = tuple(table_channel(n, m.strip() * (m != n)) for n, m in pairs)
+    channels = tuple(table_channel(n, "" if m == n else m.strip()) for n, m in pairs)
     annotations = {str(heading): column.to_numpy() for heading, column in table.obs.items()}
     sample = Sample(name, channels, ArrayStore(list(values.T)), annotations=annotations)
     return _in_recorded_units(sample, table.uns[UNITS_KEY]) if UNITS_KEY in table.uns else sample
 
 
 def _in_recorded_units(sample: Sample, record: object) -> Sample:
-    """People transform `X` in place, which leaves the record of its units behind."""
+    """Apply the recorded units, unless `X` looks as if it was transformed after the export."""
     try:
         channels = with_recorded_units(sample.channels, str(record))
     except InputError as error:
@@ -67,7 +67,7 @@ def _in_recorded_units(sample: Sample, record: object) -> Sample:
     if ranges and all(map(looks_transformed, ranges)):
         unknown = (replace(c, transform=None, scale=UNCHANGED, gain=1) for c in channels)
         return replace(sample, channels=tuple(unknown))
-    # Gates from FlowJo are on values before their gains.
+    # Divide the gains out again, since FlowJo's gates are on the values as an FCS file stores them.
     columns = [sample.store.column(index, ALL_EVENTS) for index in range(len(channels))]
     stored = [v if c.gain == 1 else v / c.gain for v, c in zip(columns, channels, strict=True)]
     return replace(sample, channels=channels, store=ArrayStore(stored))

@@ -24,7 +24,8 @@ from gatewright.gates.gating import Gating
 from gatewright.gates.marker_values import common_names, marker_axes
 from gatewright.gates.strategy import ROOT
 
-_BLOCK = 10_000
+# Events written at a time, so that memory does not grow with a sample's size.
+_BLOCK_EVENTS = 10_000
 
 
 def export_h5ad(gating: Gating, output: Output, progress: Progress) -> dict[str, str]:
@@ -51,7 +52,7 @@ def export_h5ad(gating: Gating, output: Output, progress: Progress) -> dict[str,
     headings: dict[str, str] = {}
     for population, name in gating.strategy.short_names.items():
         headings[population] = _heading(name, headings.values())
-    obs = _row_a_sample(gating, list(markers), headings)
+    obs = _obs_per_sample(gating, list(markers), headings)
     sizes = [gating.samples[name].counts[ROOT] for name in markers]
     starts = np.cumsum([0, *sizes]).tolist()
     by_column: dict[str, list[Channel]] = {column: [] for column in columns}
@@ -66,7 +67,7 @@ def export_h5ad(gating: Gating, output: Output, progress: Progress) -> dict[str,
         empty = np.zeros((len(obs), len(var)), np.float32)
         anndata.AnnData(empty, obs, var, uns).write_h5ad(draft)
         with h5py.File(draft, "r+") as file:
-            by_sample = _lengthened(file, starts[-1])
+            by_sample = _resize_to_events(file, starts[-1])
             numbers = {name: number for number, name in enumerate(markers)}
 
             def write(sample: Sample) -> None:
@@ -89,7 +90,7 @@ def export_h5ad(gating: Gating, output: Output, progress: Progress) -> dict[str,
 
 
 def _as_written(sample: Sample, axis: Axis) -> Channel:
-    """The channel that an axis's values make."""
+    """Describe the channel that is written for an axis: its units and compensation."""
     if is_unmixed(axis):
         return Channel(axis.channel, scale=Logicle(width=1), compensated=True)
     channel = sample.channels[find_channel(sample, axis)]
@@ -97,12 +98,12 @@ def _as_written(sample: Sample, axis: Axis) -> Channel:
     if matrix := applied_matrix(sample, axis):
         compensated = None if matrix.is_identity else True
     elif compensated is False and sample.spillover:
-        compensated = None  # The matrix leaves it as it is, so either kind of gate fits.
+        compensated = None  # Not in the matrix, so compensated and raw gates both fit.
     return replace(channel, transform=channel.transform and UNCHANGED, compensated=compensated)
 
 
 def _common_channels(by_column: Mapping[str, list[Channel]]) -> list[Channel]:
-    """Each column's channel, with only what holds for all of its samples."""
+    """Each column's channel. A property in which the samples differ is marked as unknown."""
     channels = []
     for column, own in by_column.items():
         channel = own[0]
@@ -121,8 +122,8 @@ def _common_channels(by_column: Mapping[str, list[Channel]]) -> list[Channel]:
 def _write_events(file: Any, sample: Sample, axes: Mapping[int, Axis], start: int) -> None:
     """A sample's rows of `X`, given its axes by column, and their names."""
     values, names, positions = file["X"], file["obs/_index"], Positions(sample, finite=False)
-    for first in range(0, len(sample), _BLOCK):
-        events = np.arange(first, min(first + _BLOCK, len(sample)))
+    for first in range(0, len(sample), _BLOCK_EVENTS):
+        events = np.arange(first, min(first + _BLOCK_EVENTS, len(sample)))
         rows = slice(start + first, start + first + len(events))
         block = np.full((values.shape[1], len(events)), np.nan, np.float32)
         block[list(axes)] = positions.read(list(axes.values()), events, np.float32)
@@ -138,7 +139,7 @@ def _heading(name: str, taken: Iterable[str]) -> str:
     return heading
 
 
-def _row_a_sample(gating: Gating, names: list[str], headings: Mapping[str, str]) -> pd.DataFrame:
+def _obs_per_sample(gating: Gating, names: list[str], headings: Mapping[str, str]) -> pd.DataFrame:
     """`obs` as it would be if each sample had one event. A population that it lacks is missing."""
     obs = pd.DataFrame(index=pd.Index(names, dtype=object))
     for path, heading in headings.items():
@@ -150,7 +151,7 @@ def _row_a_sample(gating: Gating, names: list[str], headings: Mapping[str, str])
     return obs
 
 
-def _lengthened(file: Any, events: int) -> dict[str, NDArray[Any]]:
+def _resize_to_events(file: Any, events: int) -> dict[str, NDArray[Any]]:
     """Give each array of `X` and `obs` a row per event. Returns `obs`'s former rows, by array."""
     keys = []
     for name, column in file["obs"].items():

@@ -9,6 +9,7 @@ from gatewright.formats.tables.delimited import MAX_SHEET_BYTES, read_text_table
 
 Rows = dict[int, list[str]]
 EXCEL_SUFFIXES = (".xlsx", ".xlsm")
+# A page with more cells is taken for a wrong file, such as a table of events.
 _MAX_CELLS = 5_000_000
 
 

@@ -11,8 +11,10 @@ from gatewright.data.sheet import Sheet
 from gatewright.data.sheet_matching import NamedRow, SampleNames, match_rows
 from gatewright.formats.tables.pages import Rows, sheet_pages
 
-_NAMES_SAMPLES = re.compile(r"(fcs|sample)?[ _.]?(file|sample|\$?fil|fcs)?[ _.]?(name|id|path)?")
-_COUNTS_ROWS = re.compile(r"|#|(row|line|order|index|no|nr|n|number)\.?( ?(#|no\.?|number))?")
+_SAMPLE_HEADING = re.compile(r"(fcs|sample)?[ _.]?(file|sample|\$?fil|fcs)?[ _.]?(name|id|path)?")
+_ROW_NUMBER_HEADING = re.compile(
+    r"|#|(row|line|order|index|no|nr|n|number)\.?( ?(#|no\.?|number))?"
+)
 
 
 def read_sample_sheet(path: Path, samples: Mapping[str, Path | None]) -> Sheet:
@@ -52,7 +54,7 @@ def _split(page: Rows, first_sample: int, path: Path) -> tuple[list[str], Rows]:
     above = [line for line in page if line < first_sample]
     if not above:
         raise InputError(f"{path.name} has no header row. Add one that names each column.")
-    # A title fills fewer cells than the header, which comes before any other row as full.
+    # The header is the first of the fullest rows. A title above it fills fewer cells.
     start = max(above, key=lambda line: sum(map(bool, page[line])))
     header = page[start]
     body = {n: row for n, row in page.items() if n > start and row != header}
@@ -62,15 +64,17 @@ def _split(page: Rows, first_sample: int, path: Path) -> tuple[list[str], Rows]:
 
 
 def _name_column(header: list[str], body: Rows, names: SampleNames, path: Path) -> int | None:
-    """The column that names samples. Numbers can do so by chance, where files are numbered."""
+    """The column that names samples. With files such as `1.fcs`, row numbers match by chance."""
     named: dict[int, dict[int, set[str]]] = {}
     strength: dict[int, tuple[bool, bool]] = {}
     has_files = any(sample_name(cell) != cell for row in body.values() for cell in row)
     for column, heading in enumerate(map(text_key, header)):
         hits = {n: set(found) for n, row in body.items() if (found := names.lookup(row[column]))}
         are_numbers = all(body[line][column].isdecimal() for line in hits)
-        is_titled = bool(heading and _NAMES_SAMPLES.fullmatch(heading))
-        by_chance = are_numbers and not is_titled and (has_files or _COUNTS_ROWS.fullmatch(heading))
+        is_titled = bool(heading and _SAMPLE_HEADING.fullmatch(heading))
+        by_chance = (
+            are_numbers and not is_titled and (has_files or _ROW_NUMBER_HEADING.fullmatch(heading))
+        )
         if hits and not by_chance:
             named[column], strength[column] = hits, (not are_numbers, is_titled)
     if not named:
