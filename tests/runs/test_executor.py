@@ -13,7 +13,7 @@ from gatewright.runs import executor
 @pytest.fixture
 def cohort(flow, tmp_path, monkeypatch):
     """Enough samples for two processes, which are then used however short the job."""
-    monkeypatch.setattr(executor, "_SECONDS_WORTH_PROCESSES", -1)
+    monkeypatch.setattr(executor, "_MIN_SECONDS_FOR_PROCESSES", -1)
     monkeypatch.setattr(executor, "available_cores", lambda: 2)
     for number in range(18):
         shutil.copy(flow.cohort.file(f"flow0{number % 6 + 1}").path, tmp_path / f"{number:02}.fcs")

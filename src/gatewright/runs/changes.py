@@ -1,4 +1,4 @@
-"""Changes to which samples a study has, each from one study to the next."""
+"""Adding, removing and replacing a study's samples. Each function returns a new study."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -21,7 +21,7 @@ GROUP_CHANGED = "its group has changed since this gate was shared, so predict ag
 
 
 def set_removed(study: Study, names: Iterable[str], *, removed: bool) -> tuple[Study, list[str]]:
-    """The study with samples removed or brought back, and their names. Nothing of them is lost."""
+    """Mark samples as removed, or bring them back. Returns the study and the samples' names."""
     lookup = SampleNames({n: r.file.path if r.file else None for n, r in study.records.items()})
     found = []
     for typed in names:
@@ -48,7 +48,7 @@ def set_removed(study: Study, names: Iterable[str], *, removed: bool) -> tuple[S
 
 
 def outdate_removed(study: Study) -> Study:
-    """After the others have been gated again, a removed sample must be too if it comes back."""
+    """Mark removed samples as outdated, so that they are gated again if they come back."""
     removed = (n for n, r in study.records.items() if r.removed and r.gated and not r.failure)
     return study.with_records({n: replace(study.records[n], failure=outdated(n)) for n in removed})
 
@@ -56,7 +56,7 @@ def outdate_removed(study: Study) -> Study:
 def start_again(study: Study, given: Cohort, *, keep_removed: bool = False) -> Study:
     """The study without the samples that are not given, which frees their names.
 
-    One that has reviewed gates is kept as removed.
+    A sample that has reviewed gates is only marked as removed, so that its edits survive.
     """
     intake = take_in(study, given)
     known, reviewed = set(intake.names.values()) - set(intake.new), reviewed_gates(study.history)
@@ -70,11 +70,11 @@ def start_again(study: Study, given: Cohort, *, keep_removed: bool = False) -> S
 
 
 def without_missing_failures(study: Study) -> Study:
-    """A file that was never gated and is not there, such as a mistyped path, is no sample."""
+    """Drop samples that were never gated and whose file is missing, such as a mistyped path."""
     unread = {n: r for n, r in study.records.items() if not (r.gated or r.old_checksum)}
     missing = {n for n, r in unread.items() if r.file and not r.file.path.exists()}
     study = without_samples(study, missing) if missing else study
-    # Older runs kept only the names of files that failed. Their rows wait for those files.
+    # Older runs stored only the name of a failed file. Keep its sheet row in case it is added.
     if unplaced := {name for name, record in unread.items() if not record.file}:
         return replace(study, records={n: r for n, r in study.records.items() if n not in unplaced})
     return study
@@ -84,7 +84,7 @@ def flag_regrouped(old: Study, new: Study) -> Study:
     """Flag the shared gates of samples whose group now has other members or controls."""
     stale: dict[str, set[str]] = {}
     for rule in new.provenance.share:
-        before, after = (_placed_on(rule, study) for study in (old, new))
+        before, after = (_reference_samples(rule, study) for study in (old, new))
         every = rule.population == EVERY_POPULATION
         paths = new.strategy.by_path if every else new.strategy.plot_of(rule.population).populations
         for name in new.gating.samples:
@@ -103,8 +103,8 @@ def flag_regrouped(old: Study, new: Study) -> Study:
     return new.with_records(records)
 
 
-def _placed_on(rule: Share, study: Study) -> dict[str, list[str]]:
-    """For each sample, those that its shared gate is placed on."""
+def _reference_samples(rule: Share, study: Study) -> dict[str, list[str]]:
+    """For each sample, the samples whose events decide where its shared gate is placed."""
     try:
         groups, looked_at = rule.groups(study.cohort(study.members))
     except InputError:  # The sheet no longer has such a control.
@@ -113,7 +113,7 @@ def _placed_on(rule: Share, study: Study) -> dict[str, list[str]]:
 
 
 def add_ungated(study: Study, given: Cohort, sheet: Path | None) -> Study:
-    """The study with these files found again, or added without gates. Removed ones stay out."""
+    """Add files without gating them, and update known ones. Removed samples stay removed."""
     adjustments = next((r.file.adjustments for r in study.records.values() if r.file), None)
     files = {name: file for name in given if (file := given.file(name))}
     if adjustments is not None:
@@ -130,7 +130,7 @@ def add_ungated(study: Study, given: Cohort, sheet: Path | None) -> Study:
     new, records = with_rows_for(intake, {}), {}
     for name in intake.cohort.keys() & study.records.keys():
         old, file = study.records[name], new.records[name].file
-        if old.file and file:  # Each sample keeps its own way of being read.
+        if old.file and file:  # Only the path changes; the sample keeps its adjustments.
             file = replace(old.file, path=file.path)
         records[name] = replace(new.records[name], file=file, removed=old.removed)
     new = new.with_records(records)
@@ -157,7 +157,7 @@ def add_ungated(study: Study, given: Cohort, sheet: Path | None) -> Study:
 
 
 def replace_with(study: Study, gating: Gating) -> Study:
-    """The study of a gating's samples. The old study's sheet and reviewed gates stay."""
+    """Replace the study's samples with a gating's. Its sheet and reviewed gates are kept."""
     given = gating.cohort.select(
         n for n in gating.cohort if n in gating.samples or n in gating.failures
     )
@@ -191,6 +191,9 @@ def replace_with(study: Study, gating: Gating) -> Study:
 
 
 def _renamed(step: Step, names: dict[str, str]) -> Step:
-    """Drop the changes to samples that the gating lacks, since their names may be reused."""
+    """The step with the study's sample names. Samples that are not in `names` are dropped.
+
+    Their names may be given to other samples later.
+    """
     changes = (replace(c, sample=names[c.sample]) for c in step.changes if c.sample in names)
     return replace(step, changes=tuple(changes))

@@ -22,7 +22,7 @@ Scheduler: TypeAlias = "str | Client"
 
 _CONNECT_SECONDS = 10
 # Enough to keep a large cluster busy, and few enough to keep the scheduler quick.
-_MOST_PENDING = 4000
+_MAX_PENDING_TASKS = 4000
 
 
 def on_cluster(
@@ -39,7 +39,7 @@ def on_cluster(
         client = (
             stack.enter_context(_client(scheduler)) if isinstance(scheduler, str) else scheduler
         )
-        # As a task and not as scattered data, the model outlives the worker that has it.
+        # Sent as a task, which Dask reruns if its worker dies. Scattered data would be lost.
         sent = client.submit(_receive, pickle.dumps(work), gatewright.__version__, pure=False)
         waiting = iter(cohort)
         pending: dict[Any, str] = {}
@@ -55,7 +55,7 @@ def on_cluster(
                 pending[future] = name
                 finished.add(future)
 
-        submit(_MOST_PENDING)
+        submit(_MAX_PENDING_TASKS)
         for future, answer in finished:
             name = pending.pop(future)
             yield name, answer if future.status == "finished" else _failure(name, future)
@@ -90,7 +90,7 @@ def _receive(work: bytes, sender: str) -> Any:
 
 
 def _attempt(sample: bytes, work: Callable[[Sample], Result], sender: str) -> Result | Failure:
-    # Workers may join at any time, so each task checks its own.
+    # Workers may join at any time, so every task checks its worker's version.
     _check_version(sender)
     _use_one_blas_thread()
     cohort = pickle.loads(sample)

@@ -24,7 +24,7 @@ ShapeMaker = Callable[[int, Shape | None], Shape]
 def reshape(
     gating: Gating, sample: str, path: str, draw: ShapeMaker, axes: tuple[Axis, ...]
 ) -> Done:
-    """Give a gate a new shape on the axes shown. Neighbours that it meets move with it."""
+    """Give a gate a new shape on the axes shown. Gates that share its edges move with it."""
     old, gates = gating.gate(sample, path), on_plot(gating, sample, path)
     if not lies_on(old, axes):
         raise InputError(f"'{gating.strategy[path].name}' is a gate on other axes or scales.")
@@ -40,18 +40,19 @@ def reshape(
 
 
 def lies_on(gate: Gate, axes: tuple[Axis, ...]) -> bool:
-    """Whether the gate is the same when drawn on these axes. On other scales it would be bent."""
+    """Whether the gate has exactly these axes, in either order. Other scales would bend it."""
     return gate.axes in (axes, axes[::-1])
 
 
 def accept(gating: Gating, samples: Sequence[str], path: str) -> Done:
     """Lock a plot's gates as they are."""
     plots = {name: on_plot(gating, name, path) for name in samples}
-    return with_plots(gating, plots), f"Accepted {plot_title(gating, path)} on {_few(samples)}"
+    action = f"Accepted {plot_title(gating, path)} on {_name_or_count(samples)}"
+    return with_plots(gating, plots), action
 
 
 def reset(gating: Gating, sample: str, path: str) -> Done:
-    """Give a plot's gates back to the model. Those that were drawn here have none to go back to."""
+    """Undo the review of a plot's gates. Raises if they were first drawn in review."""
     gates = on_plot(gating, sample, path)
     former = {each: placed.unreviewed or placed for each, placed in gates.items()}
     if former == gates and any(placed.reviewed for placed in gates.values()):
@@ -85,7 +86,7 @@ def copy(
                 gate = replace(placed.gate, axes=tuple(axes))
             own[each] = edited(own.get(each), gate)
         plots[name] = own
-    action = f"Copied {plot_title(gating, path)} from {source} to {_few(list(plots))}"
+    action = f"Copied {plot_title(gating, path)} from {source} to {_name_or_count(list(plots))}"
     return with_plots(gating, {source: gates, **plots}, progress), action
 
 
@@ -102,21 +103,21 @@ def edited(placed: PlacedGate | None, gate: Gate) -> PlacedGate:
 
 
 def with_plots(gating: Gating, plots: Mapping[str, Gates], progress: Progress = silent) -> Gating:
-    """The gating with these samples' gates, all of them reviewed."""
+    """The gating with these gates in place, marked as reviewed, and counted again."""
 
-    def settled(placed: PlacedGate) -> PlacedGate:
+    def as_reviewed(placed: PlacedGate) -> PlacedGate:
         origin = placed.origin if placed.reviewed else "accepted"
         return replace(placed, origin=origin, flags=(), original=placed.unreviewed)
 
     gates = {
-        name: {**gating.samples[name].gates, **{p: settled(g) for p, g in own.items()}}
+        name: {**gating.samples[name].gates, **{p: as_reviewed(g) for p, g in own.items()}}
         for name, own in plots.items()
     }
     return recounted(gating, gates, progress)
 
 
 def recounted(gating: Gating, gates: Mapping[str, Gates], progress: Progress = silent) -> Gating:
-    """`recount`, for all of the samples or for none."""
+    """Like `recount`, but raises if any sample cannot be counted."""
     changed, failures = recount(gating, gates, progress)
     if failures:
         raise InputError(next(iter(failures.values())))
@@ -133,5 +134,5 @@ def plot_title(gating: Gating, path: str) -> str:
     return ", ".join(names) if len(names) < 3 else f"{names[0]} and {len(names) - 1} more"
 
 
-def _few(samples: Sequence[str]) -> str:
+def _name_or_count(samples: Sequence[str]) -> str:
     return samples[0] if len(samples) == 1 else f"{len(samples):,} samples"

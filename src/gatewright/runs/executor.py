@@ -9,10 +9,11 @@ from gatewright.data.threads import available_cores
 from gatewright.runs.cluster import Scheduler, on_cluster
 from gatewright.runs.processes import in_processes
 
-# Processes take a second to start, and gain a fifth on two cores. Below this many seconds of
-# Python time in all, threads are sooner done.
-_SECONDS_WORTH_PROCESSES = 12
-_FEWEST_SAMPLES_A_PROCESS = 4
+# Total seconds of Python time. Processes take a second to start and are a fifth faster on two
+# cores, so threads finish a shorter job sooner.
+_MIN_SECONDS_FOR_PROCESSES = 12
+# A process with fewer samples would not repay the time that it takes to start.
+_MIN_SAMPLES_PER_PROCESS = 4
 
 
 def execute(
@@ -31,8 +32,8 @@ def execute(
     """
     if scheduler:
         return on_cluster(cohort, work, scheduler)
-    processes = min(available_cores(), len(cohort) // _FEWEST_SAMPLES_A_PROCESS)
-    is_long = seconds_a_sample * len(cohort) > _SECONDS_WORTH_PROCESSES
+    processes = min(available_cores(), len(cohort) // _MIN_SAMPLES_PER_PROCESS)
+    is_long = seconds_a_sample * len(cohort) > _MIN_SECONDS_FOR_PROCESSES
     in_memory = any(isinstance(source, Sample) for source in cohort.sources.values())
     may_have_children = not multiprocessing.current_process().daemon
     if processes > 1 and is_long and may_have_children and not in_memory:

@@ -54,9 +54,9 @@ def read_gates(gates: Gates) -> GateSet | LabelTree:
 
 
 def read_gates_for(gates: Gates, cohort: Cohort) -> GateSet | LabelTree:
-    """`read_gates`, to be matched to these samples, so that no two are taken for one entry."""
+    """`read_gates`, told of the cohort so that two of its samples cannot match one entry."""
     source = read_gates(gates)
-    # A part of the cohort that the gates were opened for, such as a fold, keeps all its rivals.
+    # Keep a cohort that is already set: `cohort` may be only a part of it, such as a fold.
     if isinstance(source, LabelTree) or source.cohort is not None:
         return source
     return replace(source, cohort=cohort)
@@ -64,7 +64,7 @@ def read_gates_for(gates: Gates, cohort: Cohort) -> GateSet | LabelTree:
 
 def _gate_set(gating: Gating, source: Path) -> GateSet:
     def tree(gated: GatedSample) -> GateTree:
-        # A copy is not under review, so that later corrections to its source can replace it.
+        # Copied gates are not marked as reviewed, so later corrections to the source replace them.
         gates = {path: _as_drawn(placed) for path, placed in gated.gates.items()}
         return GateTree.within(gating.strategy, replace(gated, gates=gates))
 

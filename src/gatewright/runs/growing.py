@@ -1,4 +1,4 @@
-"""Gating samples into a run, so that a job which is stopped or repeated does nothing twice."""
+"""Gating samples into a run. A job that is stopped or repeated never gates a sample twice."""
 
 import time
 from collections.abc import Collection
@@ -18,10 +18,10 @@ from gatewright.runs.run import Run
 from gatewright.runs.sheets import read_sheet_for, with_rows_for, with_sheet
 from gatewright.runs.store import Staged
 
-# Finished samples are saved this often,
-_SAVE_SECONDS = 0.5
-# or less often, so that saving takes at most this share of the time.
-_SAVING_SHARE = 0.05
+# Finished samples are saved this often, so that a killed job loses little.
+_MIN_SECONDS_BETWEEN_SAVES = 0.5
+# If saving is slow, it is done less often, so that it takes at most this share of the time.
+_MAX_SAVING_SHARE = 0.05
 
 
 def gate_into(
@@ -42,7 +42,8 @@ def gate_into(
             study = with_sheet(study, read_sheet_for(study, sheet, batch=given))
         plan = Plan(study, given, () if fresh else intake.unchanged, job, run.path.resolve())
         resumed = plan.resumable(run.read_staged())
-        # A run that is whole, or has been reviewed, stays as it is until the job is whole.
+        # A first job saves straight into the run. A run that is complete or has been reviewed
+        # is left as it is until the job has finished.
         is_first = not before.records or (bool(before.gating.unfinished) and not before.history)
         saver = _Saver(run, plan, resumed, is_first=is_first)
         failures = _gate(plan, job, given, saver, progress)
@@ -83,7 +84,7 @@ class _Saver:
         elif self._unsaved:
             self._run.stage(self._unsaved)
         self._unsaved, now = {}, time.monotonic()
-        self._due = now + max(_SAVE_SECONDS, (now - start) / _SAVING_SHARE)
+        self._due = now + max(_MIN_SECONDS_BETWEEN_SAVES, (now - start) / _MAX_SAVING_SHARE)
 
 
 def _gate(plan: Plan, job: Job, given: Cohort, saver: _Saver, progress: Progress) -> dict[str, str]:
@@ -96,13 +97,13 @@ def _gate(plan: Plan, job: Job, given: Cohort, saver: _Saver, progress: Progress
         with closing(job.outcomes(todo, plan.gate_function())) as outcomes:
             return todo.gather(saver.watch(_until_all_fail(outcomes, given)), "Gating", progress)[1]
     except BaseException:
-        with suppress(OSError):  # A full disk is the error that is on its way up.
+        with suppress(OSError):  # Do not hide the original error, which may be a full disk.
             saver.save()
         raise
 
 
 def _until_all_fail(outcomes: Outcomes[JobResult], given: Cohort) -> Outcomes[JobResult]:
-    """The given samples come first. If none can be gated, the run's others are left alone."""
+    """Stop once every given sample has failed. They come first, so the others are untouched."""
     not_failed = set(given)
     for name, outcome in outcomes:
         yield name, outcome
@@ -113,5 +114,5 @@ def _until_all_fail(outcomes: Outcomes[JobResult], given: Cohort) -> Outcomes[Jo
 
 
 def _with_open_samples(cohort: Cohort, intake: Intake, gated: Collection[str]) -> Cohort:
-    """A run cannot keep samples that were given in memory, but the caller still has them."""
+    """Put the samples that were given in memory back into the cohort. A run cannot store them."""
     return cohort.with_sources({n: each for n, each in intake.cohort.sources.items() if n in gated})

@@ -22,7 +22,7 @@ def next_step(
 
 
 def reviewed_changes(old: Gating, new: Gating, samples: Iterable[str]) -> Iterator[Change]:
-    """The differences in these samples' gates that are reviewed in the old or the new."""
+    """The changes to these samples' gates, for gates that are reviewed before or after."""
     for name in samples:
         before = old.samples[name].gates if name in old.samples else {}
         after = new.samples[name].gates
@@ -34,7 +34,7 @@ def reviewed_changes(old: Gating, new: Gating, samples: Iterable[str]) -> Iterat
 
 
 def undo_stacks(history: Iterable[Step]) -> tuple[list[Step], list[Step]]:
-    """The steps to revert for undo, and those for redo, each with the next one last."""
+    """The undo stack and the redo stack. The last step of each is the next to revert."""
     undo: list[Step] = []
     redo: list[Step] = []
     for step in history:

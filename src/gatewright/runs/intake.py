@@ -1,4 +1,4 @@
-"""Bringing samples into a study: which it has already, and what the new ones are called."""
+"""Adding samples to a study: recognising those that it has, and naming the new ones."""
 
 import itertools
 from collections.abc import Collection, Mapping
@@ -34,7 +34,7 @@ class Intake:
     new
         Those that the study did not have.
     unchanged
-        Those whose file, and the way to read it, are as when they were gated.
+        Those whose file and adjustments have not changed since they were gated.
     changed
         Those whose file now holds other events.
     """
@@ -93,12 +93,12 @@ def take_in(study: Study, given: Cohort) -> Intake:
 
 
 def _resolve(file: SampleFile) -> SampleFile:
-    """A link to a file keeps its own name, which is the sample's."""
+    """Resolve the folder but not the file, since a symbolic link's name is the sample's name."""
     return replace(file, path=file.path.parent.resolve() / file.path.name)
 
 
 class _Recognition:
-    """Pairs given samples with a study's: by an untouched file, then by content, then by path."""
+    """Pairs given samples with a study's: by unmodified file, then by content, then by path."""
 
     def __init__(self, study: Study, given: Cohort, files: Mapping[str, SampleFile]) -> None:
         self._study, self._given, self._files = study, given, files
@@ -111,7 +111,7 @@ class _Recognition:
         self._taken: set[str] = set()
 
     def run(self) -> tuple[dict[str, str], set[str], list[str]]:
-        """The study's names by the given ones, those that are unchanged, and those that changed."""
+        """Returns the study's name for each recognised sample, the unchanged and the changed."""
         records = self._study.records
         for name, state in self._states.items():
             for own in self._free_at_path_of(name):
@@ -147,14 +147,17 @@ class _Recognition:
         return [n for n in self._at_path.get((file.path, file.dataset), ()) if n not in self._taken]
 
     def _identities(self) -> dict[str, Identity]:
-        """Of the unpaired samples. None is opened if the study has no sample left to be."""
+        """Read the unpaired samples' identities, unless all of the study's samples are paired."""
         if len(self._taken) == len(self._study.records):
             return {}
         unpaired = self._given.select(name for name in self._given if name not in self._known)
         return unpaired.process(Identity.of, "")[0]
 
     def _pair_by_content(self, identities: Mapping[str, Identity]) -> None:
-        """A sample whose own file is still there can only be a copy of it under the same name."""
+        """Pair by fingerprint, keywords or counts.
+
+        If a study's sample still has its file, only a copy with the same file name pairs with it.
+        """
         given_paths = {file.path for file in self._files.values()}
         by_file_name = {identity.path[0] for identity in identities.values()}
         sizes = {None, *(identity.acquisition.events for identity in identities.values())}
@@ -212,7 +215,7 @@ def _is_displaced(record: SampleRecord) -> bool:
 
 
 def _is_copy(old: FileState | None, new: FileState | None) -> bool:
-    """Whether the file is another one, with the same size and modification time."""
+    """Whether `new` is a different file with the same size and modification time as `old`."""
     if not (old and new):
         return False
     return (old.size, old.modified) == (new.size, new.modified) and old.inode != new.inode

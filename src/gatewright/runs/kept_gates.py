@@ -1,4 +1,4 @@
-"""Gates that a person has settled, and carrying them into whatever gates the samples next."""
+"""Reviewed gates, and keeping them when their samples are gated again."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ class KeptGate:
         return {self.population.parent, *self.population.operands} - {ROOT}
 
     def in_place_of(self, fresh: PlacedGate | None) -> PlacedGate:
-        """The kept shape in place of a fresh gate, with that one's channels and compensation."""
+        """This gate, with the channels and compensation of the new gate that it overrides."""
         placed = self.placed
         if fresh is None or not placed.reviewed:
             return placed
@@ -38,7 +38,7 @@ class KeptGate:
             return replace(axis, channel=same.channel, compensation=same.compensation)
 
         gate = replace(placed.gate, axes=tuple(map(current, placed.gate.axes)))
-        # A reset goes back to what a person drew, sooner than to a prediction.
+        # `original` is what a reset restores. A gate that a person drew wins over a prediction.
         was_drawn = placed.original and placed.original.origin != "predicted"
         original = (
             placed.original if was_drawn and fresh.origin == "predicted" else fresh.unreviewed
@@ -51,7 +51,7 @@ KeptGates = Mapping[str, Mapping[str, KeptGate]]
 
 
 def restore_kept_gates(gating: Gating, kept: KeptGates, progress: Progress = silent) -> Gating:
-    """The gating with each kept gate in place, wherever its sample and its parent are there."""
+    """Put the kept gates into a gating, except those whose sample or parent it lacks."""
     gates, added = {}, {}
     for name in filter(kept.__contains__, gating.samples):
         own, waiting = dict(gating.samples[name].gates), list(kept[name].values())
@@ -91,7 +91,7 @@ def recount(
         gating.check_counts(sample, {})
         refuse_redeclared(sample, shapes(sample.name).values())
         branches = tree(sample.name).leading_to(stale[sample.name])
-        # Someone is waiting for a single sample, so it gets all the cores.
+        # A single sample is an interactive edit, so its events are split over all cores.
         counts = counts_under(shapes(sample.name), branches, sample, in_parts=len(stale) == 1)
         gating.check_counts(
             sample, {p: n for p, n in counts.items() if p not in stale[sample.name]}

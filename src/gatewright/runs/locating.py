@@ -9,7 +9,8 @@ from gatewright.formats.documents import StoredPath
 from gatewright.formats.samples import open_sample
 from gatewright.runs.study import SampleRecord
 
-_FILES_TRIED_A_FOLDER = 8
+# Files opened per folder to check that it holds the run's samples. One match is enough.
+_MAX_FILES_CHECKED = 8
 
 
 def relocate(
@@ -34,11 +35,14 @@ def relocate(
 
 
 def _has_moved(former: Path, moved: Sequence[SampleRecord]) -> bool:
-    """The run alone may have moved, to a project whose files have the same names."""
+    """Whether a folder of samples moved with the run.
+
+    Names are not enough: the run alone may have moved, to a project whose files have the same ones.
+    """
     present = [each for each in moved if each.file and each.file.path.is_file()]
     if not present or not former.exists():
         return bool(present)
-    return any(map(is_in_its_file, present[:_FILES_TRIED_A_FOLDER]))
+    return any(map(is_in_its_file, present[:_MAX_FILES_CHECKED]))
 
 
 def is_in_its_file(record: SampleRecord) -> bool:

@@ -1,4 +1,4 @@
-"""Giving a folder its store: an empty one, or one with the study of an older run."""
+"""Creating a run's SQLite store, either empty or from a run of an older format."""
 
 import hashlib
 import shutil
@@ -13,7 +13,7 @@ from gatewright.runs.tables import Tables
 
 
 def create_store(folder: RunFolder, study: Study) -> Snapshot:
-    """`study` is what an older run there holds, if any. It stays whole until the last line."""
+    """Create the store with `study` in it. An older run stays valid until `run.json` is written."""
     is_older = folder.run_file.is_file()
     with atomic_path(folder.store_file) as draft:
         store = Store(draft, folder.path)
@@ -35,7 +35,7 @@ def create_store(folder: RunFolder, study: Study) -> Snapshot:
 
 
 def _digests_of_tables(folder: RunFolder, study: Study) -> str:
-    """Of the tables as the older release wrote them, to tell them from ones that were edited."""
+    """The digests of the CSV files that an older release wrote, to tell them from edited ones."""
     contents = Tables().contents(study.gating)
     digests = [hashlib.sha256(each).hexdigest() for each in contents.values() if each]
     paths = (folder.path / name for name in contents)

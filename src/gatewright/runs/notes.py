@@ -1,4 +1,4 @@
-"""What a user should hear about a job's effect on a run."""
+"""Messages that tell the user what a job changed in a run."""
 
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -9,7 +9,8 @@ from gatewright.runs.history import reviewed_gates
 from gatewright.runs.intake import Intake
 from gatewright.runs.study import Study
 
-_MOST_ABOUT_NAMES = 10
+# Notes about single samples are cut off here, so that a large batch does not flood the screen.
+_MAX_NOTES_PER_KIND = 10
 
 
 def job_notes(
@@ -27,8 +28,8 @@ def job_notes(
         yield f"Gated {counted(len(again), 'sample')} of {folder} again."
     if drawn := [n for n in again if _has_drawn(before, n) and not _has_drawn(after, n)]:
         yield f"Gates drawn elsewhere were replaced in {some_of(natural_sort(drawn))}."
-    yield from intake.notes[:_MOST_ABOUT_NAMES]
-    if more := intake.notes[_MOST_ABOUT_NAMES:]:
+    yield from intake.notes[:_MAX_NOTES_PER_KIND]
+    if more := intake.notes[_MAX_NOTES_PER_KIND:]:
         yield f"The like holds for {counted(len(more), 'more sample')}."
     yield from _copies(after, added)
     if after.sheet and (lacking := [name for name in samples if name not in after.sheet]):
@@ -46,12 +47,12 @@ def _has_drawn(study: Study, name: str) -> bool:
 
 
 def _copies(study: Study, added: Sequence[str]) -> Iterator[str]:
-    """The same events under two names would count twice in every statistic."""
+    """Warn of samples with the same events, which would count twice in every statistic."""
     samples, groups = study.gating.samples, dict[str, list[str]]()
     for name, gated in samples.items():
         groups.setdefault(gated.acquisition.fingerprint or name, []).append(name)
     repeated = dict.fromkeys(samples[name].acquisition.fingerprint or name for name in added)
-    for names in [groups[key] for key in repeated if len(groups[key]) > 1][:_MOST_ABOUT_NAMES]:
+    for names in [groups[key] for key in repeated if len(groups[key]) > 1][:_MAX_NOTES_PER_KIND]:
         yield f"{some_of(names)} hold the same events. Remove the copies, or each will count."
 
 

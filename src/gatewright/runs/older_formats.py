@@ -91,7 +91,7 @@ def read_older_run(path: Path, folder: Path) -> Study:
 
 
 def older_undo_files(folder: Path, study: Study) -> dict[str, Path]:
-    """By the time of its step, each file that holds what a step of review replaced."""
+    """The undo file of each step of review that has one, by the step's time."""
     undo = folder / HIDDEN_FOLDER / "undo"
     files = {s.time: undo / f"{re.sub('[^0-9]', '', s.time)}.json" for s in study.history}
     return {time: file for time, file in files.items() if file.is_file()}
@@ -100,7 +100,7 @@ def older_undo_files(folder: Path, study: Study) -> dict[str, Path]:
 def older_undo_steps(folder: Path, study: Study) -> Iterator[tuple[str, Study, Study]]:
     """Each step's time, and the samples that it changed as they were before it and are now."""
     for time, file in older_undo_files(folder, study).items():
-        with suppress(InputError):  # That step can then not be undone, as it could not before.
+        with suppress(InputError):  # A step with a damaged undo file cannot be undone.
             former = read_older_run(file, folder)
             names = former.gating.samples.keys() & study.records.keys()
             before = replace(
@@ -110,7 +110,7 @@ def older_undo_steps(folder: Path, study: Study) -> Iterator[tuple[str, Study, S
 
 
 def older_checksum(path: Path) -> str:
-    """What format 2 knew of the file that an edit was made on."""
+    """The checksum by which format 2 recognised the file that an edit was made on."""
     probes, probed_bytes, checksum = 16, 1 << 14, 0
     with path.open("rb") as file:
         size = file.seek(0, os.SEEK_END)
@@ -121,7 +121,10 @@ def older_checksum(path: Path) -> str:
 
 
 def is_older_output(path: Path) -> bool:
-    """Whether a file is as such a run wrote it. They put a checksum in its modification time."""
+    """Whether an older release wrote this file, and it has not been changed since.
+
+    Those releases hid a checksum in the modification time.
+    """
     status = path.stat()
     seconds, nanoseconds = divmod(status.st_mtime_ns, 10**9)
     return nanoseconds == 1000 * (zlib.crc32(b"%d %d" % (seconds, status.st_size)) % 999_999 + 1)
@@ -136,7 +139,7 @@ def _record(stored: _Sample, unpacker: Unpacker) -> SampleRecord:
 
 
 def _with_flags(step: Step, records: dict[str, SampleRecord]) -> Step:
-    """The history now holds the flag of a reviewed gate whose file has changed."""
+    """Copy the `FILE_CHANGED` flag from the gates into the step, where format 3 keeps it."""
     changes = []
     for change in step.changes:
         gated = records[change.sample].gated if change.sample in records else None
@@ -148,7 +151,10 @@ def _with_flags(step: Step, records: dict[str, SampleRecord]) -> Step:
 
 
 def _provenance(run: _Run, folder: Path, samples: list[StoredPath]) -> Provenance:
-    """Only samples had relative paths. They show where the run was, and so where the rest is."""
+    """The provenance, with the paths of the gates and workspace updated if the run has moved.
+
+    Only samples had relative paths, so the move is worked out from theirs.
+    """
     provenance = Provenance.from_older_format(run.provenance)
     for sample in samples:
         relative = Path(sample.relative)
@@ -168,7 +174,7 @@ def _provenance(run: _Run, folder: Path, samples: list[StoredPath]) -> Provenanc
 
 
 def _model(folder: Path, name: str | None) -> PackedModel | None:
-    """None if the hidden folder was not copied with the run."""
+    """Read a stored model. None if the hidden folder was not copied with the run."""
     own = folder / HIDDEN_FOLDER / "models" / (name or "none")
     weights = next(own.glob("weights-*.safetensors"), None)
     if weights is None or not (own / "model.json").is_file():

@@ -1,4 +1,4 @@
-"""What a job has to do in a study, and the study that comes of it."""
+"""Which samples a job must gate, and the study that results."""
 
 import os
 from collections.abc import Collection, Mapping
@@ -36,11 +36,11 @@ class Plan:
     Parameters
     ----------
     study
-        With the given samples in it.
+        The study, with the given samples already added.
     given
-        Those samples.
+        The samples that the job was given.
     unchanged
-        Those of them whose files are as when they were gated.
+        The given samples whose files have not changed since they were gated.
     """
 
     def __init__(
@@ -61,21 +61,21 @@ class Plan:
             for name in study.members
             if self._is_superseded(name)
             or study.records[name].failure
-            or (name in given and not (name in unchanged and self._is_this_jobs(name)))
+            or (name in given and not (name in unchanged and self._gated_by_this_job(name)))
         ]
-        # Read before the files are, so that one which changes meanwhile is gated again next time.
+        # Taken before gating, so that a file that changes meanwhile is gated again next time.
         wanted = {*given, *self.todo}
         self._states = {
             n: FileState.of(p) for n, p in self.cohort.paths.items() if p and n in wanted
         }
         self.kept = reviewed_gates(study.history)
 
-    def _is_this_jobs(self, name: str) -> bool:
+    def _gated_by_this_job(self, name: str) -> bool:
         return bool(self._digest) and self._study.records[name].job == self._digest
 
     def _is_superseded(self, name: str) -> bool:
         record, lists = self._study.records[name], self._job.lists
-        if self._is_this_jobs(name):
+        if self._gated_by_this_job(name):
             return False
         if lists is None or not (record.gated and record.gated.gates):
             return True
@@ -83,7 +83,7 @@ class Plan:
         return bool(from_this_file) or lists(identity_of(name, record))
 
     def resumable(self, staged: Mapping[str, Staged]) -> dict[str, Staged]:
-        """What a stopped attempt at this job finished. Edits may have changed since."""
+        """The samples that a stopped attempt at this job finished, except any with edits."""
         edited = {change.sample for step in self._study.history for change in step.changes}
         return {
             name: staged[name]
@@ -95,10 +95,12 @@ class Plan:
         }
 
     def gate_function(self) -> GateSample:
-        """A sample that was not given must still be the acquisition that the study knows."""
-        # A sample that has its gates from another file is no rival for this one's entries.
+        """The function that gates one sample. It refuses a stored file that has been replaced."""
+        # Samples gated from another gate file must not compete for this file's entries.
         todo = set(self.todo)
-        cohort = self.cohort.select(n for n in self.cohort if n in todo or self._is_this_jobs(n))
+        cohort = self.cohort.select(
+            n for n in self.cohort if n in todo or self._gated_by_this_job(n)
+        )
         expected = {
             name: gated.acquisition
             for name in self.todo
@@ -117,11 +119,11 @@ class Plan:
         )
 
     def study_so_far(self, done: Mapping[str, Staged]) -> Study:
-        """For a first job, whose finished samples can be used before it ends."""
+        """The study partway through a first job, whose finished samples can already be used."""
         return self._apply(done, dict.fromkeys(self.todo, NOT_YET_GATED))
 
     def final_study(self, done: Mapping[str, Staged], failures: Mapping[str, str]) -> Study:
-        """With the reviewed gates in place."""
+        """The study after the job, with the reviewed gates put back."""
         without_file = {name: outdated(name) for name in self.todo if name not in self.cohort}
         study = self._apply(done, {**without_file, **failures})
         kept = {name: own for name, own in self.kept.items() if name in done}
@@ -159,11 +161,11 @@ class Plan:
         trees = dict.fromkeys(done[name].tree for name in self.todo if name in done)
         strategy = Strategy.union([self._job.strategy, earlier, *trees])
         provenance = self._job.provenance
-        # A model that has moved may have lost track of files that the run still finds.
+        # A model that was moved may have stale paths to files that the run can still find.
         provenance = replace(
             provenance,
-            gates=_still_there(provenance.gates, old.provenance.gates),
-            workspace=_still_there(provenance.workspace, old.provenance.workspace),
+            gates=_existing_path(provenance.gates, old.provenance.gates),
+            workspace=_existing_path(provenance.workspace, old.provenance.workspace),
         )
         if staying and not provenance.current_model and old.provenance.current_model:
             # Some samples still have the model's gates, or what review learned.
@@ -175,7 +177,7 @@ class Plan:
         return replace(old.with_records(records), strategy=strategy, provenance=provenance)
 
 
-def _still_there(path: Path | None, known: Path | None) -> Path | None:
+def _existing_path(path: Path | None, known: Path | None) -> Path | None:
     is_found = path and known and path.name == known.name and not path.exists() and known.exists()
     return known if is_found else path
 

@@ -1,4 +1,4 @@
-"""Long work on samples in a process a core. Threads alone use about four, because of the GIL."""
+"""Long work on samples, in a process per core. The GIL limits threads to about four cores."""
 
 import os
 import pickle
@@ -28,9 +28,9 @@ _job: tuple[Cohort, Callable[[Sample], Any]]
 def in_processes(cohort: Cohort, work: Callable[[Sample], Result], count: int) -> Outcomes[Result]:
     """`cohort.outcomes(work)`, in this many processes."""
     waiting = deque(cohort)
-    # One that is killed for want of memory leaves the rest to threads, which need less.
+    # If a worker is killed, as when memory runs out, the rest is done in threads, which need less.
     with suppress(BrokenExecutor), _pool(count, (cohort, work)) as pool:
-        # Not `map`, whose cancelled futures loky fails on when it stops.
+        # Not `pool.map`: it cancels its futures, and loky fails on those at shutdown.
         with _ignoring_ctrl_c():
             futures = deque(pool.submit(_attempt, name) for name in cohort)
         while futures:
@@ -41,11 +41,11 @@ def in_processes(cohort: Cohort, work: Callable[[Sample], Result], count: int) -
 
 @contextmanager
 def _ignoring_ctrl_c() -> Iterator[None]:
-    """Workers that start now inherit this, and so print nothing if they are still loading."""
+    """Block Ctrl-C. Workers inherit the block, so it prints no traceback while they start up."""
     if sys.platform == "win32":
         yield
         return
-    resource_tracker.ensure_running()  # Starting it would lift the block.
+    resource_tracker.ensure_running()  # Starting it later would unblock the signal.
     former = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield
@@ -58,27 +58,27 @@ def _pool(count: int, job: object) -> Iterator[Executor]:
     # Unlike multiprocessing, loky does not run the user's script again in each worker.
     from loky import ProcessPoolExecutor
 
-    # Through a pipe, the job would make each worker wait until the last one had started.
+    # The job goes in a file. Sent through a pipe, it would make the workers start one at a time.
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder) / "job").write_bytes(pickle.dumps(job))
-        pool = ProcessPoolExecutor(count, initializer=_begin, initargs=(file, os.getpid()))
+        pool = ProcessPoolExecutor(count, initializer=_start_worker, initargs=(file, os.getpid()))
         try:
             yield pool
         finally:
             pool.shutdown(kill_workers=True)
 
 
-def _begin(job: Path, parent: int) -> None:
+def _start_worker(job: Path, parent: int) -> None:
     global _job
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
-    threading.Thread(target=_end_with, args=(parent, job.parent), daemon=True).start()
+    threading.Thread(target=_exit_with_parent, args=(parent, job.parent), daemon=True).start()
     _job = pickle.loads(job.read_bytes())
     threadpool_limits(1)
     keep_freed_memory()
 
 
-def _end_with(parent: int, folder: Path) -> None:
-    """A parent that is killed cannot stop its workers. This does not show on Windows."""
+def _exit_with_parent(parent: int, folder: Path) -> None:
+    """Exit if the parent is killed, since it cannot then stop us. Has no effect on Windows."""
     while sys.platform == "win32" or os.getppid() == parent:
         time.sleep(0.2)
     shutil.rmtree(folder, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Which of a study's results still hold."""
+"""Keeping a study's stored results only while its gates and sheet are unchanged."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,7 +9,7 @@ from gatewright.runs.study import Study
 
 
 def add_results(study: Study, results: Mapping[str, Table]) -> Study:
-    """Results on other counts are refused. Those on another sheet than the new ones are dropped."""
+    """Add results. Raises if they are of other counts, and drops old ones of another sheet."""
     bases = [table.basis for table in results.values() if table.basis]
     if any(basis.counts != study.gating.basis().counts for basis in set(bases)):
         raise InputError("These results are not of the run's present gates. Compute them again.")
@@ -23,7 +23,7 @@ def add_results(study: Study, results: Mapping[str, Table]) -> Study:
 
 
 def resting_on_sheet(results: Mapping[str, Table], study: Study) -> dict[str, Table]:
-    """Results whose own sheet has been merged into the study's, and now hold as long as that."""
+    """Tie results to the study's sheet, after the sheet that they used was merged into it."""
     sheet = study.gating.basis(study.sheet).sheet
     return {
         title: replace(table, basis=table.basis and replace(table.basis, sheet=sheet))
@@ -32,10 +32,9 @@ def resting_on_sheet(results: Mapping[str, Table], study: Study) -> dict[str, Ta
 
 
 def drop_outdated_results(old: Study, new: Study, *, gates_moved: bool) -> Study:
-    """The new study without results that rest on former gates or on a former sheet.
+    """The new study without the results that were computed from earlier gates or sheets.
 
-    A result that does not say what it rests on is dropped when either changes, unless the change
-    itself brought it.
+    A result without a `basis` is dropped when either changes, unless it came with that change.
     """
     sheet_changed, are_old = new.sheet is not old.sheet, new.results is old.results
     if not new.results or not (gates_moved or sheet_changed):
@@ -44,10 +43,11 @@ def drop_outdated_results(old: Study, new: Study, *, gates_moved: bool) -> Study
         return replace(new, results={})
     now = new.gating.basis(new.sheet)
 
-    def holds(title: str, table: Table) -> bool:
+    def is_current(title: str, table: Table) -> bool:
         if table.basis is None:
             return not are_old and (gates_moved or title not in old.results)
         on_this_sheet = table.basis.sheet in ("", now.sheet) or not now.sheet
         return table.basis.counts == now.counts and on_this_sheet
 
-    return replace(new, results={t: table for t, table in new.results.items() if holds(t, table)})
+    current = {title: table for title, table in new.results.items() if is_current(title, table)}
+    return replace(new, results=current)

@@ -18,7 +18,7 @@ def check_run_folder(folder: FilePath, *, keeps_edits: bool = True) -> None:
     folder
         Where the run is to go.
     keeps_edits
-        False for work whose other results would not show gates that were reviewed there.
+        Pass False for work that ignores reviewed gates. A run that has any is then refused.
 
     Examples
     --------

@@ -24,7 +24,7 @@ def with_sheet(study: Study, sheet: Sheet) -> Study:
 
 
 def with_rows_for(intake: Intake, given: Sheet) -> Study:
-    """The study with rows for its new samples: those that waited, and the `given` cohort's."""
+    """The study with sheet rows for its new samples, from its own sheet and from `given`."""
     study = _attach_waiting_rows(intake.study, intake.new)
     if not given:
         return study
@@ -36,21 +36,21 @@ def with_rows_for(intake: Intake, given: Sheet) -> Study:
 
 
 def without_samples(study: Study, names: Collection[str]) -> Study:
-    """The study without these samples. Their rows go too, or a namesake would inherit them."""
+    """Drop these samples and their rows, which a later sample of the same name would inherit."""
     records = {name: record for name, record in study.records.items() if name not in names}
     sheet = {name: row for name, row in study.sheet.items() if name not in names}
     return _replace_sheet(replace(study, records=records), sheet)
 
 
 def _attach_waiting_rows(study: Study, new: Collection[str]) -> Study:
-    """A sheet may list samples before they are acquired."""
+    """Match new samples to rows that were in the sheet before those samples were acquired."""
     earlier = replace(study, records={n: r for n, r in study.records.items() if n not in new})
     if not (waiting := _waiting(earlier)) or not new:
         return study
     paths = {name: path for name, path in _paths(study).items() if name in new}
     known = SampleNames(_paths(earlier))
     names_repeat = any(known.lookup(path.name) for path in paths.values() if path)
-    # Where batches reuse file names, a bare one does not say which batch its row is of.
+    # If batches reuse file names, a row with a bare file name could belong to any of them.
     arrived = SampleNames(paths)
     usable = dict.fromkeys(
         key
@@ -61,7 +61,7 @@ def _attach_waiting_rows(study: Study, new: Collection[str]) -> Study:
     sheet = {f"./{k}" if k in new else k: row for k, row in study.sheet.items() if k not in usable}
     try:
         sheet |= match_rows(rows, paths)
-    except InputError:  # The samples then have no row, which is said.
+    except InputError:  # The samples get no row, and the job's notes say so.
         sheet |= {f"./{row.name}" if row.name in new else row.name: row.cells for row in rows}
     return _replace_sheet(study, sheet)
 

@@ -37,9 +37,11 @@ from gatewright.runs.locating import relocate
 from gatewright.runs.study import SampleRecord, Study
 
 FORMAT_VERSION = 3
+# Each step keeps a copy of the rows that it replaced, so the number is limited.
 MAX_UNDO_STEPS = 200
 TABLE_DIGESTS = "digests of the CSV files"
 REVISION = "revision"
+# How long to wait for another process to release the database.
 _WAIT_SECONDS = 30
 _SCHEMA = f"""
 PRAGMA user_version = {FORMAT_VERSION};
@@ -53,7 +55,7 @@ CREATE TABLE axes (number INTEGER PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE matrices (number INTEGER PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 """
-# The attributes of a study that are a row each of `shared`, and how they are stored.
+# The study's attributes that each have a row in the table `shared`, and their stored types.
 _SHARED: dict[str, Any] = {
     "strategy": list[StoredPopulation],
     "provenance": StoredProvenance,
@@ -85,8 +87,8 @@ class Staged(NamedTuple):
 class Snapshot(NamedTuple):
     """A study as it was read.
 
-    `revision` changes with every write, and `relocated` are the samples whose stored paths are
-    those of the run's former place.
+    `revision` changes with every write. `relocated` names the samples whose stored paths are
+    stale because the run has moved.
     """
 
     study: Study
@@ -105,7 +107,7 @@ class Store:
             database.executescript(f"BEGIN; {_SCHEMA} COMMIT;")
 
     def state(self, name: str) -> str:
-        """A value of the run's own bookkeeping, or an empty text."""
+        """A value from the table `state`, or an empty string if it is not set."""
         with self._reading() as database:
             return _state(database, name)
 
@@ -118,7 +120,7 @@ class Store:
             samples, shared, steps = (_rows(database, t) for t in ("samples", "shared", "history"))
             unpacker, revision = self._unpacker(database), _state(database, REVISION)
             study = replace(Study(), **self._unpack_shared(shared, unpacker, database))
-        # Decoding takes longer than reading, and a reader holds up any writer.
+        # Decode after closing the connection: decoding is slow, and a reader blocks writers.
         with refusing_damage(self.file):
             stored = {
                 n: StoredSample.model_validate_json(samples[n]) for n in natural_sort(samples)
@@ -135,7 +137,7 @@ class Store:
         return Snapshot(replace(study, records=records), revision, frozenset(stale))
 
     def read_before(self, time: str, study: Study) -> Study:
-        """The study with what a step replaced put back. Its samples' files stay as they are now."""
+        """The study as it was before the step at `time`, but with its present file paths."""
         with self._reading() as database, refusing_damage(self.file):
             (text,) = database.execute("SELECT json FROM undo WHERE time = ?", [time]).fetchone()
             undo, unpacker = _StoredUndo.model_validate_json(text), self._unpacker(database)
@@ -150,7 +152,7 @@ class Store:
         return replace(study.with_records(records), **shared)
 
     def read_staged(self) -> dict[str, Staged]:
-        """What a job that was stopped had finished."""
+        """The samples that a stopped job had finished."""
         with self._reading() as database, refusing_damage(self.file):
             if not (rows := _rows(database, "staged")):
                 return {}
@@ -274,7 +276,7 @@ class Transaction:
         self._database.execute("DELETE FROM undo")
 
     def stage(self, finished: Mapping[str, Staged]) -> None:
-        """Keep finished samples apart from the study, until their job is whole."""
+        """Store finished samples apart from the study, until their job is complete."""
         rows = {
             name: _StoredStaged(
                 record=StoredSample.pack(record, self._packer, self._folder),

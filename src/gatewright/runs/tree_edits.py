@@ -30,7 +30,7 @@ def drawn_here(gating: Gating, trained: Strategy | None) -> set[str]:
 def draw(
     gating: Gating, sample: str, parent: str, name: str, shape: Shape, axes: tuple[Axis, ...]
 ) -> Done:
-    """Add a population, with a gate on one sample. A crossing adds all four quadrants."""
+    """Add a population, with a gate on one sample. A `Quadrant` adds all four quadrants."""
     if parent not in gating.gated(sample).counts:
         raise InputError(f"{sample} has no gate for '{parent}'.")
     shapes: dict[str, Shape] = {}
@@ -43,7 +43,7 @@ def draw(
                 each for each in choices if child_path(parent, each) not in gating.strategy.by_path
             )
             shapes[free] = replace(shape, above=(above[0], above[1]))
-    gates = {_name(n): Gate(s, axes) for n, s in (shapes or {name: shape}).items()}
+    gates = {_checked_name(n): Gate(s, axes) for n, s in (shapes or {name: shape}).items()}
     added = [Population.gated_by(gate, each, parent) for each, gate in gates.items()]
     wider = replace(gating, strategy=Strategy([*gating.strategy, *added]))
     plot = on_plot(wider, sample, added[0].path)
@@ -55,17 +55,19 @@ def rename(gating: Gating, path: str, name: str) -> Done:
     """Rename a population, which changes the paths of all below it."""
     old, paths = gating.strategy[path], {ROOT: ROOT}
     for each in gating.strategy:
-        paths[each.path] = child_path(paths[each.parent], _name(name) if each is old else each.name)
+        paths[each.path] = child_path(
+            paths[each.parent], _checked_name(name) if each is old else each.name
+        )
     strategy = Strategy(
         Population(
-            _name(name) if each is old else each.name,
+            _checked_name(name) if each is old else each.name,
             paths[each.parent],
             each.axes,
             tuple(paths[operand] for operand in each.operands),
         )
         for each in gating.strategy
     )
-    return _repathed(gating, strategy, paths), f"Renamed {old.name} to {_name(name)}"
+    return _with_new_paths(gating, strategy, paths), f"Renamed {old.name} to {_checked_name(name)}"
 
 
 def delete(gating: Gating, path: str) -> Done:
@@ -74,10 +76,10 @@ def delete(gating: Gating, path: str) -> Done:
     lost = gating.strategy.with_dependents({old.path: ""})
     strategy = Strategy(each for each in gating.strategy if each.path not in lost)
     paths = {ROOT: ROOT} | {each.path: each.path for each in strategy}
-    return _repathed(gating, strategy, paths), f"Deleted {old.name}"
+    return _with_new_paths(gating, strategy, paths), f"Deleted {old.name}"
 
 
-def _repathed(gating: Gating, strategy: Strategy, paths: Mapping[str, str]) -> Gating:
+def _with_new_paths(gating: Gating, strategy: Strategy, paths: Mapping[str, str]) -> Gating:
     for name, kept in reviewed_gates(gating.history).items():
         if name not in gating.samples and any(
             paths.get(p) != p for p in kept if p in gating.strategy.by_path
@@ -105,11 +107,11 @@ def _repathed(gating: Gating, strategy: Strategy, paths: Mapping[str, str]) -> G
     return replace(gating, strategy=strategy, samples={**gating.samples, **changed})
 
 
-def _name(typed: str) -> str:
+def _checked_name(typed: str) -> str:
     name = " ".join(typed.split())
     if not 0 < len(name) <= MAX_NAME:
         raise InputError(f"A population needs a name, of at most {MAX_NAME} characters.")
-    # XML cannot hold the first kind, and a final backslash would escape the path's next slash.
+    # XML cannot hold control characters, and a final backslash would escape a path's next slash.
     if any(unicodedata.category(c) in ("Cc", "Cs", "Cn") for c in name) or name.endswith("\\"):
         raise InputError("A name cannot hold control characters, or end in a backslash.")
     return name
