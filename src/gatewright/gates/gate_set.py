@@ -1,4 +1,4 @@
-"""Gates as a file holds them, before they meet the events."""
+"""Gates as a file holds them, before they are matched to samples."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -29,9 +29,9 @@ class ListedSample:
     location
         Its path where the file was saved, which is often stale.
     read_tree
-        Gives its gates. Most samples of a large workspace are never asked for theirs.
+        Reads its gates on demand, since most samples of a large workspace are never used.
     names
-        What else it is called there.
+        Its other names in the gate file.
     acquisition
         As much as the file states, to tell apart samples of one name.
     counts
@@ -58,7 +58,7 @@ class ListedSample:
         return Identity(self.location, self.names, self.acquisition)
 
     def has_counts_of(self, sample: Sample) -> bool | None:
-        """Whether its gates give the sample most of the stored counts. None if it has none."""
+        """Whether these gates reproduce most stored counts on the sample. None if unknown."""
         if sample.adjustments.spillover:  # Another matrix gives other counts.
             return None
         try:
@@ -66,11 +66,11 @@ class ListedSample:
             saved = {path: each.stored_count for path, each in tree.gates.items()}
             stored: Mapping[str, int | None] = self.counts if self.counts is not None else saved
             # Empty and full populations look alike in every sample.
-            telling = {p: n for p, n in stored.items() if n and n < len(sample)}
+            informative = {p: n for p, n in stored.items() if n and n < len(sample)}
             membership = tree.membership(sample)
         except InputError:
             return None
-        agreeing = [counts_agree(membership.count(path), n) for path, n in telling.items()]
+        agreeing = [counts_agree(membership.count(path), n) for path, n in informative.items()]
         return 2 * sum(agreeing) > len(agreeing) if agreeing else None
 
 
@@ -149,7 +149,8 @@ class GateSet:
                 f"{sample.title}: {candidates}. Remove the ones that are not meant."
             )
         for namesake in () if found else self.matcher.namesakes(identity):
-            # It may be a part of the file that was gated, which another's gates would hide.
+            # The sample may be a subset of the file that was gated. Falling back to the template
+            # would hide that, so refuse it.
             events = namesake.acquisition.events
             is_other = sample.acquisition.keyword_conflict(namesake.acquisition)
             is_other_batch = are_other_batches(identity.path, namesake.path)

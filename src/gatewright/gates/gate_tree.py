@@ -26,9 +26,16 @@ TIME_IN_TICKS = "file's $TIMESTEP is no positive number, time taken as stored"
 
 @dataclass(frozen=True, eq=False)
 class GateTree:
-    """Gates by path. `skipped` says why a branch could not be read.
+    """A tree of populations with a gate for each.
 
-    `unchecked` gates lead to others, and are not to be learned from.
+    Attributes
+    ----------
+    gates
+        By population path.
+    skipped
+        For each population that was left out, the reason.
+    unchecked
+        Gates that are there only to lead to others, and must not be learned from.
     """
 
     strategy: Strategy
@@ -38,7 +45,7 @@ class GateTree:
 
     @classmethod
     def of(cls, entries: Iterable[tuple[Population, PlacedGate | str]]) -> "GateTree":
-        """From each population's gate, or else the reason why it and its branch are skipped."""
+        """Build a tree. A reason in place of a gate skips the population and those below it."""
         entries = list(entries)
         gates = {place.path: each for place, each in entries if isinstance(each, PlacedGate)}
         strategy = Strategy(
@@ -79,11 +86,11 @@ class GateTree:
         return GateTree(self.strategy.without(missing), gates, {**self.skipped, **missing})
 
     def resolved_for(self, sample: Sample) -> "GateTree":
-        """The tree by the sample's own names for its channels."""
+        """The tree with the sample's own channel names and compensation, flagged where in doubt."""
 
         @cache
         def own(axis: Axis) -> Axis:
-            with contextlib.suppress(InputError):  # Said later, if the axis is needed.
+            with contextlib.suppress(InputError):  # Raised later, if the axis is used.
                 return resolve_axis(sample, axis)
             return axis
 
@@ -93,25 +100,25 @@ class GateTree:
                 return matrix_doubt(sample, axis)
             return ""
 
-        def rebound(placed: PlacedGate) -> PlacedGate:
+        def resolve_gate(placed: PlacedGate) -> PlacedGate:
             gate = replace(placed.gate, axes=tuple(map(own, placed.gate.axes)))
-            # Those of the sample that the gates came from say nothing about this one.
+            # Compensation flags describe the sample that the gate came from, so work them out anew.
             flags = tuple(f for f in placed.flags if f not in (NO_MATRIX, UNKNOWN_COMPENSATION))
             flags += tuple(filter(None, dict.fromkeys(map(doubt, gate.axes))))
             if _lacks_seconds(gate, sample) and TIME_IN_TICKS not in flags:
                 flags += (TIME_IN_TICKS,)
             return replace(placed, gate=_on_usual_scales(gate, sample), flags=flags)
 
-        tree = self.of((each, rebound(self.gates[each.path])) for each in self.strategy)
+        tree = self.of((each, resolve_gate(self.gates[each.path])) for each in self.strategy)
         return replace(tree, skipped=self.skipped, unchecked=self.unchecked)
 
 
 def missing_branches(
     strategy: Strategy, sample: Sample, resolve: Callable[[Axis], Axis]
 ) -> dict[str, str]:
-    """Why the sample cannot have some populations, by path. It is refused if it can have none.
+    """The populations that need a channel which the sample lacks, by path, with the reason.
 
-    `resolve` gives an axis as it applies to the sample.
+    Raises if that is all of them. `resolve` gives an axis as it applies to the sample.
     """
 
     @cache
@@ -139,7 +146,10 @@ def _lacks_seconds(gate: Gate, sample: Sample) -> bool:
 
 
 def _on_usual_scales(gate: Gate, sample: Sample) -> Gate:
-    """A rectangle in raw units is the same on any scale, so it gets one fit to see and learn on."""
+    """Move a rectangle or quadrant from raw units to the channels' usual scales.
+
+    It selects the same events on any scale, and is easier to view and to learn on these.
+    """
 
     def scaled(axis: Axis) -> Axis:
         if axis == Axis(axis.channel, axis.marker, Linear(), axis.compensation, gain=axis.gain):

@@ -16,13 +16,17 @@ from gatewright.gates.gating import GatedSample
 from gatewright.gates.membership import Membership
 from gatewright.gates.strategy import ROOT
 
-_MOST_VALUES = 12_000_000
+# Events times channels. As 64-bit floats, this many take 96 MB.
+_MAX_VALUES_AT_ONCE = 12_000_000
 
 
 def marker_axes(
     sample: Sample, gated: GatedSample, only: Sequence[Channel] = ()
 ) -> dict[str, Axis]:
-    """All channels, or `only` some, in instrument units, by marker where that is unique."""
+    """An untransformed axis for each channel, or for those in `only`.
+
+    The key is the marker, or the channel's name if the marker is missing or repeated.
+    """
     compensation = gated.compensation
     uses = Counter(channel.label for channel in sample.channels)
     axes = {
@@ -38,9 +42,10 @@ def marker_axes(
 
 
 def common_names(by_sample: Mapping[str, Mapping[str, Axis]]) -> dict[str, dict[str, str]]:
-    """For each sample's `marker_axes`, the cohort's name for each.
+    """For each sample, map the keys of its `marker_axes` to names that the cohort shares.
 
-    A marker has one spelling, and a detector without one takes that of the other samples.
+    Each marker gets one spelling. A detector without a marker gets the one that the other samples
+    have on it, if they agree.
     """
     spelled: dict[str, str] = {}
     on_detector: dict[str, set[str]] = {}
@@ -63,10 +68,10 @@ def common_names(by_sample: Mapping[str, Mapping[str, Axis]]) -> dict[str, dict[
 
 
 def medians(membership: Membership, axes: Mapping[str, Axis]) -> dict[str, dict[str, float]]:
-    """By population and then by axis. That of no events is not a number."""
+    """The median on each axis, by population and then by axis. NaN for an empty population."""
     positions, events = Positions(membership.sample, finite=False), membership.events
     found: dict[str, dict[str, float]] = {path: {} for path in events if path != ROOT}
-    names, at_once = list(axes), max(_MOST_VALUES // (len(events[ROOT]) + 1), 1)
+    names, at_once = list(axes), max(_MAX_VALUES_AT_ONCE // (len(events[ROOT]) + 1), 1)
     for start in range(0, len(names), at_once):
         some = names[start : start + at_once]
         rows = positions.read([axes[name] for name in some], events[ROOT])
@@ -77,7 +82,7 @@ def medians(membership: Membership, axes: Mapping[str, Axis]) -> dict[str, dict[
 
 
 def _median(values: Floats) -> float:
-    """`np.median` asks for several ranks at once, which makes it five times slower."""
+    """The median, reordering `values`. `np.median` selects several ranks, five times slower."""
     if not len(values):
         return math.nan
     middle = len(values) // 2

@@ -17,9 +17,10 @@ SCALE_CHECK_EVENTS = 5000
 # Times the examples' spread. Biology changes a spread a few times over, and a missing transform
 # changes it by far more.
 _MAX_TIMES_WIDER = 10
-# Looser than the limit above, since an unstained control is rightly much narrower.
+# Looser than the limit above, since an unstained control really is much narrower.
 _MAX_TIMES_NARROWER = 40
-# The gap between the sample's range and the examples', in their spreads. Drift leaves far less.
+# The gap between the sample's range and the examples', as a multiple of the examples' spread.
+# Instrument drift leaves a far smaller one.
 _MAX_GAP = 3
 
 

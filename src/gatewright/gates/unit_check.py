@@ -1,7 +1,7 @@
-"""Refusing gates and a sample of which one is in transformed units and the other in raw ones.
+"""Refusing a sample in transformed units when its gates are in raw units, or the reverse.
 
-Where both declare their units, values are converted and nothing is checked. Otherwise most of the
-markers must look wrong, since biology can change any one of them.
+If both declare their units, values are converted and nothing is checked. Otherwise a sample is
+refused only if most of its markers look wrong, since biology can change any one of them.
 """
 
 import math
@@ -22,8 +22,8 @@ from gatewright.gates.gate import Gate
 from gatewright.gates.scale_check import Spread, is_other_scale
 
 Ends = tuple[float, float]
-# Raw values reach at least this many times as far as transformed ones.
-_TIMES_FURTHER = 10
+# To count as raw, values must be at least this many times as large as the transformed ones.
+_MIN_RAW_RATIO = 10
 _DECLARE_SAMPLE = (
     "Say how its values were transformed, as in --transformed '*=arcsinh:5', or that they are "
     "raw: --transformed '*=none'."
@@ -35,7 +35,7 @@ _DECLARE_SOURCE = (
 
 
 def refuse_other_units(sample: Sample, gates: Sequence[Gate], *, is_own: bool = False) -> None:
-    """Check a sample against gates on its own axes. `is_own` if they were made on its events."""
+    """Refuse a sample whose units differ from the gates'. `is_own` if they were drawn on it."""
     axes = dict.fromkeys(axis for gate in gates for axis in gate.axes)
     if is_own:
         refuse_redeclared(sample, gates)
@@ -61,7 +61,7 @@ def refuse_redeclared(sample: Sample, gates: Iterable[Gate]) -> None:
 def refuse_other_axis_units(
     sample: Sample, axes: Iterable[Axis], gates: Sequence[Gate] = ()
 ) -> None:
-    """Check a sample against what its axes were drawn on. Any `gates` add their edges."""
+    """Refuse a sample whose units differ from the axes'. Edges of `gates` are further evidence."""
     undeclared = any(channel.transform is None for channel in sample.channels)
     faults: dict[bool, list[str]] = {True: [], False: []}
     for axis in axes:
@@ -80,26 +80,32 @@ def refuse_other_axis_units(
 def _fault(axis: Axis, found: Ends, gates: Sequence[Gate]) -> str:
     here = f"'{axis.label}' runs from {found[0]:.4g} to {found[1]:.4g} here"
     if drawn := axis.table_range:
-        smaller, larger = sorted((found, drawn), key=_reach)
-        least_raw = max(_TIMES_FURTHER * _reach(smaller), MAX_TRANSFORMED)
-        is_other = looks_transformed(smaller) and _reach(larger) > least_raw
+        smaller, larger = sorted((found, drawn), key=_magnitude)
+        min_raw = max(_MIN_RAW_RATIO * _magnitude(smaller), MAX_TRANSFORMED)
+        is_other = looks_transformed(smaller) and _magnitude(larger) > min_raw
         if not (is_other or is_other_scale(Spread(*found), Spread(*drawn))):
             return ""
         there = f"from {drawn[0]:.4g} to {drawn[1]:.4g} where they were drawn"
         return f"{here}, and {there}. {_DECLARE_SOURCE}"
-    scale, edge = axis.transform, max((_edge(g, axis) for g in gates if axis in g.axes), default=0)
+    scale, edge = (
+        axis.transform,
+        max((_farthest_edge(g, axis) for g in gates if axis in g.axes), default=0),
+    )
     if not isinstance(scale, Linear):
         is_other = looks_transformed(found)
     elif scale != UNCHANGED and not is_marker_channel(axis.channel):
         # Scatter fills its axis, unless it was saved as channel numbers.
         is_other = is_other_scale(Spread(*found), Spread(scale.low, scale.high))
     else:
-        is_other = looks_transformed(found) and edge > MAX_TRANSFORMED * _TIMES_FURTHER
+        is_other = looks_transformed(found) and edge > MAX_TRANSFORMED * _MIN_RAW_RATIO
     return f"{here}, and they are in instrument units. {_DECLARE_SAMPLE}" if is_other else ""
 
 
 def _refuse_tiny_gates(sample: Sample, gates: Sequence[Gate]) -> None:
-    """Other programs' files do not say what a gate was drawn on, but a closed one's size does."""
+    """Refuse gates that are so small that they must have been drawn on transformed values.
+
+    Other programs' files do not state their units, but a polygon's or ellipse's size shows them.
+    """
     plotted = [g for g in gates if any(is_marker_channel(axis.channel) for axis in g.axes)]
     closed = [gate for gate in plotted if gate.shape.kind in ("polygon", "ellipse")]
     if not closed or any(not isinstance(a.transform, Linear) for g in closed for a in g.axes):
@@ -107,12 +113,12 @@ def _refuse_tiny_gates(sample: Sample, gates: Sequence[Gate]) -> None:
     tiny = ""
     for gate in plotted:
         for axis in (each for each in gate.axes if is_marker_channel(each.channel)):
-            edge = _edge(gate, axis)
+            edge = _farthest_edge(gate, axis)
             index = _channel(sample, axis) if edge <= MAX_TRANSFORMED else None
             if index is None or axis.table_range or sample.channels[index].log_step:
                 return
             found = value_range(sample, index)
-            if not found or _reach(found) < _TIMES_FURTHER * max(edge, MAX_TRANSFORMED / 2):
+            if not found or _magnitude(found) < _MIN_RAW_RATIO * max(edge, MAX_TRANSFORMED / 2):
                 return
             if gate in closed:
                 tiny = f"'{axis.label}' reaches {found[1]:.4g} here, and its gate {edge:.4g}"
@@ -123,15 +129,15 @@ def _refuse_tiny_gates(sample: Sample, gates: Sequence[Gate]) -> None:
 
 
 def _channel(sample: Sample, axis: Axis) -> int | None:
-    """The channel whose values the axis shows. That one is missing is said when it is needed."""
+    """The index of the axis's channel, or None. A missing channel is reported elsewhere."""
     if not (axis.ratio or is_unmixed(axis) or is_time(axis.channel)):
         with suppress(InputError):
             return find_channel(sample, axis)
     return None
 
 
-def _edge(gate: Gate, axis: Axis) -> float:
-    """How far from zero the gate's edges reach on an axis, in values."""
+def _farthest_edge(gate: Gate, axis: Axis) -> float:
+    """The largest absolute value among the gate's edges on an axis, with the scale undone."""
     if len(gate.axes) > 2:
         return math.inf
     places = gate.geometry.outline([-math.inf] * 2, [math.inf] * 2)[:, gate.axes.index(axis)]
@@ -139,5 +145,5 @@ def _edge(gate: Gate, axis: Axis) -> float:
         return float(np.abs(axis.transform.inverse(places[np.isfinite(places)])).max(initial=0))
 
 
-def _reach(ends: Ends) -> float:
+def _magnitude(ends: Ends) -> float:
     return max(map(abs, ends))

@@ -1,4 +1,4 @@
-"""Noticing that a file without marker names has two markers on each other's detectors."""
+"""Detecting two markers that are swapped between detectors, in a file without marker names."""
 
 import itertools
 from collections.abc import Callable, Iterable, Mapping
@@ -19,20 +19,25 @@ from gatewright.gates.strategy import ROOT
 from gatewright.learn.learned_tree import LearnedTree
 from gatewright.learn.plot_model import PlotModel
 
-# Coarse bins forgive the drift between samples, and need few events.
+# Bins per axis. Coarse bins tolerate the drift between samples, and need few events.
 _COARSE_BINS = 16
-_EVENTS = 3000
+# Events read per plot.
+_MAX_EVENTS = 3000
+# A plot with fewer events is not compared.
 _MIN_EVENTS = 200
-# Densities are raised to this power, since where cells lie says more than how many there are.
+# Densities are raised to this power, since where cells lie matters more than how many there are.
 _DENSITY_POWER = 0.3
+# A share of the events, added before that power so that nearly empty bins are not inflated.
 _DENSITY_FLOOR = 1e-4
-# Hellinger distance. Plots that are nearer than this to an example's are not questioned.
+# Hellinger distance per plot. If the plots are nearer than this to the examples, no swap is tried.
 _MIN_DISTANCE = 0.15
-# An exchange must cut the distance of the plots that it changes to this share.
+# The ratios below are the distance to the examples after a swap, divided by that before it.
+# Under this ratio, the markers are flagged.
 _MAX_RATIO = 0.68
-# Up to this share, a plot looks much the same mirrored, and the plots below it must decide.
+# Under this ratio, the two markers' plot looks much the same mirrored, so the sample is gated
+# again with the swap, and the plots below that one are compared too.
 _MAX_UNDECIDED_RATIO = 1.4
-# The share for those. Nothing but an exchange improves them, so it need not be as small.
+# The limit for that second comparison. It is looser, since only a true swap improves those plots.
 _MAX_RATIO_BELOW = 0.8
 
 OwnAxes = Mapping[Axis, Axis]
@@ -55,7 +60,7 @@ def exchanged_markers(
 ) -> dict[Axis, str]:
     """A flag for each axis whose plots fit the examples' far better with another marker's values.
 
-    `gate` gates these populations again, on other axes.
+    `gate(axes, paths)` gates those populations of the sample again, on other axes.
     """
     unnamed = set(matched_by_detector(gated.sample, own.values()))
     assumed = {axis.marker: each for axis, each in own.items() if each in unnamed}
@@ -73,7 +78,7 @@ def exchanged_markers(
     for a, b in itertools.combinations(assumed, 2):
         pair, other = {a, b}, {a: b, b: a}
         swapped = {**own, **{x: on_other(x, other[x.marker]) for x in own if x.marker in pair}}
-        # Below a gate on either marker, the parent would be other cells.
+        # Skip plots below a gate on either marker, since a swap would change their events.
         changed = [view for view, above in views.items() if pair & shown[view] and not pair & above]
         before = distance(changed, own)
         if before > _MIN_DISTANCE * len(changed):
@@ -97,7 +102,7 @@ def exchanged_markers(
 
 
 def _views(model: LearnedTree, gated: Membership) -> dict[_View, set[str]]:
-    """The plots that have events enough, each with the markers that chose its parent."""
+    """The plots that have enough events, each with the markers of the gates above it."""
     tree, views = model.strategy, {}
     for plot in (each for each in model.plots if each.populations[0] in gated.events):
         population = tree[plot.populations[0]]
@@ -110,12 +115,12 @@ def _views(model: LearnedTree, gated: Membership) -> dict[_View, set[str]]:
 
 
 def _distances(gated: Membership) -> Callable[[Iterable[_View], OwnAxes], float]:
-    """Gives the sum of plots' distances from their nearest examples, and remembers each."""
+    """A cached function that sums each plot's distance from its nearest example."""
     examples = cache(_example_densities)
 
     @cache
     def positions(parent: str, axis: Axis) -> Floats:
-        return gated.some_points(parent, [axis], _EVENTS)[0]
+        return gated.some_points(parent, [axis], _MAX_EVENTS)[0]
 
     @cache
     def distance(view: _View, *axes: Axis) -> float:

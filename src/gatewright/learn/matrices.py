@@ -15,16 +15,17 @@ from gatewright.gates.gate_set import ListedSample
 
 @dataclass(frozen=True)
 class Matrices:
-    """A sample gets the matrix that the workspace assigned it, and else what the examples had.
+    """Chooses a sample's matrix: the one that the workspace assigned it, or else the examples'.
 
     Attributes
     ----------
     assigned
         The workspace's matrices, each with the sample that it belongs to.
     mixed
-        The examples had different matrices, and not their files' own, so others cannot be guessed.
+        Whether the examples had different matrices that were not their files' own. The matrix of
+        a sample that the workspace lacks is then unknown.
     cohort
-        The samples that are being gated, so that no two are taken for one of the workspace's.
+        The samples that are being gated, so that two of them cannot match one workspace entry.
     """
 
     assigned: tuple[tuple[Spillover, Identity], ...] = ()

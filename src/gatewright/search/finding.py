@@ -30,22 +30,25 @@ from gatewright.search.problem import Limits, SearchMethod
 from gatewright.search.targets import Target, Targets, known_values
 from gatewright.search.tree import Layout, lay_out
 
+# A target with fewer events is too small to fit a gate to.
 MIN_TARGET_EVENTS = 10
-_KEPT_OPEN = 3
-# Once an event of the pool stands for more than this many, near misses are drawn again.
-_COARSE_WEIGHT = 3
-# Transformed values are sometimes stretched over this many channels, and never over more.
-_MOST_CHANNEL_NUMBERS = 4096
+# The first samples are opened once and kept, since tables are slow to read again.
+_SAMPLES_KEPT_OPEN = 3
+# The search runs on a weighted subsample, the pool. If one non-target event in it stands for more
+# events than this, the pool may be drawn again with more events from near the gates.
+_MAX_EVENT_WEIGHT = 3
+# Transformed values are sometimes rescaled to channel numbers, up to this. Larger ones look raw.
+_MAX_CHANNEL_NUMBER = 4096
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FoundGates(Gating):
-    """A `Gating`, with the case for each target's gates.
+    """A `Gating`, with the evidence for each target's gates.
 
     Attributes
     ----------
     targets
-        By name.
+        The evidence for each target, by its name.
     step_paths
         For each target, the population that each of its steps gives.
     notes
@@ -150,7 +153,9 @@ def find_gates(
         seed,
     )
     cohort = read_cohort(samples)
-    opened, unread = cohort.select(list(cohort)[:_KEPT_OPEN]).process(lambda sample: sample, "")
+    opened, unread = cohort.select(list(cohort)[:_SAMPLES_KEPT_OPEN]).process(
+        lambda sample: sample, ""
+    )
     if not opened:
         raise InputError("\n".join(unread.values()))
     cohort = cohort.with_tables_open(opened)
@@ -160,7 +165,7 @@ def find_gates(
         cohort, first, targets, markers, forbid, limits, progress
     )
     found = _search(drawn, axes, limits, progress)
-    if any(_rests_on_few(each) for each in found.values()):
+    if any(_is_pool_too_coarse(each) for each in found.values()):
         series = [each.steps for each in found.values()]
         again = draw_pool(cohort, targets, axes, limits.folds, seed, progress, series)
         drawn = _without_small_targets(again, targets, first)[0]
@@ -208,7 +213,7 @@ def _first_pool(
 def _note_on_raw_table(sample: Sample, axes: Sequence[Axis]) -> list[str]:
     linear = [a for a in axes if a.transform == UNCHANGED and is_marker_channel(a.channel)]
     tops = [axis.table_range[1] for axis in linear if axis.table_range]
-    if not tops or np.median(tops) <= _MOST_CHANNEL_NUMBERS:
+    if not tops or np.median(tops) <= _MAX_CHANNEL_NUMBER:
         return []
     return [
         f"{sample.title} is taken as transformed, but its values reach {max(tops):,.0f}. If they "
@@ -219,7 +224,8 @@ def _note_on_raw_table(sample: Sample, axes: Sequence[Axis]) -> list[str]:
 def _without_small_targets(
     drawn: Drawn, targets: Targets, first: Sample
 ) -> tuple[Drawn, dict[str, str]]:
-    pool, within = drawn.pool, f" within '{targets.parent}'" * bool(targets.parent)
+    pool = drawn.pool
+    within = f" within '{targets.parent}'" if targets.parent else ""
     others, *sizes = np.bincount(pool.labels + 1, minlength=len(drawn.names) + 1).tolist()
     small = {
         name: f"The target '{name}' has {size} events{within}, and gates need {MIN_TARGET_EVENTS}."
@@ -256,12 +262,12 @@ def _search(
         return sharing_gates(drawn.pool, found, threads) if len(found) > 1 else found
 
 
-def _rests_on_few(found: Evidence) -> bool:
-    """Whether one other event of the pool stands for a part of the target that matters."""
+def _is_pool_too_coarse(found: Evidence) -> bool:
+    """Whether a single non-target event weighs enough to shift the purity noticeably."""
     pool = found.pool
     heaviest = pool.weights[pool.labels != 0].max()
     return bool(
-        heaviest > _COARSE_WEIGHT and heaviest > pool.weights[pool.labels == 0].sum() / 2000
+        heaviest > _MAX_EVENT_WEIGHT and heaviest > pool.weights[pool.labels == 0].sum() / 2000
     )
 
 

@@ -15,6 +15,7 @@ from gatewright.data.sample_axes import default_axis
 from gatewright.data.scales import is_marker_channel
 from gatewright.gates.labels import label_key
 
+# The search looks at pairs of markers, so its cost grows quickly with their number.
 MAX_MARKERS = 500
 _NUMBERING = re.compile(
     r"(event|cell|row|orig(inal)?)?[ _.]?(id|index|num(ber)?|no|#|count)|event", re.I
@@ -24,7 +25,10 @@ _LABELLING = re.compile(
     r"|^(class|sample|file|batch)([ _.]?(id|no|number|name))?$",
     re.IGNORECASE,
 )
-_MOST_CLUSTERS = 100
+# A column with more distinct whole numbers than this is not taken for cluster labels.
+_MAX_CLUSTERS = 100
+# Events that are looked at to tell whether a column holds labels, or may be constant or a copy.
+_SCREENED_EVENTS = 2000
 
 
 def candidate_axes(
@@ -37,13 +41,13 @@ def candidate_axes(
     """The axes to search, on the scales of any `drawn` gates, and why others are left out."""
     by_channel = {axis.channel: axis for axis in drawn if not axis.ratio}
     matrix = next((axis.compensation for axis in by_channel.values() if axis.compensation), None)
-    chosen, barred = _indices(sample, allowed), _indices(sample, forbidden)
+    chosen, excluded = _indices(sample, allowed), _indices(sample, forbidden)
     names = {*(channel.name for channel in sample.channels), *sample.annotations}
     misspelled = {label_key(column) for column in label_columns if column not in names}
     axes, left_out = [], {}
     for index, channel in enumerate(sample.channels):
         reasons = {
-            "forbidden": index in barred,
+            "forbidden": index in excluded,
             "a label": channel.name in label_columns
             or label_key(channel.name) in misspelled
             or bool(_LABELLING.search(channel.name)),
@@ -51,7 +55,7 @@ def candidate_axes(
             "an event number": bool(_NUMBERING.fullmatch(channel.name)),
         }
         reason = next((why for why, holds in reasons.items() if holds), None)
-        if (index in chosen - barred) if chosen else not reason:
+        if (index in chosen - excluded) if chosen else not reason:
             usual = default_axis(sample, index)
             usual = replace(usual, compensation=matrix) if matrix else usual
             axes.append(by_channel.get(channel.name, usual))
@@ -76,16 +80,20 @@ def _indices(sample: Sample, names: Sequence[str]) -> set[int]:
 
 
 def uninformative(values: Floats, names: Sequence[str], *, chosen: bool) -> dict[int, str]:
-    """Markers that their values show to be constant, copies, or, unless `chosen`, labels."""
+    """The markers to leave out, by index, with the reason: constant, a copy, or a label.
+
+    If the user has `chosen` the markers, none is taken for a label.
+    """
     reasons: dict[int, str] = {}
     seen: dict[bytes, int] = {}
-    glimpses = values[:, :2000]
-    whole = (glimpses % 1 == 0).all(axis=1)
-    # Among measured values, a few whole numbers are cluster numbers. Among counts, only two are.
-    most_labels = 2 if whole.mean() > 0.5 else min(_MOST_CLUSTERS, glimpses.shape[1] // 5)
-    for index, (row, glimpse) in enumerate(zip(values, glimpses, strict=True)):
-        twin = seen.setdefault(glimpse.tobytes(), index)
-        distinct = np.unique(glimpse)
+    screened = values[:, :_SCREENED_EVENTS]
+    whole = (screened % 1 == 0).all(axis=1)
+    # A column of a few distinct whole numbers holds labels. If most columns are whole, as raw ion
+    # counts are, a dim marker looks the same, so only a column of two values is taken for labels.
+    max_labels = 2 if whole.mean() > 0.5 else min(_MAX_CLUSTERS, screened.shape[1] // 5)
+    for index, (row, start) in enumerate(zip(values, screened, strict=True)):
+        twin = seen.setdefault(start.tobytes(), index)
+        distinct = np.unique(start)
         if len(distinct) == 1 and row.min() == row.max():
             reasons[index] = "constant"
         elif twin != index and np.array_equal(row, values[twin]):
@@ -93,7 +101,7 @@ def uninformative(values: Floats, names: Sequence[str], *, chosen: bool) -> dict
         elif (
             not chosen
             and whole[index]
-            and len(distinct) <= most_labels
+            and len(distinct) <= max_labels
             and is_marker_channel(names[index])
         ):
             reasons[index] = "a label"
