@@ -33,7 +33,7 @@ class Channel:
     log_step, log_start
         A log amplifier's stored value `v` stands for `log_start * 10 ** (v * log_step)`.
     scale
-        How the channel is shown where no gate says.
+        The scale on which the channel is shown, unless a gate has its own.
     transform
         What was done to instrument units to give the stored values, and is undone on reading.
         `None` if that is unknown, as in a table; its values are then taken as they are.
@@ -56,7 +56,7 @@ class Channel:
 
     @property
     def is_curved(self) -> bool:
-        """Whether it takes more than a gain to give instrument units."""
+        """Whether a log amplifier or a transform must be undone to give instrument units."""
         return bool(self.log_step) or self.transform not in (None, UNCHANGED)
 
     def linearise(self, stored: Floats) -> Floats:
@@ -72,7 +72,7 @@ class Channel:
 
 @dataclass(frozen=True)
 class Adjustments:
-    """What a user says about samples: marker names, scales, a matrix, and their transforms."""
+    """What the user declares about samples: marker names, scales, a matrix, and transforms."""
 
     rename: Mapping[str, str] = field(default_factory=dict)
     scales: Mapping[str, Transform] = field(default_factory=dict)
@@ -105,7 +105,7 @@ class EventStore(Protocol):
 
     @property
     def float_rows(self) -> NDArray[np.float32] | None:
-        """Events by channels, in either byte order, if that is how they lie in memory."""
+        """Events by channels, in either byte order, if stored so as 32-bit floats. Else None."""
 
 
 @dataclass(frozen=True)
@@ -126,15 +126,37 @@ class ArrayStore:
 class Sample:
     """Read-only events, with their channels and keywords. Values are read when asked for.
 
+    Make one with `read_sample`. Its length is its number of events.
+
     Attributes
     ----------
+    name
+        What the sample is called in a cohort and in results.
+    channels
+        Its detectors or numeric columns, in file order.
+    store
+        Holds the values as stored. Read them with `to_numpy` or `to_pandas`.
+    keywords
+        An FCS file's keywords, with their names in upper case.
     spillover
         The file's own matrix if it has a usable one, or the user's in its place.
+    path
+        The file, or `None` for a sample that was made in memory.
+    dataset
+        Which of an FCS file's data sets this is, counted from 0.
+    adjustments
+        The marker names, scales, matrix and transforms that were given to `read_cohort`.
+    annotations
+        Columns that are not channels, with a value per event: a table's text, an AnnData's `obs`,
+        or the table beside an FCS file.
     spillover_fault
         Why the matrix that it should have cannot be used. Gates that need it are refused.
-    annotations
-        Columns that are no channels, with a value per event: a table's text, an AnnData's `obs`,
-        or the table beside an FCS file.
+
+    Examples
+    --------
+    >>> sample = gw.simulate_cohort(samples=1, events=500).cohort["flow01"]
+    >>> len(sample), sample.channels[0].name
+    (500, 'Time')
     """
 
     name: str
@@ -178,7 +200,7 @@ class Sample:
         return Acquisition.from_keywords(len(self), self.keywords, fingerprint_of(values))
 
     def exported_rows(self, events: slice | Indices) -> NDArray[np.float32]:
-        """Events by channels as our FCS export stores them. No declaration changes them."""
+        """Events by channels, as the FCS export stores them. Declared transforms are not undone."""
         if (rows := self.store.float_rows) is not None:
             return rows[events]
         with np.errstate(all="ignore"):
@@ -205,7 +227,27 @@ class Sample:
             return channel.linearise(self.store.column(index, events).astype(float)) * channel.gain
 
     def to_numpy(self, *, raw: bool = False) -> Floats:
-        """Events by channels, uncompensated: in instrument units, or as stored if `raw`."""
+        """Read all events, without compensating them.
+
+        Parameters
+        ----------
+        raw
+            Give the values as the file stores them. Otherwise they are in instrument units: gains
+            are applied, and log amplifiers and declared transforms are undone.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each event and a column for each channel.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"CD4": [1.0, 2.0]})
+        >>> sample = gw.read_cohort(table, transformed={"CD4": "log10"})["sample1"]
+        >>> sample.to_numpy().round().tolist(), sample.to_numpy(raw=True).tolist()
+        ([[10.0], [100.0]], [[1.0], [2.0]])
+        """
         values = np.empty((len(self), len(self.channels)), order="F")
         for index in range(len(self.channels)):
             values[:, index] = self.store.column(index, ALL_EVENTS) if raw else self.values(index)

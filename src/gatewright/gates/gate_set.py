@@ -1,4 +1,4 @@
-"""Gates as a file holds them, before they meet the events."""
+"""Gates as a file holds them, before they are matched to samples."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -29,9 +29,9 @@ class ListedSample:
     location
         Its path where the file was saved, which is often stale.
     read_tree
-        Gives its gates. Most samples of a large workspace are never asked for theirs.
+        Reads its gates on demand, since most samples of a large workspace are never used.
     names
-        What else it is called there.
+        Its other names in the gate file.
     acquisition
         As much as the file states, to tell apart samples of one name.
     counts
@@ -58,7 +58,7 @@ class ListedSample:
         return Identity(self.location, self.names, self.acquisition)
 
     def has_counts_of(self, sample: Sample) -> bool | None:
-        """Whether its gates give the sample most of the stored counts. None if it has none."""
+        """Whether these gates reproduce most stored counts on the sample. None if unknown."""
         if sample.adjustments.spillover:  # Another matrix gives other counts.
             return None
         try:
@@ -66,22 +66,43 @@ class ListedSample:
             saved = {path: each.stored_count for path, each in tree.gates.items()}
             stored: Mapping[str, int | None] = self.counts if self.counts is not None else saved
             # Empty and full populations look alike in every sample.
-            telling = {p: n for p, n in stored.items() if n and n < len(sample)}
+            informative = {p: n for p, n in stored.items() if n and n < len(sample)}
             membership = tree.membership(sample)
         except InputError:
             return None
-        agreeing = [counts_agree(membership.count(path), n) for path, n in telling.items()]
+        agreeing = [counts_agree(membership.count(path), n) for path, n in informative.items()]
         return 2 * sum(agreeing) > len(agreeing) if agreeing else None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GateSet:
-    """Gates tailored to listed samples, and perhaps a `template` for any other sample.
+    """Gates as a file holds them, before they are matched to samples.
 
-    The template counts as another sample's own gates, to learn from or score against, only where
-    no sample is listed or `template_is_own`. `workspace` is the FlowJo file that they stem from.
-    `made_for` is the sample that a Gating-ML file was exported for.
-    `cohort` holds the samples that are being matched, so that two cannot both be one entry.
+    Make one with `read_gates`, and pass it wherever `gates` is asked for.
+
+    Attributes
+    ----------
+    source
+        The file or folder that the gates were read from.
+    listed
+        The samples that the file names, each with its own gates.
+    template
+        The gates for any sample that is not listed, if the file has such gates.
+    template_is_own
+        Whether the template counts as an unlisted sample's own gates, to learn from or to score
+        against. It always does if no sample is listed.
+    workspace
+        The FlowJo workspace that the gates came from, if any.
+    made_for
+        The sample that a Gating-ML file was exported for, if it says.
+    cohort
+        The samples that are being matched, so that two of them cannot match one listed sample.
+
+    Examples
+    --------
+    >>> _ = gw.export(gw.simulate_cohort(samples=2, events=500, folder="fcs"), "wsp", "study.wsp")
+    >>> len(gw.read_gates("study.wsp").listed)
+    2
     """
 
     source: Path
@@ -128,7 +149,8 @@ class GateSet:
                 f"{sample.title}: {candidates}. Remove the ones that are not meant."
             )
         for namesake in () if found else self.matcher.namesakes(identity):
-            # It may be a part of the file that was gated, which another's gates would hide.
+            # The sample may be a subset of the file that was gated. Falling back to the template
+            # would hide that, so refuse it.
             events = namesake.acquisition.events
             is_other = sample.acquisition.keyword_conflict(namesake.acquisition)
             is_other_batch = are_other_batches(identity.path, namesake.path)
