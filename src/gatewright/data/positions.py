@@ -36,7 +36,7 @@ class Positions:
             for axis in axes
             if axis.ratio
         ]
-        weights = np.array([self._weights_of(axis) for axis in (*axes, *divisors)])
+        weights = np.array([self.weights_of(axis) for axis in (*axes, *divisors)])
         events = np.ascontiguousarray(events, np.uint32)
         positions: Floats = np.empty((len(axes), len(events)), dtype)
         for start in range(0, len(events) if axes else 0, BLOCK_EVENTS):
@@ -56,7 +56,7 @@ class Positions:
                         values.clip(*axis.limits, out=target)
         return positions
 
-    def _weights_of(self, axis: Axis) -> Floats:
+    def weights_of(self, axis: Axis) -> Floats:
         """The axis's value as a weighted sum of the sample's channels."""
         if (weights := self._weights.get(axis)) is None:
             channels = self._sample.channels

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from gatewright.data.acquisition import Acquisition
@@ -19,6 +20,9 @@ from gatewright.gates.membership import Membership
 from gatewright.gates.provenance import Provenance, digest
 from gatewright.gates.results import Basis, Table
 from gatewright.gates.strategy import ROOT, Strategy, child_path
+from gatewright.quality.findings import Findings
+from gatewright.quality.judging import judge
+from gatewright.quality.measurements import Measurements
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +31,9 @@ Origin = Literal["drawn", "traced", "predicted", "found", "edited", "accepted"]
 
 EMPTY_PARENT = "empty parent"
 NO_EVENTS = "no events"
+SAMPLE_FLAG = "sample: "
+# In a sample that fails a check, a gate can fit its plot perfectly and still count the wrong cells.
+MAX_FLAGGED_CONFIDENCE = 0.5
 NOT_YET_GATED = "The run is not finished. Give its command again to go on."
 
 
@@ -98,7 +105,7 @@ class GatedSample:
 
     `skipped` says why a population, and so its branch, has no gate. `acquisition` identifies the
     events that were counted. `by_detector` has the markers that the file does not name, and that
-    were taken to be on the gates' detectors.
+    were taken to be on the gates' detectors. `measurements` are what the sample checks judge.
     """
 
     gates: Mapping[str, PlacedGate]
@@ -106,6 +113,7 @@ class GatedSample:
     skipped: Mapping[str, str] = field(default_factory=dict)
     acquisition: Acquisition = field(default_factory=Acquisition, compare=False, repr=False)
     by_detector: tuple[str, ...] = field(default=(), compare=False)
+    measurements: Measurements | None = field(default=None, compare=False, repr=False)
 
     @property
     def reviewed(self) -> bool:
@@ -224,6 +232,12 @@ class Gating:
         )
         shown = table.rename(columns=self.strategy.short_names).rename_axis(columns="% of parent")
         return shown.to_html(max_rows=20, max_cols=30, float_format="{:.3g}".format, na_rep="")
+
+    @cached_property
+    def findings(self) -> Findings:
+        """For each sample that fails a check, what was found. Sound samples are left out."""
+        measured = ((n, m) for n, each in self.samples.items() if (m := each.measurements))
+        return judge(measured, self.provenance.example_measurements)
 
     def gate(self, sample: str, population: str) -> Gate:
         """Look up a sample's gate for a population.
@@ -349,7 +363,8 @@ class Gating:
             self.strategy if paths is None else map(self.strategy.__getitem__, paths)
         )
         for name in self.samples if samples is None else samples:
-            gated = self.samples[name]
+            gated, findings = self.samples[name], self.findings.get(name, ())
+            sample_flags = [SAMPLE_FLAG + each.check for each in findings]
             for population in populations:
                 if placed := gated.gates.get(population.path):
                     count, parent = gated.counts[population.path], gated.counts[population.parent]
@@ -361,9 +376,9 @@ class Gating:
                         parent,
                         _percent(count, parent),
                         _percent(count, gated.counts[ROOT]),
-                        "; ".join((*empty_flags, *placed.flags)),
+                        "; ".join((*empty_flags, *placed.flags, *sample_flags)),
                         placed.origin,
-                        placed.confidence,
+                        _capped(placed.confidence) if findings else placed.confidence,
                         placed.stored_count,
                     )
 
@@ -389,7 +404,9 @@ class Gating:
             for row in self.rows()
             if row.confidence is not None
             and (row.parent_count or self.strategy[row.population].parent == ROOT)
-            and self.samples[row.sample].gates[row.population].flags
+            and (
+                self.samples[row.sample].gates[row.population].flags or row.sample in self.findings
+            )
         ]
         scores = self.confidence()
         worst = {r.sample: r for r in sorted(flagged, key=lambda r: -(r.confidence or 0))}
@@ -413,6 +430,8 @@ class Gating:
             name: [each.confidence for each in gated.gates.values() if each.confidence is not None]
             for name, gated in self.samples.items()
         }
+        for name in self.findings:
+            scores[name] = [min(each, MAX_FLAGGED_CONFIDENCE) for each in scores[name]]
         return {name: sum(own) / len(own) for name, own in scores.items() if own}
 
     def frequencies(self) -> "pd.DataFrame":
@@ -446,6 +465,10 @@ class Gating:
 def counts_agree(count: int, stored: int) -> bool:
     """Whether a count is within 2 events or 1% of another program's."""
     return abs(count - stored) <= max(2, stored / 100)
+
+
+def _capped(confidence: float | None) -> float | None:
+    return None if confidence is None else min(confidence, MAX_FLAGGED_CONFIDENCE)
 
 
 def _percent(part: int, whole: int) -> float | None:

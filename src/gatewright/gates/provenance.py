@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gatewright.gates.share import Share
+from gatewright.quality.measurements import Measurements
 
 # Hexadecimal digits, so 64 bits. Stored runs and models depend on this value.
 DIGEST_LENGTH = 16
@@ -49,6 +50,8 @@ class Provenance:
         The settings of the prediction.
     model, learned_model
         The model that was given, and the one since learned from corrections.
+    example_measurements
+        What the sample checks measured on the examples, to compare other samples with.
     """
 
     method: str = ""
@@ -62,6 +65,7 @@ class Provenance:
     share: tuple[Share, ...] = ()
     model: PackedModel | None = None
     learned_model: PackedModel | None = None
+    example_measurements: tuple[Measurements, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
     def from_older_format(cls, texts: Mapping[str, str]) -> "Provenance":

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from gatewright.clean.checks.measuring import with_checks
 from gatewright.data.cohort import Cohort
 from gatewright.data.matching import Identity
 from gatewright.data.progress import Progress, silent
@@ -75,6 +76,7 @@ def apply(
         job = tracing_job(source)
     else:
         job = _gate_set_job(source, own_only, is_file=isinstance(gates, str | os.PathLike))
+    job = with_checks(job)
     if run is None:
         return job.run(cohort, progress)
     return gate_into(Run(run), cohort, job, Path(sheet) if sheet else None, fresh, progress)

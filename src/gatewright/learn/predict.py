@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from gatewright.clean.checks.measuring import with_checks
 from gatewright.data.cohort import Cohort
 from gatewright.data.progress import Progress
 from gatewright.gates.provenance import Provenance
@@ -67,7 +68,7 @@ def job_for(
 
     seconds = _SECONDS_A_PLOT * len(strategy.plots)
     provenance = replace(provenance, method=model.method)
-    return Job(prepare, provenance, settings, strategy, None, seconds, scheduler)
+    return with_checks(Job(prepare, provenance, settings, strategy, None, seconds, scheduler))
 
 
 def _is_model_of(model: LearnedTree, run: Provenance) -> bool:

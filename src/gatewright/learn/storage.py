@@ -42,6 +42,7 @@ from gatewright.learn.matrices import Matrices
 from gatewright.learn.methods.protocol import with_prefix
 from gatewright.learn.methods.registry import METHODS, Method, check_method
 from gatewright.learn.plot_model import PlotModel
+from gatewright.quality.measurements import Measurements
 
 MODEL_FILE = "model.json"
 _HISTOGRAMS = "example_histograms"
@@ -75,6 +76,7 @@ class _StoredModel(Document):
     matrices: list[tuple[NonNegativeInt, Identity]] = Field(default_factory=list)
     seed: int | None = None
     corrections: int = 0
+    example_measurements: tuple[Measurements, ...] = ()
     gate_file: StoredPath | None = None
     workspace: StoredPath | None = None
 
@@ -198,6 +200,7 @@ def _serialise(model: LearnedTree) -> tuple[_StoredModel, bytes]:
         notes=model.notes,
         seed=model.provenance.seed,
         corrections=model.provenance.corrections,
+        example_measurements=model.provenance.example_measurements,
         populations=packer.populations(model.strategy),
         gates={each.path: packer.gate(model.gates[each.path]) for each in model.strategy},
         spreads=dict(zip(packer.axes(model.spreads), model.spreads.values(), strict=True)),
@@ -240,6 +243,7 @@ def _deserialise(
         stored.examples,
         older.seed if stored.seed is None else stored.seed,
         stored.corrections or older.corrections,
+        example_measurements=stored.example_measurements,
     )
     matrices = Matrices(assigned, stored.mixed_matrices)
     about = stored.examples, stored.failures, stored.notes, provenance

@@ -5,7 +5,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
 
+import numpy as np
+
+from gatewright.data.arrays import subsample
 from gatewright.data.channels import is_time
+from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.data.threads import worker_pool
@@ -21,6 +25,9 @@ from gatewright.learn.methods.registry import METHODS, Method, check_method
 from gatewright.learn.model import Model
 from gatewright.learn.plot_model import PlotModel
 from gatewright.runs.gate_sources import Gates, read_gates_for
+
+# Examples that say what is usual in the sample checks. More would hardly move their medians.
+_MAX_MEASURED_EXAMPLES = 24
 
 
 def train(
@@ -89,7 +96,16 @@ def train(
     locked = tuple(found.strategy.paths(lock))
     model = learn_from(found, method, lambda plot: method, locked, epochs, seed, progress)
     provenance = replace(source.provenance, method=method, examples=model.examples, seed=seed)
-    return replace(model, provenance=provenance)
+    model = replace(model, provenance=provenance)
+    return replace(model, provenance=_with_measurements(model, cohort))
+
+
+def _with_measurements(model: Model, cohort: Cohort) -> Provenance:
+    """Examples are measured under predicted gates, as the samples that they are compared with."""
+    names = subsample(np.array(model.examples), _MAX_MEASURED_EXAMPLES).tolist()
+    gated = model.predict(cohort.select(names)).samples.values()
+    measured = tuple(filter(None, (each.measurements for each in gated)))
+    return replace(model.provenance, example_measurements=measured)
 
 
 def learn_from(

@@ -22,6 +22,7 @@ from gatewright.gates.gating import Change, GatedSample, Origin, PlacedGate, Ste
 from gatewright.gates.provenance import PackedModel, Provenance
 from gatewright.gates.share import Share
 from gatewright.gates.strategy import ROOT, Strategy
+from gatewright.quality.measurements import Measurements
 from gatewright.runs.study import FileState, SampleRecord
 
 
@@ -55,6 +56,7 @@ class StoredGates(Record):
     skipped: dict[str, str]
     acquisition: Acquisition | None = None
     by_detector: tuple[str, ...] = ()
+    measurements: Measurements | None = None
 
     @staticmethod
     def pack(gated: GatedSample, packer: Packer) -> "StoredGates":
@@ -68,13 +70,16 @@ class StoredGates(Record):
             skipped=dict(gated.skipped),
             acquisition=gated.acquisition,
             by_detector=gated.by_detector,
+            measurements=gated.measurements,
         )
 
     def unpack(self, unpacker: Unpacker) -> GatedSample:
         counts = {ROOT: self.events} | {path: each.count for path, each in self.gates.items()}
         gates = {path: each.unpack(unpacker) for path, each in self.gates.items()}
         acquisition = self.acquisition or Acquisition(self.events)
-        return GatedSample(gates, counts, self.skipped, acquisition, self.by_detector)
+        return GatedSample(
+            gates, counts, self.skipped, acquisition, self.by_detector, self.measurements
+        )
 
 
 class StoredFile(Record):
@@ -173,6 +178,7 @@ class StoredProvenance(Record):
     share: tuple[Share, ...]
     model: Digest | None
     learned_model: Digest | None
+    example_measurements: tuple[Measurements, ...] = ()
 
     @classmethod
     def pack(cls, provenance: Provenance, folder: Path) -> "StoredProvenance":

@@ -1,0 +1,1 @@
+"""Taking from a gated sample the measurements that `quality` judges."""

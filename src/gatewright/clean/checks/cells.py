@@ -1,0 +1,80 @@
+"""The events that a sample's markers are judged on: those that pass the tree's clean-up gates."""
+
+import re
+from typing import NamedTuple
+
+from gatewright.clean.steps import Step
+from gatewright.clean.viability import live_step
+from gatewright.data.arrays import Indices
+from gatewright.data.axis import Axis
+from gatewright.data.sample import Sample
+from gatewright.data.scales import is_marker_channel
+from gatewright.gates.gating import GatedSample
+from gatewright.gates.membership import Membership
+from gatewright.gates.strategy import ROOT, Population, Strategy
+
+# Events. Fewer do not show a marker's brightest hundredth.
+MIN_CELLS = 200
+_LIVE = re.compile(r"(?<![a-z])(a?live|living|viable|non?t?[- ]?dead)(?![a-z])", re.IGNORECASE)
+_UNWANTED = re.compile(r"(dead|debris|doublets?|beads?|non?t?[- ]?(live|viable))\b", re.IGNORECASE)
+_DNA_OR_BEADS = re.compile(r"Ir19[13]|19[13]Ir|Ce140|140Ce|DNA|bead", re.IGNORECASE)
+
+
+class Viability(NamedTuple):
+    """A viability dye, the events that it was read on, and the share of them that is alive."""
+
+    axis: Axis
+    events: Indices
+    live_share: float
+
+
+def find_cells(
+    sample: Sample, gated: GatedSample, tree: Strategy, events: Indices
+) -> tuple[Indices, Viability | None]:
+    """Those of `events` that are clean cells, and what is known of dead ones."""
+    membership, parent, viability = Membership(sample, events), ROOT, None
+    while population := _next_clean_up(gated, tree, parent):
+        gate, before = gated.gates[population.path].gate, membership.events[parent]
+        dyes = [axis for axis in gate.axes if _is_stain(axis)]
+        if dyes and _LIVE.search(population.name) and not viability:
+            share = gated.counts[population.path] / gated.counts[parent]
+            viability = Viability(dyes[0], before, share)
+        membership.add(parent, {population.path: gate})
+        if membership.count(population.path) < MIN_CELLS:
+            break
+        parent = population.path
+    cells = membership.events[parent]
+    return cells, viability or _ungated_viability(membership, parent)
+
+
+def _next_clean_up(gated: GatedSample, tree: Strategy, parent: str) -> Population | None:
+    """Of several, such as lymphocytes and monocytes, the one with the most below it."""
+    if not gated.counts[parent]:
+        return None
+    found = [
+        each
+        for each in tree
+        if each.parent == parent
+        and each.path in gated.gates
+        and (axes := gated.gates[each.path].gate.axes)
+        and not _UNWANTED.match(each.name)
+        and (_LIVE.search(each.name) or not any(map(_is_stain, axes)))
+    ]
+    return max(found, key=lambda p: sum(k.startswith(p.path) for k in tree.by_path), default=None)
+
+
+def _is_stain(axis: Axis) -> bool:
+    is_clean_up = _DNA_OR_BEADS.search(f"{axis.channel} {axis.marker}")
+    return is_marker_channel(axis.channel) and not is_clean_up
+
+
+def _ungated_viability(membership: Membership, cells: str) -> Viability | None:
+    """For a tree that has no gate for live cells, on a panel that has the dye."""
+    step = live_step(membership.sample, None)
+    if not isinstance(step, Step) or membership.count(cells) < MIN_CELLS:
+        return None
+    points = membership.points(cells, step.axes)
+    if (measures := step.measure(points)) is None:
+        return Viability(step.axes[0], membership.events[cells], 1.0)
+    share = float(step.shape(measures).contains(points).mean())
+    return Viability(step.axes[0], membership.events[cells], share)

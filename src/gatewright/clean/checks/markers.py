@@ -1,0 +1,170 @@
+"""Each marker's levels on a sample's cells, and signs of spillover between markers."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from gatewright.data.arrays import Floats, Indices
+from gatewright.data.axis import Axis
+from gatewright.data.channels import find_channel, is_mass, name_key, split_pulse
+from gatewright.data.compensation import Spillover
+from gatewright.data.errors import InputError
+from gatewright.data.matrices import (
+    applied_matrix,
+    is_unmixed,
+    takes_compensation,
+    usual_compensation,
+)
+from gatewright.data.positions import Positions
+from gatewright.data.sample import Sample
+from gatewright.data.scales import MASS_COFACTOR, is_marker_channel
+from gatewright.data.transforms import Linear
+from gatewright.gates.gating import GatedSample
+from gatewright.quality.measurements import QUANTILES, Leak, MarkerLevels
+
+# Share of a fluorescence channel's range. Its noise is at least this.
+_NOISE = 2e-4
+_USUAL_RANGE = 262144
+# Distinct values. A column with no more holds labels.
+_MAX_LABELS = 12
+# Share of the cells that count as bright for a marker, and the fewest that show a trend.
+_BRIGHT_SHARE = 0.08
+_MIN_BRIGHT = 100
+# Times a marker's noise. Dimmer cells spill nothing that could be seen.
+_MIN_BRIGHTNESS = 20
+# A leak that is weaker in both respects is not stored.
+_MIN_CORRELATION = 0.6
+_MIN_DEPTH = 0.5
+# The distance between the quartiles of a normal distribution, in standard deviations.
+_QUARTILE_RANGE = 1.35
+
+
+def plain_axis(axis: Axis) -> Axis:
+    """The axis in instrument units."""
+    return Axis(axis.channel, axis.marker, compensation=axis.compensation)
+
+
+def gated_axes(gated: GatedSample) -> list[Axis]:
+    """One axis for each marker that a gate is on."""
+    axes = {a.label: a for placed in gated.gates.values() for a in placed.gate.axes if not a.ratio}
+    return [plain_axis(axis) for axis in axes.values() if is_marker_channel(axis.channel)]
+
+
+def other_axes(sample: Sample, gated: GatedSample, taken: Sequence[Axis]) -> list[Axis]:
+    """The markers that no gate is on. Where the panel is labelled, a bare detector is empty."""
+    matrix = gated.compensation
+    if sample.spillover_fault or any(map(is_unmixed, taken)):
+        return []
+    channels = [(i, each) for i, each in enumerate(sample.channels) if is_marker_channel(each.name)]
+    labelled = [(i, c) for i, c in channels if c.marker and name_key(c.marker) != name_key(c.name)]
+    detectors = {split_pulse(axis.channel)[0] for axis in taken}
+    labels, axes = {axis.label for axis in taken}, []
+    # Of a detector's area and height, the area comes first.
+    for index, channel in sorted(labelled or channels, key=lambda c: split_pulse(c[1].name)[1]):
+        detector = split_pulse(channel.name)[0]
+        if detector not in detectors and channel.label not in labels:
+            detectors.add(detector)
+            labels.add(channel.label)
+            own = matrix if isinstance(matrix, Spillover) else usual_compensation(sample, index)
+            axes.append(Axis(channel.name, channel.marker, compensation=own))
+    return axes
+
+
+class Markers:
+    """Some cells' values on each marker that can be read.
+
+    Attributes
+    ----------
+    levels
+        By the marker's name.
+    """
+
+    def __init__(
+        self, sample: Sample, cells: Indices, gated: Sequence[Axis], others: Sequence[Axis] = ()
+    ) -> None:
+        self._sample, self._gated = sample, gated
+        axes, values = _read(sample, cells, [*gated, *others])
+        ordered = np.sort(values, axis=1)
+        distinct = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) + 1
+        is_gated = np.array([axis in gated for axis in axes], dtype=bool)
+        keep = np.isfinite(ordered[:, [0, -1]]).all(axis=1) & (is_gated | (distinct > _MAX_LABELS))
+        self._axes = [axis for axis, kept in zip(axes, keep, strict=True) if kept]
+        self._values = values[keep]
+        quantiles = ordered[keep][:, (np.array(QUANTILES) * len(cells)).astype(int)].tolist()
+        self.levels = {
+            axis.label: MarkerLevels(
+                tuple(map(rounded, own)),
+                self._floor(axis),
+                self._spillover(axis),
+                axis.channel if axis.marker else "",
+            )
+            for axis, own in zip(self._axes, quantiles, strict=True)
+        }
+
+    def leaks(self) -> tuple[Leak, ...]:
+        """From each bright fluorescent marker into each gated one."""
+        own = [self.levels[axis.label] for axis in self._axes]
+        dyes = [i for i, a in enumerate(self._axes) if own[i].floor and not is_mass(a.channel)]
+        # A gate that passes over the file's matrix was meant for values with their spillover.
+        judged = [a for a in self._gated if a.compensation or not self._sample.spillover]
+        targets = [i for i in dyes if self._axes[i] in judged]
+        sources = [i for i in dyes if own[i].quantiles[-2] > _MIN_BRIGHTNESS * (own[i].floor or 0)]
+        cells = self._values.shape[1]
+        count = max(int(_BRIGHT_SHARE * cells), _MIN_BRIGHT) // 2 * 2
+        if not (sources and targets) or 2 * count > cells:
+            return ()
+        # The brightest cells for each source, the dimmer half of them first.
+        bright = np.argpartition(self._values[sources], [-count, -count // 2])[:, -count:]
+        values = self._values[targets][:, bright]
+        low, median, high = np.moveaxis(np.sort(values)[..., np.arange(1, 4) * count // 4], -1, 0)
+        above = np.sign(values - median[..., None])
+        agreement = above[..., count // 2 :].mean(axis=2) - above[..., : count // 2].mean(axis=2)
+        # For normal data this turns agreement about the medians into Pearson's coefficient.
+        correlation = np.sin(np.pi / 4 * agreement)
+        floors = np.array([own[i].floor for i in targets])[:, None]
+        depth = -median / np.maximum((high - low) / _QUARTILE_RANGE, floors)
+        found = np.argwhere((correlation > _MIN_CORRELATION) | (depth > _MIN_DEPTH)).tolist()
+        return tuple(
+            Leak(source.label, target.label, rounded(correlation[t, s]), rounded(depth[t, s]))
+            for t, s in found
+            if split_pulse((source := self._axes[sources[s]]).channel)[0]
+            != split_pulse((target := self._axes[targets[t]]).channel)[0]
+        )
+
+    def _floor(self, axis: Axis) -> float | None:
+        if is_unmixed(axis):
+            return rounded(_NOISE * _USUAL_RANGE)
+        channel = self._sample.channels[find_channel(self._sample, axis)]
+        if channel.transform is None or isinstance(channel.scale, Linear):
+            return None
+        if is_mass(channel.name):
+            return MASS_COFACTOR
+        return rounded(_NOISE * getattr(channel.scale, "top", _USUAL_RANGE))
+
+    def _spillover(self, axis: Axis) -> float | None:
+        if is_unmixed(axis):
+            return None
+        channel = self._sample.channels[find_channel(self._sample, axis)]
+        if channel.compensated is not False or not takes_compensation(channel):
+            return None
+        if not (matrix := applied_matrix(self._sample, axis)):
+            return 0.0
+        column = matrix.detectors.index(channel.name)
+        return round(sum(abs(row[column]) for row in matrix.rows) - 1, 4)
+
+
+def _read(sample: Sample, cells: Indices, axes: Iterable[Axis]) -> tuple[list[Axis], Floats]:
+    """A channel that no gate needs may be ambiguous or lack its matrix, and is then left out."""
+    positions, readable = Positions(sample, finite=False), []
+    for axis in axes:
+        try:
+            positions.weights_of(axis)
+        except InputError:
+            continue
+        readable.append(axis)
+    return readable, positions.read(readable, cells, np.float32)
+
+
+def rounded(value: float) -> float:
+    """To four digits, so that a run stays small."""
+    return float(f"{value:.4g}")

@@ -1,0 +1,145 @@
+"""Measuring each sample that a job gates."""
+
+from gatewright.clean.clock import read_clock
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from functools import partial
+
+import numpy as np
+
+from gatewright.clean.checks.cells import MIN_CELLS, find_cells
+from gatewright.clean.checks.markers import Markers, gated_axes, other_axes, plain_axis, rounded
+from gatewright.clean.stability import Stability, find_stability
+from gatewright.data.arrays import Indices, subsample
+from gatewright.data.channels import is_mass, is_time
+from gatewright.data.cohort import Cohort
+from gatewright.data.sample import Sample
+from gatewright.data.scales import is_marker_channel
+from gatewright.gates.gating import GatedSample
+from gatewright.gates.strategy import Strategy
+from gatewright.quality.measurements import Measurements
+from gatewright.runs.job import GateSample, Job, JobResult
+from gatewright.runs.kept_gates import KeptGates
+
+# Events that the signal over time is judged on, so that a large file costs no more. They show a
+# fault that lasts for a hundredth of the acquisition.
+MAX_TIMED_EVENTS = 30_000
+# Events that go through the clean-up gates, and cells that the markers are read on.
+_MAX_EVENTS = 10_000
+_MAX_CELLS = 3000
+# Mean rank, of 1: a third of a standard deviation. Stable cuts out less, but that is no alarm.
+_MIN_CHANGE = 0.1
+# Times the usual rate, either way. Pressure and settling cells change it by less.
+ODD_RATE = 2.0
+# Share of events. A smaller pile is not stored.
+_MIN_PILE = 0.01
+_SCATTER = re.compile(r"[fs]sc?([-_ ]?(a|h|area|height|lin|int))*", re.IGNORECASE)
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+
+
+def with_checks(job: Job) -> Job:
+    """The job, with each sample measured once it is gated."""
+
+    def prepare(cohort: Cohort, kept: KeptGates) -> GateSample:
+        return partial(gate_and_measure, job.prepare(cohort, kept), job.strategy)
+
+    return replace(job, prepare=prepare)
+
+
+def gate_and_measure(gate: GateSample, usual_tree: Strategy, sample: Sample) -> JobResult:
+    gated, own_tree = gate(sample)
+    tree = Strategy.union([usual_tree, own_tree]) if usual_tree and own_tree else own_tree
+    measurements = measure(sample, gated, tree or usual_tree)
+    return JobResult(replace(gated, measurements=measurements), own_tree)
+
+
+def measure(sample: Sample, gated: GatedSample, tree: Strategy) -> Measurements:
+    """Read a fixed number of a sample's events, however many it has."""
+    facts = Measurements(len(sample), acquisition_date(sample.keywords))
+    if len(sample) < MIN_CELLS:
+        return facts
+    sample = sample.thinned(MAX_TIMED_EVENTS)
+    stability = timed_stability(sample)
+    steady = subsample(np.flatnonzero(stability.mask()).astype(np.uint32), _MAX_EVENTS)
+    cells, viability = find_cells(sample, gated, tree, steady)
+    cells, axes = subsample(cells, _MAX_CELLS), gated_axes(gated)
+    if viability:
+        dye = plain_axis(viability.axis)
+        levels = Markers(sample, subsample(viability.events, _MAX_CELLS), [dye]).levels
+        facts = replace(
+            facts,
+            live_share=rounded(viability.live_share),
+            dye=dye.label,
+            dye_levels=levels.get(dye.label),
+        )
+    markers = Markers(sample, cells, axes, other_axes(sample, gated, axes))
+    faults = [each for each in stability.faults if abs(each.change) >= _MIN_CHANGE]
+    worst = max(faults, key=lambda fault: fault.stop - fault.start, default=None)
+    return replace(
+        facts,
+        unsteady_share=rounded(sum(each.stop - each.start for each in faults) / len(sample)),
+        unsteady_channel=worst.channel if worst else "",
+        odd_rate_share=rounded(_odd_rate_share(stability)),
+        voltages=_voltages(sample),
+        piled=_piles(sample, steady, cells),
+        markers=markers.levels,
+        leaks=markers.leaks(),
+    )
+
+
+def timed_stability(sample: Sample) -> Stability:
+    """A table without a clock may be sorted in any way, so its order says nothing."""
+    if sample.keywords or any(is_time(each.name) for each in sample.channels):
+        return find_stability(sample)
+    return Stability(read_clock(sample), ((0, len(sample)),))
+
+
+def _odd_rate_share(stability: Stability) -> float:
+    """A clog takes much time and few events, and a surge the reverse."""
+    if (traces := stability.traces) is None or not np.isfinite(traces.rate).all():
+        return 0.0
+    is_odd = np.abs(np.log(traces.rate / np.median(traces.rate))) > np.log(ODD_RATE)
+    events, times = np.diff(traces.edges), np.diff(traces.elapsed)
+    return float(max(np.average(is_odd, weights=events), np.average(is_odd, weights=times)))
+
+
+def _voltages(sample: Sample) -> dict[str, float]:
+    voltages = {}
+    for number, channel in enumerate(sample.channels, 1):
+        with suppress(KeyError, ValueError):
+            volts = float(sample.keywords[f"$P{number}V"].replace(",", "."))
+            if 0 < volts < np.inf and not is_time(channel.name):
+                voltages[channel.name] = volts
+    return voltages
+
+
+def _piles(sample: Sample, events: Indices, cells: Indices) -> dict[str, float]:
+    """Beyond its limit a detector gives one value, which is then the largest."""
+    piles = {}
+    for index, channel in enumerate(sample.channels):
+        is_dye = is_marker_channel(channel.name) and not is_mass(channel.name)
+        if channel.transform is not None and (is_dye or _SCATTER.fullmatch(channel.name)):
+            values = sample.store.column(index, cells if is_dye else subsample(events, _MAX_CELLS))
+            share = np.count_nonzero(values == values.max()) / len(values)
+            if max(_MIN_PILE, 2 / len(values)) < share < 1 and values.max() > 1:
+                piles[channel.label] = rounded(share)
+    return piles
+
+
+def acquisition_date(keywords: Mapping[str, str]) -> str:
+    """As `YYYY-MM-DD`. A date of three small numbers could be read two ways, and gives none."""
+    text = keywords.get("$BEGINDATETIME") or keywords.get("$DATE", "")
+    parts = re.findall(r"\d+|[a-z]{3,}", text.casefold())[:3]
+    parts = [str(_MONTHS.index(p[:3]) + 1) + " " if p[:3] in _MONTHS else p for p in parts]
+    with suppress(ValueError):
+        first, month, last = parts
+        if len(first) == 4:
+            return date(int(first), int(month), int(last)).isoformat()
+        if month.endswith(" "):
+            # FCS 2.0 has two digits for the year, and is from the 1980s.
+            year = int(last) if len(last) == 4 else 1980 + (int(last) - 80) % 100
+            return date(year, int(month), int(first)).isoformat()
+    return ""

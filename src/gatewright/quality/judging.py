@@ -1,0 +1,57 @@
+"""Every check on every sample of a cohort."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from gatewright.data.wording import some_of
+from gatewright.quality import acquisition, compensation, staining
+from gatewright.quality.findings import Check, Finding, Findings
+from gatewright.quality.measurements import Measurements
+from gatewright.quality.outliers import Peers
+
+# Causes come before their effects.
+_CHECKS = (
+    acquisition.too_few_events,
+    acquisition.unsteady,
+    acquisition.changed_voltages,
+    acquisition.piled_at_limit,
+    compensation.missing_matrix,
+    compensation.unusual_matrix,
+    staining.mostly_dead,
+    staining.unusual_levels,
+    compensation.miscompensated,
+)
+_PAIRS: tuple[Check, ...] = ("overcompensated", "undercompensated")
+
+
+def judge(
+    samples: Iterable[tuple[str, Measurements]], examples: Sequence[Measurements]
+) -> Findings:
+    """Find what is wrong with each named sample, beside the others and a model's examples."""
+    return _judge(tuple(samples), tuple(examples))
+
+
+# An edit makes a new gating with the same measurements, and must stay quick in a large study.
+@lru_cache(maxsize=2)
+def _judge(
+    samples: tuple[tuple[str, Measurements], ...], examples: tuple[Measurements, ...]
+) -> Findings:
+    peers = Peers(dict(samples), examples)
+    found: dict[str, dict[Check, list[Finding]]] = {name: {} for name in peers.samples}
+    for check in _CHECKS:
+        for name, finding in check(peers):
+            found[name].setdefault(finding.check, []).append(finding)
+    return {name: tuple(map(_merged, own.values())) for name, own in found.items() if own}
+
+
+def _merged(findings: list[Finding]) -> Finding:
+    """One finding for all the channels that fail one check."""
+    first, *others = findings
+    if not others:
+        return first
+    if first.check in _PAIRS:
+        pairs = [" into ".join(each.channels) for each in others]
+        return Finding(first.check, f"{first.reason} Also {some_of(pairs)}.", first.channels)
+    channels = [each.channels[0] for each in others]
+    reason = f"{first.reason} Also {some_of(channels)}."
+    return Finding(first.check, reason, (*first.channels, *channels))

@@ -1,0 +1,100 @@
+"""Which samples stand apart from the rest in one number."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from gatewright.data.arrays import Floats, Mask
+from gatewright.data.channels import name_key
+from gatewright.quality.measurements import Measurements
+
+Value = TypeVar("Value")
+
+# Standard deviations of the cohort.
+_FAR = 4.0
+# Samples. Of two that differ, there is no telling which is odd.
+_MIN_SAMPLES = 3
+# The median absolute deviation of a normal distribution, in standard deviations.
+_MEDIAN_DEVIATION = 0.674
+
+
+@dataclass(frozen=True)
+class Column(Generic[Value]):
+    """One measurement, in each example and then in each sample that has it."""
+
+    label: str
+    names: list[str]
+    values: list[Value]
+
+    @property
+    def examples(self) -> int:
+        return len(self.values) - len(self.names)
+
+    def reference(self, numbers: Floats) -> Floats:
+        """The rows that say what is usual: all of them, or the examples if there are too few."""
+        return numbers if len(numbers) >= _MIN_SAMPLES else numbers[: self.examples]
+
+    def usual(self, numbers: Floats) -> Floats:
+        reference = self.reference(numbers)
+        return np.asarray(np.median(reference if len(reference) else numbers, axis=0))
+
+    def spread(self, numbers: Floats) -> float:
+        """A standard deviation that odd samples do not inflate."""
+        reference = self.reference(numbers)
+        deviations = np.abs(reference - self.usual(numbers)) if len(reference) else 0
+        return float(np.median(deviations)) / _MEDIAN_DEVIATION
+
+    def stand_apart(self, numbers: Floats, least: float, group: float) -> Mask:
+        """For each row, whether it is far from the usual, from every example, and from any group.
+
+        Far is more than `least`, and more than the samples commonly differ. `group` is the share of
+        all samples that makes a group, such as a study's unstimulated tubes or its second site.
+        """
+        if not len(self.reference(numbers)):
+            return np.zeros(len(numbers), dtype=bool)
+        usual, limit = self.usual(numbers), max(least, _FAR * self.spread(numbers))
+        in_group = _neighbours(numbers, numbers, least) > max(2, group * len(numbers))
+        like_example = _neighbours(numbers, numbers[: self.examples], least) > 0
+        return np.asarray((np.abs(numbers - usual) > limit) & ~in_group & ~like_example)
+
+    def stand_above(self, numbers: Floats, least: float, group: float) -> Mask:
+        """`stand_apart`, on the high side only."""
+        return self.stand_apart(numbers, least, group) & (numbers > self.usual(numbers))
+
+    def samples(self, chosen: Mask) -> Iterator[tuple[str, int]]:
+        """The name and row of each chosen sample."""
+        for number in np.flatnonzero(chosen[self.examples :]).tolist():
+            yield self.names[number], self.examples + number
+
+
+@dataclass(frozen=True)
+class Peers:
+    """The measurements of a cohort by sample, and those of its model's examples."""
+
+    samples: Mapping[str, Measurements]
+    examples: Sequence[Measurements]
+
+    def columns(
+        self, pick: Callable[[Measurements], Iterable[tuple[str, Value]]]
+    ) -> list[Column[Value]]:
+        """`pick` gives a sample's values by label. Labels match whatever their spelling."""
+        columns: dict[str, Column[Value]] = {}
+        for name, measured in [*((None, each) for each in self.examples), *self.samples.items()]:
+            for label, value in pick(measured):
+                if (column := columns.get(name_key(label))) is None:
+                    column = columns[name_key(label)] = Column(label, [], [])
+                column.values.append(value)
+                if name is not None:
+                    column.names.append(name)
+        return [column for column in columns.values() if column.names]
+
+
+def _neighbours(numbers: Floats, among: Floats, distance: float) -> Floats:
+    """For each number, how many of `among` are within the distance."""
+    ordered = np.sort(among)
+    return np.asarray(
+        np.searchsorted(ordered, numbers + distance, "right")
+        - np.searchsorted(ordered, numbers - distance)
+    )

@@ -1,0 +1,158 @@
+"""Faults of staining and of the cells. A response to a stimulus is none.
+
+A response makes more cells bright and leaves the dimmest where they were. A fault moves the
+negatives, dims the positives, or brightens the same cells as before.
+"""
+
+from functools import partial
+from gatewright.quality.measurements import Measurements
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gatewright.data.arrays import Floats
+from gatewright.quality.acquisition import MOST
+from gatewright.quality.findings import Finding
+from gatewright.quality.measurements import QUANTILES, MarkerLevels
+from gatewright.quality.outliers import Column, Peers
+
+# Natural logarithms of a ratio of brightness. Donors and lots of antibody differ by less.
+_LEVEL_CHANGE = np.log(2.2)
+_DYE_CHANGE = np.log(5)
+# Times the standard deviation of the typical marker. Each sample has dozens of chances to differ.
+_COMMON_SPREADS = 6
+# Share of the samples that can be a study's controls, or its strongest responders.
+_GROUP = 0.2
+# Share of the way from a sample's negatives to the usual positives. Below it there are none.
+_NO_POSITIVES = 0.5
+# Share of the cells. If no more than this have turned positive, no new cells have responded.
+_SAME_SHARE = 0.03
+# A transformed marker's usual range stands for this many natural logarithms: about 3 decades.
+_TRANSFORMED_RANGE = 4
+# Share of the cells that is alive: too few in any sample, and too few if the others have more.
+_MOSTLY_DEAD = 0.3
+_UNDER_HALF = 0.5
+_LIVE_CHANGE = 0.2
+_LOW, _MEDIAN, _TOP = 0, QUANTILES.index(0.5), len(QUANTILES) - 1
+
+
+@dataclass(frozen=True)
+class Levels:
+    """One marker's quantiles by sample, on a scale where a ratio of brightness is a distance.
+
+    The scale is an arcsinh that is linear across the usual negatives. Values that are transformed
+    already are only stretched.
+    """
+
+    column: Column[MarkerLevels]
+    values: Floats
+    unit: float
+    is_raw: bool
+
+    @classmethod
+    def of(cls, column: Column[MarkerLevels]) -> "Levels":
+        values = np.array([each.quantiles for each in column.values])
+        usual, floors = column.usual(values), [each.floor for each in column.values if each.floor]
+        if not floors:
+            return cls(column, values, (usual[_TOP] - usual[_LOW]) / _TRANSFORMED_RANGE or 1, False)
+        return cls(column, values, 2 * max(-usual[_LOW], *floors), True)
+
+    def scaled(self, values: Floats) -> Floats:
+        return np.arcsinh(values / self.unit) if self.is_raw else values / self.unit
+
+
+def marker_levels(peers: Peers) -> list[Levels]:
+    """A file that names no markers goes by the others' names. Raw and transformed stay apart."""
+    everyone = (*peers.examples, *peers.samples.values())
+    names = {each.detector: label for m in everyone for label, each in m.markers.items()}
+
+    def pick(is_raw: bool, measured: Measurements) -> Iterator[tuple[str, MarkerLevels]]:
+        for label, each in measured.markers.items():
+            if bool(each.floor) == is_raw:
+                name = label if each.detector else names.get(label, label)
+                yield label if name in measured.markers else name, each
+
+    return [Levels.of(c) for raw in (True, False) for c in peers.columns(partial(pick, raw))]
+
+
+def unusual_levels(peers: Peers) -> Iterator[tuple[str, Finding]]:
+    markers = [(each, each.scaled(each.values)) for each in marker_levels(peers)]
+    # Samples that differ in most markers, as tissues do, may differ in one that happens to agree.
+    spreads = [each.column.spread(scaled[:, k]) for each, scaled in markers for k in (_LOW, _TOP)]
+    least = max(_LEVEL_CHANGE, _COMMON_SPREADS * float(np.median(spreads or 0)))
+    for levels, scaled in markers:
+        column, usual = levels.column, levels.column.usual(levels.values)
+        # Where the share of positives varies, as with a stimulus, a sample may well have none.
+        varies = _COMMON_SPREADS * np.mean([column.spread(each) for each in scaled.T[_MEDIAN:]])
+        low = column.stand_apart(scaled[:, _LOW], least, _GROUP)
+        top = column.stand_apart(scaled[:, _TOP], max(least, float(varies)), _GROUP)
+        for name, row in column.samples(low | top):
+            if finding := _judge_levels(levels, levels.values[row], usual, low[row], top[row]):
+                yield name, finding
+
+
+def _judge_levels(
+    levels: Levels, own: Floats, usual: Floats, low_moved: bool, top_moved: bool
+) -> Finding | None:
+    label = levels.column.label
+
+    def moved(which: str, at: int) -> Finding:
+        reason = (
+            f"The {which} cells for {label} are at {_number(own[at])}, where "
+            f"{_number(usual[at])} is usual."
+        )
+        return Finding("unusual marker levels", reason, (label,))
+
+    if top_moved and own[_TOP] < usual[_TOP]:
+        ours, theirs = levels.scaled(own), levels.scaled(usual)
+        if ours[_TOP] - max(ours[_LOW], 0) < _NO_POSITIVES * (theirs[_TOP] - max(ours[_LOW], 0)):
+            reason = f"No cells are bright for {label}, though some are in the other samples."
+            return Finding("missing stain", reason, (label,))
+        return moved("brightest", _TOP)
+    if top_moved and _same_cells_brighter(levels, own, usual):
+        return moved("brightest", _TOP)
+    return moved("dimmest", _LOW) if low_moved and not _all_responded(levels, own, usual) else None
+
+
+def _same_cells_brighter(levels: Levels, own: Floats, usual: Floats) -> bool:
+    """Whether the values are the usual ones times a gain, or the usual share is positive."""
+    ours, theirs = levels.scaled(own), levels.scaled(usual)
+    if levels.is_raw and usual[_TOP] > 0:
+        with_gain = levels.scaled(usual * own[_TOP] / usual[_TOP])
+        if np.abs(ours - with_gain).max() < (ours[_TOP] - theirs[_TOP]) / 2:
+            return True
+    middle = (theirs[_LOW] + theirs[_TOP]) / 2
+    negative, usually = (np.interp(middle, each, QUANTILES) for each in (ours, theirs))
+    return bool(abs(negative - usually) < min(_SAME_SHARE, (1 - usually) / 4))
+
+
+def _all_responded(levels: Levels, own: Floats, usual: Floats) -> bool:
+    """Whether even the dimmest cells have risen to where other samples have a few positives."""
+    ours, theirs = levels.scaled(own), levels.scaled(usual)
+    middle = (theirs[_LOW] + theirs[_TOP]) / 2
+    has_few_positives = theirs[_MEDIAN] < middle and theirs[_TOP] - theirs[-3] > _LEVEL_CHANGE
+    return bool(has_few_positives and ours[_LOW] > middle)
+
+
+def mostly_dead(peers: Peers) -> Iterator[tuple[str, Finding]]:
+    found: dict[str, Finding] = {}
+    # A gate that follows the cells may have followed the dead ones, so the dye is judged too.
+    for dye in peers.columns(lambda m: [(m.dye, m.dye_levels)] if m.dye_levels else []):
+        levels = Levels.of(dye)
+        scaled = levels.scaled(levels.values)
+        dimmer_quarter = scaled[:, QUANTILES.index(0.25)]
+        for name, _ in dye.samples(dye.stand_above(dimmer_quarter, _DYE_CHANGE, MOST)):
+            reason = f"Over three quarters of the cells are bright for {dye.label}."
+            found[name] = Finding("mostly dead cells", reason, (dye.label,))
+    for column in peers.columns(lambda m: [] if m.live_share is None else [("", m.live_share)]):
+        shares = np.array(column.values)
+        fewer = column.stand_above(-shares, _LIVE_CHANGE, MOST)
+        for name, row in column.samples((shares < _MOSTLY_DEAD) | (fewer & (shares < _UNDER_HALF))):
+            reason = f"Only {shares[row]:.0%} of the cells are alive."
+            found[name] = Finding("mostly dead cells", reason, (peers.samples[name].dye,))
+    yield from found.items()
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
