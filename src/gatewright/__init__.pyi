@@ -49,6 +49,7 @@ from .present.report import report as report
 from .present.sort_sheet import plot_search as plot_search
 from .present.sort_sheet import save_search as save_search
 from .present.spillover_plots import plot_compensation as plot_compensation
+from .quality.findings import Finding as Finding
 from .review.server import ReviewServer as ReviewServer
 from .review.server import review as review
 from .runs.gate_sources import read_gates as read_gates

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gatewright.clean.chain import Chain
+from gatewright.clean.checks.measuring import with_checks
 from gatewright.clean.notes import with_flag_notes
 from gatewright.clean.viability import LIVE, check_named_dye
 from gatewright.data.cohort import Cohort
@@ -83,7 +84,7 @@ def _cleaning_job(viability: str | None, progress: Progress) -> Job:
 
     # The cohort is no setting: a new batch must not move counts that have been reported.
     provenance = Provenance("clean", viability=viability or "")
-    return Job(prepare, provenance, lambda _: ("clean", provenance.viability))
+    return with_checks(Job(prepare, provenance, lambda _: ("clean", provenance.viability)))
 
 
 def _dye_notes(gating: Gating) -> Iterator[str]:

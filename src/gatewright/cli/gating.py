@@ -24,7 +24,7 @@ from gatewright.cli.arguments import (
     pairs,
 )
 from gatewright.cli.console import finish, progress_bars, say
-from gatewright.cli.summaries import show_doubts, show_gating
+from gatewright.cli.summaries import show_doubts, show_findings, show_gating
 from gatewright.data.wording import counted
 
 Fresh = Annotated[
@@ -172,4 +172,5 @@ def _show(gating: "gw.Gating", output: Path, pictures: bool) -> None:
         for note in gating.notes:
             say(note)
         show_doubts(gating)
+        show_findings(gating, output / "quality.csv")
     finish(failures)

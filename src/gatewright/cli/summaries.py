@@ -1,6 +1,7 @@
 """What the commands print about trees and gatings."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING
 
@@ -59,10 +60,23 @@ def show_skipped(by_sample: Mapping[str, Mapping[str, str]]) -> None:
     )
 
 
+def show_findings(gating: "gw.Gating", table: Path) -> None:
+    """The samples that fail a check, each with its reasons."""
+    if not gating.findings:
+        say("No sample fails a check.")
+        return
+    say(f"\nFlagged {counted(len(gating.findings), 'sample')}. All checks are in {table}.")
+    show_some(
+        f"  {name}: {' '.join(each.reason for each in findings)}"
+        for name, findings in gating.findings.items()
+    )
+
+
 def show_doubts(gating: "gw.Gating") -> None:
-    """The samples to check first, each with its least confident gate."""
-    scores, worst = gating.confidence(), gating.to_check()
-    if scores and not worst:
+    """Of the samples that pass their checks, those to look at first, with their worst gates."""
+    scores = gating.confidence()
+    worst = [row for row in gating.to_check() if row.sample not in gating.findings]
+    if scores and not worst and not gating.findings:
         say("No gate is doubtful.")
     if worst:
         say(f"\nCheck first ({counted(len(worst), 'sample')} with a doubtful gate):")

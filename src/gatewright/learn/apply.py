@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from gatewright.clean.checks.measuring import with_checks
 from gatewright.clean.notes import with_flag_notes
 from gatewright.clean.under_stable import job_under_stable
 from gatewright.data.cohort import Cohort
@@ -82,6 +83,7 @@ def apply(
         job = _gate_set_job(source, own_only, is_file=isinstance(gates, str | os.PathLike))
     if clean:
         job = job_under_stable(job)
+    job = with_checks(job)
     if run is None:
         gating = job.run(cohort, progress)
     else:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from gatewright.clean.checks.measuring import measure_ungated
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
 from gatewright.data.transforms import Transform
@@ -36,7 +37,7 @@ def open_run(
             and len(take_in(run.study, samples).new) == len(samples)
         ):
             raise InputError(f"{run.path} is a run of other samples. Name a folder with -o.")
-        run.add_files(samples, Path(sheet) if sheet else None)
+        run.add_files(samples, Path(sheet) if sheet else None, measure_ungated)
     elif output or rename or compensation or transformed:
         raise InputError(
             "-o, --rename, --compensation and --transformed go with a folder of samples, not a run."

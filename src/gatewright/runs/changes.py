@@ -1,6 +1,6 @@
 """Adding, removing and replacing a study's samples. Each function returns a new study."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,6 @@ from gatewright.data.sample import Adjustments, Sample
 from gatewright.data.sheet_matching import SampleNames
 from gatewright.gates.gating import GatedSample, Gating, Step
 from gatewright.gates.share import EVERY_POPULATION, Share
-from gatewright.gates.strategy import ROOT
 from gatewright.runs.history import join_histories, reviewed_gates
 from gatewright.runs.intake import take_in
 from gatewright.runs.plan import outdated, with_kept_gates
@@ -112,7 +111,9 @@ def _reference_samples(rule: Share, study: Study) -> dict[str, list[str]]:
     return {name: looked_at[group] for name, group in groups.items()}
 
 
-def add_ungated(study: Study, given: Cohort, sheet: Path | None) -> Study:
+def add_ungated(
+    study: Study, given: Cohort, sheet: Path | None, count: Callable[[Sample], GatedSample]
+) -> Study:
     """Add files without gating them, and update known ones. Removed samples stay removed."""
     adjustments = next((r.file.adjustments for r in study.records.values() if r.file), None)
     files = {name: file for name in given if (file := given.file(name))}
@@ -137,9 +138,6 @@ def add_ungated(study: Study, given: Cohort, sheet: Path | None) -> Study:
     if sheet:
         new = with_sheet(new, read_sheet_for(new, sheet, batch=intake.cohort))
     todo = new.cohort(n for n in intake.cohort if n in intake.changed or not new.records[n].gated)
-
-    def count(sample: Sample) -> GatedSample:
-        return GatedSample({}, {ROOT: len(sample)}, acquisition=sample.acquisition)
 
     counted, failures = todo.process(count, "")
     records = {name: replace(new.records[name], failure=why) for name, why in failures.items()}

@@ -25,7 +25,7 @@ from gatewright.formats.output import (
     refuse_file,
 )
 from gatewright.runs.store import FORMAT_VERSION
-from gatewright.runs.tables import LOG_FILE, TABLE_FILE
+from gatewright.runs.tables import TABLE_FILES
 
 RUN_FILE = "run.json"
 STORE_FILE = "run.sqlite"
@@ -72,7 +72,7 @@ class RunFolder:
     def refuse_foreign_files(self) -> None:
         """Refuse a folder in which a new run would replace someone's files."""
         refuse_file(self.path)
-        for file in () if self.exists() else (self.path / TABLE_FILE, self.path / LOG_FILE):
+        for file in () if self.exists() else (self.path / name for name in TABLE_FILES):
             if file.exists():
                 raise InputError(f"{file} would be overwritten. Choose another folder.")
 

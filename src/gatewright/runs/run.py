@@ -9,9 +9,10 @@ from pathlib import Path
 
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import BusyError, InputError
+from gatewright.data.sample import Sample
 from gatewright.data.sheet import Sheet
 from gatewright.formats.output import file_id
-from gatewright.gates.gating import NOT_YET_GATED, Gating, Step
+from gatewright.gates.gating import NOT_YET_GATED, GatedSample, Gating, Step
 from gatewright.gates.results import Table
 from gatewright.runs import changes
 from gatewright.runs.folder import RUN_FILE, RunFolder
@@ -22,7 +23,7 @@ from gatewright.runs.results import add_results, drop_outdated_results, resting_
 from gatewright.runs.sheets import read_sheet_for, with_sheet
 from gatewright.runs.store import FORMAT_VERSION, REVISION, TABLE_DIGESTS, Snapshot, Staged, Store
 from gatewright.runs.study import FileState, Study
-from gatewright.runs.tables import LOG_FILE, TABLE_FILE, Tables
+from gatewright.runs.tables import TABLE_FILES, Tables
 
 # Up to this many rows, the CSV files are rewritten with each edit, in a few milliseconds.
 _ROWS_WRITTEN_WITH_AN_EDIT = 5000
@@ -84,10 +85,12 @@ class Run:
             self.refuse_inputs(gating.provenance.sources, gating.cohort)
             self.finish_job(changes.replace_with(study, gating))
 
-    def add_files(self, cohort: Cohort, sheet: Path | None) -> None:
-        """Add samples without gates, and find again those that the run has."""
+    def add_files(
+        self, cohort: Cohort, sheet: Path | None, count: Callable[[Sample], GatedSample]
+    ) -> None:
+        """Add samples without gates, and find again those that the run has. `count` reads one."""
         with self.locked() as study:
-            self._commit(changes.add_ungated(study, cohort, sheet))
+            self._commit(changes.add_ungated(study, cohort, sheet, count))
 
     def set_removed(self, names: Iterable[str], *, removed: bool) -> list[str]:
         """Remove samples, or bring them back. Returns their names in the run."""
@@ -192,11 +195,9 @@ class Run:
 
     def refuse_inputs(self, sources: Iterable[Path], cohort: Cohort) -> None:
         """Refuse to write a run over the gates or samples that it is made from."""
-        own = [self.path, self.path / TABLE_FILE, self.path / LOG_FILE]
+        own = [self.path, *(self.path / name for name in TABLE_FILES)]
         ids = {file_id(path): path for path in own if path.exists()}
-        named = (
-            path for path in cohort.paths.values() if path and path.name in (TABLE_FILE, LOG_FILE)
-        )
+        named = (path for path in cohort.paths.values() if path and path.name in TABLE_FILES)
         for path in (*sources, *named):
             if path.exists() and (target := ids.get(file_id(path))):
                 raise InputError(f"{target} is an input and would be overwritten. Write elsewhere.")
@@ -215,11 +216,7 @@ class Run:
         new = new.reusing(old)
         moved = new.moved_since(old)
         new = drop_outdated_results(old, new, gates_moved=bool(moved))
-        tables = (
-            dict.fromkeys([TABLE_FILE, LOG_FILE])
-            if defer_tables
-            else self._tables.contents(new.gating)
-        )
+        tables = dict.fromkeys(TABLE_FILES) if defer_tables else self._tables.contents(new.gating)
         known = self._store.state(TABLE_DIGESTS)
         with self.folder.replacing_tables(tables, known.split()) as digests:
             if moved:

@@ -148,4 +148,8 @@ def _same(old: SampleRecord | None, new: SampleRecord) -> bool:
         return True
     if old is None or old != new:
         return False
-    return not (old.gated and new.gated) or old.gated.acquisition == new.gated.acquisition
+    if not (old.gated and new.gated):
+        return True
+    ours, theirs = old.gated.measurements, new.gated.measurements
+    same_measurements = ours is theirs or (ours and vars(ours)) == (theirs and vars(theirs))
+    return same_measurements and old.gated.acquisition == new.gated.acquisition

@@ -1,4 +1,4 @@
-"""The tables that are derived from a run: its counts, and the log of its review."""
+"""The tables that are derived from a run: its counts, its sample checks, and its review log."""
 
 import json
 from collections.abc import Iterator
@@ -10,9 +10,13 @@ from gatewright.gates.gate import Boolean
 from gatewright.gates.gating import Frequency, GatedSample, Gating, PlacedGate, Step
 from gatewright.gates.shapes import Quadrant, Rectangle
 from gatewright.gates.strategy import Strategy
+from gatewright.quality.findings import Findings
+from gatewright.quality.table import QualityRow
 
 TABLE_FILE = "populations.csv"
+QUALITY_FILE = "quality.csv"
 LOG_FILE = "edits.csv"
+TABLE_FILES = (TABLE_FILE, QUALITY_FILE, LOG_FILE)
 _LOG_HEADER = ("time", "action", "sample", "population", "former_shape", "new_shape", "origin")
 
 
@@ -23,17 +27,21 @@ class Tables:
         self._samples: dict[str, tuple[GatedSample, str]] = {}
         self._steps: dict[str, tuple[Step, str]] = {}
         self._strategy: Strategy | None = None
+        self._findings: Findings = {}
 
     def contents(self, gating: Gating) -> dict[str, bytes | None]:
         """Each table by its file name, or None where the run should not have it."""
         # A part of the counts would pass for the whole.
         counts = None if gating.unfinished else "".join(self.counts(gating)).encode()
         log = "".join(self.log(gating)).encode() if gating.history else None
-        return {TABLE_FILE: counts, LOG_FILE: log}
+        is_checked = any(each.measurements for each in gating.samples.values())
+        rows = [QualityRow._fields, *gating.quality_rows()]
+        quality = csv_text(rows).encode() if counts and is_checked else None
+        return {TABLE_FILE: counts, QUALITY_FILE: quality, LOG_FILE: log}
 
     def counts(self, gating: Gating) -> Iterator[str]:
-        if gating.strategy is not self._strategy:
-            self._strategy, self._samples = gating.strategy, {}
+        if gating.strategy is not self._strategy or gating.findings != self._findings:
+            self._strategy, self._findings, self._samples = gating.strategy, gating.findings, {}
         yield csv_text([Frequency._fields])
         for name, gated in gating.samples.items():
             if name not in self._samples or self._samples[name][0] is not gated:
