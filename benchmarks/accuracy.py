@@ -1,4 +1,4 @@
-"""Mean F1 on the fixed splits of the real hipc and atlas cohorts, and how doubt finds error."""
+"""Mean F1 on the fixed splits of the real cohorts, and how doubt finds error."""
 
 import argparse
 
@@ -20,8 +20,10 @@ def doubted_errors(gating: gw.Gating, truth) -> tuple[int, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--methods", nargs="+", default=["static", "unet", "align", "auto"])
-    parser.add_argument("--cohorts", nargs="+", default=["hipc", "atlas"])
+    parser.add_argument(
+        "--methods", nargs="+", default=["static", "unet", "align", "mixture", "auto"]
+    )
+    parser.add_argument("--cohorts", nargs="+", default=["gvhd", "hipc", "atlas"])
     options = parser.parse_args()
     rows = []
     for name in options.cohorts:

@@ -9,6 +9,7 @@ import gatewright as gw
 
 DATA = Path(os.environ.get("GATEWRIGHT_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 GATE_FILES = {
+    "gvhd": "gating_structure.csv",
     "hipc": "gating_structure.csv",
     "activation": "gating_structure.csv",
     "atlas": "workspace.wsp",

@@ -21,7 +21,7 @@ Metadata = Annotated[
 ]
 # A copy of the names in learn/methods/registry.py, which is too slow to import for --help.
 Method = Annotated[
-    Literal["auto", "align", "unet", "unito", "static"],
+    Literal["auto", "align", "mixture", "unet", "unito", "static"],
     Option(
         help="How gates are placed. auto uses pretrained alignment, and adds a small U-Net "
         "when there are five or more examples."

@@ -1,6 +1,6 @@
 """What was learned about one plot, and placing its gates on a new sample."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,10 +9,11 @@ import numpy as np
 from gatewright.data.arrays import Floats
 from gatewright.gates.frame import Frame
 from gatewright.gates.shapes import Shape
+from gatewright.learn.clusters.example_mixture import ExampleMixture, ReadMarkers, no_markers
 from gatewright.learn.confidence import score_gates
 from gatewright.learn.examples.binned_examples import BinnedExamples
 from gatewright.learn.examples.plot_histograms import PlotHistograms
-from gatewright.learn.methods.protocol import Arrays, LearnedPlot, PlacementMethod
+from gatewright.learn.methods.protocol import Arrays, LearnedPlot, NewPlot, PlacementMethod
 from gatewright.learn.methods.registry import METHODS, Method, check_method
 
 UNSEEN = "no example has this population"
@@ -46,6 +47,8 @@ class PlotModel:
         The populations that no example had events in, and that have a counterpart's gate.
     arrays
         Network weights, by name.
+    mixtures
+        The examples' clusters, by the example's name. An example with few events has none.
     """
 
     populations: tuple[str, ...]
@@ -56,15 +59,22 @@ class PlotModel:
     examples: BinnedExamples
     borrowed: tuple[int, ...]
     arrays: Arrays = field(default_factory=dict)
+    mixtures: Mapping[str, ExampleMixture] = field(default_factory=dict)
 
     @property
     def unseen(self) -> list[int]:
         """The populations that had no events and no shape in any example."""
         return np.flatnonzero(~self.examples.has_gate.any(axis=0)).tolist()
 
-    def place(self, parent: Floats, ungated: Floats, locked: Collection[str]) -> list[Placement]:
+    def place(
+        self,
+        parent: Floats,
+        ungated: Floats,
+        locked: Collection[str],
+        read_markers: ReadMarkers = no_markers,
+    ) -> list[Placement]:
         """Place each gate, given the parent's events and some of the whole sample's."""
-        return self._widen_for(parent)._place(parent, ungated, locked)
+        return self._widen_for(parent)._place(parent, ungated, locked, read_markers)
 
     def _widen_for(self, parent: Floats) -> "PlotModel":
         """This model in a frame that holds the parent's events, if its method can change frames."""
@@ -75,15 +85,17 @@ class PlotModel:
         if frame == self.frame:
             return self
         examples = self.examples.reframe(self.frame, frame)
-        return replace(self, method=check_method(method), frame=frame, examples=examples)
+        return replace(self, method=check_method(method), frame=frame, examples=examples, arrays={})
 
-    def _place(self, parent: Floats, ungated: Floats, locked: Collection[str]) -> list[Placement]:
+    def _place(
+        self, parent: Floats, ungated: Floats, locked: Collection[str], read_markers: ReadMarkers
+    ) -> list[Placement]:
         histograms = PlotHistograms.of(self.frame, parent, ungated)
         is_locked = np.array([path in locked for path in self.populations])
         is_locked[self.unseen] = True
         nothing_to_move = is_locked.all() or not parent.size
         method = self._build_method("static") if nothing_to_move else self._own_method
-        placed = method.place(parent, histograms, is_locked)
+        placed = method.place(NewPlot(parent, histograms, read_markers), is_locked)
         scores = score_gates(placed.proposal, histograms)
         placements = [
             Placement(shape, score, reasons, (NOT_FOUND,) if not_found else ())
@@ -103,5 +115,7 @@ class PlotModel:
         return self._build_method(self.method)
 
     def _build_method(self, method: Method) -> PlacementMethod:
-        plot = LearnedPlot(self.frame, self.shapes, self.disjoint, self.examples, self.arrays)
+        plot = LearnedPlot(
+            self.frame, self.shapes, self.disjoint, self.examples, self.arrays, self.mixtures
+        )
         return METHODS[method](plot)

@@ -21,11 +21,13 @@ from gatewright.gates.scale_check import Spread, refuse_constant, refuse_other_s
 from gatewright.gates.share import EVERY_POPULATION, Share
 from gatewright.gates.strategy import ROOT, Plot, Strategy
 from gatewright.gates.unit_check import refuse_redeclared
+from gatewright.learn.clusters.example_mixture import ReadMarkers
 from gatewright.learn.confidence import score_in_tree
 from gatewright.learn.examples.plot_histograms import MAX_BINNED_EVENTS
 from gatewright.learn.exchanged_markers import exchanged_markers
 from gatewright.learn.learned_tree import LearnedTree
 from gatewright.learn.methods.registry import METHODS
+from gatewright.learn.other_markers import OtherMarkers
 from gatewright.learn.plot_model import Placement, PlotModel
 from gatewright.runs.job import JobResult
 from gatewright.runs.kept_gates import KeptGates
@@ -78,7 +80,8 @@ class Predictor:
         sample = view.membership.sample
 
         def gate_again(axes: Mapping[Axis, Axis], paths: list[str]) -> Membership:
-            other = _View(self._model, sample, axes, view.stable)
+            markers = OtherMarkers(sample, lambda a: axes.get(a, a), self._model.spreads)
+            other = _View(self._model, sample, axes, view.stable, markers)
             self._place(other, strategy.leading_to(paths))
             return other.membership
 
@@ -142,7 +145,10 @@ class Predictor:
         if self._has_stable:
             stable, kept = stable_gate(sample), self._kept.get(sample.name, {}).get(STABLE)
             stable = kept.in_place_of(stable) if kept else stable
-        view = _View(self._model, sample, self._matrices.bind(needed, sample), stable)
+        markers = OtherMarkers(
+            sample, lambda axis: self._matrices.bind([axis], sample)[axis], self._model.spreads
+        )
+        view = _View(self._model, sample, self._matrices.bind(needed, sample), stable, markers)
         return self._place(view, strategy), view
 
     def _place(self, view: "_View", strategy: Strategy) -> dict[str, PlacedGate]:
@@ -186,7 +192,7 @@ class Predictor:
             found = self._shared.get(sample.name, {}).get(model)
             if isinstance(found, str):
                 raise InputError(f"{sample.title} cannot share '{plot.populations[0]}': {found}")
-            found = found or model.place(*clouds, self._locked)
+            found = found or model.place(*clouds, self._locked, view.marker_reader(plot, most))
             placements |= dict(zip(model.populations, found, strict=True))
         return placements
 
@@ -207,7 +213,9 @@ class _View:
         sample: Sample,
         axes: Mapping[Axis, Axis],
         stable: PlacedGate | None,
+        markers: OtherMarkers,
     ) -> None:
+        self._markers = markers
         self.membership, self.stable = Membership(sample), stable
         self._top = STABLE if stable else ROOT
         if stable:
@@ -224,6 +232,10 @@ class _View:
     def own(self, axes: Iterable[Axis]) -> tuple[Axis, ...]:
         """The model's axes as this sample has them."""
         return tuple(self.axes[axis] for axis in axes)
+
+    def marker_reader(self, plot: Plot, most: int) -> ReadMarkers:
+        """Reads other markers of the parent's events that `clouds` gives for the same `most`."""
+        return self._markers.reader(subsample(self.membership.events[plot.parent], most))
 
     def clouds(self, plots: Sequence[Plot], most: int = MAX_BINNED_EVENTS) -> dict[Plot, Clouds]:
         """For plots of one parent, some of its events and some of the whole sample's."""

@@ -15,7 +15,8 @@ from gatewright.gates.histograms import BINS, hellinger_distance
 from gatewright.gates.strategy import Plot
 from gatewright.learn.examples.collection import collect
 from gatewright.learn.examples.example import Example
-from gatewright.learn.methods.registry import METHODS, Method, check_method
+from gatewright.learn.examples.mixtures import with_mixture
+from gatewright.learn.methods.registry import METHODS
 from gatewright.learn.model import Model
 from gatewright.learn.plot_model import PlotModel
 from gatewright.learn.train import is_fixed, learn_from
@@ -32,19 +33,17 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
     Without a `base`, they are the only examples.
     """
     seed = (base.provenance.seed or 0) if base else 0
-    found = collect(corrected, gates, (), seed, progress, base.strategy if base else None)
+    mixtures = METHODS[base.method if base else "auto"].uses_mixtures
+    earlier = base.strategy if base else None
+    found = collect(corrected, gates, (), seed, progress, earlier, mixtures=mixtures)
     if found.failures:
         raise InputError("\n".join(found.failures.values()))
     if base is None:
-        first = _relearning_method("auto", None)
-        return learn_from(found, "auto", lambda plot: first, (), None, seed, progress)
+        return learn_from(found, "auto", (), None, seed, progress)
     old = {path: plot for plot in base.plots for path in plot.populations}
 
     def previous_model(plot: Plot) -> PlotModel | None:
         return next((old[path] for path in plot.populations if path in old), None)
-
-    def method(plot: Plot) -> Method:
-        return _relearning_method(base.method, previous_model(plot))
 
     examples = {}
     for plot, new in found.examples.items():
@@ -52,9 +51,13 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
         if not (known := previous_model(plot)):
             examples[plot] = new
         elif not (fixed and set(plot.populations) <= set(known.populations)):
-            examples[plot] = [*_rebuild_examples(known, plot, new), *new]
+            rebuilt = _rebuild_examples(known, plot, new)
+            if mixtures:
+                # Other markers were not kept, so one that has none is described on the plot alone.
+                rebuilt = [each if each.mixture else with_mixture(each, {}) for each in rebuilt]
+            examples[plot] = [*rebuilt, *new]
     found = replace(found, examples=examples, gates={**found.gates, **base.gates})
-    model = learn_from(found, base.method, method, base.locked, None, seed, progress)
+    model = learn_from(found, base.method, base.locked, None, seed, progress)
     replaced = set(map(previous_model, examples))
     names = tuple(dict.fromkeys([*base.examples, *model.examples]))
     return replace(
@@ -67,11 +70,6 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
         notes=base.notes,
         provenance=replace(base.provenance, examples=names),
     )
-
-
-def _relearning_method(method: Method, previous: PlotModel | None) -> Method:
-    fallback = METHODS[method].relearning_fallback(previous.method if previous else None)
-    return check_method(fallback or method)
 
 
 def _rebuild_examples(model: PlotModel, plot: Plot, new: Sequence[Example]) -> list[Example]:
@@ -95,7 +93,9 @@ def _rebuild_examples(model: PlotModel, plot: Plot, new: Sequence[Example]) -> l
         ungated = _draw_events(histograms.ungated_counts, frame, rng) if plot.parent else None
         known = tuple(shape is not None for shape in shapes)
         title = f"{name} (from training)" if name in corrected else name
-        examples.append(Example(title, points, weights, labels, tuple(shapes), known, ungated))
+        mixture = model.mixtures.get(name) if model.populations == plot.populations else None
+        example = Example(title, points, weights, labels, tuple(shapes), known, ungated)
+        examples.append(replace(example, mixture=mixture))
     return examples
 
 

@@ -35,17 +35,19 @@ from gatewright.gates.frame import Frame
 from gatewright.gates.gate import Gate
 from gatewright.gates.provenance import PackedModel, Provenance, digest
 from gatewright.gates.scale_check import Spread
+from gatewright.learn.clusters.example_mixture import ExampleMixture
 from gatewright.learn.examples.binned_examples import BinnedExamples
 from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.learned_tree import LearnedTree
 from gatewright.learn.matrices import Matrices
-from gatewright.learn.methods.protocol import with_prefix
+from gatewright.learn.methods.protocol import Arrays, with_prefix
 from gatewright.learn.methods.registry import METHODS, Method, check_method
 from gatewright.learn.plot_model import PlotModel
 from gatewright.quality.measurements import Measurements
 
 MODEL_FILE = "model.json"
 _HISTOGRAMS = "example_histograms"
+_MIXTURE = "mixture"
 
 
 class _StoredPlot(Record):
@@ -55,6 +57,8 @@ class _StoredPlot(Record):
     frame: Frame
     disjoint: tuple[tuple[NonNegativeInt, NonNegativeInt], ...]
     examples: dict[str, list[StoredShape | None]]
+    # For each example that has a mixture, the axes of its other markers.
+    mixtures: dict[str, tuple[NonNegativeInt, ...]] = Field(default_factory=dict)
 
 
 class _StoredModel(Document):
@@ -185,14 +189,14 @@ def _serialise(model: LearnedTree) -> tuple[_StoredModel, bytes]:
         {
             f"{number}/{name}": np.array(values, order="C")
             for number, plot in enumerate(model.plots)
-            for name, values in (plot.arrays | {_HISTOGRAMS: _histograms(plot.examples)}).items()
+            for name, values in _plot_arrays(plot).items()
         }
     )
     packer = Packer()
     stored = _StoredModel(
         method=model.method,
         weights_digest=digest(weights),
-        plots=list(map(_stored_plot, model.plots)),
+        plots=[_stored_plot(plot, packer) for plot in model.plots],
         locked=model.locked,
         mixed_matrices=model.matrices.mixed,
         examples=model.examples,
@@ -226,7 +230,7 @@ def _deserialise(
         strategy = unpacker.strategy(stored.populations)
         gates = {each.path: unpacker.gate(stored.gates[each.path]) for each in strategy}
         plots = tuple(
-            _plot_model(plot, gates, with_prefix(arrays, f"{number}/"))
+            _plot_model(plot, gates, unpacker, with_prefix(arrays, f"{number}/"))
             for number, plot in enumerate(stored.plots)
         )
         spreads = dict(zip(unpacker.axes(stored.spreads), stored.spreads.values(), strict=True))
@@ -260,7 +264,14 @@ def _histograms(examples: BinnedExamples) -> Floats:
     return np.array([(each.counts, each.ungated_counts) for each in examples.histograms])
 
 
-def _stored_plot(plot: PlotModel) -> _StoredPlot:
+def _plot_arrays(plot: PlotModel) -> Arrays:
+    arrays = plot.arrays | {_HISTOGRAMS: _histograms(plot.examples)}
+    for number, mixture in enumerate(plot.mixtures.values()):
+        arrays |= {f"{_MIXTURE}{number}.{name}": v for name, v in mixture.to_arrays().items()}
+    return arrays
+
+
+def _stored_plot(plot: PlotModel, packer: Packer) -> _StoredPlot:
     rows = zip(plot.examples.names, plot.examples.outlines, strict=True)
     return _StoredPlot(
         populations=plot.populations,
@@ -271,15 +282,25 @@ def _stored_plot(plot: PlotModel) -> _StoredPlot:
         examples={
             name: [each.source_shape if each else None for each in row] for name, row in rows
         },
+        mixtures={name: tuple(packer.axes(m.markers)) for name, m in plot.mixtures.items()},
     )
 
 
 def _plot_model(
-    stored: _StoredPlot, gates: Mapping[str, Gate], arrays: dict[str, NDArray[Any]]
+    stored: _StoredPlot,
+    gates: Mapping[str, Gate],
+    unpacker: Unpacker,
+    arrays: dict[str, NDArray[Any]],
 ) -> PlotModel:
     histograms = [PlotHistograms(*pair) for pair in arrays.pop(_HISTOGRAMS)]
     examples = BinnedExamples.of(stored.examples, histograms, stored.frame)
     shapes = tuple(gates[path].geometry for path in stored.populations)
+    mixtures = {
+        name: ExampleMixture.from_arrays(
+            tuple(unpacker.axes(markers)), with_prefix(arrays, f"{_MIXTURE}{number}.")
+        )
+        for number, (name, markers) in enumerate(stored.mixtures.items())
+    }
     return PlotModel(
         stored.populations,
         stored.method,
@@ -288,7 +309,8 @@ def _plot_model(
         stored.disjoint,
         examples,
         stored.borrowed,
-        arrays,
+        {name: values for name, values in arrays.items() if not name.startswith(_MIXTURE)},
+        mixtures,
     )
 
 

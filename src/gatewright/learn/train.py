@@ -1,7 +1,7 @@
 """Learning a model from gated samples."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
 
@@ -54,9 +54,10 @@ def train(
         The samples' gates: a workspace, a run or gating, or a `gating_structure.csv`.
     method
         How gates are placed on new samples. `"align"` moves the examples' gates with a pretrained
-        network, and needs no training. `"unet"` trains a small U-Net for each plot. `"auto"`
-        aligns, and adds the U-Net from five examples on. `"unito"` is the recipe of the UNITO
-        paper. `"static"` uses the examples' average gate, and never moves it.
+        network, and needs no training. `"mixture"` then lets each cluster move on its own.
+        `"auto"` aligns, and adds the mixture for gates that enclose a cluster. `"unet"` trains a
+        small U-Net for each plot. `"unito"` is the recipe of the UNITO paper. `"static"` uses the
+        examples' average gate, and never moves it.
     populations
         Learn only these populations and those that they depend on. By default, all are learned.
     lock
@@ -92,9 +93,11 @@ def train(
         raise InputError("The epochs must be at least 1, and the seed at least 0.")
     cohort = read_cohort(samples)
     source = read_gates_for(gates, cohort)
-    found = collect(cohort, source, populations, seed, progress)
+    found = collect(
+        cohort, source, populations, seed, progress, mixtures=METHODS[method].uses_mixtures
+    )
     locked = tuple(found.strategy.paths(lock))
-    model = learn_from(found, method, lambda plot: method, locked, epochs, seed, progress)
+    model = learn_from(found, method, locked, epochs, seed, progress)
     provenance = replace(source.provenance, method=method, examples=model.examples, seed=seed)
     model = replace(model, provenance=provenance)
     return replace(model, provenance=_with_measurements(model, cohort))
@@ -111,19 +114,18 @@ def _with_measurements(model: Model, cohort: Cohort) -> Provenance:
 def learn_from(
     found: CollectedExamples,
     method: Method,
-    method_for: Callable[[Plot], Method],
     locked: tuple[str, ...],
     epochs: int | None,
     seed: int,
     progress: Progress,
 ) -> Model:
-    """Train a model on collected examples. `method_for` gives the method to try on each plot."""
+    """Train a model on collected examples."""
     with worker_pool() as pool:
         built = pool.map(TrainingSet, found.examples.values())
         training_sets = dict(zip(found.examples, built, strict=True))
     borrowed = borrow_gates(training_sets, found.strategy)
     plots = {
-        plot: _untrained_model(plot, training, method_for(plot), locked, borrowed)
+        plot: _untrained_model(plot, training, method, locked, borrowed)
         for plot, training in training_sets.items()
     }
     notes = _notes_on_examples(found, plots.values(), borrowed)
@@ -178,14 +180,17 @@ def _untrained_model(
     nothing_to_learn = not training.examples_with_events or not training.binned.has_gate.any()
     if nothing_to_learn or is_fixed(plot, locked):
         method = "static"
+    method = check_method(METHODS[method].training_fallback(training) or method)
+    mixtures = {each.sample: each.mixture for each in training.examples if each.mixture}
     return PlotModel(
         plot.populations,
-        check_method(METHODS[method].training_fallback(training) or method),
+        method,
         training.frame,
         tuple(outline.shape(training.frame) for outline in training.average_outlines()),
         tuple(training.disjoint),
         training.binned,
         tuple(k for k, path in enumerate(plot.populations) if path in borrowed),
+        mixtures=mixtures if METHODS[method].uses_mixtures else {},
     )
 
 

@@ -31,6 +31,7 @@ def simulate_cohort(
     samples: int = 10,
     events: int = 50_000,
     seed: int = 0,
+    wander: float = 0.0,
     folder: FilePath | None = None,
     progress: Progress = silent,
 ) -> Gating:
@@ -46,6 +47,9 @@ def simulate_cohort(
         The number of events in each sample.
     seed
         The same seed gives the same samples and gates.
+    wander
+        How far populations move on their own, beside the drift that a sample's cells share: the
+        log-normal sigma of their brightness. At 0.4 they often move by half. The gates follow them.
     folder
         Where to write the samples as FCS files. Without one they stay in memory.
     progress
@@ -66,11 +70,13 @@ def simulate_cohort(
     """
     if kind not in _ASSAYS or samples < 1 or events < 1 or seed < 0:
         raise InputError("Simulate 'flow' or 'mass', with at least one sample and one event.")
+    if not 0 <= wander <= 1:
+        raise InputError(f"`wander` must be from 0 to 1, and is {wander}.")
     assay = _ASSAYS[kind]
 
     def acquire(number: int) -> tuple[Sample, GatedSample, Strategy]:
         name = f"{kind}{number + 1:0{max(len(str(samples)), 2)}d}"
-        acquired = assay.acquire(np.random.default_rng([seed, number]), events)
+        acquired = assay.acquire(np.random.default_rng([seed, number]), events, wander)
         values = acquired.events.astype(np.float32)
         sample = Sample(name, assay.channels, ArrayStore(list(values.T)), SIMULATED)
         sample = replace(sample, spillover=acquired.spillover)

@@ -26,17 +26,25 @@ class SimulatedSample:
 
 @dataclass(frozen=True)
 class Assay:
-    """A panel, its tree as each population's parent by name, and how to acquire a sample."""
+    """A panel, its tree as each population's parent by name, and how to acquire a sample.
+
+    `acquire` takes the number of events, and how far populations move on their own.
+    """
 
     channels: tuple[Channel, ...]
     parents: Mapping[str, str]
-    acquire: Callable[[Random, int], SimulatedSample]
+    acquire: Callable[[Random, int, float], SimulatedSample]
 
 
 def draw_types(rng: Random, events: int, shares: Sequence[tuple[float, float]]) -> Indices:
     """Draw each event's type. Each of `shares` is a median share and its log-normal sigma."""
     sizes = np.array([usual * rng.lognormal(0, spread) for usual, spread in shares])
     return rng.choice(len(sizes), events, p=sizes / sizes.sum())
+
+
+def own_moves(rng: Random, wander: float, shape: tuple[int, ...]) -> Floats:
+    """Factors on each type's levels. Their own stream leaves the sample's other draws alone."""
+    return rng.spawn(1)[0].lognormal(0, wander, shape)
 
 
 def heavy_tailed_noise(rng: Random, size: int | tuple[int, ...]) -> Floats:

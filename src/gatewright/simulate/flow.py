@@ -19,6 +19,7 @@ from gatewright.simulate.design import (
     draw_types,
     heavy_tailed_noise,
     jittered_polygon,
+    own_moves,
 )
 
 # The top of an 18-bit instrument's range.
@@ -60,7 +61,7 @@ _AXES = {name: Axis(name, transform=Linear(0, _TOP)) for name in ("FSC-A", "FSC-
 _AXES |= {m: Axis(name, m, Logicle(width=0.8), "file") for m, name in _DETECTORS.items()}
 
 
-def _acquire(rng: Random, events: int) -> SimulatedSample:
+def _acquire(rng: Random, events: int, wander: float) -> SimulatedSample:
     forward, side = rng.lognormal(0, [0.09, 0.13])
     height = 0.82 * rng.lognormal(0, 0.07)
     stains = rng.lognormal(0, 0.3) * rng.lognormal(0, 0.45, len(_DETECTORS))
@@ -76,10 +77,17 @@ def _acquire(rng: Random, events: int) -> SimulatedSample:
         0.03,
         0.14,
     ]
-    scatter = np.array([row[2] for row in _EVENT_TYPES.values()])[types] * [forward, side]
+    # The lymphocytes' scatter moves as one, and varies less than staining does.
+    sizes = own_moves(rng, wander / 3, (4, 2))
+    centres = np.array([row[2] for row in _EVENT_TYPES.values()])
+    scatter = (centres * sizes[np.minimum(range(len(centres)), 3)])[types] * [forward, side]
     scatter *= np.exp(size * np.where(is_debris, 4.2, 1)[:, None])
     levels = np.array([row[3] for row in _EVENT_TYPES.values()]) * stains
     levels *= rng.lognormal(0, 0.08, levels.shape)
+    # The CD4 and the CD8 T cells each move as one, and their gates go with them.
+    cd4_cells, cd8_cells = own_moves(rng, wander, (2, len(stains)))
+    for row, name in zip(levels, _EVENT_TYPES, strict=True):
+        row *= {"CD4": cd4_cells, "CD8": cd8_cells}.get(name[:3], 1)
     spreads = np.array([0.42, 0.25, 0.42, 0.65, 0.5])
     light = levels[types] * np.exp(spreads * heavy_tailed_noise(rng, (events, len(stains))))
     peak = scatter[:, 0] * height * np.exp(0.028 * heavy_tailed_noise(rng, events))
@@ -99,16 +107,23 @@ def _acquire(rng: Random, events: int) -> SimulatedSample:
     detectors = tuple(_DETECTORS.values())
     return SimulatedSample(
         np.column_stack([np.sort(rng.uniform(0, 120, events)), values]),
-        _gates(rng, forward, side, height, stains),
+        _gates(
+            rng,
+            forward * sizes[3, 0],
+            side * sizes[3, 1],
+            height,
+            stains * cd4_cells,
+            stains * cd8_cells,
+        ),
         Spillover(detectors, detectors, tuple(map(tuple, spill.round(6).tolist()))),
     )
 
 
 def _gates(
-    rng: Random, forward: float, side: float, height: float, stains: Floats
+    rng: Random, forward: float, side: float, height: float, on_cd4: Floats, on_cd8: Floats
 ) -> dict[str, Gate]:
-    """Place the gates to suit this sample's scatter and staining."""
-    cd3, cd4, cd8, cd45ra, ccr7 = stains
+    """Place the gates to suit this sample's scatter, and its staining of CD4 and CD8 T cells."""
+    cd3, cd4, cd8 = min(on_cd4[0], on_cd8[0]), on_cd4[1], on_cd8[2]
 
     def polygon(x: str, y: str, *vertices: tuple[float, float], jitter: float) -> Gate:
         return jittered_polygon(rng, (_AXES[x], _AXES[y]), vertices, jitter)
@@ -131,9 +146,9 @@ def _gates(
         ),
         "CD3": box("CD3", "SSC-A", (1700 * cd3, 0), (60_000 * cd3, 70_000 * side)),
         "CD4": box("CD4", "CD8", (4200 * cd4, -900), (60_000 * cd4, 500 + 900 * cd8)),
-        "CD4 naive": box("CD45RA", "CCR7", (3100 * cd45ra, 850 * ccr7), (2e5, 6e4)),
+        "CD4 naive": box("CD45RA", "CCR7", (3100 * on_cd4[3], 850 * on_cd4[4]), (2e5, 6e4)),
         "CD8": box("CD4", "CD8", (-900, 3600 * cd8 + 300), (500 + 900 * cd4, 140_000 * cd8)),
-        "CD8 naive": box("CD45RA", "CCR7", (3600 * cd45ra, 900 * ccr7), (2e5, 6e4)),
+        "CD8 naive": box("CD45RA", "CCR7", (3600 * on_cd8[3], 900 * on_cd8[4]), (2e5, 6e4)),
     }  # fmt: skip
 
 

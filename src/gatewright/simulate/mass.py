@@ -17,6 +17,7 @@ from gatewright.simulate.design import (
     draw_types,
     heavy_tailed_noise,
     jittered_polygon,
+    own_moves,
 )
 
 _METALS = {
@@ -41,6 +42,7 @@ _CELL_TYPES = {
     "NK": (0.05, 0.5, (380, 0.9, 160, 0.4, 0.8, 0.4)),
     "monocyte": (0.07, 0.35, (300, 4.5, 8, 1.5, 1.6, 1.4)),
 }
+_GRANULOCYTES = ("neutrophil", "immature neutrophil", "eosinophil")
 # The median ion count of DNA1 in a single cell.
 _DNA_COUNTS = 800
 _SCALE = Arcsinh.with_cofactor(5)
@@ -48,7 +50,7 @@ _AXES = {marker: Axis(metal, marker, _SCALE) for marker, metal in _METALS.items(
 _AXES["length"] = Axis("Event_length", transform=Linear(0, 12))
 
 
-def _acquire(rng: Random, events: int) -> SimulatedSample:
+def _acquire(rng: Random, events: int, wander: float) -> SimulatedSample:
     # Intercalator uptake drifts most, from run to run and from donor to donor.
     uptake = _DNA_COUNTS * rng.lognormal(0, 0.38)
     stains = rng.lognormal(0, 0.5) * rng.lognormal(0, 0.55, len(_ANTIBODIES))
@@ -59,6 +61,11 @@ def _acquire(rng: Random, events: int) -> SimulatedSample:
     types = draw_types(rng, events, [(share, spread) for share, spread, _ in _CELL_TYPES.values()])
     levels = np.array([counts for _, _, counts in _CELL_TYPES.values()], dtype=float)
     levels *= np.where(levels > 5, stains * rng.lognormal(0, 0.08, levels.shape), background)
+    # The granulocytes move as one and the other cells as another, and their gates go with them.
+    moves = own_moves(rng, wander, (2, len(stains)))
+    levels *= np.where(
+        levels > 5, moves[[int(name not in _GRANULOCYTES) for name in _CELL_TYPES]], 1
+    )
     size = np.exp(cell_spread * heavy_tailed_noise(rng, events))
     signal = (
         levels[types] * size[:, None] * np.exp(0.4 * heavy_tailed_noise(rng, (events, len(stains))))
@@ -82,15 +89,19 @@ def _acquire(rng: Random, events: int) -> SimulatedSample:
     # The instrument spreads each count over the unit below it, and zeros stay a pile.
     values = np.maximum(counts - rng.random(counts.shape), 0)
     columns = [np.sort(rng.uniform(0, 900, events)), np.clip(np.rint(length), 10, 75), values]
-    gates = _gates(rng, uptake, cell_spread, usual_length, stains, background)
+    gates = _gates(rng, uptake, cell_spread, usual_length, stains * moves, background)
     return SimulatedSample(np.column_stack(columns), gates)
 
 
 def _gates(
     rng: Random, dna: float, spread: float, length: float, stains: Floats, background: float
 ) -> dict[str, Gate]:
-    """Place the gates to suit this sample's DNA uptake, event length and staining."""
-    cd45, cd66b, cd16, cd294, cd3, cd19 = stains
+    """Place the gates to suit this sample's DNA uptake, event length and staining.
+
+    `stains` has a row for the granulocytes, and one for the other cells.
+    """
+    cd45, cd66b, cd16, cd294, _, _ = stains[0]
+    other_cd45, _, _, _, cd3, cd19 = stains[1]
 
     def gate(x: str, y: str, *vertices: tuple[float, float], jitter: float = 0.04) -> Gate:
         return jittered_polygon(rng, (_AXES[x], _AXES[y]), vertices, jitter)
@@ -122,8 +133,8 @@ def _gates(
         ),
         "Mononuclear cells": gate(
             "CD45", "CD66b",
-            (55 * cd45, -2), (2900 * cd45, -2), (2900 * cd45, granular / apart),
-            (130 * cd45, granular / apart), (55 * cd45, granular / 3),
+            (55 * other_cd45, -2), (2900 * other_cd45, -2), (2900 * other_cd45, granular / apart),
+            (130 * other_cd45, granular / apart), (55 * other_cd45, granular / 3),
         ),
         "Neutrophils": gate(
             "CD16", "CD294",

@@ -31,7 +31,9 @@ from gatewright.gates.scale_check import (
 from gatewright.gates.shapes import Shape
 from gatewright.gates.strategy import ROOT, Plot, Strategy
 from gatewright.learn.examples.example import Example
+from gatewright.learn.examples.mixtures import with_mixture
 from gatewright.learn.matrices import Matrices
+from gatewright.learn.other_markers import OtherMarkers, markers_beside
 
 # Events kept for each plot. Its examples share them, so that memory stays bounded.
 _EVENT_BUDGET = 1_000_000
@@ -77,10 +79,13 @@ def collect(
     seed: int,
     progress: Progress,
     earlier: Strategy | None = None,
+    *,
+    mixtures: bool = False,
 ) -> CollectedExamples:
     """Read each plot's examples from the samples.
 
-    The populations of an `earlier` tree are kept, on that tree's axes.
+    The populations of an `earlier` tree are kept, on that tree's axes. With `mixtures`, each
+    example's clusters are described too.
     """
     trees, strategies, failures = _read_trees(cohort, source)
     strategy, mixed = _common_strategy(strategies, earlier or Strategy(()))
@@ -99,7 +104,9 @@ def collect(
     chosen = {plot: _evenly_spaced(names, MAX_EXAMPLES) for plot, names in usable.items()}
 
     def read(sample: Sample) -> tuple[dict[Plot, Example], dict[Axis, Spread]]:
-        examples, spreads = read_examples(sample, trees[sample.name], strategy, max_events, seed)
+        examples, spreads = read_examples(
+            sample, trees[sample.name], strategy, max_events, seed, mixtures=mixtures
+        )
         return {p: each for p, each in examples.items() if sample.name in chosen[p]}, spreads
 
     results, unread = cohort.select(trees).process(read, "Reading examples", progress)
@@ -129,7 +136,13 @@ def collect(
 
 
 def read_examples(
-    sample: Sample, tree: GateTree | LabelTree, strategy: Strategy, max_events: int, seed: int
+    sample: Sample,
+    tree: GateTree | LabelTree,
+    strategy: Strategy,
+    max_events: int,
+    seed: int,
+    *,
+    mixtures: bool = False,
 ) -> tuple[dict[Plot, Example], dict[Axis, Spread]]:
     """A sample's example of each plot that it has, and its spread on their axes."""
     plots = filter(is_learnable, strategy.plots)
@@ -151,6 +164,13 @@ def read_examples(
             refuse_constant(membership, own, positions)
             if spread := Spread.of(positions):
                 spreads[axis] = spread
+    if mixtures:
+        own = {a: b for p, axes in own_axes.items() for a, b in zip(p.axes, axes, strict=True)}
+        markers = OtherMarkers(sample, own.__getitem__, spreads)
+        for plot, example in examples.items():
+            others = {axis: spreads[axis] for axis in markers_beside(plot.axes, spreads)}
+            read = markers.reader(membership.events[plot.parent])
+            examples[plot] = with_mixture(example, others, read)
     return examples, spreads
 
 

@@ -10,6 +10,7 @@ from gatewright.data.arrays import Floats, Indices, Mask
 from gatewright.gates.frame import Frame
 from gatewright.gates.histograms import histogram
 from gatewright.gates.shapes import Shape
+from gatewright.learn.clusters.example_mixture import ExampleMixture
 from gatewright.learn.examples.plot_histograms import PlotHistograms, bin_events
 
 
@@ -31,6 +32,10 @@ class Example:
         Whether the sample has each population at all.
     ungated
         Some of the whole sample's events, or `None` if the parent is the whole sample.
+    places
+        Each event's index among the parent's, if it was read from a sample.
+    mixture
+        Its clusters, if they have been described.
     """
 
     sample: str
@@ -40,6 +45,8 @@ class Example:
     drawn_shapes: tuple[Shape | None, ...]
     has_population: tuple[bool, ...]
     ungated: Floats | None = None
+    places: Indices | None = None
+    mixture: ExampleMixture | None = None
 
     @classmethod
     def draw(
@@ -65,7 +72,13 @@ class Example:
         kept, points = in_order[shuffle], read(in_order)[:, shuffle]
         weights = (1 / np.minimum(chances[kept], 1)).astype(np.float32)
         return cls(
-            sample, points, weights, labels[:, kept], tuple(drawn_shapes), tuple(has_population)
+            sample,
+            points,
+            weights,
+            labels[:, kept],
+            tuple(drawn_shapes),
+            tuple(has_population),
+            places=kept,
         )
 
     @cached_property

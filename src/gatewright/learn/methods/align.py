@@ -1,5 +1,6 @@
 """`align`: move each example's gates as its plot must move to match the new one, and average."""
 
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -9,7 +10,7 @@ from gatewright.gates.histograms import BINS, blur, hellinger_distance
 from gatewright.learn.examples.binned_examples import BinnedExamples, normalize_weights
 from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.methods.base import FieldMethod, average_fields
-from gatewright.learn.methods.protocol import Proposal
+from gatewright.learn.methods.protocol import NewPlot, Proposal
 from gatewright.learn.methods.static import unaligned_error
 from gatewright.learn.nn.aligner import predict_shifts
 
@@ -46,34 +47,59 @@ _MIN_SHIFT = 0.015
 class AlignMethod(FieldMethod):
     wide_frame_method: ClassVar[str | None] = "align"
 
-    def propose(self, histograms: PlotHistograms) -> Proposal:
-        examples, density = self.plot.examples, histograms.density
-        chosen = _nearest_examples(examples, histograms)
-        ungated_distances = hellinger_distance(
-            examples.ungated_densities[chosen], histograms.ungated.density
-        )
-        shifts, errors = _estimate_shifts(
-            [examples.histograms[e] for e in chosen], histograms, ungated_distances
-        )
-        images = np.concatenate([examples.fields[chosen], examples.densities[chosen, None]], 1)
-        warped = _warp_images(images, shifts)
-        warped_fields, warped_densities = warped[:, :-1], warped[:, -1]
+    def propose(self, new: NewPlot) -> Proposal:
+        return align_examples(self.plot.examples, new.histograms).proposal
 
-        mismatches = hellinger_distance(warped_densities, density)
-        mean_shifts = np.einsum("eyx,yx->e", np.hypot(shifts[:, 0], shifts[:, 1]), density)
-        distances = mismatches + ungated_distances + _MOVE_COST * mean_shifts + _MIN_DISTANCE
-        weights = normalize_weights(
-            examples.example_weights[chosen] * distances[:, None] ** -_WEIGHT_EXPONENT
-        )
-        fields, disagreement = average_fields(weights, warped_fields)
-        # Only an error across the boundary changes which events are inside.
-        noise = np.einsum("ek,eayx,kayx->kyx", weights, errors, np.abs(_normals(fields)))
 
-        keeps_static = examples.held_still
-        if keeps_static.any() and shifts.any():
-            keeps_static = keeps_static & ~_instrument_moved(examples, chosen, histograms, shifts)
-        fields[keeps_static] = examples.mean_field[keeps_static]
-        return Proposal(fields, noise, disagreement, float(mismatches.min()), keeps_static)
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """Where alignment puts the gates, and which examples it went by.
+
+    Attributes
+    ----------
+    examples
+        The indices of the examples that were aligned.
+    weights
+        Those examples by populations.
+    freedom
+        For each population, from 0 on the examples' own acquisition run to 1 on another.
+    """
+
+    proposal: Proposal
+    examples: Indices
+    weights: Floats
+    freedom: Floats
+
+
+def align_examples(examples: BinnedExamples, histograms: PlotHistograms) -> Alignment:
+    density = histograms.density
+    chosen = _nearest_examples(examples, histograms)
+    ungated_distances = hellinger_distance(
+        examples.ungated_densities[chosen], histograms.ungated.density
+    )
+    shifts, errors = _estimate_shifts(
+        [examples.histograms[e] for e in chosen], histograms, ungated_distances
+    )
+    images = np.concatenate([examples.fields[chosen], examples.densities[chosen, None]], 1)
+    warped = _warp_images(images, shifts)
+    warped_fields, warped_densities = warped[:, :-1], warped[:, -1]
+
+    mismatches = hellinger_distance(warped_densities, density)
+    mean_shifts = np.einsum("eyx,yx->e", np.hypot(shifts[:, 0], shifts[:, 1]), density)
+    distances = mismatches + ungated_distances + _MOVE_COST * mean_shifts + _MIN_DISTANCE
+    weights = normalize_weights(
+        examples.example_weights[chosen] * distances[:, None] ** -_WEIGHT_EXPONENT
+    )
+    fields, disagreement = average_fields(weights, warped_fields)
+    # Only an error across the boundary changes which events are inside.
+    noise = np.einsum("ek,eayx,kayx->kyx", weights, errors, np.abs(_normals(fields)))
+
+    keeps_static = examples.held_still
+    if keeps_static.any() and shifts.any():
+        keeps_static = keeps_static & ~_instrument_moved(examples, chosen, histograms, shifts)
+    fields[keeps_static] = examples.mean_field[keeps_static]
+    proposal = Proposal(fields, noise, disagreement, float(mismatches.min()), keeps_static)
+    return Alignment(proposal, chosen, weights, _freedom(ungated_distances) @ weights)
 
 
 def _nearest_examples(examples: BinnedExamples, new: PlotHistograms) -> Indices:
@@ -82,12 +108,17 @@ def _nearest_examples(examples: BinnedExamples, new: PlotHistograms) -> Indices:
     return np.union1d(ranking[:_MAX_ALIGNED], ranking[examples.has_gate[ranking].argmax(axis=0)])
 
 
+def _freedom(ungated_distances: Floats) -> Floats:
+    """How much of its shift each example's gates are given."""
+    ramp = (_SAME_RUN_DISTANCE, _OTHER_RUN_DISTANCE)
+    return np.interp(ungated_distances, ramp, (0, 1)).astype(np.float32)
+
+
 def _estimate_shifts(
     examples: list[PlotHistograms], new: PlotHistograms, ungated_distances: Floats
 ) -> tuple[Floats, Floats]:
     """Shifts and their errors. An example from the same run is not moved, so skips the network."""
-    ramp = (_SAME_RUN_DISTANCE, _OTHER_RUN_DISTANCE)
-    strength = np.interp(ungated_distances, ramp, (0, 1)).astype(np.float32)
+    strength = _freedom(ungated_distances)
     shifts, errors = np.zeros((2, len(examples), 2, BINS, BINS), np.float32)
     for e in np.flatnonzero(strength == 0):
         errors[e] = unaligned_error(hellinger_distance(examples[e].density, new.density))

@@ -1,53 +1,44 @@
-"""`auto`: alignment, blended with the small U-Net on plots that have enough examples."""
+"""`auto`: alignment, blended with the mixture for the gates that enclose a cluster."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
-from gatewright.learn.examples.plot_histograms import PlotHistograms
+from gatewright.data.arrays import Floats
+from gatewright.learn.clusters.example_mixture import encloses_cluster
 from gatewright.learn.examples.training_set import TrainingSet
-from gatewright.learn.methods.align import AlignMethod
-from gatewright.learn.methods.base import FieldMethod
-from gatewright.learn.methods.protocol import LearnedPlot, Proposal, TrainingTask
+from gatewright.learn.methods.align import Alignment
+from gatewright.learn.methods.mixture import MixtureMethod
+from gatewright.learn.methods.protocol import NewPlot, Proposal
 from gatewright.learn.methods.unet import UnetMethod
 
-# Examples with events. Fewer give the U-Net too little to learn from, so alignment is used alone.
-_MIN_UNET_EXAMPLES = 5
-# The U-Net's share of the blend, by number of examples, interpolated in between. It grows because
-# only the U-Net is trained on them.
+# The mixture's share of the blend. Alignment keeps the rest, as it carries the analyst's margins.
+_MIXTURE_SHARE = 0.6
+# The U-Net's share of the blend in a model of version 0.2, by number of examples.
 _UNET_SHARE = {8: 0.5, 24: 0.8}
 
 
-class AutoMethod(FieldMethod):
-    # The U-Net knows only the frame that it was trained in.
-    wide_frame_method: ClassVar[str | None] = "align"
-
-    def __init__(self, plot: LearnedPlot) -> None:
-        super().__init__(plot)
-        self._align = AlignMethod(plot)
-        self._unet = UnetMethod(plot)
+class AutoMethod(MixtureMethod):
+    wide_frame_method: ClassVar[str | None] = "auto"
 
     @classmethod
     def training_fallback(cls, training: TrainingSet) -> str | None:
-        too_few = training.examples_with_events < _MIN_UNET_EXAMPLES
-        return "align" if too_few or training.binned.held_still.all() else None
+        return "align" if training.binned.held_still.all() else None
 
-    @classmethod
-    def relearning_fallback(cls, previous: str | None) -> str | None:
-        # A plot gets a U-Net only if it had one, so that learning from corrections stays quick.
-        return None if previous == "auto" else "align"
+    def mixture_shares(self, alignment: Alignment) -> Floats:
+        is_cluster = encloses_cluster(self.plot.mixtures.values(), len(self.plot.static_shapes))
+        # On the example's own acquisition run, a cluster that has moved is biology.
+        return _MIXTURE_SHARE * is_cluster * alignment.freedom
 
-    @classmethod
-    def training_tasks(
-        cls, training: TrainingSet, populations: Sequence[str], epochs: int | None, seed: int
-    ) -> list[TrainingTask]:
-        return UnetMethod.training_tasks(training, populations, epochs, seed)
+    def propose(self, new: NewPlot) -> Proposal:
+        proposal = super().propose(new)
+        return self._blend_with_unet(proposal, new) if self.plot.arrays else proposal
 
-    def propose(self, histograms: PlotHistograms) -> Proposal:
-        aligned = self._align.propose(histograms)
-        difference = self._unet.predict_fields(histograms) - aligned.fields
+    def _blend_with_unet(self, aligned: Proposal, new: NewPlot) -> Proposal:
+        """Version 0.2 trained a U-Net and no mixtures, and its models gate as they did."""
+        difference = self._unet.predict_fields(new.histograms) - aligned.fields
         examples = len(self.plot.examples.names)
         share = float(np.interp(examples, list(_UNET_SHARE), list(_UNET_SHARE.values())))
         return replace(
@@ -55,3 +46,7 @@ class AutoMethod(FieldMethod):
             fields=aligned.fields + share * difference,
             disagreement=(aligned.disagreement + np.abs(difference)) / 2,
         )
+
+    @cached_property
+    def _unet(self) -> UnetMethod:
+        return UnetMethod(self.plot)

@@ -8,18 +8,24 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, Mask
 from gatewright.gates.shapes import Shape
-from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.examples.training_set import TrainingSet
 from gatewright.learn.geometry.fitting import fit_to_fields
 from gatewright.learn.geometry.outlines import Outline
 from gatewright.learn.geometry.siblings import resolve_overlaps, separate_outlines
-from gatewright.learn.methods.protocol import LearnedPlot, PlacedShapes, Proposal, TrainingTask
+from gatewright.learn.methods.protocol import (
+    LearnedPlot,
+    NewPlot,
+    PlacedShapes,
+    Proposal,
+    TrainingTask,
+)
 
 
 class FieldMethod(ABC):
     """A `PlacementMethod` that only has to `propose`. By default it trains nothing."""
 
     needs_all_events: ClassVar[bool] = False
+    uses_mixtures: ClassVar[bool] = False
     method_in_runs: ClassVar[str | None] = None
     wide_frame_method: ClassVar[str | None] = None
 
@@ -31,25 +37,21 @@ class FieldMethod(ABC):
         return None
 
     @classmethod
-    def relearning_fallback(cls, previous: str | None) -> str | None:
-        return None
-
-    @classmethod
     def training_tasks(
         cls, training: TrainingSet, populations: Sequence[str], epochs: int | None, seed: int
     ) -> list[TrainingTask]:
         return []
 
     @abstractmethod
-    def propose(self, histograms: PlotHistograms) -> Proposal:
+    def propose(self, new: NewPlot) -> Proposal:
         """Where the gates belong on a new sample's plot."""
 
-    def place(self, parent: Floats, histograms: PlotHistograms, locked: Mask) -> PlacedShapes:
-        proposal, static = self.propose(histograms), self.plot.examples.mean_field
+    def place(self, new: NewPlot, locked: Mask) -> PlacedShapes:
+        proposal, static = self.propose(new), self.plot.examples.mean_field
         not_found = (proposal.fields.max(axis=(1, 2)) <= 0) & (static.max(axis=(1, 2)) > 0)
         fixed = locked | proposal.keeps_static | not_found
         proposal.fields[fixed] = static[fixed]
-        shapes = self.fit_shapes(proposal.fields, histograms.density, fixed)
+        shapes = self.fit_shapes(proposal.fields, new.histograms.density, fixed)
         return PlacedShapes(shapes, proposal, not_found)
 
     def fit_shapes(self, fields: Floats, density: Floats, fixed: Mask) -> list[Shape]:

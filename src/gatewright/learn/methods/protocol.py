@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gatewright.data.arrays import Floats, Mask
 from gatewright.gates.frame import Frame
 from gatewright.gates.shapes import Shape
+from gatewright.learn.clusters.example_mixture import ExampleMixture, ReadMarkers
 from gatewright.learn.examples.binned_examples import BinnedExamples
 from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.examples.training_set import TrainingSet
@@ -45,6 +46,16 @@ class LearnedPlot:
     disjoint: tuple[tuple[int, int], ...]
     examples: BinnedExamples
     arrays: Arrays
+    mixtures: Mapping[str, ExampleMixture]
+
+
+@dataclass(frozen=True, eq=False)
+class NewPlot:
+    """A new sample's plot: the parent's events, their histograms, and their other markers."""
+
+    parent: Floats
+    histograms: PlotHistograms
+    read_markers: ReadMarkers
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,14 +104,18 @@ class PlacementMethod(Protocol):
     ----------
     needs_all_events
         Whether `place` must get every event of the parent, and not a subsample.
+    uses_mixtures
+        Whether training must describe each example's clusters.
     method_in_runs
         If set, a run's copy of the model drops this method's arrays and uses the named method.
     wide_frame_method
         If set, the frame is widened for a sample that lies outside it, and the named method places
-        that sample's gates. Otherwise events outside the frame count on its edge.
+        that sample's gates, without any network that was trained in the frame. Otherwise events
+        outside the frame count on its edge.
     """
 
     needs_all_events: ClassVar[bool]
+    uses_mixtures: ClassVar[bool]
     method_in_runs: ClassVar[str | None]
     wide_frame_method: ClassVar[str | None]
 
@@ -111,16 +126,12 @@ class PlacementMethod(Protocol):
         """The method to use instead, if this one does not suit a plot's examples."""
 
     @classmethod
-    def relearning_fallback(cls, previous: str | None) -> str | None:
-        """The method to relearn a plot with instead, given the one it had. A new plot had none."""
-
-    @classmethod
     def training_tasks(
         cls, training: TrainingSet, populations: Sequence[str], epochs: int | None, seed: int
     ) -> list[TrainingTask]:
         """The networks to train for a plot."""
 
-    def place(self, parent: Floats, histograms: PlotHistograms, locked: Mask) -> PlacedShapes:
+    def place(self, new: NewPlot, locked: Mask) -> PlacedShapes:
         """Place the gates on a parent's events. `locked` populations keep their static gates."""
 
 

@@ -5,16 +5,18 @@ from typing import Literal
 from gatewright.data.errors import InputError
 from gatewright.learn.methods.align import AlignMethod
 from gatewright.learn.methods.auto import AutoMethod
+from gatewright.learn.methods.mixture import MixtureMethod
 from gatewright.learn.methods.protocol import PlacementMethod
 from gatewright.learn.methods.static import StaticMethod
 from gatewright.learn.methods.unet import UnetMethod
 from gatewright.learn.methods.unito import UnitoMethod
 
-Method = Literal["auto", "align", "unet", "unito", "static"]
+Method = Literal["auto", "align", "mixture", "unet", "unito", "static"]
 
 METHODS: dict[Method, type[PlacementMethod]] = {
     "auto": AutoMethod,
     "align": AlignMethod,
+    "mixture": MixtureMethod,
     "unet": UnetMethod,
     "unito": UnitoMethod,
     "static": StaticMethod,

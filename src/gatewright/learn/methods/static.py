@@ -5,18 +5,17 @@ import numpy as np
 from gatewright.data.arrays import Floats, Mask
 from gatewright.gates.histograms import hellinger_distance
 from gatewright.gates.shapes import Shape
-from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.methods.base import FieldMethod, average_fields
-from gatewright.learn.methods.protocol import Proposal
+from gatewright.learn.methods.protocol import NewPlot, Proposal
 
 
 class StaticMethod(FieldMethod):
     """Its proposal serves only to score the gates."""
 
-    def propose(self, histograms: PlotHistograms) -> Proposal:
+    def propose(self, new: NewPlot) -> Proposal:
         examples = self.plot.examples
         fields, disagreement = average_fields(examples.example_weights, examples.fields)
-        mismatch = float(hellinger_distance(examples.densities, histograms.density).min())
+        mismatch = float(hellinger_distance(examples.densities, new.histograms.density).min())
         noise = np.full_like(fields, unaligned_error(mismatch))
         return Proposal(fields, noise, disagreement, mismatch, np.zeros(len(fields), dtype=bool))
 

@@ -12,7 +12,14 @@ from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.examples.training_set import TrainingSet
 from gatewright.learn.geometry.outlines import MAX_DISTANCE
 from gatewright.learn.methods.base import FieldMethod
-from gatewright.learn.methods.protocol import Arrays, Proposal, Tick, TrainingTask, with_prefix
+from gatewright.learn.methods.protocol import (
+    Arrays,
+    NewPlot,
+    Proposal,
+    Tick,
+    TrainingTask,
+    with_prefix,
+)
 from gatewright.learn.methods.static import StaticMethod
 from gatewright.learn.nn.architectures import DISTANCE_UNIT, small_unet
 from gatewright.learn.nn.numpy_layers import NumpyLayers
@@ -46,12 +53,12 @@ class UnetMethod(FieldMethod):
 
         return [TrainingTask(steps, run)]
 
-    def propose(self, histograms: PlotHistograms) -> Proposal:
+    def propose(self, new: NewPlot) -> Proposal:
         # The network gives no error of its own, so it is credited with half the static gate's.
-        static = StaticMethod(self.plot).propose(histograms)
+        static = StaticMethod(self.plot).propose(new)
         return replace(
             static,
-            fields=self.predict_fields(histograms),
+            fields=self.predict_fields(new.histograms),
             noise=static.noise / 2,
             disagreement=static.disagreement / 2,
         )

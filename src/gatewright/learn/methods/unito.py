@@ -11,10 +11,16 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, Mask
 from gatewright.gates.shapes import Shape
-from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.examples.training_set import TrainingSet
 from gatewright.learn.geometry.outlines import Outline
-from gatewright.learn.methods.protocol import Arrays, PlacedShapes, Tick, TrainingTask, with_prefix
+from gatewright.learn.methods.protocol import (
+    Arrays,
+    NewPlot,
+    PlacedShapes,
+    Tick,
+    TrainingTask,
+    with_prefix,
+)
 from gatewright.learn.methods.static import StaticMethod
 
 # Passes over the examples, at most. Training stops sooner once it has converged.
@@ -50,10 +56,10 @@ class UnitoMethod(StaticMethod):
         steps = max_epochs * 11 // 10  # A tenth more, for the short trials.
         return [TrainingTask(steps, partial(run, k)) for k in range(len(populations))]
 
-    def place(self, parent: Floats, histograms: PlotHistograms, locked: Mask) -> PlacedShapes:
-        placed = super().place(parent, histograms, locked)
+    def place(self, new: NewPlot, locked: Mask) -> PlacedShapes:
+        placed = super().place(new, locked)
         for k in np.flatnonzero(~locked).tolist():
-            shape = self._shape_predictors[k](parent)
+            shape = self._shape_predictors[k](new.parent)
             placed.shapes[k] = shape or placed.shapes[k]
             placed.not_found[k] = shape is None
             placed.proposal.fields[k] = Outline.of(placed.shapes[k], self.plot.frame).field()

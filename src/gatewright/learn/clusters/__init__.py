@@ -1,0 +1,1 @@
+"""Mixtures of an example's clusters, and following them into a new sample."""
