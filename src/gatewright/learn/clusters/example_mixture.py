@@ -12,7 +12,7 @@ from gatewright.data.axis import Axis
 from gatewright.learn.clusters.student import Components
 
 # F1. A gate encloses a cluster if the mixture reproduces it on the examples to within this.
-_MAX_CLUSTER_LOSS = 0.04
+_MAX_CLUSTER_LOSS = 0.08
 
 ReadMarkers = Callable[[Sequence[Axis], Indices], dict[Axis, Floats]]
 """Reads some of a parent's events on other axes. It leaves out any that the sample cannot give."""

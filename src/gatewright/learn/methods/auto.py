@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from gatewright.data.arrays import Floats
+from gatewright.data.arrays import Floats, Mask
 from gatewright.learn.clusters.example_mixture import encloses_cluster
 from gatewright.learn.examples.training_set import TrainingSet
 from gatewright.learn.methods.align import Alignment
@@ -14,8 +14,17 @@ from gatewright.learn.methods.mixture import MixtureMethod
 from gatewright.learn.methods.protocol import NewPlot, Proposal
 from gatewright.learn.methods.unet import UnetMethod
 
-# The mixture's share of the blend. Alignment keeps the rest, as it carries the analyst's margins.
-_MIXTURE_SHARE = 0.6
+# How many times more crowded the aligned boundary is than the mixture's. At the first, alignment
+# is as good and keeps the analyst's margins. At the second, the mixture decides alone.
+_CLEARER_VALLEY = (1.0, 1.7)
+# Events in the cluster. At the first its place is guesswork, and at the second it is well known.
+_CLUSTER_EVENTS = (30, 300)
+# Of alignment's `freedom`. One population's move changes the whole sample less than a drift does.
+_FULL_FREEDOM = 0.3
+# Frames. Events about this near to a boundary count as lying on it.
+_BOUNDARY_WIDTH = 0.012
+# A share of the population. Boundaries with fewer events on them are all equally clear.
+_CLEAR_BOUNDARY = 0.005
 # The U-Net's share of the blend in a model of version 0.2, by number of examples.
 _UNET_SHARE = {8: 0.5, 24: 0.8}
 
@@ -27,10 +36,21 @@ class AutoMethod(MixtureMethod):
     def training_fallback(cls, training: TrainingSet) -> str | None:
         return "align" if training.binned.held_still.all() else None
 
-    def mixture_shares(self, alignment: Alignment) -> Floats:
+    def populations_to_follow(self, alignment: Alignment) -> Mask:
         is_cluster = encloses_cluster(self.plot.mixtures.values(), len(self.plot.static_shapes))
-        # On the example's own acquisition run, a cluster that has moved is biology.
-        return _MIXTURE_SHARE * is_cluster * alignment.freedom
+        return is_cluster & (alignment.freedom > 0)
+
+    def mixture_shares(self, alignment: Alignment, followed: Floats, new: NewPlot) -> Floats:
+        """The mixture counts where it finds a clearer valley, around enough events."""
+        density = new.histograms.density
+        clearer = _crowding(alignment.proposal.fields, density) / _crowding(followed, density)
+        events = np.einsum("kyx,yx->k", followed > 0, new.histograms.counts)
+        return np.asarray(
+            np.interp(clearer, _CLEARER_VALLEY, (0, 1))
+            * np.interp(events, _CLUSTER_EVENTS, (0, 1))
+            # On the example's own acquisition run, a cluster that has moved is biology.
+            * np.minimum(alignment.freedom / _FULL_FREEDOM, 1)
+        )
 
     def propose(self, new: NewPlot) -> Proposal:
         proposal = super().propose(new)
@@ -50,3 +70,10 @@ class AutoMethod(MixtureMethod):
     @cached_property
     def _unet(self) -> UnetMethod:
         return UnetMethod(self.plot)
+
+
+def _crowding(fields: Floats, density: Floats) -> Floats:
+    """The events on each population's boundary, as a share of those inside it."""
+    near = np.einsum("kyx,yx->k", np.exp(-0.5 * (fields / _BOUNDARY_WIDTH) ** 2), density)
+    inside = np.einsum("kyx,yx->k", fields > 0, density)
+    return np.asarray((near + 1e-6) / (inside + 1e-5) + _CLEAR_BOUNDARY)

@@ -19,6 +19,12 @@ from gatewright.learn.methods.protocol import NewPlot, Proposal
 _MAX_FOLLOWED = 3
 # A share of the nearest example's weight. A lighter one would not move the boundary.
 _MIN_WEIGHT = 0.15
+# The share of the gap between the two methods' boundaries that counts as error. The truth is as
+# near to one as to the other.
+_ERROR_SHARE = 0.5
+# Mixtures are weighted by this power of alignment's weights. Each settles on the new sample by
+# itself, so a distant example is nearly as good as a near one.
+_WEIGHT_POWER = 0.5
 
 
 class MixtureMethod(FieldMethod):
@@ -28,26 +34,30 @@ class MixtureMethod(FieldMethod):
     def propose(self, new: NewPlot) -> Proposal:
         alignment = align_examples(self.plot.examples, new.histograms)
         aligned = alignment.proposal
-        shares = self.mixture_shares(alignment) * ~aligned.keeps_static
-        if not shares.any():
+        wanted = self.populations_to_follow(alignment) & ~aligned.keeps_static
+        if not wanted.any():
             return aligned
-        difference = self._followed_fields(new, alignment, shares > 0) - aligned.fields
-        difference[shares == 0] = 0
+        followed = self._followed_fields(new, alignment, wanted)
+        shares = self.mixture_shares(alignment, followed, new).astype(np.float32)
+        difference = followed - aligned.fields
         return replace(
             aligned,
-            fields=aligned.fields + shares[:, None, None].astype(np.float32) * difference,
-            disagreement=np.maximum(aligned.disagreement, np.abs(difference) / 2),
+            fields=aligned.fields + shares[:, None, None] * difference,
+            disagreement=np.maximum(aligned.disagreement, _ERROR_SHARE * np.abs(difference)),
         )
 
-    def mixture_shares(self, alignment: Alignment) -> Floats:
-        """For each population, how far its boundary goes from the aligned one to the mixture's."""
-        return np.ones(len(self.plot.static_shapes))
+    def populations_to_follow(self, alignment: Alignment) -> Mask:
+        return np.ones(len(self.plot.static_shapes), dtype=bool)
+
+    def mixture_shares(self, alignment: Alignment, followed: Floats, new: NewPlot) -> Floats:
+        """For each population, how far its boundary goes from the aligned to the `followed` one."""
+        return np.ones(len(followed))
 
     def _followed_fields(self, new: NewPlot, alignment: Alignment, wanted: Mask) -> Floats:
         """The mean of the nearest examples' fields. Where none has one, it is the aligned field."""
         aligned, names = alignment.proposal.fields, self.plot.examples.names
         nearest = [
-            (mixture, weights * known)
+            (mixture, weights**_WEIGHT_POWER * known)
             for example, weights in zip(alignment.examples, alignment.weights, strict=True)
             if (mixture := self.plot.mixtures.get(names[example]))
             and (known := wanted & ~np.isnan(mixture.losses)).any()
