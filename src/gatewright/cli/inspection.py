@@ -32,7 +32,7 @@ def _describe(path: Path, samples: list[Path]) -> dict[str, str]:
     if (path / "model.json").exists():
         model = gw.load_model(path)
         say(f"{path}: a model by the {model.method} method, from {', '.join(model.examples)}")
-        _show_tree(model.strategy)
+        _show_model_tree(model)
         show_some(model.notes)
     elif (path / "run.json").exists():
         gating = gw.load_run(path)
@@ -74,12 +74,23 @@ def _units(channel: "gw.Channel") -> str:
     return f"compensated, {done}" if channel.compensated else done
 
 
-def _show_tree(strategy: "gw.Strategy") -> None:
+def _show_model_tree(model: "gw.Model") -> None:
+    kinds = {path: kind for plot in model.plots for path, kind in plot.gate_kinds.items()}
+    _show_tree(model.strategy, kinds | dict.fromkeys(model.locked, "locked"))
+
+
+def _show_tree(strategy: "gw.Strategy", kinds: dict[str, str] | None = None) -> None:
     rows = [
         (indented(strategy, each.path), " x ".join(axis.label for axis in each.axes) or "Boolean")
         for each in strategy
     ]
-    show_table(["population", "gated on"], rows)
+    if kinds:
+        described = [
+            (*row, kinds.get(each.path, "")) for row, each in zip(rows, strategy, strict=True)
+        ]
+        show_table(["population", "gated on", "gate"], described)
+    else:
+        show_table(["population", "gated on"], rows)
 
 
 def _show_gates(path: Path, samples: list[Path]) -> None:

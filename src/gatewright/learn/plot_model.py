@@ -9,7 +9,13 @@ import numpy as np
 from gatewright.data.arrays import Floats
 from gatewright.gates.frame import Frame
 from gatewright.gates.shapes import Shape
-from gatewright.learn.clusters.example_mixture import ExampleMixture, ReadMarkers, no_markers
+from gatewright.learn.clusters.example_mixture import (
+    ExampleMixture,
+    ReadMarkers,
+    encloses_cluster,
+    no_markers,
+    typical_losses,
+)
 from gatewright.learn.confidence import score_gates
 from gatewright.learn.examples.binned_examples import BinnedExamples
 from gatewright.learn.examples.plot_histograms import PlotHistograms
@@ -19,6 +25,11 @@ from gatewright.learn.methods.registry import METHODS, Method, check_method
 UNSEEN = "no example has this population"
 BORROWED = "no example has this population, gate borrowed"
 NOT_FOUND = "population not found, static gate used"
+
+CLUSTER = "encloses a cluster"
+TAIL = "cuts a tail"
+HELD_STILL = "held still"
+UNJUDGED = "too few events to tell"
 
 
 @dataclass(frozen=True)
@@ -65,6 +76,20 @@ class PlotModel:
     def unseen(self) -> list[int]:
         """The populations that had no events and no shape in any example."""
         return np.flatnonzero(~self.examples.has_gate.any(axis=0)).tolist()
+
+    @property
+    def gate_kinds(self) -> dict[str, str]:
+        """For each population, what the examples show its gate to be, if the method goes by it."""
+        if self.method == "align" and self.examples.held_still.all():
+            return dict.fromkeys(self.populations, HELD_STILL)
+        if self.method != "auto" or self.arrays:
+            return {}
+        is_cluster = encloses_cluster(self.mixtures.values(), len(self.populations))
+        is_judged = ~np.isnan(typical_losses(self.mixtures.values(), len(self.populations)))
+        kinds = np.select(
+            [self.examples.held_still, is_cluster, is_judged], [HELD_STILL, CLUSTER, TAIL], UNJUDGED
+        )
+        return dict(zip(self.populations, kinds.tolist(), strict=True))
 
     def place(
         self,

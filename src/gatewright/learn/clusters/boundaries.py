@@ -7,7 +7,7 @@ from gatewright.gates.histograms import blur, histogram
 from gatewright.learn.geometry.outlines import MAX_DISTANCE
 
 # Bins. Enough to even out single events, and little enough to keep a narrow valley.
-_BLUR = 0.8
+_BLUR = 1.2
 # Where a bin has no events, those this many bins away decide, with this weight.
 _WIDE_BLUR = 2.5
 _WIDE_WEIGHT = 0.1

@@ -61,9 +61,14 @@ class ExampleMixture:
 
 def encloses_cluster(mixtures: Iterable[ExampleMixture], populations: int) -> Mask:
     """For each population, whether its gate encloses a cluster, and does not cut a tail."""
+    return typical_losses(mixtures, populations) <= _MAX_CLUSTER_LOSS
+
+
+def typical_losses(mixtures: Iterable[ExampleMixture], populations: int) -> Floats:
+    """Each population's median loss over the examples, or NaN if none has one."""
     losses = np.reshape([mixture.losses for mixture in mixtures], (-1, populations))
     known = (column[~np.isnan(column)] for column in losses.T)
-    return np.array([len(each) > 0 and np.median(each) <= _MAX_CLUSTER_LOSS for each in known])
+    return np.array([np.median(each) if len(each) else np.nan for each in known])
 
 
 def to_unit_range(values: Floats, ranges: Floats) -> Floats:

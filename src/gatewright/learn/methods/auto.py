@@ -16,7 +16,7 @@ from gatewright.learn.methods.unet import UnetMethod
 
 # How many times more crowded the aligned boundary is than the mixture's. At the first, alignment
 # is as good and keeps the analyst's margins. At the second, the mixture decides alone.
-_CLEARER_VALLEY = (1.0, 1.7)
+_CLEARER_VALLEY = (0.9, 1.5)
 # Events in the cluster. At the first its place is guesswork, and at the second it is well known.
 _CLUSTER_EVENTS = (30, 300)
 # Of alignment's `freedom`. One population's move changes the whole sample less than a drift does.

@@ -38,6 +38,12 @@ class MixtureMethod(FieldMethod):
         if not wanted.any():
             return aligned
         followed = self._followed_fields(new, alignment, wanted)
+        for pair in self.plot.disjoint:
+            for own, other in (pair, pair[::-1]):
+                # A cluster does not grow into a sibling that stays put, such as its own tail.
+                if not wanted[other]:
+                    limit = np.maximum(aligned.fields[own], -aligned.fields[other])
+                    followed[own] = np.minimum(followed[own], limit)
         shares = self.mixture_shares(alignment, followed, new).astype(np.float32)
         difference = followed - aligned.fields
         return replace(
@@ -65,7 +71,7 @@ class MixtureMethod(FieldMethod):
         nearest = sorted(nearest, key=lambda pair: -pair[1].max())[:_MAX_FOLLOWED]
         nearest = [pair for pair in nearest if pair[1].max() >= _MIN_WEIGHT * nearest[0][1].max()]
         if not nearest:
-            return aligned
+            return aligned.copy()
 
         unit = self.plot.frame.to_unit(new.parent)
         columns, rows = np.minimum(unit * BINS, BINS - 1).astype(int)
