@@ -40,13 +40,19 @@ def main() -> None:
     parser.add_argument("--tests", type=int, default=10)
     parser.add_argument("--events", type=int, default=300_000)
     parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--wander", type=float, default=0, help="how far populations move alone")
     options = parser.parse_args()
     for kind, published in PAPER.items():
         table = pd.DataFrame.from_dict(published, "index", columns=["paper UNITO", "paper static"])
         with tempfile.TemporaryDirectory() as folder:
             size = options.examples + options.tests
             truth = gw.simulate_cohort(
-                kind, samples=size, events=options.events, seed=options.seed, folder=folder
+                kind,
+                samples=size,
+                events=options.events,
+                seed=options.seed,
+                wander=options.wander,
+                folder=folder,
             )
             examples = list(truth.cohort)[: options.examples]
             for method in options.methods:

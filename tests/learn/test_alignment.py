@@ -169,14 +169,12 @@ def test_examples_that_disagree_are_a_reason():
     assert "disagree" in next(gating.rows()).flags
 
 
-def test_the_unet_joins_from_five_examples_on():
+def test_auto_trains_no_network():
     frames = [
         shifted(n, n / 5).assign(on=lambda frame, n=n: frame["x"] > 0.5 + n / 5) for n in range(5)
     ]
-    methods = [
-        gw.train(frames[:n], gates=label_tree("on"), epochs=2).plots[0].method for n in (4, 5)
-    ]
-    assert methods == ["align", "auto"]
+    (plot,) = gw.train(frames, gates=label_tree("on")).plots
+    assert (plot.method, plot.arrays) == ("auto", {})
 
 
 def test_a_population_without_events_borrows_its_counterparts_gate():

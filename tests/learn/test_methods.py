@@ -25,7 +25,7 @@ def test_the_command_line_offers_every_method():
 
 @pytest.mark.parametrize("method", METHODS.values())
 def test_a_method_names_only_registered_methods(method):
-    named = {method.method_in_runs, method.wide_frame_method, method.relearning_fallback(None)}
+    named = {method.method_in_runs, method.wide_frame_method}
     assert named <= {None, *METHODS}
 
 

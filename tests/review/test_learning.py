@@ -55,8 +55,8 @@ def test_learning_moves_only_what_is_unreviewed_and_predicting_again_keeps_it(
     assert gw.load_model(run).examples == ("flow01", "flow02")
 
 
-def test_a_model_with_a_unet_and_a_lock_keeps_both(open_app, flow, samples, tmp_path):
-    options = {"populations": ["Single cells"], "lock": ["Lymphocytes"], "epochs": 5}
+def test_a_model_with_mixtures_and_a_lock_keeps_both(open_app, flow, samples, tmp_path):
+    options = {"populations": ["Single cells"], "lock": ["Lymphocytes"]}
     model = gw.train(flow.cohort.select(list(flow.cohort)[:5]), gates=flow, **options)
     gw.save_run(model.predict(samples), tmp_path / "run")
     tab = open_app(tmp_path / "run")

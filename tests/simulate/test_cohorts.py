@@ -35,3 +35,14 @@ def test_the_seed_decides_the_events():
 
     assert np.array_equal(events(3), events(3))
     assert not np.array_equal(events(3), events(4))
+
+
+@pytest.mark.parametrize("kind", ["flow", "mass"])
+def test_populations_that_wander_keep_their_events_and_their_gates_follow(kind):
+    still, moved = (
+        gw.simulate_cohort(kind, samples=1, events=5000, wander=wander) for wander in (0, 0.3)
+    )
+    name = f"{kind}01"
+    assert (still.cohort[name].to_numpy() != moved.cohort[name].to_numpy()).any()
+    sizes = [gating.frequencies()["count"].to_numpy() for gating in (still, moved)]
+    assert sizes[1] == pytest.approx(sizes[0], rel=0.15, abs=30)

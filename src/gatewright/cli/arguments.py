@@ -23,8 +23,8 @@ Metadata = Annotated[
 Method = Annotated[
     Literal["auto", "align", "mixture", "unet", "unito", "static"],
     Option(
-        help="How gates are placed. auto uses pretrained alignment, and adds a small U-Net "
-        "when there are five or more examples."
+        help="How gates are placed. auto uses pretrained alignment, and lets a gate that "
+        "encloses a cluster follow it."
     ),
 ]
 Rename = Annotated[
