@@ -19,6 +19,11 @@ from gatewright.learn.methods.unet import UnetMethod
 _CLEARER_VALLEY = (0.9, 1.5)
 # Events in the cluster. At the first its place is guesswork, and at the second it is well known.
 _CLUSTER_EVENTS = (30, 300)
+# The share of events that the two boundaries dispute. At the first they differ only in margin,
+# where the analyst's is better. At the second, the aligned gate has missed part of the cluster.
+_DISPUTED = (0.015, 0.05)
+# The mixture's share where only the margin is in dispute.
+_MARGIN_SHARE = 0.2
 # Of alignment's `freedom`. One population's move changes the whole sample less than a drift does.
 _FULL_FREEDOM = 0.3
 # Frames. Events about this near to a boundary count as lying on it.
@@ -42,11 +47,12 @@ class AutoMethod(MixtureMethod):
 
     def mixture_shares(self, alignment: Alignment, followed: Floats, new: NewPlot) -> Floats:
         """The mixture counts where it finds a clearer valley, around enough events."""
-        density = new.histograms.density
-        clearer = _crowding(alignment.proposal.fields, density) / _crowding(followed, density)
+        aligned, density = alignment.proposal.fields, new.histograms.density
+        clearer = _crowding(aligned, density) / _crowding(followed, density)
         events = np.einsum("kyx,yx->k", followed > 0, new.histograms.counts)
         return np.asarray(
             np.interp(clearer, _CLEARER_VALLEY, (0, 1))
+            * np.interp(_disputed(aligned, followed, density), _DISPUTED, (_MARGIN_SHARE, 1))
             * np.interp(events, _CLUSTER_EVENTS, (0, 1))
             # On the example's own acquisition run, a cluster that has moved is biology.
             * np.minimum(alignment.freedom / _FULL_FREEDOM, 1)
@@ -77,3 +83,12 @@ def _crowding(fields: Floats, density: Floats) -> Floats:
     near = np.einsum("kyx,yx->k", np.exp(-0.5 * (fields / _BOUNDARY_WIDTH) ** 2), density)
     inside = np.einsum("kyx,yx->k", fields > 0, density)
     return np.asarray((near + 1e-6) / (inside + 1e-5) + _CLEAR_BOUNDARY)
+
+
+def _disputed(first: Floats, second: Floats, density: Floats) -> Floats:
+    """For each population, one minus the F1 between two boundaries."""
+    a, b, differ = (
+        np.einsum("kyx,yx->k", inside, density)
+        for inside in (first > 0, second > 0, (first > 0) != (second > 0))
+    )
+    return np.asarray(differ / (a + b + 1e-9))
