@@ -21,6 +21,7 @@ TABLE = ",FITC-A,PE-A,APC-A\nFITC-A,1,0.3,0\nPE-A,0.02,1,0.25\nAPC-A,0,0.125,1\n
 DYES = np.random.default_rng(0).normal(100, 30, (1000, 3))
 DYES[:400, 0] += 20_000
 DYES[400:550, 1] += 20_000
+np.random.default_rng(0).shuffle(DYES)
 # The events above 1,000 on PE, with the spill from FITC taken out and left in.
 TRUE, UNCOMPENSATED = 150, 550
 PE = gw.Axis("PE-A", compensation="file")

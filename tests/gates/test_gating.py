@@ -42,7 +42,7 @@ def test_children_booleans_and_inverted_gates_select_the_right_events():
 def test_an_empty_parent_is_flagged_and_has_no_percentage():
     nothing = gw.Gate(gw.Rectangle((9,), (10,)), XY[:1])
     table = gw.apply(template_of({"a": nothing, "a/b": Y}), SAMPLE).frequencies()
-    assert table["flags"].tolist() == ["no events", "empty parent"]
+    assert [each.split("; ")[0] for each in table["flags"]] == ["no events", "empty parent"]
     assert table["percent_of_parent"][0] == 0
     assert pd.isna(table["percent_of_parent"][1])
 

@@ -26,15 +26,15 @@ from gatewright.runs.kept_gates import KeptGates
 
 FEW_EVENTS = "too few events to place it, so it has the other samples' usual gate"
 # Events that a gate is placed on. More would move it by less than a pixel.
-_MOST_EVENTS = 30_000
+_MAX_EVENTS = 30_000
 # Events. Fewer show no peak.
-_FEWEST_EVENTS = 100
+_MIN_EVENTS = 100
 # Samples of one panel that say what is usual. The median of more would hardly differ.
-_MOST_SAMPLES = 24
+_MAX_SAMPLES = 24
 # Samples. Of two that differ, there is no telling which is odd.
-_FEWEST_SAMPLES = 3
+_MIN_SAMPLES = 3
 # Share of the samples. A valley that fewer show is the oddity.
-_FEWEST_SHOWING = 1 / 3
+_MIN_SHOWING = 1 / 3
 
 Usual = dict[str, Floats]
 """The median measures of a panel's samples, by step."""
@@ -67,7 +67,7 @@ class Chain:
             panels.setdefault(panel, []).append(name)
         usual, names = {}, {CELLS, SINGLETS}
         for panel, members in panels.items():
-            chosen = cohort.select(subsample(np.array(sorted(members)), _MOST_SAMPLES).tolist())
+            chosen = cohort.select(subsample(np.array(sorted(members)), _MAX_SAMPLES).tolist())
             found, _ = chosen.process(lambda s: _Reference(s, viability), "Measuring", progress)
             usual[panel] = _usual_measures(list(found.values()))
             names |= {step for each in found.values() for step in each.steps}
@@ -95,7 +95,7 @@ class Chain:
                 if isinstance(step, Skipped)
                 else _place(
                     step,
-                    membership.some_points(parent, step.axes, _MOST_EVENTS),
+                    membership.some_points(parent, step.axes, _MAX_EVENTS),
                     usual.get(step.name),
                 )
             )
@@ -121,12 +121,12 @@ def _steps(sample: Sample, viability: str | None) -> list[Step | Skipped]:
 
 def _place(step: Step, points: Floats, usual: Floats | None) -> PlacedGate | Skipped:
     points = points[:, np.isfinite(points).all(axis=0)]
-    if points.shape[1] >= _FEWEST_EVENTS:
+    if points.shape[1] >= _MIN_EVENTS:
         placed = step.place(points, usual)
     elif usual is not None:
         placed = step.shape(usual), (FEW_EVENTS,)
     else:
-        return Skipped(step.name, f"it needs {_FEWEST_EVENTS} events")
+        return Skipped(step.name, f"it needs {_MIN_EVENTS} events")
     if isinstance(placed, Skipped):
         return placed
     return PlacedGate(Gate(placed[0], step.axes), "found", flags=placed[1])
@@ -139,7 +139,7 @@ class _Reference:
         self.steps = {s.name: s for s in _steps(sample, viability) if isinstance(s, Step)}
         membership = Membership(sample)
         membership.add(ROOT, {STABLE: stable_gate(sample).gate})
-        events = subsample(membership.events[STABLE], _MOST_EVENTS)
+        events = subsample(membership.events[STABLE], _MAX_EVENTS)
         positions = Positions(sample)
         self._points = {name: positions.read(s.axes, events) for name, s in self.steps.items()}
         self._left: Indices = np.arange(len(events))
@@ -159,11 +159,9 @@ def _usual_measures(references: Sequence[_Reference]) -> Usual:
         having = [each for each in references if name in each.steps]
         clouds = ((each.steps[name], each.points(name)) for each in having)
         finite = ((step, points[:, np.isfinite(points).all(axis=0)]) for step, points in clouds)
-        found = [
-            step.measure(points) for step, points in finite if points.shape[1] >= _FEWEST_EVENTS
-        ]
+        found = [step.measure(points) for step, points in finite if points.shape[1] >= _MIN_EVENTS]
         measures = [each for each in found if each is not None]
-        if len(having) >= _FEWEST_SAMPLES and len(measures) >= max(_FEWEST_SHOWING * len(found), 2):
+        if len(having) >= _MIN_SAMPLES and len(measures) >= max(_MIN_SHOWING * len(found), 2):
             usual[name] = np.median(measures, axis=0)
         for each in having:
             each.narrow(name, usual.get(name))

@@ -10,7 +10,7 @@ from gatewright.data.channels import is_time
 from gatewright.data.sample import Sample
 
 # Steps back per event. With more, the events were shuffled, and the clock did not start again.
-_MOST_RESTARTS = 0.002
+_MAX_RESTARTS = 0.002
 # Share of the clock's range. A shorter step back is jitter between the instrument's buffers.
 _RESTART_DROP = 0.2
 
@@ -58,7 +58,7 @@ def read_clock(sample: Sample) -> Clock:
     if not len(back):
         return Clock("running", named[0], order, times)
     drop = (times[back] - times[back + 1]).max()
-    is_ordered = len(back) <= max(_MOST_RESTARTS * len(times), 1) and (times[1:] > times[:-1]).any()
+    is_ordered = len(back) <= max(_MAX_RESTARTS * len(times), 1) and (times[1:] > times[:-1]).any()
     if is_ordered and drop > _RESTART_DROP * span:
         return Clock("restarts", named[0], order, times)
     order = np.argsort(times, kind="stable").astype(np.uint32)

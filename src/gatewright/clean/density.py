@@ -9,7 +9,7 @@ from gatewright.data.arrays import Floats
 
 # Bins to a bandwidth. More would not move a peak or a valley.
 _BINS_A_BANDWIDTH = 4
-_MOST_BINS = 4000
+_MAX_BINS = 4000
 # Share of the lower peak's height. A shallower dip is a shoulder of one population.
 _HIGHEST_VALLEY = 0.8
 # Standard errors by which a peak must stand above its valley.
@@ -42,7 +42,7 @@ class Density:
 
     def __init__(self, values: Floats, bandwidth: float) -> None:
         low, high = np.quantile(values, [0.0005, 0.9995]) + np.array([-4, 4]) * bandwidth
-        bins = min(int((high - low) / bandwidth * _BINS_A_BANDWIDTH), _MOST_BINS)
+        bins = min(int((high - low) / bandwidth * _BINS_A_BANDWIDTH), _MAX_BINS)
         counts, edges = np.histogram(values, bins, (low, high))
         weights = np.exp(-0.5 * np.linspace(-3, 3, 6 * _BINS_A_BANDWIDTH + 1) ** 2)
         weights /= weights.sum()

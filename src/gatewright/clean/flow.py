@@ -23,7 +23,7 @@ _WIDEST_CELLS = 0.22
 # Share of the cells' forward scatter. Debris peaks below it, and shrunken dead cells above.
 _LARGEST_DEBRIS = 0.55
 # Share of all events. A smaller peak is aggregates or beads, and sets no gate.
-_FEWEST_CELLS = 0.02
+_MIN_CELLS = 0.02
 # Share of the peak's forward scatter. Without a valley, only what is smaller is surely debris.
 _SURELY_DEBRIS = 0.4
 # Share of the range. Events above it are saturated, whatever an instrument's last value is.
@@ -116,7 +116,7 @@ class Cells(Cut):
         for peak, following, floor in zip(peaks, peaks[1:], density.valleys, strict=False):
             valley = sum(floor) / 2
             is_small = peak.mode - following.mode < np.log(_LARGEST_DEBRIS)
-            if not _is_fragments(peak, smallest) or np.mean(sizes > valley) < _FEWEST_CELLS:
+            if not _is_fragments(peak, smallest) or np.mean(sizes > valley) < _MIN_CELLS:
                 break
             if is_small:
                 cut = self.axes[0].transform.forward(np.exp([valley]))

@@ -17,14 +17,14 @@ GAUSSIAN = ("Center", "Offset", "Width", "Residual")
 
 # Ion counts. Calibration beads give about a thousand on each of their metals.
 _DIMMEST_BEAD = 100
-_FEWEST_BEADS = 5
+_MIN_BEADS = 5
 # Share of the beads' counts on both metals. Above it is a bead, or a cell with one.
 _BEAD_EDGE = 0.2
 # Share of the usual DNA counts. A bead has less, which tells it from a cell stained on its metals.
 _BEAD_DNA = 0.1
 # Ion counts. An event with less DNA is no cell, however many there are.
-_LEAST_DNA = 10
-_FEWEST_EVENTS = 30
+_MIN_DNA = 10
+_MIN_EVENTS = 30
 # Natural-log units: about half the spread of DNA in one kind of cell.
 _BANDWIDTH = 0.06
 # Share of the highest peak's height. A lower one is not taken for the single cells.
@@ -67,8 +67,8 @@ def _beads(sample: Sample, dna: int) -> Step | Skipped:
     counts = np.array([sample.values(cerium), sample.values(other)])
     bright, nuclei = (counts > _DIMMEST_BEAD).all(axis=0), sample.values(dna)
     usual = np.median(nuclei[~bright]) if not bright.all() else np.inf
-    beads = counts[:, bright & (nuclei <= max(_BEAD_DNA * usual, _LEAST_DNA))]
-    level = np.median(beads, axis=1) if beads.shape[1] >= _FEWEST_BEADS else None
+    beads = counts[:, bright & (nuclei <= max(_BEAD_DNA * usual, _MIN_DNA))]
+    level = np.median(beads, axis=1) if beads.shape[1] >= _MIN_BEADS else None
     return Beads(NOT_BEADS, *axes_and_ends(sample, cerium, other), level)
 
 
@@ -98,8 +98,8 @@ class Beads(Step):
 
 def _dna_peak(counts: Floats, usual: Floats | None) -> tuple[float, float] | None:
     """The single cells' mean and spread of log DNA. Debris or doublets may outnumber them."""
-    logs = np.log(counts[counts > _LEAST_DNA])
-    if len(logs) < _FEWEST_EVENTS:
+    logs = np.log(counts[counts > _MIN_DNA])
+    if len(logs) < _MIN_EVENTS:
         return None
     density = Density(logs, max(_BANDWIDTH, core(logs)[1] / 4))
     peak = density.highest
@@ -119,7 +119,7 @@ class Intact(Band):
         return np.array([[peak[0]], [max(_DEBRIS_SPREADS * peak[1], _DEBRIS_GAP)]])
 
     def shape(self, measures: Floats) -> Shape:
-        least = max(np.exp(measures[0, 0] - measures[1, 0]), _LEAST_DNA)
+        least = max(np.exp(measures[0, 0] - measures[1, 0]), _MIN_DNA)
         low = (float(self.axes[0].transform.forward(least)), *self.beyond[0, 1:].tolist())
         return Rectangle(low, (np.inf,) * len(low))
 
@@ -129,7 +129,7 @@ class Pulse(Band):
 
     def measure(self, points: Floats, usual: Floats | None = None) -> Floats | None:
         values = self.values(points)[0]
-        if np.count_nonzero(values > 0) < _FEWEST_EVENTS:
+        if np.count_nonzero(values > 0) < _MIN_EVENTS:
             return None
         # These are skewed less than a logarithm would undo.
         centre, spread = core(np.sqrt(values[values > 0]))

@@ -17,7 +17,7 @@ from gatewright.data.transforms import Arcsinh, Linear
 from gatewright.data.units import looks_transformed, value_range
 
 # Fewer channels with a metal's name may be a coincidence.
-_FEWEST_METALS = 3
+_MIN_METALS = 3
 # Instrument units: the top of most digital cytometers.
 _USUAL_TOP = 262_144
 _SCATTER = {
@@ -34,7 +34,7 @@ Pulse = Literal["area", "height", "width", "any"]
 
 
 def is_mass(sample: Sample) -> bool:
-    return sum(bool(re.search(METAL, c.name)) for c in sample.channels) >= _FEWEST_METALS
+    return sum(bool(re.search(METAL, c.name)) for c in sample.channels) >= _MIN_METALS
 
 
 def channel_named(sample: Sample, pattern: str) -> int | None:

@@ -16,7 +16,7 @@ from gatewright.data.sample import Sample
 # Mean rank, of 1. It is a quarter of a standard deviation; sound files wander by less.
 TOLERANCE = 0.07
 # Events. With fewer there is no telling what is usual.
-FEWEST_EVENTS = 500
+MIN_EVENTS = 500
 # Events. A burst of this length can just be told from chance.
 _BIN = 50
 # Bins. The widest window finds a fault that is barely over the tolerance.
@@ -125,7 +125,7 @@ class Stability:
 def find_stability(sample: Sample) -> Stability:
     """Find a sample's steady stretches. A change of rate alone is traced, and is no fault."""
     clock, count = read_clock(sample), len(sample)
-    if count < FEWEST_EVENTS or not (ranks := Ranks(sample, clock.order)).channels:
+    if count < MIN_EVENTS or not (ranks := Ranks(sample, clock.order)).channels:
         return Stability(clock, ((0, count),))
     # The few events after the last whole bin are looked at only when a fault reaches them.
     bins = ranks.means(clock.order[: count - count % _BIN], _BIN)

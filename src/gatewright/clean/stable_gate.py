@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gatewright.clean.panel import axes_and_ends, event_length, scatter
-from gatewright.clean.stability import FEWEST_EVENTS, Stability, find_stability, runs_of
+from gatewright.clean.stability import MIN_EVENTS, Stability, find_stability, runs_of
 from gatewright.clean.steps import clear_of
 from gatewright.data.arrays import Floats
 from gatewright.data.channels import is_time
@@ -23,7 +23,7 @@ CLOCK_RESTARTS = "the clock starts again, so steady events at the times of a fau
 MOSTLY_UNSTEADY = "the signal was unsteady for most of the acquisition"
 _NO_CLOCK = {"absent": "the file has no time channel", "stopped": "the file's clock does not move"}
 # Share of a tick's events. A gate cannot split a tick, and damage costs more than lost events.
-_MOST_DAMAGE = 0.1
+_MAX_DAMAGE = 0.1
 
 
 def is_stable(population: Population) -> bool:
@@ -53,7 +53,7 @@ def stable_gate(sample: Sample) -> PlacedGate:
     spans = scale.forward(spans).clip(*clear_of(scale.forward([first, last])))
     flags = []
     if stability.traces is None:
-        flags.append(f"{SKIPPED}it needs {FEWEST_EVENTS} events and a detector")
+        flags.append(f"{SKIPPED}it needs {MIN_EVENTS} events and a detector")
     if clock.kind == "restarts" and stability.faults:
         flags.append(CLOCK_RESTARTS)
     if stability.unsteady_share > 0.5:
@@ -90,7 +90,7 @@ def _steady_times(stability: Stability) -> Floats:
     for start, stop in faults:
         steady[start:stop] = False
     for tick in (_tick(times, times[end]) for start, stop in faults for end in (start, stop - 1)):
-        steady[tick] = steady[tick].mean() >= 1 - _MOST_DAMAGE
+        steady[tick] = steady[tick].mean() >= 1 - _MAX_DAMAGE
     places = np.array(runs_of(steady), dtype=int).reshape(-1, 2)
     between = (times[places - 1] + times[places % len(times)]) / 2
     return np.where(places == 0, -np.inf, np.where(places == len(times), np.inf, between))

@@ -38,7 +38,7 @@ _NOT_AREA = re.compile(r"[-_ ](h|w|height|width)$", re.IGNORECASE)
 # Share of the events' range on the axis: about half the spread of live cells.
 _BANDWIDTH = 0.02
 # Times the live peak's upper flank. Dead cells are brighter; large live cells and G2 are not.
-_LEAST_CONTRAST = 3.0
+_MIN_CONTRAST = 3.0
 # Likewise, where there is no valley to go by. Monocytes take up several times as much dye.
 _CONTRAST = 8.0
 # Standard deviations above the live peak, where there is no valley.
@@ -54,7 +54,7 @@ _LARGE_CONTRAST = 15.0
 # Standard deviations above the peak of large live cells.
 _LARGE_SPREADS = 3.0
 # Share of events. Fewer below a valley are an artefact of compensation, not the live cells.
-_FEWEST_LIVE = 0.03
+_MIN_LIVE = 0.03
 # Ion counts. Live cells take up this much cisplatin or rhodium.
 _LIVE_COUNTS = 20.0
 
@@ -166,9 +166,9 @@ class Live(Cut):
         for live, dead, (start, end) in zip(peaks, peaks[1:], density.valleys, strict=False):
             edge = start + _ALONG_FLOOR * (end - start)
             if (
-                scale.inverse(dead.mode) > _LEAST_CONTRAST * self._brightness(live)
+                scale.inverse(dead.mode) > _MIN_CONTRAST * self._brightness(live)
                 and scale.inverse(edge) > _LIVE_COUNTS * self.is_mass
-                and np.mean(places < edge) >= _FEWEST_LIVE
+                and np.mean(places < edge) >= _MIN_LIVE
             ):
                 gaps[edge] = dead.mode - live.mode
         return max(gaps, key=gaps.__getitem__, default=None)
@@ -190,7 +190,7 @@ class Live(Cut):
         sizes = [
             (peak, float(np.median(points[1, groups == number])))
             for number, peak in enumerate(density.peaks)
-            if np.mean(groups == number) >= _FEWEST_LIVE
+            if np.mean(groups == number) >= _MIN_LIVE
         ]
         for peak, size in sizes[:0:-1]:
             dim, dim_size = sizes[0]

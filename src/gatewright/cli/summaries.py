@@ -63,7 +63,7 @@ def show_skipped(by_sample: Mapping[str, Mapping[str, str]]) -> None:
 def show_findings(gating: "gw.Gating", table: Path) -> None:
     """The samples that fail a check, each with its reasons."""
     if not gating.findings:
-        say("No sample fails a check.")
+        say("Every sample passes its checks.")
         return
     say(f"\nFlagged {counted(len(gating.findings), 'sample')}. All checks are in {table}.")
     show_some(

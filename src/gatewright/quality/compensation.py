@@ -9,7 +9,7 @@ from gatewright.quality.findings import Finding
 from gatewright.quality.measurements import Leak, Measurements
 from gatewright.quality.outliers import Peers
 
-# Spillover into one detector, summed over the dyes. A new day's controls change it by less.
+# What is subtracted from one detector, summed over the others. New controls change it by less.
 _MATRIX_CHANGE = 0.1
 # Standard deviations below zero. No stain is darker than none.
 _OVERCOMPENSATED = 2.0
@@ -55,8 +55,8 @@ def unusual_matrix(peers: Peers) -> Iterator[tuple[str, Finding]]:
         usual = column.usual(sums)
         for name, row in column.samples(column.stand_apart(sums, _MATRIX_CHANGE, MOST)):
             reason = (
-                f"The spillover into {column.label} adds up to {sums[row]:.0%}, where "
-                f"{usual:.0%} is usual."
+                f"The matrix subtracts {sums[row]:.0%} of other detectors from {column.label}, "
+                f"where {usual:.0%} is usual."
             )
             yield name, Finding("unusual matrix", reason, (column.label,))
 

@@ -17,7 +17,8 @@ class MarkerLevels:
     floor
         The smallest brightness that means anything. None for values that are transformed already.
     spillover
-        The sum of what the matrix subtracts from it. None where no matrix could apply.
+        The shares of other detectors that the matrix subtracts from it, summed.
+        None where no matrix could apply.
     detector
         Its channel, unless that is the name that it goes by.
     """

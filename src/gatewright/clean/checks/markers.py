@@ -1,16 +1,15 @@
 """Each marker's levels on a sample's cells, and signs of spillover between markers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from gatewright.data.arrays import Floats, Indices
+from gatewright.data.arrays import Indices
 from gatewright.data.axis import Axis
 from gatewright.data.channels import find_channel, is_mass, name_key, split_pulse
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
 from gatewright.data.matrices import (
-    applied_matrix,
     is_unmixed,
     takes_compensation,
     usual_compensation,
@@ -83,7 +82,9 @@ class Markers:
         self, sample: Sample, cells: Indices, gated: Sequence[Axis], others: Sequence[Axis] = ()
     ) -> None:
         self._sample, self._gated = sample, gated
-        axes, values = _read(sample, cells, [*gated, *others])
+        self._positions = Positions(sample, finite=False)
+        axes = list(filter(self._is_readable, [*gated, *others]))
+        values = self._positions.read(axes, cells, np.float32)
         ordered = np.sort(values, axis=1)
         distinct = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) + 1
         is_gated = np.array([axis in gated for axis in axes], dtype=bool)
@@ -144,25 +145,20 @@ class Markers:
     def _spillover(self, axis: Axis) -> float | None:
         if is_unmixed(axis):
             return None
-        channel = self._sample.channels[find_channel(self._sample, axis)]
+        index = find_channel(self._sample, axis)
+        channel = self._sample.channels[index]
         if channel.compensated is not False or not takes_compensation(channel):
             return None
-        if not (matrix := applied_matrix(self._sample, axis)):
-            return 0.0
-        column = matrix.detectors.index(channel.name)
-        return round(sum(abs(row[column]) for row in matrix.rows) - 1, 4)
+        weights = np.abs(self._positions.weights_of(axis))
+        return round(float(weights.sum() / weights[index]) - 1, 4) if weights[index] else None
 
-
-def _read(sample: Sample, cells: Indices, axes: Iterable[Axis]) -> tuple[list[Axis], Floats]:
-    """A channel that no gate needs may be ambiguous or lack its matrix, and is then left out."""
-    positions, readable = Positions(sample, finite=False), []
-    for axis in axes:
+    def _is_readable(self, axis: Axis) -> bool:
+        """A channel that no gate needs may be ambiguous, or lack its matrix."""
         try:
-            positions.weights_of(axis)
+            self._positions.weights_of(axis)
         except InputError:
-            continue
-        readable.append(axis)
-    return readable, positions.read(readable, cells, np.float32)
+            return False
+        return True
 
 
 def rounded(value: float) -> float:

@@ -12,7 +12,7 @@ from gatewright.clean.controls.populations import choose_populations
 from gatewright.clean.controls.result import Compensation, Control
 from gatewright.clean.controls.screening import find_stains, single_dyes
 from gatewright.clean.controls.tubes import (
-    FEWEST_EVENTS,
+    MIN_EVENTS,
     changed_voltages,
     check_size,
     detector_noise,
@@ -34,7 +34,7 @@ _UNSTAINED = "unstained"
 # Detectors from which an instrument is spectral, if it also has a quarter more than dyes.
 _SPECTRAL_DETECTORS = 32
 # Detectors of the smallest spectral instruments, which number them by laser: `B1-A` to `B14-A`.
-_FEWEST_NUMBERED = 14
+_MIN_NUMBERED = 14
 _NUMBERED = re.compile(r"(UV|V|B|YG|R)1\d")
 # Condition number from which compensation multiplies noise beyond use.
 _ILL_CONDITIONED = 200
@@ -91,7 +91,7 @@ def compensate(
     tubes = {name: read_tube(sample, channels) for name, sample in samples.items()}
     findings = Findings(tubes, failures)
     findings.notes += notes
-    for name in [name for name, tube in tubes.items() if len(tube.values) < FEWEST_EVENTS / 2]:
+    for name in [name for name, tube in tubes.items() if len(tube.values) < MIN_EVENTS / 2]:
         findings.fail_saturated(name, tubes.pop(name), names)
     _require_stained(tubes, findings)
     for name, changes in changed_voltages(tubes).items():
@@ -191,7 +191,7 @@ def _require_stained(usable: Mapping[str, object], findings: Findings) -> None:
 
 def _is_spectral(detectors: Sequence[str], dyes: int) -> bool:
     numbered = any(_NUMBERED.fullmatch(split_pulse(name)[0]) for name in detectors)
-    least = _FEWEST_NUMBERED if numbered else max(_SPECTRAL_DETECTORS, 1.25 * dyes)
+    least = _MIN_NUMBERED if numbered else max(_SPECTRAL_DETECTORS, 1.25 * dyes)
     return len(detectors) >= least
 
 

@@ -15,7 +15,7 @@ from gatewright.data.arrays import Floats
 # A slope that counts as none: a hundredth of a percentage point.
 SETTLED_SLOPE = 1e-4
 # Rounds of refinement. Each removes most of a slope, so sound controls need few.
-_MOST_ROUNDS = 60
+_MAX_ROUNDS = 60
 # Share of a slope removed in a round. A median moves in jumps, and whole steps can circle.
 _STEP = 0.7
 
@@ -30,7 +30,7 @@ def fit_spillover(
     # The light that no dye explains needs axes too, or its slopes would go unseen.
     rest = null_space(rows).T if spectral else np.delete(np.eye(rows.shape[1]), own, axis=0)
     best_rows, best_slopes = rows, np.full(len(controls), np.inf)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         basis = np.vstack([rows, rest])
         unmixing = np.linalg.pinv(basis)
         slopes = np.array([_slopes(each, unmixing, dye) for dye, each in enumerate(controls)])

@@ -12,7 +12,7 @@ from gatewright.clean.controls.tubes import Tube
 from gatewright.data.arrays import Floats, Indices, subsample
 
 # Positive events that are fitted. With more, the error is no longer that of counting.
-_MOST_POSITIVES = 5_000
+_MAX_POSITIVES = 5_000
 # Share of the bright events that is kept: the densest on scatter, so no doublets or debris.
 _CORE_SHARE = 0.7
 # Events. A smaller population is kept whole, since it needs every one.
@@ -28,7 +28,7 @@ _NEGATIVE_SHARE = 0.5
 # Share of the positives' light from which the typical negative is just a dimmer positive.
 _CLEAR_SHARE = 0.25
 # Events. The median of fewer is too unsteady for a background.
-_FEWEST_NEGATIVES = 30
+_MIN_NEGATIVES = 30
 # Other stained tubes searched for a background. One of three is dark in any detector.
 _BACKGROUNDS = 3
 # Standard deviations in a median absolute deviation, for a normal distribution.
@@ -72,7 +72,7 @@ def choose_populations(
     tube: Tube, stain: Stain, unstained: Mapping[str, Tube], others: Sequence[Tube], noise: Floats
 ) -> Populations:
     """Negatives come from the tube itself where it has them, and else from an unstained one."""
-    bright = subsample(np.flatnonzero(stain.bright), _MOST_POSITIVES)
+    bright = subsample(np.flatnonzero(stain.bright), _MAX_POSITIVES)
     # Light of any other source adds to the sum over all detectors, for the same amount of dye.
     peak = np.argmax(np.median(tube.values[bright], axis=0) / noise)
     weights = np.where(np.arange(len(noise)) == peak, 0, 1 / noise)
@@ -81,9 +81,9 @@ def choose_populations(
     positive = _core(tube, bright[impurity <= lowest + allowance])
     level, places = np.median(stain.amounts[positive]), tube.scatter[positive]
     dim = np.flatnonzero((stain.amounts < _NEGATIVE_SHARE * level) & ~stain.bright)
-    enough = len(dim) >= _FEWEST_NEGATIVES
+    enough = len(dim) >= _MIN_NEGATIVES
     if not enough:
-        dim = np.argsort(stain.amounts)[: max(len(stain.amounts) // 10, _FEWEST_NEGATIVES)]
+        dim = np.argsort(stain.amounts)[: max(len(stain.amounts) // 10, _MIN_NEGATIVES)]
     chosen, alike = _nearest(tube.scatter[dim], places)
     positives, negatives = tube.values[positive], tube.values[dim[chosen]]
     source, matched = tube.sample.name, enough and alike
@@ -130,7 +130,7 @@ def _core(tube: Tube, events: Indices) -> Indices:
 def _nearest(candidates: Floats, places: Floats) -> tuple[Indices, bool]:
     """The candidates nearest on scatter to each place, and whether those are near."""
     if not places.size:
-        return subsample(np.arange(len(candidates)), _MOST_POSITIVES), True
+        return subsample(np.arange(len(candidates)), _MAX_POSITIVES), True
     distances, found = KDTree(candidates).query(places, k=_MATCHES)
-    alike = np.median(distances) < _SAME_SCATTER and len(np.unique(found)) >= _FEWEST_NEGATIVES
-    return subsample(found.T.ravel(), 2 * _MOST_POSITIVES), bool(alike)
+    alike = np.median(distances) < _SAME_SCATTER and len(np.unique(found)) >= _MIN_NEGATIVES
+    return subsample(found.T.ravel(), 2 * _MAX_POSITIVES), bool(alike)

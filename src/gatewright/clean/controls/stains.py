@@ -22,17 +22,17 @@ _NEIGHBOURS = 10
 # Noise deviations at which the scale of distances turns from linear to logarithmic.
 _COFACTOR = 5
 # Arcsinh units, or a factor of 1.5: unstained tubes differ by less.
-_LEAST_GAP = 0.4
+_MIN_GAP = 0.4
 # Tubes to compare with. A vote of five outweighs a duplicate and a stray full stain.
-_MOST_COMPARED = 5
+_MAX_COMPARED = 5
 # Events that make a stain, and the rank that sets its top: fewer may be aggregates or carry-over.
-_FEWEST_STAINED = 15
+_MIN_STAINED = 15
 # Shares of the widest gap to other tubes from which an event is the dye's alone, and is stained.
 # An autofluorescent cell stays nearer to the other tubes' cells, however much dye it has.
 _PURE_SHARE = 0.7
 _STAINED_SHARE = 0.5
 # Ratio of tube sizes that is allowed for. Beyond it the neighbours would outnumber a rare stain.
-_MOST_SIZE_RATIO = 4
+_MAX_SIZE_RATIO = 4
 # Share of the top from which events are used. Dimmer ones add more background than signal.
 _BRIGHT_SHARE = 0.15
 # Median angles from the dye's line within which an event is the dye's: about 9 in 10 are.
@@ -96,16 +96,16 @@ def _search(
     pool = pool[np.argsort(-np.linalg.norm(pool, axis=1))]
     ranks = np.unique(np.geomspace(1, len(pool), _TESTED_EVENTS).astype(int))
     tested, stands_for = pool[ranks - 1], np.diff(ranks, prepend=0)
-    compared = others[:: max(len(others) // _MOST_COMPARED, 1)][:_MOST_COMPARED]
+    compared = others[:: max(len(others) // _MAX_COMPARED, 1)][:_MAX_COMPARED]
     gaps = _gaps(tested, pool, list(map(pool_of, compared)), list(map(pool_of, unstained)))
-    if np.count_nonzero(gaps > _LEAST_GAP) < _FEWEST_STAINED:
+    if np.count_nonzero(gaps > _MIN_GAP) < _MIN_STAINED:
         return None
 
     # The purest events are those least like other tubes', and need not be the brightest.
-    widest = np.sort(gaps)[-_FEWEST_STAINED]
-    pure = gaps >= max(_PURE_SHARE * widest, _LEAST_GAP)
+    widest = np.sort(gaps)[-_MIN_STAINED]
+    pure = gaps >= max(_PURE_SHARE * widest, _MIN_GAP)
     lengths = np.linalg.norm(tested, axis=1)
-    pure &= lengths >= _BRIGHT_SHARE * lengths[pure][_FEWEST_STAINED - 1]
+    pure &= lengths >= _BRIGHT_SHARE * lengths[pure][_MIN_STAINED - 1]
     line = _quantile(tested[pure] / lengths[pure, None], 0.5, stands_for[pure])
     line /= np.linalg.norm(line)
     along, across = _split(tested, line)
@@ -116,15 +116,15 @@ def _search(
     background = max(float(np.quantile(distances, 0.1)), np.sqrt(len(noise)))
     # The cone was measured on the brightest events. Alone it would cut into dimmer ones' noise.
     on_line = np.arctan2(distances - _OFF_LINE_BACKGROUNDS * background, amounts) <= cone
-    stained = gaps >= max(_STAINED_SHARE * widest, _LEAST_GAP)
+    stained = gaps >= max(_STAINED_SHARE * widest, _MIN_GAP)
     # A marker with a long tail has few events near its top, so clearly stained ones join them.
     enough = np.sort(amounts[on_line])[-_ENOUGH_BRIGHT:].min(initial=least)
-    least = max(enough, _DIMMEST_SHARE * least, min(least, along[gaps > _LEAST_GAP].min()))
+    least = max(enough, _DIMMEST_SHARE * least, min(least, along[gaps > _MIN_GAP].min()))
     bright = (amounts >= least) & on_line
-    if np.count_nonzero(bright) < _FEWEST_STAINED:
+    if np.count_nonzero(bright) < _MIN_STAINED:
         return None
     allowed = _OFF_LINE_SHARE * np.maximum(along, least) + _OFF_LINE_BACKGROUNDS * background
-    if len(ordinary := tested[gaps < _LEAST_GAP][:_AUTOFLUORESCENT_EVENTS]):
+    if len(ordinary := tested[gaps < _MIN_GAP][:_AUTOFLUORESCENT_EVENTS]):
         # Dye on an autofluorescent cell lies off the line too, but towards the unstained cells.
         glow = np.median(
             ordinary / np.maximum(np.linalg.norm(ordinary, axis=1), 1)[:, None], axis=0
@@ -142,7 +142,7 @@ def _gaps(
     tested: Floats, pool: Floats, others: Sequence[Floats], unstained: Sequence[Floats]
 ) -> Floats:
     """How much further each tested event is from other tubes' events than from its neighbours."""
-    most = _MOST_SIZE_RATIO * _NEIGHBOURS
+    most = _MAX_SIZE_RATIO * _NEIGHBOURS
     own = np.sort(np.partition(_squared_distances(tested, pool), most, axis=1)[:, : most + 1])
 
     def gap_to(theirs: Floats) -> Floats:

@@ -16,9 +16,9 @@ from gatewright.data.transforms import UNCHANGED
 from gatewright.data.wording import counted, some_of
 
 # Events read from a tube, evenly spaced. More would not move a median.
-_MOST_EVENTS = 100_000
+_MAX_EVENTS = 100_000
 # Events. Fewer cannot hold both a stained and an unstained population.
-FEWEST_EVENTS = 100
+MIN_EVENTS = 100
 # Share of the range from which an event is off scale: the last of 256 log channels starts here.
 _OFF_SCALE = 0.96
 # Events at exactly the highest value that reveal a limit which the file does not state.
@@ -32,9 +32,9 @@ _LOW_QUANTILES = (0.05, 0.3)
 # Standard deviations between those quantiles of a normal distribution.
 _LOW_QUANTILE_SPAN = 1.12
 # Share of the brightest value, as the least noise: negatives may all pile up on one value.
-_LEAST_NOISE = 5e-5
+_MIN_NOISE = 5e-5
 # Share of its background, as a detector's least noise: a constant offset is no signal.
-_LEAST_VARIATION = 0.1
+_MIN_VARIATION = 0.1
 _PULSE = re.compile(r"(.+?)[-_. ](A|H|W|Area|Height|Width)", re.IGNORECASE)
 _COMPENSATED = re.compile(r"(FJ)?Comp-|<.+>$")
 _SCATTER = (re.compile(r"[a-z]?fsc|fs\b", re.I), re.compile(r"[a-z]?[sb]sc|ss\b", re.I))
@@ -117,7 +117,7 @@ def _detectors(sample: Sample) -> list[Channel]:
 
 
 def check_size(sample: Sample) -> Sample:
-    if len(sample) < FEWEST_EVENTS:
+    if len(sample) < MIN_EVENTS:
         raise InputError(
             f"{sample.title} has only {counted(len(sample), 'event')} and is left out. "
             "Record a few thousand."
@@ -126,12 +126,12 @@ def check_size(sample: Sample) -> Sample:
 
 
 def read_tube(sample: Sample, detectors: Sequence[Channel]) -> Tube:
-    events = slice(None, None, -(-len(sample) // _MOST_EVENTS))
+    events = slice(None, None, -(-len(sample) // _MAX_EVENTS))
     places = {name_key(channel.name): index for index, channel in enumerate(sample.channels)}
     columns = [places[name_key(detector.name)] for detector in detectors]
     read = np.column_stack([sample.values(i, events) for i in (*columns, *_scatter(sample))])
     read = read[np.isfinite(read).all(axis=1)]
-    if len(read) < FEWEST_EVENTS:
+    if len(read) < MIN_EVENTS:
         raise InputError(f"{sample.title} is mostly missing values. Export it again.")
     values, scatter = read[:, : len(columns)], np.log(np.maximum(read[:, len(columns) :], 1))
     if values.max() < _TRANSFORMED_TOP:
@@ -173,7 +173,7 @@ def detector_noise(tubes: Sequence[Tube]) -> Floats:
     """Each detector's standard deviation on unstained events, from the tube where it is least."""
     ends = np.array([np.quantile(tube.values, _LOW_QUANTILES, axis=0) for tube in tubes])
     top = max(tube.values.max() for tube in tubes)
-    least = np.maximum(_LEAST_NOISE * top, _LEAST_VARIATION * ends[:, 0].min(axis=0))
+    least = np.maximum(_MIN_NOISE * top, _MIN_VARIATION * ends[:, 0].min(axis=0))
     return np.maximum((ends[:, 1] - ends[:, 0]).min(axis=0) / _LOW_QUANTILE_SPAN, least)
 
 
