@@ -80,9 +80,9 @@ def test_a_setting_that_half_of_the_samples_have_is_usual():
 
 
 def test_spillover_that_is_left_in_every_sample_is_noticed():
-    tubes = [tube(name) for name in study()[1]]
+    tubes = [tube(name, source=CD8, target=CD4) for name in study()[1]]
     for each in tubes:
-        quality.too_little_compensation(each)
+        each.values[:, each.detector] += 0.6 * each.values[:, each.source]
         quality.identity_matrix(each)
     assert checks(*tubes) == {name: ["no matrix"] for name in study()[1]}
 

@@ -33,7 +33,7 @@ _TRANSFORMED_RANGE = 4
 _MOSTLY_DEAD = 0.3
 _UNDER_HALF = 0.5
 _LIVE_CHANGE = 0.2
-_LOW, _MEDIAN, _TOP = 0, QUANTILES.index(0.5), len(QUANTILES) - 1
+_LOW, _QUARTER, _MEDIAN, _TOP = map(QUANTILES.index, (0.03, 0.25, 0.5, 0.99))
 
 
 @dataclass(frozen=True)
@@ -127,11 +127,12 @@ def _same_cells_brighter(levels: Levels, own: Floats, usual: Floats) -> bool:
 
 
 def _all_responded(levels: Levels, own: Floats, usual: Floats) -> bool:
-    """Whether even the dimmest cells have risen to where other samples have a few positives."""
-    ours, theirs = levels.scaled(own), levels.scaled(usual)
-    middle = (theirs[_LOW] + theirs[_TOP]) / 2
-    has_few_positives = theirs[_MEDIAN] < middle and theirs[_TOP] - theirs[-3] > _LEVEL_CHANGE
-    return bool(has_few_positives and ours[_LOW] > middle)
+    """Whether even the dimmest cells have risen, each by its own amount. Background adds evenly."""
+    if own[_LOW] < usual[_LOW]:
+        return False
+    if levels.is_raw:
+        return bool(own[_QUARTER] - own[_LOW] > 2 * (usual[_QUARTER] - usual[_LOW]))
+    return bool(own[_LOW] > (usual[_LOW] + usual[_TOP]) / 2 > usual[_MEDIAN])
 
 
 def mostly_dead(peers: Peers) -> Iterator[tuple[str, Finding]]:
@@ -140,7 +141,7 @@ def mostly_dead(peers: Peers) -> Iterator[tuple[str, Finding]]:
     for dye in peers.columns(lambda m: [(m.dye, m.dye_levels)] if m.dye_levels else []):
         levels = Levels.of(dye)
         scaled = levels.scaled(levels.values)
-        dimmer_quarter = scaled[:, QUANTILES.index(0.25)]
+        dimmer_quarter = scaled[:, _QUARTER]
         for name, _ in dye.samples(dye.stand_above(dimmer_quarter, _DYE_CHANGE, MOST)):
             reason = f"Over three quarters of the cells are bright for {dye.label}."
             found[name] = Finding("mostly dead cells", reason, (dye.label,))

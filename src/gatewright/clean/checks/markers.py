@@ -1,8 +1,10 @@
 """Each marker's levels on a sample's cells, and signs of spillover between markers."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gatewright.data.arrays import Indices
 from gatewright.data.axis import Axis
@@ -91,10 +93,10 @@ class Markers:
         keep = np.isfinite(ordered[:, [0, -1]]).all(axis=1) & (is_gated | (distinct > _MAX_LABELS))
         self._axes = [axis for axis, kept in zip(axes, keep, strict=True) if kept]
         self._values = values[keep]
-        quantiles = ordered[keep][:, (np.array(QUANTILES) * len(cells)).astype(int)].tolist()
+        quantiles = rounded(ordered[:, (np.array(QUANTILES) * len(cells)).astype(int)][keep])
         self.levels = {
             axis.label: MarkerLevels(
-                tuple(map(rounded, own)),
+                tuple(own),
                 self._floor(axis),
                 self._spillover(axis),
                 axis.channel if axis.marker else "",
@@ -126,7 +128,7 @@ class Markers:
         depth = -median / np.maximum((high - low) / _QUARTILE_RANGE, floors)
         found = np.argwhere((correlation > _MIN_CORRELATION) | (depth > _MIN_DEPTH)).tolist()
         return tuple(
-            Leak(source.label, target.label, rounded(correlation[t, s]), rounded(depth[t, s]))
+            Leak(source.label, target.label, *rounded([correlation[t, s], depth[t, s]]))
             for t, s in found
             if split_pulse((source := self._axes[sources[s]]).channel)[0]
             != split_pulse((target := self._axes[targets[t]]).channel)[0]
@@ -134,13 +136,13 @@ class Markers:
 
     def _floor(self, axis: Axis) -> float | None:
         if is_unmixed(axis):
-            return rounded(_NOISE * _USUAL_RANGE)
+            return round(_NOISE * _USUAL_RANGE, 2)
         channel = self._sample.channels[find_channel(self._sample, axis)]
         if channel.transform is None or isinstance(channel.scale, Linear):
             return None
         if is_mass(channel.name):
             return MASS_COFACTOR
-        return rounded(_NOISE * getattr(channel.scale, "top", _USUAL_RANGE))
+        return round(_NOISE * getattr(channel.scale, "top", _USUAL_RANGE), 2)
 
     def _spillover(self, axis: Axis) -> float | None:
         if is_unmixed(axis):
@@ -161,6 +163,8 @@ class Markers:
         return True
 
 
-def rounded(value: float) -> float:
-    """To four digits, so that a run stays small."""
-    return float(f"{value:.4g}")
+def rounded(values: ArrayLike) -> Any:
+    """A number or a nested list of them, with few decimals, so that a run stays small."""
+    exact = np.asarray(values, float)
+    scale = 10 ** (3 - np.floor(np.log10(np.abs(exact).clip(1e-9, 1000))))
+    return (np.round(exact * scale) / scale).tolist()
