@@ -10,8 +10,8 @@ from gatewright.data.channels import is_time
 from gatewright.data.positions import BLOCK_EVENTS
 from gatewright.data.sample import Sample
 
-# Events. So many give a rank to 0.5%, and its error is the same throughout the sample.
-_TABLE_EVENTS = 10_000
+# Events. So many give a rank to 0.8%, and its error is the same throughout the sample.
+_TABLE_EVENTS = 4000
 # Ranks are bytes, from 0 to this. It is even, so that the middle rank is a whole number.
 _TOP = 254
 # Share of a channel's steps. A detector falls as often as it rises; a counter or volume does not.

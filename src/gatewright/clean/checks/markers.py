@@ -116,9 +116,10 @@ class Markers:
         count = max(int(_BRIGHT_SHARE * cells), _MIN_BRIGHT) // 2 * 2
         if not (sources and targets) or 2 * count > cells:
             return ()
-        # The brightest cells for each source, the dimmer half of them first.
-        bright = np.argpartition(self._values[sources], [-count, -count // 2])[:, -count:]
-        values = self._values[targets][:, bright]
+        # The brightest cells for each source, the dimmest of them first.
+        bright = np.argpartition(self._values[sources], -count)[:, -count:]
+        rising = np.argsort(self._values[np.array(sources)[:, None], bright])
+        values = self._values[targets].take(np.take_along_axis(bright, rising, axis=1), axis=1)
         low, median, high = np.moveaxis(np.sort(values)[..., np.arange(1, 4) * count // 4], -1, 0)
         above = np.sign(values - median[..., None])
         agreement = above[..., count // 2 :].mean(axis=2) - above[..., : count // 2].mean(axis=2)

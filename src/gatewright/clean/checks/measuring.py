@@ -36,6 +36,8 @@ _MIN_CHANGE = 0.1
 ODD_RATE = 2.0
 # Share of events. A smaller pile is not stored.
 _MIN_PILE = 0.01
+# Events. So many give a pile of 5% to within a seventh of its size.
+_MAX_PILE_EVENTS = 1000
 _SCATTER = re.compile(r"[fs]sc?([-_ ]?(a|h|area|height|lin|int))*", re.IGNORECASE)
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
@@ -124,13 +126,14 @@ def _voltages(sample: Sample) -> dict[str, float]:
 
 def _piles(sample: Sample, events: Indices, cells: Indices) -> dict[str, float]:
     """Beyond its limit a detector gives one value, which is then the largest."""
-    piles = {}
+    piles, cells = {}, subsample(cells, _MAX_PILE_EVENTS).astype(np.intp)
+    events = subsample(events, _MAX_PILE_EVENTS).astype(np.intp)
     for index, channel in enumerate(sample.channels):
         is_dye = is_marker_channel(channel.name) and not is_mass(channel.name)
         if channel.transform is not None and (is_dye or _SCATTER.fullmatch(channel.name)):
-            values = sample.store.column(index, cells if is_dye else subsample(events, _MAX_CELLS))
-            share = np.count_nonzero(values == values.max()) / len(values)
-            if max(_MIN_PILE, 2 / len(values)) < share < 1 and values.max() > 1:
+            values = sample.store.column(index, cells if is_dye else events)
+            share = np.count_nonzero(values == (top := values.max())) / len(values)
+            if max(_MIN_PILE, 2 / len(values)) < share < 1 and top > 1:
                 piles[channel.label] = rounded(share)
     return piles
 
