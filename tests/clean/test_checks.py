@@ -178,3 +178,13 @@ def test_a_ruined_real_file_is_not_sure(data, ruin):
     gating = gw.train(cohort.select(quality.SOUND[:3]), gates=truth).predict(ruined.ruined())
     assert RUINS[ruin] in [each.check for each in gating.findings[name]]
     assert gating.frequencies()["confidence"].max() <= 0.5
+
+
+def test_another_panel_is_no_yardstick():
+    tubes = study()[1]
+    channels = tuple(
+        replace(each, name=f"FL{number}", marker="") if each.marker else each
+        for number, each in enumerate(tubes["t5"].channels)
+    )
+    other = replace(tubes["t5"], channels=channels, spillover=None)
+    assert not gw.clean(tubes | {"t5": other}).findings

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import product
 
 from gatewright.data.wording import some_of
 from gatewright.quality import acquisition, compensation, staining
@@ -36,9 +37,8 @@ def judge(
 def _judge(
     samples: tuple[tuple[str, Measurements], ...], examples: tuple[Measurements, ...]
 ) -> Findings:
-    peers = Peers(dict(samples), examples)
-    found: dict[str, dict[Check, list[Finding]]] = {name: {} for name in peers.samples}
-    for check in _CHECKS:
+    found: dict[str, dict[Check, list[Finding]]] = {name: {} for name, _ in samples}
+    for peers, check in product(Peers(dict(samples), examples).by_panel(), _CHECKS):
         for name, finding in check(peers):
             found[name].setdefault(finding.check, []).append(finding)
     return {name: tuple(map(_merged, own.values())) for name, own in found.items() if own}

@@ -1,5 +1,6 @@
 """Which samples stand apart from the rest in one number."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -7,7 +8,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from gatewright.data.arrays import Floats, Mask
-from gatewright.data.channels import name_key
+from gatewright.data.channels import detector_key, is_mass, name_key
 from gatewright.quality.measurements import Measurements
 
 Value = TypeVar("Value")
@@ -16,6 +17,8 @@ Value = TypeVar("Value")
 _FAR = 4.0
 # Samples. Of two that differ, there is no telling which is odd.
 _MIN_SAMPLES = 3
+# Share of the detectors that two samples of one panel have in common. A tube may lack a few.
+_SAME_PANEL = 0.7
 # The median absolute deviation of a normal distribution, in standard deviations.
 _MEDIAN_DEVIATION = 0.674
 
@@ -76,6 +79,25 @@ class Peers:
     samples: Mapping[str, Measurements]
     examples: Sequence[Measurements]
 
+    def by_panel(self) -> list["Peers"]:
+        """Samples are compared only with those that have mostly the same detectors."""
+        everyone = (*self.examples, *self.samples.values())
+        detectors = {each: _detectors(each) for each in everyone}
+        panel_of: dict[frozenset[str], frozenset[str]] = {}
+        # The commonest sets found the panels. A sample without markers joins the first.
+        for own, _ in Counter(filter(None, detectors.values())).most_common():
+            panels = dict.fromkeys(panel_of.values())
+            alike = (p for p in panels if len(p & own) >= _SAME_PANEL * max(len(p), len(own)))
+            panel_of[own] = next(alike, own)
+        panel_of[frozenset()] = next(iter(panel_of.values()), frozenset())
+        samples: dict[frozenset[str], dict[str, Measurements]] = {}
+        for name, each in self.samples.items():
+            samples.setdefault(panel_of[detectors[each]], {})[name] = each
+        return [
+            Peers(own, [each for each in self.examples if panel_of[detectors[each]] == panel])
+            for panel, own in samples.items()
+        ]
+
     def columns(
         self, pick: Callable[[Measurements], Iterable[tuple[str, Value]]]
     ) -> list[Column[Value]]:
@@ -89,6 +111,14 @@ class Peers:
                 if name is not None:
                     column.names.append(name)
         return [column for column in columns.values() if column.names]
+
+
+def _detectors(measured: Measurements) -> frozenset[str]:
+    """All mass cytometers have the same detectors, so there the markers tell panels apart."""
+    return frozenset(
+        detector_key(label if is_mass(each.detector) else each.detector or label)
+        for label, each in measured.markers.items()
+    )
 
 
 def _neighbours(numbers: Floats, among: Floats, distance: float) -> Floats:

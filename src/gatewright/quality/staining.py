@@ -84,7 +84,11 @@ def unusual_levels(peers: Peers) -> Iterator[tuple[str, Finding]]:
         column, usual = levels.column, levels.column.usual(levels.values)
         # Where the share of positives varies, as with a stimulus, a sample may well have none.
         varies = _COMMON_SPREADS * np.mean([column.spread(each) for each in scaled.T[_MEDIAN:]])
+        # The dimmest few alone come and go with a small population, such as red cells for CD45.
+        # No population is further below zero than the negatives, though.
         low = column.stand_apart(scaled[:, _LOW], least, _GROUP)
+        quarter = np.abs(scaled[:, _QUARTER] - levels.scaled(usual)[_QUARTER]) > _LEVEL_CHANGE
+        low &= quarter | ((levels.values[:, _LOW] < usual[_LOW]) & (usual[_LOW] < 0))
         top = column.stand_apart(scaled[:, _TOP], max(least, float(varies)), _GROUP)
         for name, row in column.samples(low | top):
             if finding := _judge_levels(levels, levels.values[row], usual, low[row], top[row]):
