@@ -80,6 +80,9 @@ def unusual_levels(peers: Peers) -> Iterator[tuple[str, Finding]]:
     # Samples that differ in most markers, as tissues do, may differ in one that happens to agree.
     spreads = [each.column.spread(scaled[:, k]) for each, scaled in markers for k in (_LOW, _TOP)]
     least = max(_LEVEL_CHANGE, _COMMON_SPREADS * float(np.median(spreads or 0)))
+    if len(peers.samples) + len(peers.examples) == 2:  # Two say little of how samples differ.
+        differences = [np.ptp(scaled[:, k]) for _, scaled in markers for k in (_LOW, _TOP)]
+        least = max(2 * _LEVEL_CHANGE, _COMMON_SPREADS * float(np.median(differences or 0)))
     for levels, scaled in markers:
         column, usual = levels.column, levels.column.usual(levels.values)
         # Where the share of positives varies, as with a stimulus, a sample may well have none.
