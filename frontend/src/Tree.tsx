@@ -12,6 +12,7 @@ import type { Overview, Population } from "./types";
 
 export function Tree({ run, chosen }: { run: Overview; chosen?: Population }) {
   const flagged = run.populations.reduce((sum, each) => sum + each.flagged, 0);
+  const ruined = run.samples.filter((each) => each.findings.length).length;
   const { page } = route.value;
   useEffect(
     () =>
@@ -22,6 +23,10 @@ export function Tree({ run, chosen }: { run: Overview; chosen?: Population }) {
   );
   return (
     <nav class="tree" aria-label="Populations">
+      <a class="checks" href={link({ page: "checks" })} aria-current={page === "checks"}>
+        <span class="name">Sample checks</span>
+        {ruined > 0 && <span class="badge flagged">{whole(ruined)} flagged</span>}
+      </a>
       <h2>
         Populations <span>{flagged ? `${counted(flagged, "gate")} to check` : ""}</span>
       </h2>

@@ -4,6 +4,7 @@ import { render } from "preact";
 import { useEffect } from "preact/hooks";
 import { NoticesDialog } from "./dialogs/NoticesDialog";
 import { whole } from "./format";
+import { ChecksPage } from "./pages/Checks";
 import { DrawPage } from "./pages/DrawPage";
 import { Editor } from "./pages/Editor";
 import { Grid } from "./pages/Grid";
@@ -44,7 +45,12 @@ function App() {
           again, and open the new address.
         </p>
       )}
-      {run && <Tree run={run} chosen={population(route.value.population)} />}
+      {run && (
+        <Tree
+          run={run}
+          chosen={route.value.page === "checks" ? undefined : population(route.value.population)}
+        />
+      )}
       <main>{run && !correction ? <Page run={run} /> : <Waiting />}</main>
       {dialog.value ?? (notices.value.length > 0 && <NoticesDialog />)}
       {job.value && <Progress job={job.value} />}
@@ -67,6 +73,7 @@ function App() {
 function corrected(run: Overview, { page, population: path, sample }: Route): Route | null {
   if (sample !== undefined && !run.samples.some((each) => each.name === sample))
     return { sample: undefined };
+  if (page === "checks" || (page === "sample" && !path)) return null;
   if (page === "draw" ? !path || population(path) : page && population(path)) return null;
   const first =
     run.populations.find((each) => each.flagged) ?? run.populations.find((each) => each.plot);
@@ -75,10 +82,12 @@ function corrected(run: Overview, { page, population: path, sample }: Route): Ro
 
 function Page({ run }: { run: Overview }) {
   const { page, population: path = "", sample } = route.value;
-  const [chosen, shown] = [population(path), sample ?? run.samples[0]?.name];
+  const first = run.samples.find((each) => !each.findings.length) ?? run.samples[0];
+  const [chosen, shown] = [population(path), sample ?? first?.name];
   if (!shown) return <Waiting error="This run has no gated samples." />;
-  if (page === "draw" || !chosen) return <DrawPage key={path} parent={path} sample={shown} />;
+  if (page === "checks") return <ChecksPage run={run} />;
   if (page === "sample") return <SamplePage sample={shown} />;
+  if (page === "draw" || !chosen) return <DrawPage key={path} parent={path} sample={shown} />;
   if (!chosen.plot)
     return (
       <p class="empty">

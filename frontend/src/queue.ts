@@ -2,7 +2,7 @@
 
 import { signal } from "@preact/signals";
 import { naturally } from "./format";
-import { overview } from "./store";
+import { findingsOf, overview } from "./store";
 import type { Panel, Status } from "./types";
 
 export interface Arrangement {
@@ -47,7 +47,7 @@ function arranged(panels: Panel[], population: string): Panel[] {
   const share = (panel: Panel) => panel.gates.find((g) => g.path === population)?.percent ?? -1;
   const shown = {
     all: () => true,
-    flagged: (panel: Panel) => panel.state === "flagged",
+    flagged: (panel: Panel) => panel.state === "flagged" || findingsOf(panel.sample).length > 0,
     unreviewed: (panel: Panel) => !isReviewed(panel),
     reviewed: isReviewed,
   }[show];

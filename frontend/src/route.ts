@@ -3,7 +3,7 @@
 import { signal } from "@preact/signals";
 
 export interface Route {
-  page?: "grid" | "edit" | "sample" | "draw";
+  page?: "grid" | "edit" | "sample" | "draw" | "checks";
   population?: string;
   sample?: string;
 }

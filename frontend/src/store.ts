@@ -1,10 +1,10 @@
 /** What the whole page shares, and keeping it in step with the server. */
 
-import { signal } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
 import type { ComponentChild } from "preact";
 import { Unreachable, address, request } from "./api";
-import type { Answer, Job, Overview } from "./types";
+import type { Answer, Finding, Job, Overview } from "./types";
 
 export interface Toast {
   text: string;
@@ -19,6 +19,13 @@ export const rewinding = signal(false);
 export const notices = signal<string[]>([]);
 export const toasts = signal<Toast[]>([]);
 export const dialog = signal<ComponentChild>(null);
+
+const findings = computed(
+  () => new Map(overview.value?.samples.map((each) => [each.name, each.findings])),
+);
+
+/** Why a sample is flagged. Empty for a sound one. */
+export const findingsOf = (sample: string): Finding[] => findings.value.get(sample) ?? [];
 
 const tab = crypto.randomUUID();
 const IDLE_MS = 1500;

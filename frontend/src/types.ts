@@ -68,10 +68,22 @@ export interface Revertible {
   action: string;
 }
 
+export interface Finding {
+  check: string;
+  reason: string;
+}
+
+export interface Sample {
+  name: string;
+  sheet: Record<string, string>;
+  checked: boolean;
+  findings: Finding[];
+}
+
 export interface Overview {
   revision: number;
   name: string;
-  samples: { name: string; sheet: Record<string, string> }[];
+  samples: Sample[];
   populations: Population[];
   corrected: number;
   failures: string[];

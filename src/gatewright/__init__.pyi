@@ -42,7 +42,9 @@ from .learn.train import train as train
 from .present.charts import plot_comparison as plot_comparison
 from .present.charts import plot_frequencies as plot_frequencies
 from .present.charts import plot_learning_curve as plot_learning_curve
+from .present.checks import plot_checks as plot_checks
 from .present.exports import export as export
+from .present.levels import plot_levels as plot_levels
 from .present.pictures import plot_backgating as plot_backgating
 from .present.pictures import plot_sample as plot_sample
 from .present.report import report as report

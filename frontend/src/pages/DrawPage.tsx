@@ -6,6 +6,7 @@ import { counted } from "../format";
 import { Workbench } from "../plot/Workbench";
 import { overview, useResource } from "../store";
 import type { Channel, PanelData } from "../types";
+import { SampleFlag } from "./Checks";
 import { Heading, SamplePicker, Waiting, nameOf } from "./parts";
 
 interface Choice {
@@ -49,6 +50,7 @@ export function DrawPage({ parent, sample }: { parent: string; sample: string })
           <Waiting error={error ?? channels.error} />
         )}
         <aside>
+          <SampleFlag sample={sample} />
           <AxisPicker
             name="X"
             channels={channels.data ?? []}

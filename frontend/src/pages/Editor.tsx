@@ -12,7 +12,17 @@ import { isReviewed, queued } from "../queue";
 import { go, link } from "../route";
 import { act, dialog, overview, saving, tell, useResource } from "../store";
 import type { GridData, Panel, Population, SampleData } from "../types";
-import { Badge, Examples, Heading, Waiting, nameOf, namesOn, population as at } from "./parts";
+import { SampleFlag } from "./Checks";
+import {
+  Badge,
+  Examples,
+  Heading,
+  Waiting,
+  gateFlags,
+  nameOf,
+  namesOn,
+  population as at,
+} from "./parts";
 
 const MOST_BELOW = 6;
 
@@ -102,6 +112,7 @@ export function Editor({ population, sample }: { population: Population; sample?
               <h2>
                 This plot <Badge panel={panel} />
               </h2>
+              <SampleFlag sample={panel.sample} />
               <Verdict panel={panel} />
               <button class="primary wide" disabled={!accept} onClick={accept || undefined}>
                 <Icon name="check" /> Accept and next <kbd>A</kbd>
@@ -137,15 +148,16 @@ export function Editor({ population, sample }: { population: Population; sample?
 
 function Verdict({ panel }: { panel: Panel }) {
   const words = {
-    flagged: "",
+    flagged: "A gate can fit this plot and still count the wrong cells.",
     open: "Nothing is doubtful.",
     accepted: "Locked: no prediction will move it.",
     edited: "Saved and locked: no prediction will move it.",
     ungated: "Press “Gate the rest”, or copy another sample’s gate to this one.",
   }[panel.state];
-  return panel.flags.length ? (
+  const flags = gateFlags(panel);
+  return flags.length ? (
     <ul class="reasons">
-      {panel.flags.map((flag) => (
+      {flags.map((flag) => (
         <li>{flag}</li>
       ))}
     </ul>

@@ -8,8 +8,9 @@ import { arrangement, isReviewed, queued, requeue } from "../queue";
 import { link } from "../route";
 import { act, overview, useResource } from "../store";
 import type { GridData, Panel, Population } from "../types";
+import { SampleFlag } from "./Checks";
 import { GridFilters } from "./GridFilters";
-import { Badge, Heading, Waiting, PlotWhenSeen, nameOf, namesOn } from "./parts";
+import { Badge, Heading, Waiting, PlotWhenSeen, gateFlags, nameOf, namesOn } from "./parts";
 
 const PAGE = 120;
 // Long names tend to differ at their ends, so it is the middle that is cut.
@@ -100,7 +101,8 @@ function Tile({
   ticked: boolean;
   onTick: () => void;
 }) {
-  const { sample, state, flags, events } = panel;
+  const { sample, state, events } = panel;
+  const flags = gateFlags(panel);
   const gate = panel.gates.find((each) => each.path === path);
   const { sort, column } = arrangement.value;
   const heading = sort.startsWith("column:") ? sort.slice("column:".length) : column;
@@ -141,6 +143,7 @@ function Tile({
           </p>
         )}
         {flags.length > 0 && <p class="reasons">{flags.join(" · ")}</p>}
+        <SampleFlag sample={sample} />
       </footer>
     </article>
   );

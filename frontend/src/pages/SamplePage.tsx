@@ -5,6 +5,7 @@ import { counted } from "../format";
 import { link } from "../route";
 import { overview, useResource } from "../store";
 import type { SampleData } from "../types";
+import { Findings } from "./Checks";
 import {
   Badge,
   Examples,
@@ -12,6 +13,7 @@ import {
   SamplePicker,
   Waiting,
   PlotWhenSeen,
+  gateFlags,
   nameOf,
   namesOn,
 } from "./parts";
@@ -32,6 +34,12 @@ export function SamplePage({ sample }: { sample: string }) {
       <Heading title={sample} detail={facts.join(" · ")}>
         <SamplePicker sample={sample} />
       </Heading>
+      <Findings
+        key={sample}
+        sample={sample}
+        title="This sample is flagged. Its counts may be wrong, however well its gates fit."
+        opened
+      />
       {!data && <Waiting error={error} />}
       <div class={hasExamples ? "strips" : "grid"}>
         {data?.panels.map((panel) => (
@@ -54,7 +62,9 @@ export function SamplePage({ sample }: { sample: string }) {
                   {nameOf(panel.parent)}
                   {panel.events !== null && `: ${counted(panel.events, "event")}`}
                 </p>
-                {panel.flags.length > 0 && <p class="reasons">{panel.flags.join(" · ")}</p>}
+                {gateFlags(panel).length > 0 && (
+                  <p class="reasons">{gateFlags(panel).join(" · ")}</p>
+                )}
               </footer>
             </div>
             {panel.examples.length > 0 && (

@@ -5,7 +5,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { naturally } from "../format";
 import { Plot } from "../plot/Plot";
 import { go, link, route } from "../route";
-import { connected, overview } from "../store";
+import { connected, findingsOf, overview } from "../store";
 import type { Panel, Picture, Population, Status } from "../types";
 
 const WORDS: Record<Status, string> = {
@@ -26,6 +26,9 @@ export function namesOn(plot: string | null): string {
   const all = overview.value?.populations ?? [];
   return all.flatMap((each) => (each.plot === plot ? each.name : [])).join(", ");
 }
+
+/** A plot's own flags. Those of its sample are shown once, by `SampleFlag` or `Findings`. */
+export const gateFlags = (panel: Panel) => panel.flags.filter((f) => !f.startsWith("sample: "));
 
 export function Badge({ panel }: { panel: Panel }) {
   const isScored =
@@ -54,7 +57,7 @@ export function Heading({
         <p>{detail}</p>
       </div>
       {children}
-      {route.value.page !== "draw" && (
+      {route.value.page !== "draw" && overview.value!.populations.length > 0 && (
         <nav class="tabs">
           {(Object.keys(tabs) as (keyof typeof tabs)[]).map((page) => (
             <a href={link({ page })} aria-current={route.value.page === page}>
@@ -79,7 +82,7 @@ export function SamplePicker({ sample }: { sample: string }) {
       }}
     >
       {names.map((name) => (
-        <option value={name}>{name}</option>
+        <option value={name}>{findingsOf(name).length ? `${name} (flagged)` : name}</option>
       ))}
     </select>
   );

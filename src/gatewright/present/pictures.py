@@ -1,8 +1,9 @@
 """A sample's gates on its density plots, as Matplotlib figures."""
 
+import io
 import math
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -29,6 +30,8 @@ BINS = 200
 _PANEL_INCHES = 3.3
 # Roughly the time that Matplotlib takes to draw and save one panel.
 _SECONDS_PER_PANEL = 0.04
+# Pages show a figure at 100 pixels an inch, and so at two thirds of this.
+_PAGE_DPI = 150
 _DRAWING_LOCK = threading.Lock()  # Matplotlib's font cache is not safe to share between threads.
 
 
@@ -108,6 +111,14 @@ def _write_picture(gating: Gating, files: Mapping[str, Path], sample: Sample) ->
     membership = gating.membership(sample)
     with _DRAWING_LOCK, atomic_path(files[sample.name]) as draft:
         _sample_figure(gating, membership).savefig(draft, dpi=100)
+
+
+def png_of(draw: Callable[[], Figure]) -> bytes:
+    """Draw a figure for a page, at a size that stays sharp on a dense screen."""
+    content = io.BytesIO()
+    with _DRAWING_LOCK:
+        draw().savefig(content, format="png", dpi=_PAGE_DPI)
+    return content.getvalue()
 
 
 def grid_figure(count: int, title: str = "", columns: int = 0) -> tuple[Figure, list[Axes]]:

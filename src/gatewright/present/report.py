@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -33,8 +33,11 @@ from gatewright.present.charts import (
     plot_learning_curve,
     standardise,
 )
+from gatewright.present.checks import plot_checks
 from gatewright.present.density_png import density_png
+from gatewright.present.levels import plot_levels
 from gatewright.present.panels import Panel, backgate, leading_to, panels
+from gatewright.present.pictures import png_of
 from gatewright.present.ticks import ticks
 from gatewright.runs.folder import checksum
 from gatewright.runs.gate_sources import Gates, read_gates_for
@@ -44,6 +47,8 @@ from gatewright.stats.measures import measure_populations
 _BINS = 150
 # Populations that are back-gated. It bounds the size of the page.
 _MAX_BACKGATED = 40
+# Flagged samples that have a picture, for the same reason. All have their reasons.
+_MAX_PICTURED = 12
 _LIBRARIES = ("gatewright", "numpy", "numba", "scipy", "torch")
 _FIGURES = {"learning curve": plot_learning_curve, "group values": plot_comparison}
 
@@ -67,7 +72,7 @@ def report(
     title: str = "Gating report",
     progress: Progress = silent,
 ) -> dict[str, str]:
-    """Write one offline HTML page with a gating's gates, frequencies and results.
+    """Write one offline HTML page with a gating's sample checks, gates, frequencies and results.
 
     Parameters
     ----------
@@ -110,14 +115,19 @@ def _write_report(
     drawn, failures = gating.process(draw, "Drawing", progress)
     percentages = measure_populations(gating, "percent_of_parent")[0]
     heat = standardise(percentages)
-    typical = str(heat.loc[list(drawn)].abs().mean(axis=1).fillna(0).idxmin()) if drawn else ""
+    sound = [name for name in drawn if name not in gating.findings] or list(drawn)
+    typical = str(heat.loc[sound].abs().mean(axis=1).fillna(0).idxmin()) if drawn else ""
     colours = [
         to_hex(matplotlib.colormaps[HEAT_COLOURS](shade)) for shade in np.linspace(0.2, 0.8, 21)
     ]
+    has_levels = any(s.measurements and s.measurements.markers for s in gating.samples.values())
     page = _template().generate(
         title=title,
         written=datetime.now().astimezone().strftime("%Y-%m-%d %H:%M %Z"),
         gating=gating,
+        check_pictures=_check_pictures(gating, progress),
+        checked=sum(each.measurements is not None for each in gating.samples.values()),
+        levels=_data_uri("png", png_of(partial(plot_levels, gating))) if has_levels else "",
         confidence=gating.confidence(),
         percentages=percentages,
         heat=(10 * heat.fillna(0) + 10).round().astype(int),
@@ -142,6 +152,16 @@ def _write_report(
     ):
         file.writelines(page)
     return failures
+
+
+def _check_pictures(gating: Gating, progress: Progress) -> dict[str, str]:
+    """The samples with the most findings have the pictures."""
+    worst = sorted(gating.findings, key=lambda name: -len(gating.findings[name]))[:_MAX_PICTURED]
+    pictures = {}
+    for name in worst:
+        pictures[name] = _data_uri("png", png_of(partial(plot_checks, gating, name)))
+        progress("Drawing checks", len(pictures), len(worst))
+    return pictures
 
 
 def _manual_gates(gating: Gating, manual: Gates | None) -> Callable[[Sample], Mapping[str, Gate]]:

@@ -11,9 +11,11 @@ _MINUS = "\N{MINUS SIGN}"
 _MIN_LABEL_GAP = 0.08
 
 
-def ticks(transform: Transform, low: float, high: float) -> dict[float, str]:
+def ticks(
+    transform: Transform, low: float, high: float, gap: float = _MIN_LABEL_GAP
+) -> dict[float, str]:
     """Return tick labels by their position, from `low` to `high` in display units."""
-    labels = {} if isinstance(transform, Linear) else _decades(transform, low, high)
+    labels = {} if isinstance(transform, Linear) else _decades(transform, low, high, gap)
     if len(labels) < 2:
         values = np.array(MaxNLocator(5).tick_values(*transform.inverse([low, high])))
         places = zip(transform.forward(values).tolist(), map(_short, values), strict=True)
@@ -21,7 +23,7 @@ def ticks(transform: Transform, low: float, high: float) -> dict[float, str]:
     return labels
 
 
-def _decades(transform: Transform, low: float, high: float) -> dict[float, str]:
+def _decades(transform: Transform, low: float, high: float, gap: float) -> dict[float, str]:
     candidates = [(0.0, "0")] + [
         (sign * 10.0**power, f"{_MINUS if sign < 0 else ''}10{str(power).translate(_SUPERSCRIPTS)}")
         for power in range(12, -5, -1)
@@ -30,7 +32,7 @@ def _decades(transform: Transform, low: float, high: float) -> dict[float, str]:
     labels: dict[float, str] = {}
     for value, label in candidates:
         place = float(transform.forward(value))
-        clear = all(abs(place - other) > _MIN_LABEL_GAP * (high - low) for other in labels)
+        clear = all(abs(place - other) > gap * (high - low) for other in labels)
         if clear and low <= place <= high:
             labels[place] = label
     return labels

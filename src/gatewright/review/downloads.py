@@ -76,7 +76,7 @@ class Downloads:
     def search(
         self, gating: Gating, path: str, steps: int, parent: str, progress: Progress
     ) -> dict[str, Any]:
-        """Run `find_gates` for a population, on reviewed samples first and then by confidence."""
+        """Run `find_gates` for a population, on sound samples: reviewed, then most confident."""
         from gatewright.present.sort_sheet import save_search
         from gatewright.search.finding import find_gates
 
@@ -86,7 +86,12 @@ class Downloads:
         if not placed:
             raise InputError(f"No sample has any events in '{target.name}'.")
         by_confidence = sorted(
-            placed, key=lambda n: (not placed[n].reviewed, -(placed[n].confidence or 0))
+            placed,
+            key=lambda n: (
+                n in gating.findings,
+                not placed[n].reviewed,
+                -(placed[n].confidence or 0),
+            ),
         )
         cohort = gating.cohort.select(by_confidence[:_SEARCHED_SAMPLES])
         found = find_gates(

@@ -8,7 +8,7 @@ from gatewright.gates.gating import Gating, Step
 from gatewright.gates.strategy import ROOT, Population
 from gatewright.learn.corrections import corrected_samples
 from gatewright.review.session import Session
-from gatewright.review.views import Json, Views
+from gatewright.review.views import Json, Views, needs_check
 from gatewright.runs.history import plain_action
 from gatewright.runs.tables import describe_gate
 from gatewright.runs.tree_edits import drawn_here
@@ -30,7 +30,9 @@ def overview(session: Session, views: Views) -> Json:
     return {
         "revision": state.revision,
         "name": session.run.path.resolve().name,
-        "samples": [{"name": name, "sheet": sheet.get(name, {})} for name in gating.samples],
+        "samples": [
+            _sample(gating, name) | {"sheet": sheet.get(name, {})} for name in gating.samples
+        ],
         "populations": [
             _population(gating, each) | {"fixed": each.path not in own} for each in gating.strategy
         ],
@@ -41,9 +43,19 @@ def overview(session: Session, views: Views) -> Json:
     }
 
 
+def _sample(gating: Gating, name: str) -> Json:
+    findings = gating.findings.get(name, ())
+    return {
+        "name": name,
+        "checked": gating.samples[name].measurements is not None,
+        "findings": [{"check": each.check, "reason": each.reason} for each in findings],
+    }
+
+
 def _population(gating: Gating, population: Population) -> Json:
     path, plot = population.path, gating.strategy.plot_of(population.path)
-    samples = [gated for gated in gating.samples.values() if path in gated.gates]
+    names = [name for name, gated in gating.samples.items() if path in gated.gates]
+    samples = [gating.samples[name] for name in names]
     parents = ((gated.counts[path], gated.counts[population.parent]) for gated in samples)
     shares = [100 * count / parent for count, parent in parents if parent]
     return {
@@ -54,7 +66,7 @@ def _population(gating: Gating, population: Population) -> Json:
         "plot": plot.populations[0] if plot.axes else None,
         "axes": [axis.label for axis in plot.axes],
         "gated": len(samples),
-        "flagged": sum(bool(gated.gates[path].flags) for gated in samples) if plot.axes else 0,
+        "flagged": sum(needs_check(gating, name, path) for name in names) if plot.axes else 0,
         "reviewed": sum(gated.gates[path].reviewed for gated in samples),
         "median": median(shares) if shares else None,
     }

@@ -1,6 +1,7 @@
 """The routes that show a run, and change nothing."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
@@ -95,6 +96,22 @@ def view_routes(session: Session, views: Views, tasks: Tasks, downloads: Downloa
             session.state.gating, population, number, views.windows[window]
         )
         return Response(picture, media_type="image/png")
+
+    # Matplotlib's figures are slow to load, so the app starts without them.
+    @routes.get("/checks")
+    def checks(sample: str) -> Response:
+        from gatewright.present.checks import plot_checks
+        from gatewright.present.pictures import png_of
+
+        picture = png_of(partial(plot_checks, session.state.gating, sample))
+        return Response(picture, media_type="image/png")
+
+    @routes.get("/levels")
+    def levels() -> Response:
+        from gatewright.present.levels import plot_levels
+        from gatewright.present.pictures import png_of
+
+        return Response(png_of(partial(plot_levels, session.state.gating)), media_type="image/png")
 
     @routes.get("/files/{number}")
     def file(number: int) -> Response:

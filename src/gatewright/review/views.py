@@ -96,9 +96,9 @@ class Views:
             for path, each in placed.items()
         ]
         origins = {each.origin for each in placed.values()}
-        flagged = any(each.flags for each in placed.values())
+        flagged = any(needs_check(gating, sample, path) for path in placed)
         state = next((each for each in ("edited", "accepted") if each in origins), "open")
-        confidences = [each.confidence for each in placed.values() if each.confidence is not None]
+        confidences = [row.confidence for row in rows.values() if row.confidence is not None]
         flags = (flag for row in rows.values() for flag in row.flags.split("; ") if flag)
         return self.empty_panel(gating, sample, plot.parent, window) | {
             "plot": plot.populations[0],
@@ -196,6 +196,12 @@ class Views:
         return density_png(
             Density(np.where(smooth > max(_MIN_SHOWN_COUNT, smooth.max() / 500), smooth, 0))
         )
+
+
+def needs_check(gating: Gating, sample: str, path: str) -> bool:
+    """Whether a gate is flagged, or is in a flagged sample and nobody has looked at it."""
+    placed = gating.samples[sample].gates[path]
+    return bool(placed.flags) or (sample in gating.findings and not placed.reviewed)
 
 
 def _plot_model(model: Model | None, path: str) -> PlotModel | None:
