@@ -1,16 +1,17 @@
 """Each marker's levels on a sample's cells, and signs of spillover between markers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from gatewright.data.arrays import Floats, Indices
+from gatewright.data.arrays import Indices
 from gatewright.data.axis import Axis
 from gatewright.data.channels import find_channel, is_mass, name_key, split_pulse
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
 from gatewright.data.matrices import (
-    applied_matrix,
     is_unmixed,
     takes_compensation,
     usual_compensation,
@@ -83,17 +84,19 @@ class Markers:
         self, sample: Sample, cells: Indices, gated: Sequence[Axis], others: Sequence[Axis] = ()
     ) -> None:
         self._sample, self._gated = sample, gated
-        axes, values = _read(sample, cells, [*gated, *others])
+        self._positions = Positions(sample, finite=False)
+        axes = list(filter(self._is_readable, [*gated, *others]))
+        values = self._positions.read(axes, cells, np.float32)
         ordered = np.sort(values, axis=1)
         distinct = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) + 1
         is_gated = np.array([axis in gated for axis in axes], dtype=bool)
         keep = np.isfinite(ordered[:, [0, -1]]).all(axis=1) & (is_gated | (distinct > _MAX_LABELS))
         self._axes = [axis for axis, kept in zip(axes, keep, strict=True) if kept]
         self._values = values[keep]
-        quantiles = ordered[keep][:, (np.array(QUANTILES) * len(cells)).astype(int)].tolist()
+        quantiles = rounded(ordered[:, (np.array(QUANTILES) * len(cells)).astype(int)][keep])
         self.levels = {
             axis.label: MarkerLevels(
-                tuple(map(rounded, own)),
+                tuple(own),
                 self._floor(axis),
                 self._spillover(axis),
                 axis.channel if axis.marker else "",
@@ -125,7 +128,7 @@ class Markers:
         depth = -median / np.maximum((high - low) / _QUARTILE_RANGE, floors)
         found = np.argwhere((correlation > _MIN_CORRELATION) | (depth > _MIN_DEPTH)).tolist()
         return tuple(
-            Leak(source.label, target.label, rounded(correlation[t, s]), rounded(depth[t, s]))
+            Leak(source.label, target.label, *rounded([correlation[t, s], depth[t, s]]))
             for t, s in found
             if split_pulse((source := self._axes[sources[s]]).channel)[0]
             != split_pulse((target := self._axes[targets[t]]).channel)[0]
@@ -133,38 +136,35 @@ class Markers:
 
     def _floor(self, axis: Axis) -> float | None:
         if is_unmixed(axis):
-            return rounded(_NOISE * _USUAL_RANGE)
+            return round(_NOISE * _USUAL_RANGE, 2)
         channel = self._sample.channels[find_channel(self._sample, axis)]
         if channel.transform is None or isinstance(channel.scale, Linear):
             return None
         if is_mass(channel.name):
             return MASS_COFACTOR
-        return rounded(_NOISE * getattr(channel.scale, "top", _USUAL_RANGE))
+        return round(_NOISE * getattr(channel.scale, "top", _USUAL_RANGE), 2)
 
     def _spillover(self, axis: Axis) -> float | None:
         if is_unmixed(axis):
             return None
-        channel = self._sample.channels[find_channel(self._sample, axis)]
+        index = find_channel(self._sample, axis)
+        channel = self._sample.channels[index]
         if channel.compensated is not False or not takes_compensation(channel):
             return None
-        if not (matrix := applied_matrix(self._sample, axis)):
-            return 0.0
-        column = matrix.detectors.index(channel.name)
-        return round(sum(abs(row[column]) for row in matrix.rows) - 1, 4)
+        weights = np.abs(self._positions.weights_of(axis))
+        return round(float(weights.sum() / weights[index]) - 1, 4) if weights[index] else None
 
-
-def _read(sample: Sample, cells: Indices, axes: Iterable[Axis]) -> tuple[list[Axis], Floats]:
-    """A channel that no gate needs may be ambiguous or lack its matrix, and is then left out."""
-    positions, readable = Positions(sample, finite=False), []
-    for axis in axes:
+    def _is_readable(self, axis: Axis) -> bool:
+        """A channel that no gate needs may be ambiguous, or lack its matrix."""
         try:
-            positions.weights_of(axis)
+            self._positions.weights_of(axis)
         except InputError:
-            continue
-        readable.append(axis)
-    return readable, positions.read(readable, cells, np.float32)
+            return False
+        return True
 
 
-def rounded(value: float) -> float:
-    """To four digits, so that a run stays small."""
-    return float(f"{value:.4g}")
+def rounded(values: ArrayLike) -> Any:
+    """A number or a nested list of them, with few decimals, so that a run stays small."""
+    exact = np.asarray(values, float)
+    scale = 10 ** (3 - np.floor(np.log10(np.abs(exact).clip(1e-9, 1000))))
+    return (np.round(exact * scale) / scale).tolist()
