@@ -6,6 +6,8 @@ import httpx
 import pytest
 
 import gatewright as gw
+from gatewright.formats.fcs.writer import write_sample
+from gatewright.simulate.faults import with_clog
 
 
 class Tab:
@@ -97,3 +99,10 @@ def run(flow_model, samples, tmp_path):
 @pytest.fixture
 def tab(open_app, run):
     return open_app(run)
+
+
+@pytest.fixture
+def clogged(flow, samples):
+    """The folder of samples, in which flow04 has a clog."""
+    write_sample(samples / "flow04.fcs", with_clog(flow.cohort["flow04"]))
+    return samples

@@ -245,3 +245,26 @@ def test_names_stay_text(new_page, serve, samples):
     expect(page.locator(".step")).to_contain_text(hostile)
     assert page.locator("img").count() == 1
     assert pd.read_csv("fcs-run/edits.csv")["population"][0].startswith("'=")
+
+
+def test_a_flagged_sample_is_marked_everywhere_and_shows_its_evidence(
+    new_page, serve, flow_model, clogged
+):
+    flow_model.predict(clogged, run="run")
+    page = new_page(serve("run")[1])
+    tile = page.locator("[data-sample=flow04]")
+    expect(tile).to_contain_text("Flagged sample: unsteady signal")
+    expect(tile.locator(".badge")).to_have_text("0.50")
+    button(page, "Select unflagged").click()
+    expect(page.get_by_label("Select flow01")).to_be_checked()
+    expect(tile.get_by_role("checkbox")).not_to_be_checked()
+
+    tile.get_by_role("checkbox").check()
+    button(page, "Accept").click()
+    expect(tile.locator(".badge")).to_have_text("Accepted")
+    tile.get_by_role("link", name="Flagged sample").click()
+    expect(page.locator("[data-findings=flow04]")).to_contain_text("The signal was unsteady")
+    expect(page.get_by_alt_text("The evidence in flow04")).to_be_visible()
+
+    page.get_by_role("link", name="Sample checks 1 flagged").click()
+    expect(page.get_by_alt_text("levels in every sample")).to_be_visible()

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from gatewright.clean.checks.measuring import ODD_RATE
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
-from gatewright.data.transforms import Transform
+from gatewright.data.transforms import Linear, Transform
 from gatewright.gates.frame import Frame
 from gatewright.present.check_events import CheckedEvents
 from gatewright.present.panels import HIGHLIGHT, Density
@@ -49,6 +49,8 @@ def draw_time(signal: Axes, rate: Axes, events: CheckedEvents, label: str, of_ra
     index, channel = events.channel(label or traces.channels[0])
     values = channel.scale.forward(events.sample.values(index, clock.order))
     frame = Frame.around([values[None]], margin=0.05)
+    if isinstance(channel.scale, Linear):  # A few wild events would flatten all the others.
+        frame = Frame.around([np.nanquantile(values, [0.01, 0.99])[None]], margin=0.15)
     values = np.nan_to_num(values).clip(frame.low[0], frame.high[0])
     is_timed = bool(np.isfinite(traces.rate).all())
     edges = traces.elapsed if is_timed else traces.edges.astype(float)
@@ -60,7 +62,8 @@ def draw_time(signal: Axes, rate: Axes, events: CheckedEvents, label: str, of_ra
     signal.stairs(means, edges, baseline=None, color=_INK, linewidth=1.2, zorder=3)
     signal.set(xlim=(edges[0], edges[-1]), ylim=(frame.low[0], frame.high[0]))
     signal.tick_params(labelbottom=False)
-    mark_side(signal.yaxis, channel.label, channel.scale, frame.low[0], frame.high[0])
+    names = "\n".join(dict.fromkeys([channel.label, channel.name]))
+    mark_side(signal.yaxis, names, channel.scale, frame.low[0], frame.high[0])
 
     spans = [(times[each.start], times[each.stop]) for each in stability.faults]
     rate.set(xlim=signal.get_xlim(), yticks=[])
@@ -69,12 +72,15 @@ def draw_time(signal: Axes, rate: Axes, events: CheckedEvents, label: str, of_ra
         doublings, limit = np.log2(traces.rate / np.median(traces.rate)), np.log2(ODD_RATE)
         rate.stairs(doublings.clip(-3, 3), edges, baseline=None, color=_INK, linewidth=1.2)
         rate.axhspan(-limit, limit, color=USUAL, alpha=0.15, linewidth=0)
-        rate.set_yticks([-3, 0, 3], ["≤ ⅛", "usual", "≥ 8"])
+        marks = [-3, -2, -1, 0, 1, 2, 3] if of_rate else [-3, 0, 3]
+        rate.set_yticks(
+            marks, [f"{2**n}" if n > 0 else f"1/{2**-n}" if n else "usual" for n in marks]
+        )
         rate.set_ylim(-3.4, 3.4)
         rate.set_ylabel("rate", fontsize=9)
         if of_rate:
             ends = np.flatnonzero(np.diff(np.abs(doublings) > limit, prepend=False, append=False))
-            spans = edges[ends].reshape(-1, 2).tolist()
+            spans = list(zip(edges[ends[::2]], edges[ends[1::2]], strict=True))
     for start, stop in spans:
         for plot in (signal, rate):
             plot.axvspan(start, stop, color=HIGHLIGHT, alpha=0.18, linewidth=0)
@@ -90,7 +96,8 @@ def draw_histograms(
     frame = Frame.around([each[None] for each in (*shown, *marks)], margin=0.05)
     (low,), (high,) = frame.low, frame.high
     edges = np.linspace(low, high, _BINS)
-    heights = [np.histogram(v.clip(low, high), edges)[0] / max(len(v), 1) for v in shown]
+    # The square root lets a few positives show beside a tall peak of negatives.
+    heights = [np.sqrt(np.histogram(v.clip(low, high), edges)[0] / max(len(v), 1)) for v in shown]
     handles: list[Artist] = [plot.stairs(heights[0], edges, color=HIGHLIGHT, lw=1.5, zorder=3)]
     labels = [short_name(samples[0][0])]
     top = float(np.max(heights)) or 1
@@ -103,7 +110,7 @@ def draw_histograms(
         plot.plot(middle, [1.08 * top] * 2, color=USUAL, linewidth=7, solid_capstyle="butt")
         labels.append(f"usual: {QUANTILES[0]:.0%}, quartiles, {QUANTILES[-1]:.0%}")
     plot.set(xlim=(low, high), ylim=(0, 1.15 * top), yticks=[])
-    plot.set_ylabel("share of events", fontsize=9)
+    plot.set_ylabel("share of events (square root)", fontsize=9)
     mark_side(plot.xaxis, axis.label, scale, low, high)
     _legend(plot, handles, labels)
 
@@ -140,8 +147,8 @@ def draw_among(plot: Axes, column: Column[float], sample: str, label: str, form:
     for name, chosen, fill in (("others", others, USUAL), ("examples", places <= 0, "white")):
         if chosen.any():
             size = 5 if len(values) < 100 else 2
-            style = {"color": USUAL, "markerfacecolor": fill, "markersize": size, "zorder": 1.5}
-            handles += plot.plot(places[chosen], values[chosen], "o", **style)
+            x, y = places[chosen], values[chosen]
+            handles += plot.plot(x, y, "o", color=USUAL, mfc=fill, ms=size, zorder=1.5)
             labels.append(name)
     span = float(np.ptp(values)) or float(values.max()) or 1
     plot.set_ylim(values.min() - 0.15 * span, values.max() + 0.15 * span)

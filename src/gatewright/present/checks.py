@@ -36,7 +36,7 @@ _PLOT_HEIGHT = 3.3
 _LINE_HEIGHT = 0.17
 _TITLE_HEIGHT = 0.4
 # Characters that fit on a line of a reason.
-_LINE_LENGTH = 72
+_LINE_LENGTH = 76
 
 
 @dataclass(frozen=True)
@@ -109,8 +109,8 @@ def plot_checks(gating: Gating, sample: str) -> Figure:
     figure.suptitle(sample + verdict, y=1 - 0.1 / height, weight="bold", parse_math=False)
 
     def write(x: float, y: float, text: str, colour: str = "black", weight: str = "normal") -> None:
-        style = {"color": colour, "weight": weight, "fontsize": 9, "parse_math": False}
-        figure.text(x / width, y / height, text, va="top", **style)
+        x, y = x / width, y / height
+        figure.text(x, y, text, va="top", color=colour, weight=weight, size=9, parse_math=False)
 
     cohort = CheckedCohort(gating)
     for number, (finding, reason) in enumerate(zip(findings, reasons, strict=True)):
@@ -133,8 +133,9 @@ def plot_checks(gating: Gating, sample: str) -> Figure:
 
 def _over_time(panel: _Panel) -> None:
     events = panel.cohort.events(panel.sample)
-    signal, rate = panel.plots(heights=(5, 2))
-    draw_time(signal, rate, events, panel.channel, panel.finding.check == "unsteady rate")
+    of_rate = panel.finding.check == "unsteady rate"
+    signal, rate = panel.plots(heights=(3, 4) if of_rate else (5, 2))
+    draw_time(signal, rate, events, panel.channel, of_rate)
 
 
 def _pile(panel: _Panel) -> None:

@@ -38,7 +38,7 @@ _EXPORTS: dict[str, _Export] = {
     "h5ad": _Export("formats.tables.h5ad_export", "export_h5ad", ".h5ad"),
     "xlsx": _Export("formats.tables.excel", "export_excel", ".xlsx"),
     **{
-        kind: _Export("present.pictures", "export_pictures", options={"suffix": kind})
+        kind: _Export("present.picture_export", "export_pictures", options={"suffix": kind})
         for kind in ("png", "svg", "pdf")
     },
 }
@@ -65,6 +65,7 @@ def export(
     to
         One file is written for `"wsp"`, `"cytobank"`, `"h5ad"` and `"xlsx"`. A folder with a file
         per sample is written for `"labels"`, `"gatingml"`, `"fcs"`, `"png"`, `"svg"` and `"pdf"`.
+        The last three also draw each flagged sample's findings, in the subfolder `checks`.
     path
         That file or folder.
     population

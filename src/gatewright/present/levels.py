@@ -23,7 +23,7 @@ _MAX_TICKS = 14
 _MAX_NAMED = 3
 # Inches: a plot with its side labels, the heading, and the labels below the last row.
 _WIDTH, _HEIGHT = 3.1, 1.9
-_ABOVE, _BELOW = 0.95, 1.1
+_ABOVE, _BELOW = 0.95, 1.25
 _ENDS = (
     (-1, "^", f"positives ({100 * QUANTILES[-1]:.0f}th percentile)"),
     (0, "v", f"negatives ({100 * QUANTILES[0]:.0f}rd percentile)"),
@@ -44,7 +44,7 @@ def plot_levels(gating: Gating) -> Figure:
     Returns
     -------
     matplotlib.figure.Figure
-        A plot for each of the first 60 markers.
+        A plot for each marker, up to 60. If there are more, those that fail a check come first.
 
     Examples
     --------
@@ -53,7 +53,10 @@ def plot_levels(gating: Gating) -> Figure:
     ['CD3', 'CD4', 'CD8', 'CD45RA', 'CCR7']
     """
     peers = peers_of(gating)
-    markers = marker_levels(peers)[:_MAX_MARKERS]
+    markers = every = marker_levels(peers)
+    if len(every) > _MAX_MARKERS:
+        at_fault = sorted(every, key=lambda each: not _rows_at_fault(each, gating.findings))
+        markers = at_fault[:_MAX_MARKERS]
     if not markers:
         figure = Figure(figsize=(2 * _WIDTH, 0.5))
         figure.suptitle("No marker levels have been measured.", y=0.7)
@@ -70,6 +73,8 @@ def plot_levels(gating: Gating) -> Figure:
         rows, columns, top=1 - _ABOVE / height, hspace=0.27, wspace=0.2, **margins
     )
     title = f"Marker levels by {'date of acquisition' if by_date else 'sample'}"
+    if len(markers) < len(every):
+        title += f" ({len(markers)} of {len(every)} markers)"
     figure.suptitle(title, y=1 - 0.1 / height, weight="bold")
     keys = [Line2D([], [], ls="", marker=m, color=USUAL, label=label) for _, m, label in _ENDS]
     if gating.findings:
@@ -122,13 +127,7 @@ def _draw_marker(plot: Axes, levels: Levels, places: dict[str, int], findings: F
     mark_side(plot.yaxis, "", scale, *plot.get_ylim())
     plot.set_title(column.label, fontsize=9, pad=3, parse_math=False)
     plot.spines[["top", "right"]].set_visible(False)
-    at_fault = [
-        row
-        for row in np.flatnonzero(flagged).tolist()
-        for each in findings[column.names[row]]
-        if each.check in ("missing stain", "unusual marker levels")
-        and name_key(column.label) in map(name_key, each.channels)
-    ]
+    at_fault = _rows_at_fault(levels, findings)
     for row in at_fault if len(at_fault) <= _MAX_NAMED else ():
         end = -1 if abs(own[row, -1] - usual[-1]) > abs(own[row, 0] - usual[0]) else 0
         is_left = x[row] < len(places) / 2
@@ -143,3 +142,14 @@ def _draw_marker(plot: Axes, levels: Levels, places: dict[str, int], findings: F
             fontsize=7,
             parse_math=False,
         )
+
+
+def _rows_at_fault(levels: Levels, findings: Findings) -> list[int]:
+    """The places, among a marker's samples, of those that are flagged for its levels."""
+    return [
+        row
+        for row, name in enumerate(levels.column.names)
+        for each in findings.get(name, ())
+        if each.check in ("missing stain", "unusual marker levels")
+        and name_key(levels.column.label) in map(name_key, each.channels)
+    ]

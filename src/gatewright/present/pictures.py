@@ -32,7 +32,7 @@ _PANEL_INCHES = 3.3
 _SECONDS_PER_PANEL = 0.04
 # Pages show a figure at 100 pixels an inch, and so at two thirds of this.
 _PAGE_DPI = 150
-_DRAWING_LOCK = threading.Lock()  # Matplotlib's font cache is not safe to share between threads.
+DRAWING_LOCK = threading.Lock()  # Matplotlib's font cache is not safe to share between threads.
 
 
 def plot_sample(gating: Gating, sample: str) -> Figure:
@@ -93,8 +93,8 @@ def plot_backgating(gating: Gating, sample: str, population: str) -> Figure:
     return figure
 
 
-def export_pictures(
-    gating: Gating, output: Output, progress: Progress, suffix: str = "png"
+def write_gate_pictures(
+    gating: Gating, output: Output, progress: Progress, suffix: str
 ) -> dict[str, str]:
     """Write `folder/<sample>.png`, or SVG or PDF. Returns the failures."""
     files = output.sample_files(gating.samples, f".{suffix}")
@@ -109,14 +109,14 @@ def export_pictures(
 
 def _write_picture(gating: Gating, files: Mapping[str, Path], sample: Sample) -> None:
     membership = gating.membership(sample)
-    with _DRAWING_LOCK, atomic_path(files[sample.name]) as draft:
+    with DRAWING_LOCK, atomic_path(files[sample.name]) as draft:
         _sample_figure(gating, membership).savefig(draft, dpi=100)
 
 
 def png_of(draw: Callable[[], Figure]) -> bytes:
     """Draw a figure for a page, at a size that stays sharp on a dense screen."""
     content = io.BytesIO()
-    with _DRAWING_LOCK:
+    with DRAWING_LOCK:
         draw().savefig(content, format="png", dpi=_PAGE_DPI)
     return content.getvalue()
 

@@ -38,6 +38,7 @@ SEARCH_FILES = (
     "sort_sheet.pdf",
 )
 SEARCH_RESULT = "a result of a gate search"
+CHECK_PICTURES = "checks"
 PICTURE = "a png export"
 _WAIT_SECONDS = 3
 
@@ -144,6 +145,8 @@ class RunFolder:
         """The pictures of these samples, and a search's files, as far as they exist."""
         pictures = self.path / "pictures"
         files = [pictures / file_name_for(n, ".png") for n in samples] if pictures.is_dir() else []
+        # Every sample has a part in what is usual, so any change can outdate a check's picture.
+        files += (pictures / CHECK_PICTURES).glob("*.png")
         yield Output(pictures, PICTURE), list(filter(Path.is_file, files))
         for path in filter(Path.is_file, (self.path / name for name in SEARCH_FILES)):
             yield Output(path, SEARCH_RESULT), [path]
