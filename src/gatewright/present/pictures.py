@@ -1,8 +1,9 @@
 """A sample's gates on its density plots, as Matplotlib figures."""
 
+import io
 import math
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -29,7 +30,9 @@ BINS = 200
 _PANEL_INCHES = 3.3
 # Roughly the time that Matplotlib takes to draw and save one panel.
 _SECONDS_PER_PANEL = 0.04
-_DRAWING_LOCK = threading.Lock()  # Matplotlib's font cache is not safe to share between threads.
+# Pages show a figure at 100 pixels an inch, and so at two thirds of this.
+_PAGE_DPI = 150
+DRAWING_LOCK = threading.Lock()  # Matplotlib's font cache is not safe to share between threads.
 
 
 def plot_sample(gating: Gating, sample: str) -> Figure:
@@ -90,8 +93,8 @@ def plot_backgating(gating: Gating, sample: str, population: str) -> Figure:
     return figure
 
 
-def export_pictures(
-    gating: Gating, output: Output, progress: Progress, suffix: str = "png"
+def write_gate_pictures(
+    gating: Gating, output: Output, progress: Progress, suffix: str
 ) -> dict[str, str]:
     """Write `folder/<sample>.png`, or SVG or PDF. Returns the failures."""
     files = output.sample_files(gating.samples, f".{suffix}")
@@ -106,8 +109,16 @@ def export_pictures(
 
 def _write_picture(gating: Gating, files: Mapping[str, Path], sample: Sample) -> None:
     membership = gating.membership(sample)
-    with _DRAWING_LOCK, atomic_path(files[sample.name]) as draft:
+    with DRAWING_LOCK, atomic_path(files[sample.name]) as draft:
         _sample_figure(gating, membership).savefig(draft, dpi=100)
+
+
+def png_of(draw: Callable[[], Figure]) -> bytes:
+    """Draw a figure for a page, at a size that stays sharp on a dense screen."""
+    content = io.BytesIO()
+    with DRAWING_LOCK:
+        draw().savefig(content, format="png", dpi=_PAGE_DPI)
+    return content.getvalue()
 
 
 def grid_figure(count: int, title: str = "", columns: int = 0) -> tuple[Figure, list[Axes]]:
