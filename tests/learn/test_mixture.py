@@ -66,13 +66,14 @@ def test_a_rare_population_is_kept_whole_and_weights_add_up():
 
 
 @pytest.mark.parametrize("method", ["auto", "mixture"])
-def test_gates_follow_populations_that_move_on_their_own(blood, method):
-    example, others = blood.cohort.select(["flow01"]), blood.cohort.select(list(blood.cohort)[1:])
+def test_gates_follow_populations_that_move_on_their_own(method):
+    blood = gw.simulate_cohort("flow", samples=9, events=8000, seed=5, wander=0.4)
+    example, others = blood.cohort.select(["flow02"]), blood.cohort.select(list(blood.cohort)[2:])
     aligned, followed = (
         mean_f1(gw.train(example, gates=blood, method=each).predict(others), blood)
         for each in ("align", method)
     )
-    assert followed > max(aligned, 0.965)
+    assert followed > max(aligned + 0.01, 0.97)
 
 
 def test_auto_tells_a_cluster_from_a_tail_and_inspect_shows_it(cli, tmp_path):

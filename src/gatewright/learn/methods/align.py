@@ -61,14 +61,14 @@ class Alignment:
         The indices of the examples that were aligned.
     weights
         Those examples by populations.
-    freedom
-        For each population, from 0 on the examples' own acquisition run to 1 on another.
+    ungated_distances
+        For each population, the Hellinger distance from the whole sample to those examples'.
     """
 
     proposal: Proposal
     examples: Indices
     weights: Floats
-    freedom: Floats
+    ungated_distances: Floats
 
 
 def align_examples(examples: BinnedExamples, histograms: PlotHistograms) -> Alignment:
@@ -99,7 +99,7 @@ def align_examples(examples: BinnedExamples, histograms: PlotHistograms) -> Alig
         keeps_static = keeps_static & ~_instrument_moved(examples, chosen, histograms, shifts)
     fields[keeps_static] = examples.mean_field[keeps_static]
     proposal = Proposal(fields, noise, disagreement, float(mismatches.min()), keeps_static)
-    return Alignment(proposal, chosen, weights, _freedom(ungated_distances) @ weights)
+    return Alignment(proposal, chosen, weights, ungated_distances @ weights)
 
 
 def _nearest_examples(examples: BinnedExamples, new: PlotHistograms) -> Indices:
@@ -108,17 +108,12 @@ def _nearest_examples(examples: BinnedExamples, new: PlotHistograms) -> Indices:
     return np.union1d(ranking[:_MAX_ALIGNED], ranking[examples.has_gate[ranking].argmax(axis=0)])
 
 
-def _freedom(ungated_distances: Floats) -> Floats:
-    """How much of its shift each example's gates are given."""
-    ramp = (_SAME_RUN_DISTANCE, _OTHER_RUN_DISTANCE)
-    return np.interp(ungated_distances, ramp, (0, 1)).astype(np.float32)
-
-
 def _estimate_shifts(
     examples: list[PlotHistograms], new: PlotHistograms, ungated_distances: Floats
 ) -> tuple[Floats, Floats]:
     """Shifts and their errors. An example from the same run is not moved, so skips the network."""
-    strength = _freedom(ungated_distances)
+    ramp = (_SAME_RUN_DISTANCE, _OTHER_RUN_DISTANCE)
+    strength = np.interp(ungated_distances, ramp, (0, 1)).astype(np.float32)
     shifts, errors = np.zeros((2, len(examples), 2, BINS, BINS), np.float32)
     for e in np.flatnonzero(strength == 0):
         errors[e] = unaligned_error(hellinger_distance(examples[e].density, new.density))

@@ -24,8 +24,9 @@ _CLUSTER_EVENTS = (30, 300)
 _DISPUTED = (0.015, 0.05)
 # The mixture's share where only the margin is in dispute.
 _MARGIN_SHARE = 0.2
-# Of alignment's `freedom`. One population's move changes the whole sample less than a drift does.
-_FULL_FREEDOM = 0.3
+# Hellinger distance between whole samples. Up to the first, nothing has moved but by chance. It is
+# lower than alignment's, since one population's move changes a sample less than a drift does.
+_MOVED_DISTANCE = (0.1, 0.16)
 # Frames. Events about this near to a boundary count as lying on it.
 _BOUNDARY_WIDTH = 0.012
 # A share of the population. Boundaries with fewer events on them are all equally clear.
@@ -43,7 +44,7 @@ class AutoMethod(MixtureMethod):
 
     def populations_to_follow(self, alignment: Alignment) -> Mask:
         is_cluster = encloses_cluster(self.plot.mixtures.values(), len(self.plot.static_shapes))
-        return is_cluster & (alignment.freedom > 0)
+        return is_cluster & (alignment.ungated_distances > _MOVED_DISTANCE[0])
 
     def mixture_shares(self, alignment: Alignment, followed: Floats, new: NewPlot) -> Floats:
         """The mixture counts where it finds a clearer valley, around enough events."""
@@ -54,8 +55,7 @@ class AutoMethod(MixtureMethod):
             np.interp(clearer, _CLEARER_VALLEY, (0, 1))
             * np.interp(_disputed(aligned, followed, density), _DISPUTED, (_MARGIN_SHARE, 1))
             * np.interp(events, _CLUSTER_EVENTS, (0, 1))
-            # On the example's own acquisition run, a cluster that has moved is biology.
-            * np.minimum(alignment.freedom / _FULL_FREEDOM, 1)
+            * np.interp(alignment.ungated_distances, _MOVED_DISTANCE, (0, 1))
         )
 
     def propose(self, new: NewPlot) -> Proposal:
