@@ -188,3 +188,15 @@ def test_another_panel_is_no_yardstick():
     )
     other = replace(tubes["t5"], channels=channels, spillover=None)
     assert not gw.clean(tubes | {"t5": other}).findings
+
+
+def test_faults_show_among_donors_whose_staining_varies():
+    cohort = dict(gw.simulate_cohort(samples=20, events=3000).cohort)
+    dyes = cohort["flow01"].spillover.detectors
+    missing, dim = (Tube(cohort[name], *dyes[:2], None) for name in ("flow04", "flow07"))
+    quality.no_stain(missing)
+    dim.values[:, dim.dyes] *= 0.1
+    findings = gw.clean(cohort | {"flow04": missing.ruined(), "flow07": dim.ruined()}).findings
+    assert list(findings) == ["flow04", "flow07"]
+    assert findings["flow04"][0].check == "missing stain"
+    assert "times dimmer than usual" in findings["flow07"][0].reason

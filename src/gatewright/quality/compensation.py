@@ -82,5 +82,5 @@ def miscompensated(peers: Peers) -> Iterator[tuple[str, Finding]]:
         for name, _ in column.samples(closer & (correlations >= _IN_PROPORTION)):
             if not total_spillover(peers.samples[name]):  # `missing_matrix` names the cause.
                 continue
-            reason = f"{target} rises in proportion to {source}, unlike in the other samples."
+            reason = f"{source} and {target} rise in proportion, unlike in the other samples."
             yield name, Finding("undercompensated", reason, pair)

@@ -19,6 +19,7 @@ _CHECKS = (
     compensation.missing_matrix,
     compensation.unusual_matrix,
     staining.mostly_dead,
+    staining.dim_throughout,
     staining.unusual_levels,
     compensation.miscompensated,
 )

@@ -30,6 +30,7 @@ class Column(Generic[Value]):
     label: str
     names: list[str]
     values: list[Value]
+    owners: list[Measurements]
 
     @property
     def examples(self) -> int:
@@ -106,8 +107,9 @@ class Peers:
         for name, measured in [*((None, each) for each in self.examples), *self.samples.items()]:
             for label, value in pick(measured):
                 if (column := columns.get(name_key(label))) is None:
-                    column = columns[name_key(label)] = Column(label, [], [])
+                    column = columns[name_key(label)] = Column(label, [], [], [])
                 column.values.append(value)
+                column.owners.append(measured)
                 if name is not None:
                     column.names.append(name)
         return [column for column in columns.values() if column.names]

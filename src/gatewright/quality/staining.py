@@ -7,10 +7,11 @@ negatives, dims the positives, or brightens the same cells as before.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from statistics import median
 
 import numpy as np
 
-from gatewright.data.arrays import Floats
+from gatewright.data.arrays import Floats, Mask
 from gatewright.quality.acquisition import MOST
 from gatewright.quality.findings import Finding
 from gatewright.quality.measurements import QUANTILES, MarkerLevels, Measurements
@@ -19,6 +20,7 @@ from gatewright.quality.outliers import Column, Peers
 # Natural logarithms of a ratio of brightness. Donors and lots of antibody differ by less.
 _LEVEL_CHANGE = np.log(2.2)
 _DYE_CHANGE = np.log(5)
+_CLEAR_POSITIVES = np.log(20)
 # Times the standard deviation of the typical marker. Each sample has dozens of chances to differ.
 _COMMON_SPREADS = 6
 # Share of the samples that can be a study's controls, or its strongest responders.
@@ -33,7 +35,9 @@ _TRANSFORMED_RANGE = 4
 _MOSTLY_DEAD = 0.3
 _UNDER_HALF = 0.5
 _LIVE_CHANGE = 0.2
-_LOW, _QUARTER, _MEDIAN, _TOP = map(QUANTILES.index, (0.03, 0.25, 0.5, 0.99))
+# Markers. Fewer say nothing about a sample as a whole.
+_MIN_MARKERS = 4
+_LOW, _QUARTER, _MEDIAN, _TWENTIETH, _TOP = map(QUANTILES.index, (0.03, 0.25, 0.5, 0.95, 0.99))
 
 
 @dataclass(frozen=True)
@@ -93,9 +97,37 @@ def unusual_levels(peers: Peers) -> Iterator[tuple[str, Finding]]:
         quarter = np.abs(scaled[:, _QUARTER] - levels.scaled(usual)[_QUARTER]) > _LEVEL_CHANGE
         low &= quarter | ((levels.values[:, _LOW] < usual[_LOW]) & (usual[_LOW] < 0))
         top = column.stand_apart(scaled[:, _TOP], max(least, float(varies)), _GROUP)
+        top |= _lacks_positives(column, scaled)
         for name, row in column.samples(low | top):
             if finding := _judge_levels(levels, levels.values[row], usual, low[row], top[row]):
                 yield name, finding
+
+
+def _lacks_positives(column: Column[MarkerLevels], scaled: Floats) -> Mask:
+    """However much brightness varies, a population that nearly all samples have is not absent."""
+    negatives = max(float(column.usual(scaled[:, _LOW])), 0)
+    usual = float(column.usual(scaled[:, _TWENTIETH] - negatives))
+    lacks = scaled[:, _TOP] - negatives < _NO_POSITIVES * usual
+    is_rare = lacks.sum() <= max(1, _GROUP / 2 * len(lacks)) and not lacks[: column.examples].any()
+    return np.asarray(lacks & (is_rare and len(lacks) > 2 and usual > _CLEAR_POSITIVES))
+
+
+def dim_throughout(peers: Peers) -> Iterator[tuple[str, Finding]]:
+    """Markers vary less together than one by one, so a weak laser or cocktail shows sooner so."""
+    shifts: dict[Measurements, list[float]] = {}
+    for levels in filter(lambda each: each.is_raw, marker_levels(peers)):
+        tops = levels.scaled(levels.values[:, _TOP])
+        own = (tops - levels.column.usual(tops)).tolist()
+        for measured, shift in zip(levels.column.owners, own, strict=True):
+            shifts.setdefault(measured, []).append(shift)
+    medians = {each: median(own) for each, own in shifts.items() if len(own) >= _MIN_MARKERS}
+    for column in peers.columns(lambda m: [("", medians[m])] if m in medians else []):
+        dimmer = -np.array(column.values)
+        if len(dimmer) > 2:
+            for name, row in column.samples(column.stand_above(dimmer, _LEVEL_CHANGE, _GROUP)):
+                reason = f"Its typical marker is {np.exp(dimmer[row]):.1f} times dimmer than usual."
+                labels = tuple(peers.samples[name].markers)[:1]
+                yield name, Finding("unusual marker levels", reason, labels)
 
 
 def _judge_levels(

@@ -31,6 +31,8 @@ _MAX_LABELS = 12
 # Share of the cells that count as bright for a marker, and the fewest that show a trend.
 _BRIGHT_SHARE = 0.08
 _MIN_BRIGHT = 100
+# With few cells the bright ones would be a larger share, and no longer like other samples'.
+_MAX_BRIGHT_SHARE = 0.15
 # Times a marker's noise. Dimmer cells spill nothing that could be seen.
 _MIN_BRIGHTNESS = 20
 # A leak that is weaker in both respects is not stored.
@@ -114,7 +116,7 @@ class Markers:
         sources = [i for i in dyes if own[i].quantiles[-2] > _MIN_BRIGHTNESS * (own[i].floor or 0)]
         cells = self._values.shape[1]
         count = max(int(_BRIGHT_SHARE * cells), _MIN_BRIGHT) // 2 * 2
-        if not (sources and targets) or 2 * count > cells:
+        if not (sources and targets) or count > _MAX_BRIGHT_SHARE * cells:
             return ()
         # The brightest cells for each source, the dimmest of them first.
         bright = np.argpartition(self._values[sources], -count)[:, -count:]

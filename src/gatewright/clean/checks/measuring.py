@@ -85,11 +85,12 @@ def measure(sample: Sample, gated: GatedSample, tree: Strategy) -> Measurements:
         )
     markers = Markers(sample, cells, axes, other_axes(sample, gated, axes))
     faults = [each for each in stability.faults if abs(each.change) >= _MIN_CHANGE]
+    labels = {channel.name: channel.label for channel in sample.channels}
     worst = max(faults, key=lambda fault: fault.stop - fault.start, default=None)
     return replace(
         facts,
         unsteady_share=rounded(sum(each.stop - each.start for each in faults) / len(sample)),
-        unsteady_channel=worst.channel if worst else "",
+        unsteady_channel=labels[worst.channel] if worst else "",
         odd_rate_share=rounded(_odd_rate_share(stability)),
         voltages=_voltages(sample),
         piled=_piles(sample, steady, cells),
