@@ -26,6 +26,8 @@ _MAX_MARKERS = 6
 _ROUNDS = 8
 # Events. A covariance is drawn towards its diagonal as if by so many, since few give a flat one.
 _DIAGONAL_PRIOR = 10
+# What a loss among the events outside a gate counts for. They are often few, and their F1 noisy.
+_OUTSIDE_WEIGHT = 0.4
 
 
 def describe_example(
@@ -62,8 +64,10 @@ def describe_example(
     )
     owned = np.transpose(owners)
     chances = follow_clusters(components, owned, events, weights, labels)
-    losses = _f1_on_plot(points, weights, labels, labels)
-    losses -= _f1_on_plot(points, weights, chances, labels)
+    # A gate that trims a halo off the one cluster loses little of itself, and all of the halo.
+    sides, found = np.vstack([labels, ~labels]), np.vstack([chances, 1 - chances])
+    lost = _f1_on_plot(points, weights, sides, sides) - _f1_on_plot(points, weights, found, sides)
+    losses = np.maximum(lost[: len(labels)], _OUTSIDE_WEIGHT * lost[len(labels) :])
     losses[~owned.any(axis=1) | owned.all(axis=1)] = np.nan
     axes = tuple(list(markers)[each] for each in useful)
     return ExampleMixture(axes, ranges[rows], components, owned, losses)
