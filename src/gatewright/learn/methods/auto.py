@@ -27,6 +27,11 @@ _MARGIN_SHARE = 0.2
 # Hellinger distance between whole samples. Up to the first, nothing has moved but by chance. It is
 # lower than alignment's, since one population's move changes a sample less than a drift does.
 _MOVED_DISTANCE = (0.1, 0.16)
+# Shares of the population on the examples' boundary, from a loose gate to a tight one. The mixture
+# always finds a clearer boundary than a tight gate's, so there that is no reason to move.
+_TIGHT_BOUNDARY = (0.15, 0.3)
+# Times the examples' crowding, from a boundary that sits as theirs do to one that has slipped.
+_AS_CROWDED = (1.3, 1.7)
 # Frames. Events about this near to a boundary count as lying on it.
 _BOUNDARY_WIDTH = 0.012
 # A share of the population. Boundaries with fewer events on them are all equally clear.
@@ -49,14 +54,24 @@ class AutoMethod(MixtureMethod):
     def mixture_shares(self, alignment: Alignment, followed: Floats, new: NewPlot) -> Floats:
         """The mixture counts where it finds a clearer valley, around enough events."""
         aligned, density = alignment.proposal.fields, new.histograms.density
-        clearer = _crowding(aligned, density) / _crowding(followed, density)
+        crowding = _crowding(aligned, density)
+        clearer = crowding / _crowding(followed, density)
         events = np.einsum("kyx,yx->k", followed > 0, new.histograms.counts)
         return np.asarray(
             np.interp(clearer, _CLEARER_VALLEY, (0, 1))
             * np.interp(_disputed(aligned, followed, density), _DISPUTED, (_MARGIN_SHARE, 1))
+            * (1 - self._is_tight_as_drawn(alignment, crowding))
             * np.interp(events, _CLUSTER_EVENTS, (0, 1))
             * np.interp(alignment.ungated_distances, _MOVED_DISTANCE, (0, 1))
         )
+
+    def _is_tight_as_drawn(self, alignment: Alignment, crowding: Floats) -> Floats:
+        """From 0 to 1: whether the analyst drew a gate tight, and the aligned one is no tighter."""
+        examples = self.plot.examples
+        each = [_crowding(examples.fields[e], examples.densities[e]) for e in alignment.examples]
+        drawn = (alignment.weights * each).sum(axis=0) + 1e-9
+        is_tight = np.interp(drawn, _TIGHT_BOUNDARY, (0, 1))
+        return np.asarray(is_tight * np.interp(crowding / drawn, _AS_CROWDED, (1, 0)))
 
     def propose(self, new: NewPlot) -> Proposal:
         proposal = super().propose(new)
