@@ -21,12 +21,10 @@ _CLEARER_VALLEY = (0.9, 1.5)
 _CLUSTER_EVENTS = (30, 300)
 # The share of events that the two boundaries dispute. At the first they differ only in margin,
 # where the analyst's is better. At the second, the aligned gate has missed part of the cluster.
-_DISPUTED = (0.015, 0.05)
-# The mixture's share where only the margin is in dispute.
-_MARGIN_SHARE = 0.2
+_DISPUTED = (0.04, 0.08)
 # Hellinger distance between whole samples. Up to the first, nothing has moved but by chance. It is
 # lower than alignment's, since one population's move changes a sample less than a drift does.
-_MOVED_DISTANCE = (0.1, 0.16)
+_MOVED_DISTANCE = (0.12, 0.24)
 # Shares of the population on the examples' boundary, from a loose gate to a tight one. The mixture
 # always finds a clearer boundary than a tight gate's, so there that is no reason to move.
 _TIGHT_BOUNDARY = (0.15, 0.3)
@@ -59,7 +57,7 @@ class AutoMethod(MixtureMethod):
         events = np.einsum("kyx,yx->k", followed > 0, new.histograms.counts)
         return np.asarray(
             np.interp(clearer, _CLEARER_VALLEY, (0, 1))
-            * np.interp(_disputed(aligned, followed, density), _DISPUTED, (_MARGIN_SHARE, 1))
+            * np.interp(_disputed(aligned, followed, density), _DISPUTED, (0, 1))
             * (1 - self._is_tight_as_drawn(alignment, crowding))
             * np.interp(events, _CLUSTER_EVENTS, (0, 1))
             * np.interp(alignment.ungated_distances, _MOVED_DISTANCE, (0, 1))
