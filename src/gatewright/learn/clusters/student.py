@@ -4,18 +4,21 @@ Events are axes by events, in units of each axis's range.
 """
 
 from dataclasses import dataclass
+from typing import cast
 
 import numba
 import numpy as np
 
-from gatewright.data.arrays import Floats, Indices, Mask
+from gatewright.data.arrays import Floats, Function, Indices, Mask
 
 # Degrees of freedom. Real populations have longer tails than a normal distribution.
 _FREEDOM = 6
-# Sums may be reordered, which lets them use vector instructions and is several times faster.
-_vector_kernel = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}
-)
+
+
+def _vector_kernel(function: Function) -> Function:
+    """A `kernel` whose sums may be reordered, which lets them use vector instructions."""
+    options = {"cache": True, "nogil": True, "error_model": "numpy"}
+    return cast(Function, numba.njit(fastmath={"reassoc", "contract"}, **options)(function))
 
 
 @dataclass(frozen=True, eq=False)

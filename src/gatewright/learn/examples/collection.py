@@ -165,8 +165,8 @@ def read_examples(
             if spread := Spread.of(positions):
                 spreads[axis] = spread
     if mixtures:
-        own = {a: b for p, axes in own_axes.items() for a, b in zip(p.axes, axes, strict=True)}
-        markers = OtherMarkers(sample, own.__getitem__, spreads)
+        as_read = {a: b for p, axes in own_axes.items() for a, b in zip(p.axes, axes, strict=True)}
+        markers = OtherMarkers(sample, as_read.__getitem__, spreads)
         for plot, example in examples.items():
             others = {axis: spreads[axis] for axis in markers_beside(plot.axes, spreads)}
             read = markers.reader(membership.events[plot.parent])

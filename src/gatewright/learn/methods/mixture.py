@@ -92,4 +92,4 @@ class MixtureMethod(FieldMethod):
         is_found = np.max(fields, axis=(2, 3)) > 0
         weights = normalize_weights(np.array([each for _, each in nearest]) * is_found)
         followed, _ = average_fields(weights, np.array(fields))
-        return np.where(weights.any(axis=0)[:, None, None], followed, aligned)
+        return np.where(weights.sum(axis=0)[:, None, None] > 0, followed, aligned)
