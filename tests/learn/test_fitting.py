@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 import gatewright as gw
 from gatewright.gates.frame import Frame
-from gatewright.learn.geometry.fitting import cumulative_gain, edge_gain, fit_to_fields
+from gatewright.learn.geometry.fitting import fit_to_fields
+from gatewright.learn.geometry.pattern_search import cumulative_gain, edge_gain
 from gatewright.learn.geometry.outlines import Outline
 from gatewright.learn.geometry.siblings import separate_outlines
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from gatewright.data.errors import InputError
 from gatewright.gates.shapes import MAX_VERTICES, Ellipse, Polygon, Quadrant, Rectangle, Shape
-from gatewright.learn.geometry.fitting import count_crossings
+from gatewright.learn.geometry.pattern_search import count_crossings
 
 # Display units. It is beyond any data, and keeps arithmetic on coordinates finite.
 _MAX_COORDINATE = 1e30

@@ -1,5 +1,6 @@
 """Recovering the gates that were drawn from the labels that they gave."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,9 +11,11 @@ from gatewright.gates.histograms import blur, histogram, resize
 from gatewright.gates.shapes import Polygon, Shape
 from gatewright.learn.examples.example import Example
 from gatewright.learn.geometry.boxes import Box, fit_box, reconcile_boxes
-from gatewright.learn.geometry.contours import trace_field
-from gatewright.learn.geometry.fitting import FINE_BINS
+from gatewright.learn.geometry.contours import MIN_VERTEX_COST, trace_field
+from gatewright.learn.geometry.fitting import FINE_BINS, fit_to_gains
+from gatewright.learn.geometry.joints import join_neighbours
 from gatewright.learn.geometry.outlines import Outline
+from gatewright.learn.geometry.siblings import separate_outlines
 
 # A share of the population. A box is simpler, so it wins unless a polygon is this much better.
 _BOX_ALLOWANCE = 0.003
@@ -22,6 +25,20 @@ _STRAY_EVENTS = 2
 _SHARED_ALLOWANCE = 0.003
 # Bins along each axis for finding the gap between members and other events, which can be narrow.
 _NEIGHBOUR_BINS = 128
+# Frames. A polygon leaves this much room around its members, where no other events are nearer.
+_REACH = 0.15
+# A share of the population. With more at a side of the frame or beyond it, that side is left open.
+_MIN_BEYOND_FRAME = 0.002
+# The whole frame counts for this share of a population, so that edges run through empty gaps.
+_AREA_SHARE = 0.02
+# The room next to members counts for this share, since another sample's members will be there.
+_MARGIN_SHARE = 0.1
+# Bins: how far that room extends.
+_MARGIN_BINS = 6
+# Standard deviations of the number of mislabelled events that a vertex can gain by chance.
+_CHANCE_GAIN = 0.4
+# Frames. Traced siblings that come this close probably shared an edge.
+_SHARED_EDGE_DISTANCE = 0.02
 
 LabelledEvents = tuple[Floats, Mask, Floats]
 """Points in the unit square, one population's labels, and weights."""
@@ -59,7 +76,56 @@ def _trace_outlines(examples: Sequence[Example], frame: Frame) -> list[list[Outl
     for k, column in reconcile_boxes(boxes, len(frame.low)).items():
         for row, outline in zip(outlines, column, strict=True):
             row[k] = outline
-    return outlines
+    return _settle_siblings(outlines, examples, clouds)
+
+
+def _settle_siblings(
+    outlines: list[list[Outline | None]], examples: Sequence[Example], clouds: Sequence[Floats]
+) -> list[list[Outline | None]]:
+    """Make siblings meet and not cross. A polygon that all examples share stays shared."""
+    shared = {
+        k: first
+        for k, first in enumerate(outlines[0])
+        if first
+        and all((own := row[k]) and np.array_equal(own.vertices, first.vertices) for row in outlines)
+    }
+    labels = np.hstack([example.labels for example in examples])
+    weights = np.hstack([example.weights for example in examples])
+    shared = _meet(shared, np.hstack(clouds), labels, weights)
+    held = {k: outline.with_fixed(True) for k, outline in shared.items()}
+    settled = []
+    for row, example, cloud in zip(outlines, examples, clouds, strict=True):
+        own = {k: outline for k, outline in enumerate(row) if outline} | held
+        own = _meet(own, cloud, example.labels, example.weights) | shared
+        settled.append([own.get(k) for k in range(len(row))])
+    return settled
+
+
+def _meet(
+    siblings: dict[int, Outline], points: Floats, labels: Mask, weights: Floats
+) -> dict[int, Outline]:
+    """Give polygons that nearly touch one edge, if the labels allow, and cut away any overlap."""
+    present = [k for k in siblings if labels[k].any()]
+    outlines = [siblings[k].with_fixed(siblings[k].fixed or siblings[k].is_box) for k in present]
+    if len(outlines) < 2 or all(outline.fixed for outline in outlines):
+        return siblings
+    cases = [(points, labels[k], weights) for k in present]
+    disjoint = [
+        (a, b)
+        for a, b in itertools.combinations(range(len(cases)), 2)
+        if not (cases[a][1] & cases[b][1]).any()
+    ]
+    choices = [separate_outlines(outlines, disjoint)]
+    joined = join_neighbours(outlines, _SHARED_EDGE_DISTANCE)
+    if any(new is not old for new, old in zip(joined, outlines, strict=True)):
+        gains = np.array([_label_images(*case)[1] for case in cases])
+        choices.insert(0, separate_outlines(fit_to_gains(joined, gains), disjoint))
+    errors = [
+        np.mean([_label_error(each, *case) for each, case in zip(choice, cases, strict=True)])
+        for choice in choices
+    ]
+    best = choices[int(np.argmax(np.array(errors) <= min(errors) + _SHARED_ALLOWANCE))]
+    return siblings | {k: each for k, each in zip(present, best, strict=True) if not each.fixed}
 
 
 def _trace_polygons(
@@ -95,7 +161,17 @@ def _label_error(outline: Outline | None, points: Floats, labels: Mask, weights:
 
 
 def _trace_polygon(points: Floats, labels: Mask, weights: Floats) -> Outline | None:
-    """Trace through the gap between members and the nearest other events, ignoring strays."""
+    field, gain = _label_images(points, labels, weights)
+    # Where members and others mingle, a vertex gains by chance, as the root of their number.
+    column, row = np.minimum(points * len(field), len(field) - 1).astype(int)
+    mingled = weights[(blur(field, 1)[row, column] > 0) != labels].sum() / weights[labels].sum()
+    members = np.count_nonzero(labels)
+    chance = _CHANCE_GAIN * np.sqrt(mingled * members + 1) / members
+    return trace_field(field, gain, vertex_cost=max(MIN_VERTEX_COST, float(chance)))
+
+
+def _label_images(points: Floats, labels: Mask, weights: Floats) -> tuple[Floats, Floats]:
+    """A field that is zero midway between members and other events, ignoring strays, and gain."""
     from scipy.ndimage import distance_transform_edt
 
     votes = np.where(labels, weights, -weights) / weights[labels].sum()
@@ -103,8 +179,14 @@ def _trace_polygon(points: Floats, labels: Mask, weights: Floats) -> Outline | N
     inside = (tally > 0) & (blur(tally, 1) > 0)
     outside = (tally < 0) & (blur(tally, 1) < 0)
     if not inside.any():
-        return None
-    to_outside = distance_transform_edt(~outside) if outside.any() else _NEIGHBOUR_BINS * 2
-    field = blur((to_outside - distance_transform_edt(~inside)).astype(np.float32), 0.7)
-    margins = np.clip(resize(field, FINE_BINS) / 4, -1, 1) * 0.01 / FINE_BINS**2
-    return trace_field(field, histogram(points, votes, FINE_BINS) + margins)
+        return np.full_like(tally, -1), histogram(points, votes, FINE_BINS)
+    to_members = distance_transform_edt(~inside)
+    to_others = distance_transform_edt(~outside) if outside.any() else np.inf
+    field = np.minimum(to_others, _REACH * _NEIGHBOUR_BINS) - to_members
+    field = blur(field.astype(np.float32), 0.7)
+    for side in np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1]:
+        if np.maximum(tally[side], 0).sum() < _MIN_BEYOND_FRAME:
+            field[side] = np.minimum(field[side], -0.1)
+    nearby = blur(np.maximum(tally, 0), _MARGIN_BINS) * tally.size
+    margins = np.clip(field / 4, -1, 1) * (_AREA_SHARE + _MARGIN_SHARE * nearby) / FINE_BINS**2
+    return field, histogram(points, votes, FINE_BINS) + resize(margins, FINE_BINS)

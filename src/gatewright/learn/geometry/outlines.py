@@ -9,7 +9,7 @@ from gatewright.data.arrays import Floats, Mask, kernel
 from gatewright.gates.frame import Frame
 from gatewright.gates.histograms import BINS, grid_points
 from gatewright.gates.reprojection import shape_from_vertices
-from gatewright.gates.shapes import Polygon, Quadrant, Rectangle, Shape
+from gatewright.gates.shapes import Ellipse, Polygon, Quadrant, Rectangle, Shape
 
 # Frames. An open end is a vertex this far away, so that every shape is a finite polygon.
 OPEN_END = 1000.0
@@ -62,9 +62,14 @@ class Outline:
     def shape(self, frame: Frame) -> Shape:
         """The shape in display units."""
         ends = np.where(self.is_open & self.is_box, np.copysign(math.inf, self.vertices), 0)
-        return shape_from_vertices(
-            self.source_shape, self.vertices * frame.size + frame.origin + ends
-        )
+        places = self.vertices * frame.size + frame.origin
+        if not isinstance(self.source_shape, Ellipse):
+            # What did not move comes back to the last bit, to meet a neighbour that was held still.
+            drawn = self.source_shape.outline(-math.inf, math.inf)
+            unmoved = self.vertices[:, None] == (drawn - frame.origin) / frame.size
+            vertex, source, axis = np.nonzero(unmoved)
+            places[vertex, axis] = drawn[source, axis]
+        return shape_from_vertices(self.source_shape, places + ends)
 
     def distances(self, points: Floats) -> Floats:
         """Each point's distance to the boundary: positive inside, and at most `MAX_DISTANCE`."""

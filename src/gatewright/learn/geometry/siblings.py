@@ -12,8 +12,10 @@ from gatewright.gates.shapes import Polygon, Quadrant, Rectangle
 from gatewright.learn.geometry.outlines import OPEN_END, Outline
 
 Pairs = Sequence[tuple[int, int]]
-# Frames. A polygon includes its boundary, so neighbours are left this far apart.
+# Frames. A polygon includes its boundary, so a cut leaves neighbours this far apart.
 _GAP = 1e-7
+# Square frames. Neighbours that share an edge overlap by less, through rounding.
+_MIN_OVERLAP = 1e-12
 
 
 def resolve_overlaps(fields: Floats, disjoint: Pairs) -> Floats:
@@ -32,8 +34,9 @@ def separate_outlines(outlines: Sequence[Outline], disjoint: Pairs) -> list[Outl
         if result[a].fixed and result[b].fixed:
             continue
         if result[a].is_box and result[b].is_box:
-            result[a], result[b] = _split_overlap(result[a], result[b])
-        elif _region(result[a]).intersects(_region(result[b])):
+            others = [each for k, each in enumerate(result) if k not in (a, b)]
+            result[a], result[b] = _split_overlap(result[a], result[b], others)
+        elif _region(result[a]).intersection(_region(result[b])).area > _MIN_OVERLAP:
             # Cut the one that best keeps its kind when cut: a polygon, or else an ellipse.
             loser, winner = sorted((a, b), key=lambda k: _priority(result[k]))
             result[loser] = _cut_away(result[loser], result[winner])
@@ -59,8 +62,13 @@ def _region(outline: Outline) -> BaseGeometry:
     )
 
 
-def _split_overlap(first: Outline, second: Outline) -> tuple[Outline, Outline]:
-    """Make two boxes meet halfway along the axis on which they overlap least."""
+def _split_overlap(
+    first: Outline, second: Outline, others: Sequence[Outline]
+) -> tuple[Outline, Outline]:
+    """Make two boxes meet halfway along the axis on which they overlap least.
+
+    An edge stays where it is if its box is fixed or, failing that, if another gate shares it.
+    """
     boxes = [first.vertices.copy(), second.vertices.copy()]
     depths = np.array([a.max(axis=0) - b.min(axis=0) for a, b in (boxes, boxes[::-1])])
     if depths.min() <= 0:
@@ -69,7 +77,9 @@ def _split_overlap(first: Outline, second: Outline) -> tuple[Outline, Outline]:
     lower, upper = boxes[below][:, axis], boxes[1 - below][:, axis]
     ends = np.clip([lower.max(), upper.min()], -OPEN_END / 4, OPEN_END / 4)
     is_fixed = np.array([first.fixed, second.fixed])[[below, 1 - below]]
-    divider = ends[is_fixed.argmax()] if is_fixed.any() else ends.mean()
+    is_shared = np.isin(ends, [place for each in others for place in each.vertices[:, axis]])
+    stays = is_fixed if is_fixed.any() else is_shared
+    divider = ends[stays.argmax()] if stays.any() else ends.mean()
     np.minimum(lower, divider, out=lower)
     np.maximum(upper, divider, out=upper)
     return _cut_to(first, boxes[0]), _cut_to(second, boxes[1])
