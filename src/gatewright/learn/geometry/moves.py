@@ -4,7 +4,7 @@ Coordinates that are equal move together, which keeps a rectangle a rectangle, q
 crossing, and neighbours on their shared edge.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,14 +21,16 @@ from gatewright.learn.geometry.pattern_search import (
 
 # Frames: the search's step lengths, from coarse to fine.
 _STEPS = np.array([32, 16, 8, 4, 2, 1, 0.5]) / 256
+# Shares of a jump. A part of it may be better, as a jump is aimed only roughly.
+_JUMP_STEPS = np.array([1, 0.25])
 # Radians. A corner that is sharp or concave already may become this much more so.
 _TURN_SLACK = 0.3
 # Radians. A straight corner is this far from straight through rounding.
 _STRAIGHT = 1e-6
 
 
-def move_outlines(outlines: Sequence[Outline], cumulative: Floats) -> list[Outline]:
-    """Move each outline over its own image of cumulative gain."""
+def move_outlines(outlines: Sequence[Outline], cumulative: Floats, jumps: Sequence[Floats] = ()) -> list[Outline]:
+    """Move each outline over its own image of cumulative gain. `jumps` are shifts to try first."""
     vertices = np.concatenate([outline.vertices for outline in outlines])
     sizes = [len(outline.vertices) for outline in outlines]
     is_ellipse = np.repeat([isinstance(each.source_shape, Ellipse) for each in outlines], sizes)
@@ -44,14 +46,20 @@ def move_outlines(outlines: Sequence[Outline], cumulative: Floats) -> list[Outli
     for outline, own in zip(outlines, own_slots, strict=True):
         free[own[outline.is_open | outline.fixed]] = 0
     limits = np.vstack(list(map(_turn_limits, outlines, joined_outlines(outlines))))
+
+    def moves_of(patterns: Callable[[Outline], Floats]) -> Floats:
+        each = zip(outlines, own_slots, strict=True)
+        return np.vstack([_to_parameters(patterns(one), own, len(free)) for one, own in each])
+
     # Whole shapes go first: long steps of single vertices would crumple one that has far to go.
-    for patterns, steps in ((_whole_moves, _STEPS), (_part_moves, _STEPS[1:])):
-        moves = free * np.vstack(
-            [
-                _to_parameters(patterns(outline), own, len(fitted))
-                for outline, own in zip(outlines, own_slots, strict=True)
-            ]
-        )
+    stages = [(moves_of(_whole_moves), _STEPS), (moves_of(_part_moves), _STEPS[1:])]
+    if jumps:
+        shifts = np.array(jumps)[:, None]
+        together = _to_parameters(shifts * np.ones_like(vertices), slots, len(free))
+        alone = moves_of(lambda outline: shifts * np.ones_like(outline.vertices))
+        stages.insert(0, (np.vstack([together, alone]), _JUMP_STEPS))
+    for all_moves, steps in stages:
+        moves = all_moves * free
         distinct = {move.tobytes(): move for move in moves[moves.any(axis=1)]}
         if distinct:
             moves = np.array(list(distinct.values()))
