@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 import gatewright as gw
 from gatewright.gates.frame import Frame
+from gatewright.gates.histograms import blur, histogram
 from gatewright.learn.geometry.fitting import fit_to_fields
-from gatewright.learn.geometry.pattern_search import cumulative_gain, edge_gain
 from gatewright.learn.geometry.outlines import Outline
+from gatewright.learn.geometry.pattern_search import cumulative_gain, edge_gain
 from gatewright.learn.geometry.siblings import separate_outlines
 
 UNIT = Frame((0, 0), (1, 1))
@@ -55,3 +56,40 @@ def test_separated_shapes_share_no_event(x, y, first, second):
         outline.shape(UNIT).contains(POINTS) for outline in separate_outlines(outlines, [(0, 1)])
     )
     assert not (a & b).any()
+
+
+@pytest.mark.parametrize("shift", [-0.2, -0.08, 0.05])
+def test_a_narrow_ellipse_slides_along_its_cloud_and_keeps_its_width(shift):
+    cloud = np.array([[1, 0.96], [0.96, 1]]) * 0.04**2
+    start, goal = (
+        gw.Ellipse((at, at), tuple(map(tuple, 4.6 * cloud))) for at in (0.6, 0.6 + shift)
+    )
+    events = np.random.default_rng(0).multivariate_normal(goal.centre, cloud, 50_000).T
+    field = Outline.of(goal, UNIT).field()
+    (fitted,) = fit_to_fields([Outline.of(start, UNIT)], field[None], histogram(events))
+    assert fitted.shape(UNIT).contains(events).mean() == pytest.approx(0.9, abs=0.025)
+
+
+@pytest.mark.parametrize("top", [0.6, np.inf])
+@pytest.mark.parametrize("shift", [-0.12, 0.12, 0.3])
+def test_a_rectangle_reaches_a_field_that_it_does_not_overlap(shift, top):
+    start, goal = (gw.Rectangle((0.4 + by, 0.2), (0.5 + by, top)) for by in (0, shift))
+    (fitted,) = fit_to_fields([Outline.of(start, UNIT)], Outline.of(goal, UNIT).field()[None], EVEN)
+    found = fitted.shape(UNIT)
+    assert (*found.low, *found.high) == pytest.approx((*goal.low, *goal.high), abs=0.005)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_convex_polygon_stays_convex_on_a_ragged_field(seed):
+    rng = np.random.default_rng(seed)
+    start = Outline.polygon(gw.Ellipse((0.5, 0.5), ((0.06, 0), (0, 0.04))).boundary(12))
+    field = start.field() + blur(rng.normal(0, 0.15, (64, 64)).astype(np.float32), 2)
+    region = shapely.Polygon(fit_to_fields([start], field[None], EVEN)[0].vertices)
+    assert region.area == pytest.approx(region.convex_hull.area)
+
+
+def test_an_open_rectangle_gives_way_to_a_fixed_polygon_by_one_edge():
+    polygon = Outline.polygon(np.array([(0.48, 0.3), (0.9, 0.2), (0.8, 0.8)])).with_fixed(True)
+    box = Outline.of(gw.Rectangle((-np.inf, 0.1), (0.5, np.inf)), UNIT)
+    found = separate_outlines([box, polygon], [(0, 1)])[0].shape(UNIT)
+    assert (*found.low, *found.high) == pytest.approx((-np.inf, 0.1, 0.48, np.inf), abs=1e-5)

@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 from builders import blobs, label_tree, mean_f1
@@ -57,3 +58,28 @@ def test_a_few_stray_labels_do_not_swallow_a_neighbour():
 def test_an_absent_population_is_an_empty_flagged_gate():
     gating, _ = traced({"a": NOTCHED, "b": gw.Rectangle((50, 50), (60, 60))})
     assert gating.frequencies()["flags"].tolist() == ["", "no events"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_cluster_that_mingles_with_others_gets_a_small_convex_polygon(seed):
+    members = blobs(seed, [(2, 2)], 600, 0.45).assign(a=True)
+    others = blobs(seed + 10, [(0.6, 0.6), (3.6, 1), (1, 3.6)], 9000, 0.55).assign(a=False)
+    gating = gw.apply(label_tree("a"), pd.concat([members, others], ignore_index=True))
+    corners = gating.gate("sample1", "a").shape.outline(-10, 10)
+    region = shapely.Polygon(corners)
+    assert len(corners) <= 7
+    assert region.area > 0.97 * region.convex_hull.area
+    assert mean_f1(gating, label_tree("a")) > 0.75
+
+
+def test_traced_neighbours_meet_without_crossing():
+    divider = ((-0.5, -4), (1.4, 1), (1.6, 6))
+    shapes = {
+        "a": gw.Polygon((*divider, (-4, 6), (-4, -4))),
+        "b": gw.Polygon((*divider, (6, 6), (6, -4))),
+    }
+    gating, found = traced(shapes)
+    a, b = (shapely.Polygon(shape.vertices) for shape in found)
+    assert a.intersection(b).area < 1e-9
+    assert shapely.box(-1, -1, 3, 3).difference(a.union(b)).area < 1e-5
+    assert mean_f1(gating, label_tree("a", "b")) > 0.995

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
+import shapely
 
 from gatewright.data.arrays import Floats, Mask
 from gatewright.gates.frame import Frame
@@ -21,6 +22,8 @@ from gatewright.learn.geometry.siblings import separate_outlines
 _BOX_ALLOWANCE = 0.003
 # Events added to that allowance, since a polygon can always be bent around a few.
 _STRAY_EVENTS = 2
+# A share of the population. Labels that came from a box are not further from it than this.
+_MAX_DRAWN_ERROR = 0.03
 # A share of the population. One polygon serves all examples unless their own are this much better.
 _SHARED_ALLOWANCE = 0.003
 # Bins along each axis for finding the gap between members and other events, which can be narrow.
@@ -68,7 +71,8 @@ def _trace_outlines(examples: Sequence[Example], frame: Frame) -> list[list[Outl
         allowance = _BOX_ALLOWANCE + _STRAY_EVENTS / np.average(sizes, weights=sizes)
         if box_error > allowance and len(frame.low) == 2:
             polygons, error = _trace_polygons(cases, sizes)
-            if error + allowance < box_error:
+            # A box that is far from explaining the labels is not what was drawn, so gets no favour.
+            if error + allowance * (box_error < _MAX_DRAWN_ERROR + allowance) < box_error:
                 for row, polygon in zip(outlines, polygons, strict=True):
                     row[k] = polygon
                 continue
@@ -82,22 +86,37 @@ def _trace_outlines(examples: Sequence[Example], frame: Frame) -> list[list[Outl
 def _settle_siblings(
     outlines: list[list[Outline | None]], examples: Sequence[Example], clouds: Sequence[Floats]
 ) -> list[list[Outline | None]]:
-    """Make siblings meet and not cross. A polygon that all examples share stays shared."""
+    """Make siblings meet and not cross. A shared polygon stays shared unless a neighbour moves."""
     shared = {
         k: first
         for k, first in enumerate(outlines[0])
         if first
-        and all((own := row[k]) and np.array_equal(own.vertices, first.vertices) for row in outlines)
+        and all(
+            (own := row[k]) and np.array_equal(own.vertices, first.vertices) for row in outlines
+        )
     }
     labels = np.hstack([example.labels for example in examples])
     weights = np.hstack([example.weights for example in examples])
     shared = _meet(shared, np.hstack(clouds), labels, weights)
-    held = {k: outline.with_fixed(True) for k, outline in shared.items()}
+    moving = [
+        shapely.Polygon(each.vertices)
+        for row in outlines
+        for k, each in enumerate(row)
+        if each and k not in shared
+    ]
+    if not moving:
+        return [[shared.get(k) for k in range(len(row))] for row in outlines]
+    held = {
+        k: each.with_fixed(
+            not shapely.dwithin(shapely.Polygon(each.vertices), moving, _SHARED_EDGE_DISTANCE).any()
+        )
+        for k, each in shared.items()
+    }
     settled = []
     for row, example, cloud in zip(outlines, examples, clouds, strict=True):
         own = {k: outline for k, outline in enumerate(row) if outline} | held
-        own = _meet(own, cloud, example.labels, example.weights) | shared
-        settled.append([own.get(k) for k in range(len(row))])
+        own = _meet(own, cloud, example.labels, example.weights)
+        settled.append([own[k].with_fixed(False) if k in own else None for k in range(len(row))])
     return settled
 
 

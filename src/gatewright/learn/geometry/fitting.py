@@ -51,7 +51,7 @@ def fit_to_gains(outlines: Sequence[Outline], gains: Floats) -> list[Outline]:
     cumulative = cumulative_gain(gains)
     offered = np.maximum(gains, 0).sum(axis=(1, 2)).tolist()
     jumps = list(map(_jump, outlines, gains, cumulative, offered))
-    fitted = move_outlines(join_neighbours(outlines), cumulative, [j for j in jumps if j.any()])
+    fitted = move_outlines(join_neighbours(outlines), cumulative, np.array(jumps))
     for k, (outline, is_joined) in enumerate(zip(outlines, joined_outlines(fitted), strict=True)):
         if outline.fixed:
             fitted[k] = outline
@@ -78,7 +78,9 @@ def _held(outline: Outline, cumulative: Floats) -> float:
     return float(orientation * enclosed_gain(cumulative, np.ascontiguousarray(outline.vertices)))
 
 
-def _with_missed_islands(polygon: Outline, gain: Floats, cumulative: Floats, offered: float) -> Outline:
+def _with_missed_islands(
+    polygon: Outline, gain: Floats, cumulative: Floats, offered: float
+) -> Outline:
     """The polygon, or a new one if the gain has islands that moving its vertices did not reach."""
     enough = _held(polygon, cumulative) + _MAX_MISSED * offered
     if enough >= offered:

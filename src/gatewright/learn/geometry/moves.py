@@ -29,8 +29,10 @@ _TURN_SLACK = 0.3
 _STRAIGHT = 1e-6
 
 
-def move_outlines(outlines: Sequence[Outline], cumulative: Floats, jumps: Sequence[Floats] = ()) -> list[Outline]:
-    """Move each outline over its own image of cumulative gain. `jumps` are shifts to try first."""
+def move_outlines(
+    outlines: Sequence[Outline], cumulative: Floats, jumps: Floats | None = None
+) -> list[Outline]:
+    """Move each outline over its image of cumulative gain, trying its shift in `jumps` first."""
     vertices = np.concatenate([outline.vertices for outline in outlines])
     sizes = [len(outline.vertices) for outline in outlines]
     is_ellipse = np.repeat([isinstance(each.source_shape, Ellipse) for each in outlines], sizes)
@@ -52,18 +54,21 @@ def move_outlines(outlines: Sequence[Outline], cumulative: Floats, jumps: Sequen
         return np.vstack([_to_parameters(patterns(one), own, len(free)) for one, own in each])
 
     # Whole shapes go first: long steps of single vertices would crumple one that has far to go.
-    stages = [(moves_of(_whole_moves), _STEPS), (moves_of(_part_moves), _STEPS[1:])]
-    if jumps:
-        shifts = np.array(jumps)[:, None]
-        together = _to_parameters(shifts * np.ones_like(vertices), slots, len(free))
-        alone = moves_of(lambda outline: shifts * np.ones_like(outline.vertices))
-        stages.insert(0, (np.vstack([together, alone]), _JUMP_STEPS))
-    for all_moves, steps in stages:
+    stages = [(moves_of(_whole_moves), _STEPS, True), (moves_of(_part_moves), _STEPS[1:], True)]
+    if jumps is not None and jumps.any():
+        together = jumps[:, None] * np.ones_like(vertices)
+        alone = together * np.repeat(np.eye(len(sizes)), sizes, axis=1)[..., None]
+        # Never in reverse, which would gain by fleeing from other cells into empty space.
+        leaps = _to_parameters(np.vstack([alone, together]), slots, len(free))
+        stages.insert(0, (leaps, _JUMP_STEPS, False))
+    for all_moves, steps, both_ways in stages:
         moves = all_moves * free
         distinct = {move.tobytes(): move for move in moves[moves.any(axis=1)]}
         if distinct:
             moves = np.array(list(distinct.values()))
-            fitted = pattern_search(cumulative, fitted, slots, firsts, moves, steps, limits)
+            fitted = pattern_search(
+                cumulative, fitted, slots, firsts, moves, steps, limits, both_ways
+            )
     return [each.with_vertices(fitted[own]) for each, own in zip(outlines, own_slots, strict=True)]
 
 

@@ -98,8 +98,9 @@ def pattern_search(
     moves: Floats,
     steps: Floats,
     turn_limits: Floats,
+    both_ways: bool,
 ) -> Floats:
-    """Take any move that adds gain, then try shorter ones.
+    """Take any move that adds gain, in reverse too if `both_ways`, then try shorter ones.
 
     `slots` gives each vertex's two places in `start`, and `firsts` each shape's first vertex. No
     move may turn a shape inside out, make it cross itself, or take a corner out of `turn_limits`.
@@ -126,7 +127,7 @@ def pattern_search(
     for step in steps:
         for _ in range(6):
             improved = False
-            for attempt in range(2 * len(moves)):
+            for attempt in range(0 if both_ways else 1, 2 * len(moves), 1 if both_ways else 2):
                 move, length = moves[attempt // 2], step if attempt % 2 else -step
                 change = 0.0
                 for slot in range(len(move)):

@@ -16,6 +16,12 @@ Pairs = Sequence[tuple[int, int]]
 _GAP = 1e-7
 # Square frames. Neighbours that share an edge overlap by less, through rounding.
 _MIN_OVERLAP = 1e-12
+# A share of a polygon's area. A piece that a cut parts from the rest is kept if it is this large.
+_MIN_PIECE = 0.05
+# Frames: the width of the strip that leads around a neighbour to such a piece.
+_DETOUR_WIDTH = 0.002
+# Frames: the longest such strip. The way around an open gate is longer.
+_MAX_DETOUR = 3.0
 
 
 def resolve_overlaps(fields: Floats, disjoint: Pairs) -> Floats:
@@ -91,13 +97,45 @@ def _cut_to(box: Outline, vertices: Floats) -> Outline:
     return Outline(vertices, Rectangle((0, 0), (1, 1))) if closed else cut
 
 
+def _rejoin(pieces: BaseGeometry, obstacle: BaseGeometry) -> BaseGeometry:
+    """Join the pieces that an obstacle has parted, by the shortest ways around it."""
+    large = [each for each in shapely.get_parts(pieces) if each.area > _MIN_PIECE * pieces.area]
+    if len(large) < 2:
+        return pieces
+    joined = shapely.union_all(large)
+    rim = obstacle.buffer(_DETOUR_WIDTH, join_style="mitre").difference(obstacle)
+    # Cut short and then grown, so that rounding neither links the strips nor leaves a gap.
+    strips = shapely.get_parts(rim.difference(joined.buffer(_GAP, join_style="mitre")))
+    for strip in sorted(strips, key=lambda each: each.length):
+        wider = joined.union(strip.buffer(2 * _GAP, join_style="mitre").difference(obstacle))
+        fewer = shapely.get_num_geometries(wider) < shapely.get_num_geometries(joined)
+        if fewer and strip.length < 2 * _MAX_DETOUR:
+            joined = wider
+    return joined
+
+
+def _retreat(box: Outline, obstacle: BaseGeometry) -> Outline | None:
+    """Clear an obstacle by moving the edge that costs least of the frame, if any can."""
+    overlap = np.reshape(_region(box).intersection(obstacle).bounds, (2, 2))
+    options = []
+    for axis in range(box.source_shape.dimensions):
+        for limit, place in ((np.minimum, overlap[0, axis]), (np.maximum, overlap[1, axis])):
+            vertices = box.vertices.copy()
+            vertices[:, axis] = limit(vertices[:, axis], place)
+            options.append((np.ptp(np.clip(vertices, 0, 1), axis=0).prod(), vertices))
+    area, vertices = max(options, key=lambda option: option[0])
+    return _cut_to(box, vertices) if area > 0 else None
+
+
 def _cut_away(outline: Outline, other: Outline) -> Outline:
     obstacle = _region(other).buffer(_GAP, join_style="mitre")
     if isinstance(outline.source_shape, Polygon):
-        parts = shapely.get_parts(_region(outline).difference(obstacle))
+        parts = shapely.get_parts(_rejoin(_region(outline).difference(obstacle), obstacle))
         largest = max(parts, key=lambda part: part.area, default=shapely.Polygon())
         if largest.area > 0 and not shapely.get_num_interior_rings(largest):
             return Outline.polygon(shapely.get_coordinates(largest.simplify(_GAP / 10))[:-1])
+    if outline.is_box and (smaller_box := _retreat(outline, obstacle)):
+        return smaller_box
     # Shrink towards the centre. Nothing is left of a gate that lies wholly inside its neighbour.
     centre = outline.vertices.mean(axis=0)
     for size in np.geomspace(0.995, 1e-6, 1000):
