@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import shapely
 
 from gatewright.data.arrays import Floats, kernel
 from gatewright.gates.shapes import Ellipse
 from gatewright.learn.geometry.outlines import Outline
 from gatewright.learn.geometry.pattern_search import (
     MAX_FREE_VERTICES,
-    count_crossings,
-    signed_area,
 )
 
 # Frames, or less than a pixel of a plot. Gates this close were meant to touch.
@@ -86,9 +85,8 @@ def _equate(outlines: list[Outline], first: Floats, second: Floats) -> list[Outl
 def _is_intact(before: Outline, after: Outline) -> bool:
     if after is before:
         return True
-    old, new = (np.ascontiguousarray(each.vertices.T) for each in (before, after))
-    keeps_area = abs(signed_area(*new)) > _MIN_AREA_KEPT * abs(signed_area(*old))
-    return keeps_area and count_crossings(*new) <= count_crossings(*old)
+    old, new = (shapely.polygons(each.vertices) for each in (before, after))
+    return bool(new.area > _MIN_AREA_KEPT * old.area and new.is_valid)
 
 
 @kernel

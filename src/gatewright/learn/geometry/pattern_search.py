@@ -21,9 +21,20 @@ _MOVE_PENALTY = 2e-4
 
 def cumulative_gain(gains: Floats) -> Floats:
     """Gain summed along each row from the left, starting at zero."""
-    cumulative = np.zeros((*gains.shape[:-1], gains.shape[-1] + 1), np.float64)
-    np.cumsum(gains, axis=-1, out=cumulative[..., 1:])
-    return cumulative
+    rows = np.ascontiguousarray(gains).reshape(-1, gains.shape[-1])
+    return _running_sums(rows).reshape(*gains.shape[:-1], -1)
+
+
+@kernel
+def _running_sums(rows: Floats) -> Floats:
+    """Several times faster than `np.cumsum` from single to double precision."""
+    sums = np.empty((len(rows), rows.shape[1] + 1))
+    for row in range(len(rows)):
+        total = sums[row, 0] = 0.0
+        for column in range(rows.shape[1]):
+            total += rows[row, column]
+            sums[row, column + 1] = total
+    return sums
 
 
 @kernel
@@ -123,7 +134,7 @@ def pattern_search(
 
     current, trial = start.copy(), start.copy()
     gains = np.array([gain_of(edge, current) for edge in range(len(xs))])
-    trial_gains = gains.copy()
+    trial_gains, is_touched = gains.copy(), np.zeros(len(orientations), np.bool_)
     for step in steps:
         for _ in range(6):
             improved = False
@@ -134,15 +145,17 @@ def pattern_search(
                     trial[slot] = current[slot] + length * move[slot]
                     further = abs(trial[slot] - start[slot]) - abs(current[slot] - start[slot])
                     change -= _MOVE_PENALTY * further
+                is_touched[:] = False
                 for edge in range(len(xs)):
                     back = previous[edge]
                     touched = move[xs[edge]] or move[ys[edge]] or move[xs[back]] or move[ys[back]]
                     trial_gains[edge] = gain_of(edge, trial) if touched else gains[edge]
+                    is_touched[owners[edge]] |= touched != 0
                     change += trial_gains[edge] - gains[edge]
                 accepted = change > 1e-9
                 for shape in range(len(orientations) if accepted else 0):
                     own = slice(firsts[shape], firsts[shape + 1])
-                    if accepted and (move[xs[own]].any() or move[ys[own]].any()):
+                    if accepted and is_touched[shape]:
                         x, y = trial[xs[own]], trial[ys[own]]
                         accepted = orientations[shape] * signed_area(x, y) > 0 and _is_tidy(
                             x, y, crossings[shape], turn_limits[own]
