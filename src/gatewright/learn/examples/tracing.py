@@ -92,7 +92,7 @@ def _settle_siblings(
         for k, first in enumerate(outlines[0])
         if first
         and all(
-            (own := row[k]) and np.array_equal(own.vertices, first.vertices) for row in outlines
+            (same := row[k]) and np.array_equal(same.vertices, first.vertices) for row in outlines
         )
     }
     labels = np.hstack([example.labels for example in examples])

@@ -1,6 +1,7 @@
 """From an image of where a population is to a polygon with few vertices."""
 
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import contourpy
 import numpy as np
@@ -106,7 +107,7 @@ def _core(hull: BaseGeometry, gain: Floats) -> BaseGeometry:
     corners = _corners(hull)
     beyond = corners[np.abs(corners - 0.5).max(axis=1) > 0.5]
     inside = points[shapely.contains_xy(hull, points)]
-    return shapely.multipoints(np.vstack([inside, beyond])).convex_hull
+    return cast(BaseGeometry, shapely.multipoints(np.vstack([inside, beyond]))).convex_hull
 
 
 def _corners(region: BaseGeometry) -> Floats:

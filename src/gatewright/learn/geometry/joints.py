@@ -85,7 +85,7 @@ def _equate(outlines: list[Outline], first: Floats, second: Floats) -> list[Outl
 def _is_intact(before: Outline, after: Outline) -> bool:
     if after is before:
         return True
-    old, new = (shapely.polygons(each.vertices) for each in (before, after))
+    old, new = (shapely.Polygon(each.vertices) for each in (before, after))
     return bool(new.area > _MIN_AREA_KEPT * old.area and new.is_valid)
 
 
