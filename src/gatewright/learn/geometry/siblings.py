@@ -12,8 +12,16 @@ from gatewright.gates.shapes import Polygon, Quadrant, Rectangle
 from gatewright.learn.geometry.outlines import OPEN_END, Outline
 
 Pairs = Sequence[tuple[int, int]]
-# Frames. A polygon includes its boundary, so neighbours are left this far apart.
+# Frames. A polygon includes its boundary, so a cut leaves neighbours this far apart.
 _GAP = 1e-7
+# Square frames. Neighbours that share an edge overlap by less, through rounding.
+_MIN_OVERLAP = 1e-12
+# A share of a polygon's area. A piece that a cut parts from the rest is kept if it is this large.
+_MIN_PIECE = 0.05
+# Frames: the width of the strip that leads around a neighbour to such a piece.
+_DETOUR_WIDTH = 0.002
+# Frames: the longest such strip. The way around an open gate is longer.
+_MAX_DETOUR = 3.0
 
 
 def resolve_overlaps(fields: Floats, disjoint: Pairs) -> Floats:
@@ -32,8 +40,9 @@ def separate_outlines(outlines: Sequence[Outline], disjoint: Pairs) -> list[Outl
         if result[a].fixed and result[b].fixed:
             continue
         if result[a].is_box and result[b].is_box:
-            result[a], result[b] = _split_overlap(result[a], result[b])
-        elif _region(result[a]).intersects(_region(result[b])):
+            others = [each for k, each in enumerate(result) if k not in (a, b)]
+            result[a], result[b] = _split_overlap(result[a], result[b], others)
+        elif _region(result[a]).intersection(_region(result[b])).area > _MIN_OVERLAP:
             # Cut the one that best keeps its kind when cut: a polygon, or else an ellipse.
             loser, winner = sorted((a, b), key=lambda k: _priority(result[k]))
             result[loser] = _cut_away(result[loser], result[winner])
@@ -59,8 +68,13 @@ def _region(outline: Outline) -> BaseGeometry:
     )
 
 
-def _split_overlap(first: Outline, second: Outline) -> tuple[Outline, Outline]:
-    """Make two boxes meet halfway along the axis on which they overlap least."""
+def _split_overlap(
+    first: Outline, second: Outline, others: Sequence[Outline]
+) -> tuple[Outline, Outline]:
+    """Make two boxes meet halfway along the axis on which they overlap least.
+
+    An edge stays where it is if its box is fixed or, failing that, if another gate shares it.
+    """
     boxes = [first.vertices.copy(), second.vertices.copy()]
     depths = np.array([a.max(axis=0) - b.min(axis=0) for a, b in (boxes, boxes[::-1])])
     if depths.min() <= 0:
@@ -69,7 +83,9 @@ def _split_overlap(first: Outline, second: Outline) -> tuple[Outline, Outline]:
     lower, upper = boxes[below][:, axis], boxes[1 - below][:, axis]
     ends = np.clip([lower.max(), upper.min()], -OPEN_END / 4, OPEN_END / 4)
     is_fixed = np.array([first.fixed, second.fixed])[[below, 1 - below]]
-    divider = ends[is_fixed.argmax()] if is_fixed.any() else ends.mean()
+    is_shared = np.isin(ends, [place for each in others for place in each.vertices[:, axis]])
+    stays = is_fixed if is_fixed.any() else is_shared
+    divider = ends[stays.argmax()] if stays.any() else ends.mean()
     np.minimum(lower, divider, out=lower)
     np.maximum(upper, divider, out=upper)
     return _cut_to(first, boxes[0]), _cut_to(second, boxes[1])
@@ -81,13 +97,45 @@ def _cut_to(box: Outline, vertices: Floats) -> Outline:
     return Outline(vertices, Rectangle((0, 0), (1, 1))) if closed else cut
 
 
+def _rejoin(pieces: BaseGeometry, obstacle: BaseGeometry) -> BaseGeometry:
+    """Join the pieces that an obstacle has parted, by the shortest ways around it."""
+    large = [each for each in shapely.get_parts(pieces) if each.area > _MIN_PIECE * pieces.area]
+    if len(large) < 2:
+        return pieces
+    joined = shapely.union_all(large)
+    rim = obstacle.buffer(_DETOUR_WIDTH, join_style="mitre").difference(obstacle)
+    # Cut short and then grown, so that rounding neither links the strips nor leaves a gap.
+    strips = shapely.get_parts(rim.difference(joined.buffer(_GAP, join_style="mitre")))
+    for strip in sorted(strips, key=lambda each: each.length):
+        wider = joined.union(strip.buffer(2 * _GAP, join_style="mitre").difference(obstacle))
+        fewer = shapely.get_num_geometries(wider) < shapely.get_num_geometries(joined)
+        if fewer and strip.length < 2 * _MAX_DETOUR:
+            joined = wider
+    return joined
+
+
+def _retreat(box: Outline, obstacle: BaseGeometry) -> Outline | None:
+    """Clear an obstacle by moving the edge that costs least of the frame, if any can."""
+    overlap = np.reshape(_region(box).intersection(obstacle).bounds, (2, 2))
+    options = []
+    for axis in range(box.source_shape.dimensions):
+        for limit, place in ((np.minimum, overlap[0, axis]), (np.maximum, overlap[1, axis])):
+            vertices = box.vertices.copy()
+            vertices[:, axis] = limit(vertices[:, axis], place)
+            options.append((np.ptp(np.clip(vertices, 0, 1), axis=0).prod(), vertices))
+    area, vertices = max(options, key=lambda option: option[0])
+    return _cut_to(box, vertices) if area > 0 else None
+
+
 def _cut_away(outline: Outline, other: Outline) -> Outline:
     obstacle = _region(other).buffer(_GAP, join_style="mitre")
     if isinstance(outline.source_shape, Polygon):
-        parts = shapely.get_parts(_region(outline).difference(obstacle))
+        parts = shapely.get_parts(_rejoin(_region(outline).difference(obstacle), obstacle))
         largest = max(parts, key=lambda part: part.area, default=shapely.Polygon())
         if largest.area > 0 and not shapely.get_num_interior_rings(largest):
             return Outline.polygon(shapely.get_coordinates(largest.simplify(_GAP / 10))[:-1])
+    if outline.is_box and (smaller_box := _retreat(outline, obstacle)):
+        return smaller_box
     # Shrink towards the centre. Nothing is left of a gate that lies wholly inside its neighbour.
     centre = outline.vertices.mean(axis=0)
     for size in np.geomspace(0.995, 1e-6, 1000):
