@@ -17,8 +17,9 @@ from gatewright.learn.nn.aligner import predict_shifts
 # Examples. Each costs a run of the network, and distant ones get little weight anyway.
 _MAX_ALIGNED = 8
 
-# Frames. The network is meant for smaller shifts, so a larger one is removed before it runs.
-_MAX_NETWORK_SHIFT = 0.1
+# Frames. The network falls short when a cloud moves by more than its width, so a larger shift is
+# removed before it runs.
+_MAX_NETWORK_SHIFT = 0.03
 # Hellinger distance. A large shift is believed only if the plots are at least this close after it.
 _MAX_MATCH_DISTANCE = 0.45
 # It must also cut their distance to this share, which a change in abundance alone would not.
