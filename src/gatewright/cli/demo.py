@@ -11,7 +11,7 @@ import gatewright as gw
 from gatewright.cli.console import progress_bars, say, show_table
 from gatewright.cli.summaries import indented, show_findings
 
-# Gated samples to learn from. With fewer than five no U-Net is trained, so the demo is quick.
+# Gated samples to learn from.
 _EXAMPLES = 3
 # Samples that are then gated and scored.
 _NEW_SAMPLES = 9
