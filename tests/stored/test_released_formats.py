@@ -22,7 +22,7 @@ def test_a_stored_run_opens_whole(folder):
     assert run.results["Note"].to_frame().to_numpy().tolist() == [["x", 1.5]]
 
 
-@pytest.mark.parametrize("model", ["1/model", "1/unet", "2/run"])
+@pytest.mark.parametrize("model", ["1/model", "1/unet", "2/run", "3/model", "3/run"])
 def test_a_stored_model_still_gates(model):
     gating = gw.load_model(HERE / model).predict(HERE / "1/samples")
     assert gw.evaluate(gating, truth=HERE / "1/run").by_population()["f1"].min() > 0.85
@@ -48,7 +48,7 @@ def test_an_older_run_is_migrated_by_its_first_change_and_not_before(tmp_path, v
     assert (list(after.results), list(run.glob("*edited*"))) == (["Note", "More"], [])
 
 
-@pytest.mark.parametrize(("version", "edited"), [("1", 0), ("2", 1)])
+@pytest.mark.parametrize(("version", "edited"), [("1", 0), ("2", 1), ("3", 1)])
 def test_a_stored_run_can_be_gated_again_and_keeps_its_edits(tmp_path, version, edited):
     stored = shutil.copytree(HERE, tmp_path / "stored")
     before = gw.load_run(stored / version / "run")
@@ -58,3 +58,11 @@ def test_a_stored_run_can_be_gated_again_and_keeps_its_edits(tmp_path, version, 
     paths = [row.population for row in before.rows() if row.origin == "edited"]
     assert (len(paths), after.history) == (edited, before.history)
     assert [after.gate("flow03", p) for p in paths] == [before.gate("flow03", p) for p in paths]
+
+
+def test_a_run_of_format_3_has_its_sheet_and_checks():
+    run, table = gw.load_run(HERE / "3/run"), pd.read_csv(HERE / "3/run/quality.csv")
+    assert run.cohort.sheet["flow03"]["arm"] == "A"
+    assert list(run.quality()["events"]) == list(table["events"])
+    assert run.samples["flow03"].measurements.markers.keys() >= {"CD3", "CD4"}
+    assert len(run.provenance.example_measurements) == 1
