@@ -64,12 +64,22 @@ class Alignment:
         Those examples by populations.
     ungated_distances
         For each population, the Hellinger distance from the whole sample to those examples'.
+    fields, densities
+        Each of those examples', as it was moved.
+    mean_shifts
+        How far each was moved at the new sample's events, in frames.
+    distances
+        How unlike the new plot each is, by which it was weighted.
     """
 
     proposal: Proposal
     examples: Indices
     weights: Floats
     ungated_distances: Floats
+    fields: Floats
+    densities: Floats
+    mean_shifts: Floats
+    distances: Floats
 
 
 def align_examples(examples: BinnedExamples, histograms: PlotHistograms) -> Alignment:
@@ -82,7 +92,7 @@ def align_examples(examples: BinnedExamples, histograms: PlotHistograms) -> Alig
         [examples.histograms[e] for e in chosen], histograms, ungated_distances
     )
     images = np.concatenate([examples.fields[chosen], examples.densities[chosen, None]], 1)
-    warped = _warp_images(images, shifts)
+    warped = warp_images(images, shifts)
     warped_fields, warped_densities = warped[:, :-1], warped[:, -1]
 
     mismatches = hellinger_distance(warped_densities, density)
@@ -100,7 +110,16 @@ def align_examples(examples: BinnedExamples, histograms: PlotHistograms) -> Alig
         keeps_static = keeps_static & ~_instrument_moved(examples, chosen, histograms, shifts)
     fields[keeps_static] = examples.mean_field[keeps_static]
     proposal = Proposal(fields, noise, disagreement, float(mismatches.min()), keeps_static)
-    return Alignment(proposal, chosen, weights, ungated_distances @ weights)
+    return Alignment(
+        proposal,
+        chosen,
+        weights,
+        ungated_distances @ weights,
+        warped_fields,
+        warped_densities,
+        mean_shifts,
+        distances,
+    )
 
 
 def _nearest_examples(examples: BinnedExamples, new: PlotHistograms) -> Indices:
@@ -179,7 +198,7 @@ def _instrument_moved(
 
 
 @kernel
-def _warp_images(images: Floats, shifts: Floats) -> Floats:
+def warp_images(images: Floats, shifts: Floats) -> Floats:
     """Resample each example's images at the positions that its shifts point to."""
     moved = np.empty_like(images)
     bins = images.shape[-1]

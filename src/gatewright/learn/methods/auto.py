@@ -10,8 +10,10 @@ from gatewright.data.arrays import Floats, Mask
 from gatewright.learn.clusters.example_mixture import encloses_cluster
 from gatewright.learn.examples.training_set import TrainingSet
 from gatewright.learn.methods.align import Alignment
+from gatewright.learn.methods.crowding import crowding, disputed
 from gatewright.learn.methods.mixture import MixtureMethod
 from gatewright.learn.methods.protocol import NewPlot, Proposal
+from gatewright.learn.methods.refinement import refine_alignment
 from gatewright.learn.methods.unet import UnetMethod
 
 # How many times more crowded the aligned boundary is than the mixture's. At the first, alignment
@@ -28,12 +30,11 @@ _MOVED_DISTANCE = (0.12, 0.24)
 # Shares of the population on the examples' boundary, from a loose gate to a tight one. The mixture
 # always finds a clearer boundary than a tight gate's, so there that is no reason to move.
 _TIGHT_BOUNDARY = (0.15, 0.3)
+# Shares of the population on the examples' boundary. Up to the first, the gate holds a whole cloud
+# and can follow its centre. From the second, the centre depends on where the gate cuts.
+_LOOSE_BOUNDARY = (0.1, 0.2)
 # Times the examples' crowding, from a boundary that sits as theirs do to one that has slipped.
 _AS_CROWDED = (1.3, 1.7)
-# Frames. Events about this near to a boundary count as lying on it.
-_BOUNDARY_WIDTH = 0.012
-# A share of the population. Boundaries with fewer events on them are all equally clear.
-_CLEAR_BOUNDARY = 0.005
 # The U-Net's share of the blend in a model of version 0.2, by number of examples.
 _UNET_SHARE = {8: 0.5, 24: 0.8}
 
@@ -45,6 +46,16 @@ class AutoMethod(MixtureMethod):
     def training_fallback(cls, training: TrainingSet) -> str | None:
         return "align" if training.binned.held_still.all() else None
 
+    def align(self, new: NewPlot) -> Alignment:
+        alignment = super().align(new)
+        # A model of version 0.2 has no mixtures, and gates as it did.
+        if not self.plot.mixtures:
+            return alignment
+        moved = np.interp(alignment.ungated_distances, _MOVED_DISTANCE, (0, 1))
+        is_loose = np.interp(self._crowding_as_drawn(alignment), _LOOSE_BOUNDARY, (1, 0))
+        may_follow = moved * is_loose * self.populations_to_follow(alignment)
+        return refine_alignment(alignment, self.plot.examples, new.histograms, may_follow)
+
     def populations_to_follow(self, alignment: Alignment) -> Mask:
         is_cluster = encloses_cluster(self.plot.mixtures.values(), len(self.plot.static_shapes))
         return is_cluster & (alignment.ungated_distances > _MOVED_DISTANCE[0])
@@ -52,24 +63,28 @@ class AutoMethod(MixtureMethod):
     def mixture_shares(self, alignment: Alignment, followed: Floats, new: NewPlot) -> Floats:
         """The mixture counts where it finds a clearer valley, around enough events."""
         aligned, density = alignment.proposal.fields, new.histograms.density
-        crowding = _crowding(aligned, density)
-        clearer = crowding / _crowding(followed, density)
+        crowded = crowding(aligned, density)
+        clearer = crowded / crowding(followed, density)
         events = np.einsum("kyx,yx->k", followed > 0, new.histograms.counts)
         return np.asarray(
             np.interp(clearer, _CLEARER_VALLEY, (0, 1))
-            * np.interp(_disputed(aligned, followed, density), _DISPUTED, (0, 1))
-            * (1 - self._is_tight_as_drawn(alignment, crowding))
+            * np.interp(disputed(aligned, followed, density), _DISPUTED, (0, 1))
+            * (1 - self._is_tight_as_drawn(alignment, crowded))
             * np.interp(events, _CLUSTER_EVENTS, (0, 1))
             * np.interp(alignment.ungated_distances, _MOVED_DISTANCE, (0, 1))
         )
 
-    def _is_tight_as_drawn(self, alignment: Alignment, crowding: Floats) -> Floats:
+    def _is_tight_as_drawn(self, alignment: Alignment, crowded: Floats) -> Floats:
         """From 0 to 1: whether the analyst drew a gate tight, and the aligned one is no tighter."""
-        examples = self.plot.examples
-        each = [_crowding(examples.fields[e], examples.densities[e]) for e in alignment.examples]
-        drawn = (alignment.weights * each).sum(axis=0) + 1e-9
+        drawn = self._crowding_as_drawn(alignment)
         is_tight = np.interp(drawn, _TIGHT_BOUNDARY, (0, 1))
-        return np.asarray(is_tight * np.interp(crowding / drawn, _AS_CROWDED, (1, 0)))
+        return np.asarray(is_tight * np.interp(crowded / drawn, _AS_CROWDED, (1, 0)))
+
+    def _crowding_as_drawn(self, alignment: Alignment) -> Floats:
+        """How crowded each boundary is in the examples that were aligned."""
+        examples = self.plot.examples
+        each = [crowding(examples.fields[e], examples.densities[e]) for e in alignment.examples]
+        return np.asarray((alignment.weights * each).sum(axis=0) + 1e-9)
 
     def propose(self, new: NewPlot) -> Proposal:
         proposal = super().propose(new)
@@ -89,19 +104,3 @@ class AutoMethod(MixtureMethod):
     @cached_property
     def _unet(self) -> UnetMethod:
         return UnetMethod(self.plot)
-
-
-def _crowding(fields: Floats, density: Floats) -> Floats:
-    """The events on each population's boundary, as a share of those inside it."""
-    near = np.einsum("kyx,yx->k", np.exp(-0.5 * (fields / _BOUNDARY_WIDTH) ** 2), density)
-    inside = np.einsum("kyx,yx->k", fields > 0, density)
-    return np.asarray((near + 1e-6) / (inside + 1e-5) + _CLEAR_BOUNDARY)
-
-
-def _disputed(first: Floats, second: Floats, density: Floats) -> Floats:
-    """For each population, one minus the F1 between two boundaries."""
-    a, b, differ = (
-        np.einsum("kyx,yx->k", inside, density)
-        for inside in (first > 0, second > 0, (first > 0) != (second > 0))
-    )
-    return np.asarray(differ / (a + b + 1e-9))

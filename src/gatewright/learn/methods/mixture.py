@@ -32,7 +32,7 @@ class MixtureMethod(FieldMethod):
     wide_frame_method: ClassVar[str | None] = "mixture"
 
     def propose(self, new: NewPlot) -> Proposal:
-        alignment = align_examples(self.plot.examples, new.histograms)
+        alignment = self.align(new)
         aligned = alignment.proposal
         wanted = self.populations_to_follow(alignment) & ~aligned.keeps_static
         if not wanted.any():
@@ -51,6 +51,10 @@ class MixtureMethod(FieldMethod):
             fields=aligned.fields + shares[:, None, None] * difference,
             disagreement=np.maximum(aligned.disagreement, _ERROR_SHARE * np.abs(difference)),
         )
+
+    def align(self, new: NewPlot) -> Alignment:
+        """Where the gates are before the mixture moves them."""
+        return align_examples(self.plot.examples, new.histograms)
 
     def populations_to_follow(self, alignment: Alignment) -> Mask:
         return np.ones(len(self.plot.static_shapes), dtype=bool)
