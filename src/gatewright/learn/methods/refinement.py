@@ -19,11 +19,14 @@ from gatewright.learn.methods.doubtful_shifts import undo_doubtful_shifts
 # Frames outside the aligned gate, over which events stop counting as the population's. The gate
 # may have missed some.
 _SURROUNDINGS = (0.015, 0.045)
+# Examples. The next two go from their first value to their second over this range, since with few
+# examples a mean that evens out the analyst's hand is worth more than the best match.
+_FEW_TO_MANY = (3, 8)
 # What the distance between two clouds of a population counts for, beside that between the plots.
-_CLOUD_COST = 3.0
+_CLOUD_COST = (3, 6)
 # An example's weight falls with this power of the sum. It is higher than alignment's, since the
 # sum varies less between examples.
-_WEIGHT_EXPONENT = 5.0
+_WEIGHT_EXPONENT = (5, 7)
 
 # Events. A cloud with this many is followed half of the way, since its centre is uncertain.
 _HALF_TRUST_EVENTS = 20
@@ -51,8 +54,10 @@ def refine_alignment(
     own, shares = _clouds(new.density, windows)
     theirs, their_shares = _clouds(densities[:, None], windows)
 
-    distances = alignment.distances[:, None] + _CLOUD_COST * hellinger_distance(theirs, own)
-    weights = normalize_weights(examples.example_weights[chosen] * distances**-_WEIGHT_EXPONENT)
+    cost = np.interp(len(chosen), _FEW_TO_MANY, _CLOUD_COST)
+    exponent = np.interp(len(chosen), _FEW_TO_MANY, _WEIGHT_EXPONENT)
+    distances = alignment.distances[:, None] + cost * hellinger_distance(theirs, own)
+    weights = normalize_weights(examples.example_weights[chosen] * distances**-exponent)
     refined = np.einsum("ek,ekyx->kyx", weights, fields)
 
     if may_follow.any():
