@@ -1,87 +1,132 @@
 """How far to trust a predicted gate, and why.
 
-The score estimates the gate's F1 against the one that the analyst would have drawn: each event is
-on the wrong side with a chance that falls with its distance from the boundary, in units of how
-uncertain the boundary is there.
+The score estimates the gate's F1 against the one that the analyst would have drawn. Each reason
+for doubt has an expected harm, about the F1 that it costs, and the score is `exp(-harm)`. The
+weights were fitted on simulated cohorts like those of `benchmarks.confidence`, except where a
+comment says otherwise.
 """
 
 import numpy as np
 
 from gatewright.data.arrays import Floats
 from gatewright.learn.examples.plot_histograms import PlotHistograms
+from gatewright.learn.gate_fit import ExampleFit, sum_inside, sum_on_boundary, sum_weighted
 from gatewright.learn.methods.protocol import Proposal
 
 UNLIKE = "unlike every example"
 DISAGREEMENT = "examples or methods disagree"
 DENSE = "boundary cuts a dense region"
+DEPLETED = "far rarer than in any example"
 FEW_EVENTS = "too few events"
 DOUBTFUL_PARENT = "doubtful parent"
 
-# A score. Below it a gate is flagged, with the reasons.
-DOUBTFUL = 0.85
+# A score. Below it a gate is flagged, with the reasons. A poor gate is far below the mean of those
+# that look like it, so the limit is well above the F1 of a poor gate.
+DOUBTFUL = 0.92
 # Events. Among fewer, each one is over 5% of the count.
 _FEW_EVENTS_COUNT = 20
+# Events added to a population's count, so that a stray event beside a rare one does little harm.
+_PRIOR_EVENTS = 5
 # Hellinger distance to the nearest example, above which that example is a poor guide.
 _UNLIKE_DISTANCE = 0.3
-# Frames. An analyst's own boundary is this uncertain, so no prediction is more certain.
-_ANALYST_ERROR = 0.002
-# Frames. A gate that scores badly even with an error this small runs through a dense region.
-_SMALL_ERROR = 0.006
-# The share of the examples' spread that counts as error, since their mean is better than each one.
-_DISAGREEMENT_WEIGHT = 0.7
-# The share of a parent's doubt that its children inherit. Not all of its errors reach them.
-_INHERITED_DOUBT = 0.7
+# Hellinger distance between whole samples. Up to the first, the sample is from an example's run,
+# and what differs is biology. From the second on, the instrument or the staining has changed.
+_OTHER_RUN_DISTANCE = (0.12, 0.3)
+# Frames. A boundary is known to a quarter of a bin at best.
+_MIN_ERROR = 0.004
+# Frames. Events about this far outside a gate are ones that the analyst might have taken in.
+_REACH = 0.04
+# Times the population. With more events than this just outside, the gate is no more doubtful.
+_MAX_NEIGHBOURS = 2
+# Times rarer than in any example. Abundances differ between donors, but seldom by this much.
+_DEPLETION = 10
+# The share of the examples' crowding that two sound boundaries dispute, since a tight gate has no
+# valley for them to agree on.
+_USUAL_DISPUTE = 0.25
+
+# The harm of the F1 that the boundary's own error is expected to cost.
+_ERROR_HARM = 0.9
+# The harm of as many events just outside the gate as there are inside.
+_NEIGHBOUR_HARM = 0.045
+# The harm of the events on the boundary, beyond the examples', as a share of those inside.
+_CROWDING_HARM = 0.23
+# The harm of each factor of e by which a population is depleted.
+_DEPLETION_HARM = 1.3
+# A depleted population may be real, so this alone at most halves the score. Not fitted.
+_MAX_DEPLETION_HARM = 0.7
+# The harm of the F1 that examples or methods dispute. Not fitted: either side may be right.
+_DISPUTE_HARM = 0.5
+# The share of a parent's slight doubt that its children inherit. A grave one reaches them in full.
+_INHERITED_DOUBT = 0.88
+# A cause is named if it explains at least this share of the doubt.
+_NAMED_SHARE = 0.25
 
 
 def score_gates(
-    proposal: Proposal, histograms: PlotHistograms
+    proposal: Proposal, histograms: PlotHistograms, fit: ExampleFit
 ) -> list[tuple[float, tuple[str, ...]]]:
     """Each population's score, from 0 to 1, and the reasons why it is not higher."""
-    noise = np.hypot(proposal.noise, _ANALYST_ERROR)
-    noise[proposal.keeps_static] = _ANALYST_ERROR
-    disagreement = (
-        _DISAGREEMENT_WEIGHT * proposal.disagreement * ~proposal.keeps_static[:, None, None]
-    )
-    scores = _expected_f1(proposal.fields, np.hypot(noise, disagreement), histograms)
-    if_agreed = _expected_f1(proposal.fields, noise, histograms)
-    if_precise = _expected_f1(proposal.fields, np.full_like(noise, _SMALL_ERROR), histograms)
+    harms = _expected_harms(proposal, histograms, fit)
+    unlike = [UNLIKE] if proposal.mismatch > _UNLIKE_DISTANCE else []
     results = []
-    for score, agreed, precise in zip(scores.tolist(), if_agreed, if_precise, strict=True):
-        reasons = {
-            UNLIKE: proposal.mismatch > _UNLIKE_DISTANCE,
-            DISAGREEMENT: agreed - score > 0.2 * (1 - score),
-            DENSE: 1 - precise > 0.3 * (1 - score),
-        }
-        found = tuple(reason for reason, holds in reasons.items() if holds)
-        results.append((score, found or (UNLIKE,)))
+    for k, total in enumerate(np.sum(list(harms.values()), axis=0)):
+        named = [reason for reason, harm in harms.items() if harm[k] > _NAMED_SHARE * total]
+        results.append((float(np.exp(-total)), (*unlike, *named)))
     return results
 
 
 def score_in_tree(
     score: float, reasons: tuple[str, ...], parent_score: float, count: int | None
 ) -> tuple[float, tuple[str, ...]]:
-    """Combine a gate's score with its parent's and its count. Give reasons if it is doubtful."""
-    events = np.inf if count is None else count  # A derived population adds no doubt of its own.
-    count_factor = 1 - 0.25 / np.sqrt(events + 1)  # Among few events, each one matters.
-    parent_factor = 1 - _INHERITED_DOUBT * (1 - parent_score)
-    overall = round(float(score * count_factor * parent_factor), 3)
+    """Combine a gate's score with its parent's. Give reasons if it is doubtful.
+
+    A small count is mentioned beside other reasons, but is none by itself: no edit would cure it.
+    """
+    doubt = 1 - parent_score
+    inherited = doubt * (_INHERITED_DOUBT + (1 - _INHERITED_DOUBT) * doubt)
+    overall = round(float(score * (1 - inherited)), 3)
     if overall >= DOUBTFUL:
         return overall, ()
-    # A cause is named if it explains at least a quarter of the doubt.
-    threshold = (1 - overall) / 4
+    threshold = _NAMED_SHARE * (1 - overall)
     causes = list(reasons) if 1 - score >= threshold else []
-    if events < _FEW_EVENTS_COUNT or 1 - count_factor >= threshold:
-        causes.append(FEW_EVENTS)
-    if 1 - parent_factor >= threshold:
+    if inherited >= threshold:
         causes.append(DOUBTFUL_PARENT)
+    if causes and count is not None and count < _FEW_EVENTS_COUNT:
+        causes.append(FEW_EVENTS)
     return overall, tuple(causes)
 
 
-def _expected_f1(fields: Floats, uncertainty: Floats, histograms: PlotHistograms) -> Floats:
-    # A precise boundary is narrower than a bin, so distances are softened by a quarter of a bin.
-    width = np.hypot(uncertainty, 0.004)
-    wrong = 0.5 * np.exp(-np.abs(fields) / width)
-    inside = np.where(fields > 0, 1 - wrong, wrong)
-    errors = np.einsum("kyx,yx->k", wrong * uncertainty / width, histograms.counts)
-    members = np.einsum("kyx,yx->k", inside, histograms.counts)
-    return np.clip(1 - errors / (2 * members + 1e-3), 0, 1)
+def _expected_harms(
+    proposal: Proposal, histograms: PlotHistograms, fit: ExampleFit
+) -> dict[str, Floats]:
+    """For each reason, the harm to each population."""
+    fields, counts = proposal.fields, histograms.counts
+    members = sum_inside(fields, counts) + _PRIOR_EVENTS
+    usual = fit.usual_crowding(histograms)
+
+    def lost_f1(error: Floats) -> Floats:
+        """What a normal error of this size in the boundary is expected to cost."""
+        # The logistic curve is within 0.01 of the normal distribution's, and far cheaper.
+        wrong = 0.5 - 0.5 * np.tanh(0.85 * np.abs(fields) / error)
+        return np.asarray(np.minimum(sum_weighted(wrong, counts) / (2 * members), 1))
+
+    neighbours = sum_weighted((fields < 0) * np.exp(-np.abs(fields) / _REACH), counts) / members
+    crowding = sum_on_boundary(fields, histograms.density) * histograms.events / members
+    dense = (
+        _ERROR_HARM * lost_f1(np.hypot(proposal.noise, _MIN_ERROR))
+        + _NEIGHBOUR_HARM * np.minimum(neighbours, _MAX_NEIGHBOURS)
+        + _CROWDING_HARM * np.maximum(crowding - usual, 0)
+    )
+    disputed = lost_f1(proposal.disagreement + 1e-6) - _USUAL_DISPUTE * usual
+    fewest = fit.shares.min(axis=0) * histograms.events + _PRIOR_EVENTS
+    depleted = _DEPLETION_HARM * np.log(fewest / members / _DEPLETION)
+
+    # Within a run the analyst leaves a gate where it is, however dense the region that it cuts,
+    # unless the examples show it being adjusted for each sample.
+    other_run = np.interp(fit.ungated_distances(histograms).min(), _OTHER_RUN_DISTANCE, (0, 1))
+    is_redrawn = np.where(fit.examples.identical, other_run, 1)
+    return {
+        DISAGREEMENT: is_redrawn * _DISPUTE_HARM * np.maximum(disputed, 0),
+        DENSE: is_redrawn * dense,
+        DEPLETED: other_run * np.clip(depleted, 0, _MAX_DEPLETION_HARM),
+    }

@@ -19,6 +19,7 @@ from gatewright.learn.clusters.example_mixture import (
 from gatewright.learn.confidence import score_gates
 from gatewright.learn.examples.binned_examples import BinnedExamples
 from gatewright.learn.examples.plot_histograms import PlotHistograms
+from gatewright.learn.gate_fit import ExampleFit
 from gatewright.learn.methods.protocol import Arrays, LearnedPlot, NewPlot, PlacementMethod
 from gatewright.learn.methods.registry import METHODS, Method, check_method
 
@@ -121,7 +122,7 @@ class PlotModel:
         nothing_to_move = is_locked.all() or not parent.size
         method = self._build_method("static") if nothing_to_move else self._own_method
         placed = method.place(NewPlot(parent, histograms, read_markers), is_locked)
-        scores = score_gates(placed.proposal, histograms)
+        scores = score_gates(placed.proposal, histograms, self._example_fit)
         placements = [
             Placement(shape, score, reasons, (NOT_FOUND,) if not_found else ())
             for shape, (score, reasons), not_found in zip(
@@ -133,6 +134,10 @@ class PlotModel:
         for k in self.borrowed:
             placements[k] = replace(placements[k], score=placements[k].score / 2, flags=(BORROWED,))
         return placements
+
+    @cached_property
+    def _example_fit(self) -> ExampleFit:
+        return ExampleFit.of(self.examples)
 
     @cached_property
     def _own_method(self) -> PlacementMethod:
