@@ -20,9 +20,12 @@ DEPLETED = "far rarer than in any example"
 FEW_EVENTS = "too few events"
 DOUBTFUL_PARENT = "doubtful parent"
 
-# A score. Below it a gate is flagged, with the reasons. A poor gate is far below the mean of those
-# that look like it, so the limit is well above the F1 of a poor gate.
-DOUBTFUL = 0.92
+# A gate's own score, before its parent's is added. Below it the gate is flagged. The score is a
+# mean over gates that look alike, and the poor ones among them lie far below it.
+_DOUBTFUL_OWN = 0.93
+# A score with the parent's. It is lower, so that slight doubts do not add up to a flag on a gate
+# that no edit would improve.
+DOUBTFUL = 0.88
 # Events. Among fewer, each one is over 5% of the count.
 _FEW_EVENTS_COUNT = 20
 # Events added to a population's count, so that a stray event beside a rare one does little harm.
@@ -85,10 +88,10 @@ def score_in_tree(
     doubt = 1 - parent_score
     inherited = doubt * (_INHERITED_DOUBT + (1 - _INHERITED_DOUBT) * doubt)
     overall = round(float(score * (1 - inherited)), 3)
-    if overall >= DOUBTFUL:
+    if overall >= DOUBTFUL and score >= _DOUBTFUL_OWN:
         return overall, ()
     threshold = _NAMED_SHARE * (1 - overall)
-    causes = list(reasons) if 1 - score >= threshold else []
+    causes = list(reasons) if score < _DOUBTFUL_OWN or 1 - score >= threshold else []
     if inherited >= threshold:
         causes.append(DOUBTFUL_PARENT)
     if causes and count is not None and count < _FEW_EVENTS_COUNT:
