@@ -113,7 +113,7 @@ def _expected_harms(
         wrong = 0.5 - 0.5 * np.tanh(0.85 * np.abs(fields) / error)
         return np.asarray(np.minimum(sum_weighted(wrong, counts) / (2 * members), 1))
 
-    neighbours = sum_weighted((fields < 0) * np.exp(-np.abs(fields) / _REACH), counts) / members
+    neighbours = sum_weighted(np.where(fields < 0, np.exp(fields / _REACH), 0), counts) / members
     crowding = sum_on_boundary(fields, histograms.density) * histograms.events / members
     dense = (
         _ERROR_HARM * lost_f1(np.hypot(proposal.noise, _MIN_ERROR))
