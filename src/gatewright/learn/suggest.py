@@ -13,11 +13,13 @@ from gatewright.data.sample import Sample
 from gatewright.formats.samples import Samples, read_cohort
 from gatewright.gates.frame import Frame
 from gatewright.gates.gate_set import GateSet
-from gatewright.gates.histograms import blur, resize
+from gatewright.gates.histograms import BINS, blur, resize
 from gatewright.gates.labels import LabelTree
 from gatewright.gates.membership import Membership
-from gatewright.learn.examples.plot_histograms import bin_events
+from gatewright.learn.examples.plot_histograms import PlotHistograms, bin_events
 from gatewright.learn.model import Model
+from gatewright.learn.nn.aligner import predict_shifts
+from gatewright.learn.plot_model import PlotModel
 from gatewright.learn.predictor import Predictor
 from gatewright.learn.train import train
 from gatewright.runs.gate_sources import Gates, read_gates_for
@@ -71,7 +73,8 @@ def suggest(
     """Choose the samples to gate by hand, so that every sample has an example that looks like it.
 
     Samples are compared by the Hellinger distance between their plots, and those with sparse plots
-    are avoided. Give either `gates` or `model`.
+    are avoided. Plots are aligned first, unless `gates` is a tree of labels. Give either `gates` or
+    `model`.
 
     Parameters
     ----------
@@ -169,21 +172,39 @@ def _describe_predicted_parents(model: Model, cohort: Cohort) -> Callable[[Sampl
 
     def describe(sample: Sample) -> Floats:
         clouds = predictor.clouds(sample)
-        return _features([bin_events(plot.frame, clouds[plot][0]) for plot in model.plots])
+        return _features(
+            [_align(PlotHistograms.of(plot.frame, *clouds[plot]), plot) for plot in model.plots]
+        )
 
     return describe
 
 
 def _example_features(model: Model, name: str) -> Floats:
-    per_plot = [plot.examples for plot in model.plots]
     return _features(
         [
-            each.histograms[each.names.index(name)].counts
-            if name in each.names
-            else 0 * each.densities[0]
-            for each in per_plot
+            _align(plot.examples.histograms[plot.examples.names.index(name)], plot)
+            if name in plot.examples.names
+            else np.zeros((BINS, BINS))
+            for plot in model.plots
         ]
     )
+
+
+def _align(histograms: PlotHistograms, plot: PlotModel) -> Floats:
+    """The counts, moved to match the plot's largest example.
+
+    A drift that alignment undoes needs no example of its own. With one reference for all samples,
+    the network runs once for each sample and not for each pair.
+    """
+    from scipy import ndimage
+
+    reference = max(plot.examples.histograms, key=lambda each: each.events)
+    if not histograms.events or not reference.events:
+        return histograms.counts
+    (shifts,), _ = predict_shifts(histograms.aligner_input[None], reference.aligner_input)
+    sources = np.indices((BINS, BINS)) + BINS * shifts[::-1]
+    moved = ndimage.map_coordinates(histograms.counts, sources, order=1)
+    return np.asarray(moved * histograms.events / (moved.sum() + 1e-9))
 
 
 def _choose_medoids(samples: Floats, examples: Sequence[Floats], n: int) -> dict[int, list[int]]:
