@@ -30,6 +30,9 @@ _WEIGHT_EXPONENT = (5, 7)
 
 # Events. A cloud with this many is followed half of the way, since its centre is uncertain.
 _HALF_TRUST_EVENTS = 20
+# Frames. Up to the first, a shift corrects the alignment. From the second, the events in the gate
+# may be the edge of another cloud, which is for the mixture to judge.
+_FAR_SHIFT = (0.1, 0.15)
 # Bins. Clouds are compared this smoothly, so that chance counts for little.
 _CLOUD_BLUR = 1.5
 # The share of the difference between two clouds that a shift removes. At the first the cloud has
@@ -38,6 +41,8 @@ _EXPLAINED = (0.1, 0.5)
 # How many times more crowded a boundary is before that shift than after. At the first, nothing is
 # gained by it.
 _CLEARER = (1.0, 1.3)
+# The share of that move that counts as error, so that a gate which went far is doubted.
+_ERROR_SHARE = 0.5
 
 
 def refine_alignment(
@@ -60,6 +65,7 @@ def refine_alignment(
     weights = normalize_weights(examples.example_weights[chosen] * distances**-exponent)
     refined = np.einsum("ek,ekyx->kyx", weights, fields)
 
+    disagreement = proposal.disagreement
     if may_follow.any():
         their_events = their_shares * [[examples.histograms[e].events] for e in chosen]
         trust = (weights * _trust(their_events)).sum(axis=0) * _trust(shares * new.events)
@@ -67,13 +73,18 @@ def refine_alignment(
         expected = np.einsum("ek,eyx->kyx", weights / (their_shares + 1e-9), densities)
         explained = _explained(expected.astype(np.float32), shifts, new.density, windows)
         trust *= may_follow * np.interp(explained, _EXPLAINED, (0, 1))
+        trust *= np.interp(np.hypot(*shifts.T), _FAR_SHIFT, (1, 0))
         centred = _shift_images(refined, shifts * trust[:, None])
         clearer = crowding(refined, new.density) / crowding(centred, new.density)
-        refined += np.interp(clearer, _CLEARER, (0, 1))[:, None, None] * (centred - refined)
+        shares = np.interp(clearer, _CLEARER, (0, 1)) * ~proposal.keeps_static
+        move = shares.astype(np.float32)[:, None, None] * (centred - refined)
+        refined += move
+        disagreement = np.maximum(disagreement, _ERROR_SHARE * np.abs(move))
 
     unchanged = proposal.keeps_static | ~weights.any(axis=0)
     refined[unchanged] = proposal.fields[unchanged]
-    return replace(alignment, proposal=replace(proposal, fields=refined), weights=weights)
+    proposal = replace(proposal, fields=refined, disagreement=disagreement)
+    return replace(alignment, proposal=proposal, weights=weights)
 
 
 def _clouds(density: Floats, windows: Floats) -> tuple[Floats, Floats]:
