@@ -93,16 +93,13 @@ def test_a_gate_held_still_ignores_its_cells_but_follows_the_negatives():
     assert edge(gating, "drifted") == pytest.approx(2.9, abs=0.4)
 
 
-def test_locked_and_time_gates_never_move():
-    timed = (gw.Axis("Time"), XY[1])
-    gates = POSITIVE | {"steady": gw.Gate(gw.Rectangle((1, -9), (3, 9)), timed)}
-    frames = [shifted(n, n).assign(Time=lambda frame: frame["x"]) for n in (0, 1)]
+def test_locked_gates_never_move():
+    frames = [shifted(n, n) for n in (0, 1)]
     for trained, asked in ((["on"], []), ([], ["on"])):
-        gating = gw.train(frames[0], gates=template_of(gates), lock=trained).predict(
+        gating = gw.train(frames[0], gates=template_of(POSITIVE), lock=trained).predict(
             {"s": frames[1]}, lock=asked
         )
         assert edge(gating, "s") == pytest.approx(1.7)
-        assert gating.gate("s", "steady").shape.low[0] == pytest.approx(1)
 
 
 class TestSharing:

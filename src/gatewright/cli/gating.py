@@ -115,6 +115,14 @@ def predict(
             "or once for each --share.",
         ),
     ] = None,
+    percentile: Annotated[
+        list[float] | None,
+        Option(
+            metavar="NUMBER",
+            help="For --on: set the threshold at this percentile of the control. By default as "
+            "in the examples' controls, or else 99.9. Give it once, or once for each --share.",
+        ),
+    ] = None,
     rename: Rename = None,
     compensation: Compensation = None,
     transformed: Transformed = None,
@@ -136,7 +144,7 @@ def predict(
             cohort,
             populations=population or (),
             lock=lock or (),
-            share=_shares(share or [], by, on or []),
+            share=_shares(share or [], by, on or [], percentile or []),
             clean=clean,
             sheet=metadata,
             run=output,
@@ -147,15 +155,23 @@ def predict(
     _show(gating, output, pictures)
 
 
-def _shares(populations: list[str], by: str | None, on: list[str]) -> list["gw.Share"]:
+def _shares(
+    populations: list[str], by: str | None, on: list[str], percentiles: list[float]
+) -> list["gw.Share"]:
     if (by or on) and not populations:
         raise gw.InputError("--by and --on need --share, with a population or '*'.")
     if len(on) not in (0, 1, len(populations)):
         raise gw.InputError("Give --on once, or once for each --share.")
+    if percentiles and not on:
+        raise gw.InputError("--percentile needs --share and --on, which names the controls.")
+    if len(percentiles) not in (0, 1, len(populations)):
+        raise gw.InputError("Give --percentile once, or once for each --share.")
     controls = [pairs([each], "--on").popitem() for each in on]
     return [
-        gw.Share(name, by, each)
-        for name, each in zip(populations, itertools.cycle(controls or [None]))
+        gw.Share(name, by, control, percentile)
+        for name, control, percentile in zip(
+            populations, itertools.cycle(controls or [None]), itertools.cycle(percentiles or [None])
+        )
     ]
 
 

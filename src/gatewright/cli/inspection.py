@@ -76,6 +76,9 @@ def _units(channel: "gw.Channel") -> str:
 
 def _show_model_tree(model: "gw.Model") -> None:
     kinds = {path: kind for plot in model.plots for path, kind in plot.gate_kinds.items()}
+    for path, gate in model.time_gates.items():
+        time = "marks one sample's fault" if gate.marks_fault else "spans each run"
+        kinds[path] = ", ".join(filter(None, [time, kinds.get(path)]))
     _show_tree(model.strategy, kinds | dict.fromkeys(model.locked, "locked"))
 
 

@@ -8,6 +8,8 @@ from gatewright.data.errors import InputError
 from gatewright.data.names import natural_sort, text_key
 
 EVERY_POPULATION = "*"
+# Leaves 0.1% of a control positive, the usual rule for an FMO.
+DEFAULT_PERCENTILE = 99.9
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class Share:
     on
         A column and a value that mark the controls to place the gate on. Without them it is
         placed on all of the group's events together.
+    percentile
+        With `on`, the percentile of the controls' events at which the gate's threshold is set. By
+        default it is where the controls among the examples have it, or else 99.9.
 
     Examples
     --------
@@ -37,6 +42,18 @@ class Share:
     population: str
     by: str | None = None
     on: tuple[str, str] | None = None
+    percentile: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.percentile is not None and not self.on:
+            raise InputError(
+                "A `percentile` is that of a control. Say which samples are, with `on`."
+            )
+        if self.percentile is not None and not 50 <= self.percentile <= 100:
+            raise InputError(
+                f"The percentile must be from 50 to 100, and is {self.percentile:g}. "
+                "To leave 0.5% of a control positive, give 99.5."
+            )
 
     def groups(self, cohort: Cohort) -> tuple[dict[str, str], dict[str, list[str]]]:
         """Return each sample's group, if it has one, and each group's samples to place gates on."""

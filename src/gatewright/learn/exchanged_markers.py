@@ -110,7 +110,7 @@ def _views(model: LearnedTree, gated: Membership) -> dict[_View, set[str]]:
             if gated.count(parent) >= _MIN_EVENTS:
                 above = tree.needed_by([parent] if parent else [])
                 markers = {axis.marker for path in above for axis in tree[path].axes}
-                views[_View(plot, population.axes, parent)] = markers
+                views[_View(plot, model.learned_axes(population.path), parent)] = markers
     return views
 
 

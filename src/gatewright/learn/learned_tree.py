@@ -1,16 +1,18 @@
 """What training gives, as plain data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gatewright.data.axis import Axis
 from gatewright.gates.gate import Gate
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.scale_check import Spread
 from gatewright.gates.strategy import Strategy
+from gatewright.learn.control_tails import EdgeShares
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.methods.registry import Method
 from gatewright.learn.plot_model import PlotModel
+from gatewright.learn.time_gates import TimeGate, without_time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +43,10 @@ class LearnedTree:
         Populations that were left out, and how training went.
     provenance
         Where its gates came from, and its seed.
+    time_gates
+        The gates on time that span each sample's run. Their plots are learned without that axis.
+    edge_shares
+        By population and example, the shares of events above the gate's thresholds.
     """
 
     strategy: Strategy
@@ -54,3 +60,10 @@ class LearnedTree:
     failures: Mapping[str, str]
     notes: tuple[str, ...]
     provenance: Provenance
+    time_gates: Mapping[str, TimeGate] = field(default_factory=dict)
+    edge_shares: Mapping[str, Mapping[str, EdgeShares]] = field(default_factory=dict)
+
+    def learned_axes(self, population: str) -> tuple[Axis, ...]:
+        """The axes of a population's plot in `plots`."""
+        axes = self.strategy.by_path[population].axes
+        return without_time(axes) if population in self.time_gates else axes

@@ -2,23 +2,27 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from gatewright.clean.stable_gate import STABLE, is_stable, stable_gate
 from gatewright.data.arrays import Floats, subsample
 from gatewright.data.axis import Axis
+from gatewright.data.channels import is_time
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError, MissingChannelError
+from gatewright.data.matching import Identity, Matcher
 from gatewright.data.matrices import matrix_doubt, refuse_missing_matrix, refuse_unused_matrix
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import resolve_axis
+from gatewright.gates.gate import Gate
 from gatewright.gates.gate_tree import missing_branches
 from gatewright.gates.gating import GatedSample, PlacedGate
 from gatewright.gates.membership import Membership
 from gatewright.gates.scale_check import Spread, refuse_constant, refuse_other_scale
-from gatewright.gates.share import EVERY_POPULATION, Share
+from gatewright.gates.share import Share
 from gatewright.gates.strategy import ROOT, Plot, Strategy
 from gatewright.gates.unit_check import refuse_redeclared
 from gatewright.learn.clusters.example_mixture import ReadMarkers
@@ -29,11 +33,9 @@ from gatewright.learn.learned_tree import LearnedTree
 from gatewright.learn.methods.registry import METHODS
 from gatewright.learn.other_markers import OtherMarkers
 from gatewright.learn.plot_model import Placement, PlotModel
+from gatewright.learn.sharing import Clouds, SharedPlot, shared_plots
 from gatewright.runs.job import JobResult
 from gatewright.runs.kept_gates import KeptGates
-
-_POOLED_EVENTS = 200_000
-Clouds = tuple[Floats, Floats]
 
 
 class Predictor:
@@ -54,6 +56,11 @@ class Predictor:
             self._strategy = Strategy(replace(p, axes=()) if is_stable(p) else p for p in strategy)
         self._matrices = replace(model.matrices, cohort=cohort.in_files())
         self._plots = {path: plot for plot in model.plots for path in plot.populations}
+        self._time_cuts = {
+            path: Matcher(each.cuts, "the model", self._matrices.cohort)
+            for path, each in model.time_gates.items()
+            if each.cuts
+        }
         # For each sample, the placements of shared plots, or why it cannot have them.
         self._shared: dict[str, dict[PlotModel, list[Placement] | str]] = {}
 
@@ -96,46 +103,21 @@ class Predictor:
 
     def share(self, cohort: Cohort, shares: Sequence[Share], progress: Progress) -> None:
         """Place the shared plots, upper ones first, since they decide the lower ones' events."""
-        rules: dict[str, Share] = {}
-        for share in sorted(shares, key=lambda share: share.population != EVERY_POPULATION):
-            every = share.population == EVERY_POPULATION
-            chosen = self._strategy if every else [self._strategy[share.population]]
-            rules |= dict.fromkeys((population.path for population in chosen), share)
-        for plot in self._strategy.plots:
-            own = [rules[path] for path in plot.populations if path in rules]
-            named = {rule for rule in own if rule.population != EVERY_POPULATION} or set(own)
-            if len({(rule.by, rule.on) for rule in named}) > 1:
-                raise InputError(f"Gates on the plot of '{plot.populations[0]}' need one rule.")
-            if named and (model := self._learned(plot)):
-                self._share_plot(plot, model, named.pop(), cohort, progress)
+        for plot, rule, named in shared_plots(self._strategy, shares):
+            if model := self._learned(plot):
+                axes = self._model.learned_axes(plot.populations[0])
+                shared = SharedPlot(model, axes, rule, named, self._locked, self._model.edge_shares)
+                read, title = (
+                    partial(self._read_plot, plot),
+                    self._strategy[plot.populations[0]].name,
+                )
+                for name, placed in shared.place(cohort, read, title, progress).items():
+                    self._shared.setdefault(name, {})[model] = placed
 
-    def _share_plot(
-        self, plot: Plot, model: PlotModel, rule: Share, cohort: Cohort, progress: Progress
-    ) -> None:
-        groups, looked_at = rule.groups(cohort)
+    def _read_plot(self, plot: Plot, sample: Sample, most: int) -> Clouds:
         above = self._strategy.leading_to([plot.parent] if plot.parent else [])
-
-        def read(sample: Sample) -> Clouds:
-            _, view = self._descend(sample, above, plot.axes)
-            most = _POOLED_EVENTS // len(looked_at[groups[sample.name]]) + 1
-            parent, ancestor = view.clouds([plot], most)[plot]
-            return parent, subsample(ancestor, most).copy()
-
-        placed: dict[str, list[Placement] | str] = {}
-        for done, (group, names) in enumerate(looked_at.items(), 1):
-            clouds, failures = cohort.select(names).process(read, "")
-            if clouds:
-                parent, ancestor = (np.hstack(each) for each in zip(*clouds.values(), strict=True))
-                placed[group] = model.place(parent, ancestor, self._locked)
-            else:
-                cause = next(iter(failures.values()), "Add one to the samples and the sheet.")
-                placed[group] = f"its group '{group}' has no usable control. {cause}"
-            progress(f"Sharing {self._strategy[plot.populations[0]].name}", done, len(looked_at))
-        for name in cohort:
-            ungrouped = f"the sample sheet gives it no '{rule.by}'. Fill it in."
-            self._shared.setdefault(name, {})[model] = (
-                placed[groups[name]] if name in groups else ungrouped
-            )
+        _, view = self._descend(sample, above, plot.axes)
+        return view.clouds([plot], most)[plot]
 
     def _descend(
         self, sample: Sample, strategy: Strategy, other_axes: Sequence[Axis] = ()
@@ -163,7 +145,11 @@ class Predictor:
                 for path in plot.populations:
                     static = self._model.gates[path]
                     shape = placements[path].shape if path in placements else static.shape
+                    if on_time := self._model.time_gates.get(path):
+                        shape = placements[path].shape if path in placements else static.geometry
+                        shape = on_time.across(view.times(plot), shape, plot.axes)
                     gate = replace(static, shape=shape, axes=view.own(plot.axes))
+                    gate = self._own_time_cut(path, view.membership.sample) or gate
                     fresh[path] = PlacedGate(gate, "predicted")
             used = {
                 p: kept[p].in_place_of(each) if p in kept else each for p, each in fresh.items()
@@ -180,6 +166,13 @@ class Predictor:
                 gates[path] = kept[path].in_place_of(placed) if path in kept else placed
                 scores[path] = 1 if path in kept else score
         return gates
+
+    def _own_time_cut(self, path: str, sample: Sample) -> Gate | None:
+        """The gate as it was drawn, if this sample is the example whose run it cuts."""
+        found = self._time_cuts[path].find(Identity.of(sample)) if path in self._time_cuts else []
+        if len(found) != 1:
+            return None
+        return replace(found[0], axes=tuple(resolve_axis(sample, a) for a in found[0].axes))
 
     def _placements(self, plots: Sequence[Plot], view: "_View") -> dict[str, Placement]:
         sample = view.membership.sample
@@ -215,7 +208,8 @@ class _View:
         stable: PlacedGate | None,
         markers: OtherMarkers,
     ) -> None:
-        self._markers = markers
+        self._model, self._markers = model, markers
+        self._times: dict[Axis, Floats] = {}
         self.membership, self.stable = Membership(sample), stable
         self._top = STABLE if stable else ROOT
         if stable:
@@ -233,18 +227,28 @@ class _View:
         """The model's axes as this sample has them."""
         return tuple(self.axes[axis] for axis in axes)
 
+    def times(self, plot: Plot) -> Floats:
+        """The start and the end of the run on a plot's time axis. Empty if there are no events."""
+        axis = next(self.axes[each] for each in plot.axes if is_time(each.channel))
+        if axis not in self._times:
+            times = self.membership.points(ROOT, [axis])[0]
+            times = times[np.isfinite(times)]
+            self._times[axis] = times[[times.argmin(), times.argmax()]] if len(times) else times
+        return self._times[axis]
+
     def marker_reader(self, plot: Plot, most: int) -> ReadMarkers:
         """Reads other markers of the parent's events that `clouds` gives for the same `most`."""
         return self._markers.reader(subsample(self.membership.events[plot.parent], most))
 
     def clouds(self, plots: Sequence[Plot], most: int = MAX_BINNED_EVENTS) -> dict[Plot, Clouds]:
         """For plots of one parent, some of its events and some of the whole sample's."""
-        axes = list(dict.fromkeys(axis for plot in plots for axis in plot.axes))
+        learned = {plot: self._model.learned_axes(plot.populations[0]) for plot in plots}
+        axes = list(dict.fromkeys(axis for each in learned.values() for axis in each))
         points = self.membership.some_points(plots[0].parent, self.own(axes), most) if axes else ()
         rows, clouds = dict(zip(axes, points, strict=True)), {}
         for plot in plots:
-            parent = np.array([rows[axis] for axis in plot.axes])
+            parent = np.array([rows[axis] for axis in learned[plot]])
             is_top = plot.parent in (ROOT, self._top)
-            ancestor = parent if is_top else np.array([self._ancestor[a] for a in plot.axes])
+            ancestor = parent if is_top else np.array([self._ancestor[a] for a in learned[plot]])
             clouds[plot] = parent, ancestor
         return clouds

@@ -12,10 +12,11 @@ from gatewright.data.progress import Progress
 from gatewright.gates.frame import Frame
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.histograms import BINS, hellinger_distance
-from gatewright.gates.strategy import Plot
+from gatewright.gates.strategy import Plot, Strategy
 from gatewright.learn.examples.collection import collect
 from gatewright.learn.examples.example import Example
 from gatewright.learn.examples.mixtures import with_mixture
+from gatewright.learn.examples.time_plots import span_runs
 from gatewright.learn.methods.registry import METHODS
 from gatewright.learn.model import Model
 from gatewright.learn.plot_model import PlotModel
@@ -39,7 +40,10 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
     if found.failures:
         raise InputError("\n".join(found.failures.values()))
     if base is None:
-        return learn_from(found, "auto", (), None, seed, progress)
+        return learn_from(span_runs(found, ()), "auto", (), None, seed, progress)
+    # A plot that kept its times goes on keeping them, and one that spans each run goes on too.
+    as_drawn = base.strategy.by_path.keys() - base.time_gates.keys()
+    found = span_runs(found, _whole_plots(found.strategy, as_drawn), base.time_gates)
     old = {path: plot for plot in base.plots for path in plot.populations}
 
     def previous_model(plot: Plot) -> PlotModel | None:
@@ -47,7 +51,7 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
 
     examples = {}
     for plot, new in found.examples.items():
-        fixed = is_fixed(plot, base.locked)
+        fixed = is_fixed(plot, base.locked, found.time_gates)
         if not (known := previous_model(plot)):
             examples[plot] = new
         elif not (fixed and set(plot.populations) <= set(known.populations)):
@@ -69,7 +73,19 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
         examples=names,
         notes=base.notes,
         provenance=replace(base.provenance, examples=names),
+        time_gates={**model.time_gates, **base.time_gates},
+        # Rebuilt examples have lost their tails, so what was measured in training counts.
+        edge_shares={
+            path: {**model.edge_shares.get(path, {}), **base.edge_shares.get(path, {})}
+            for path in {**base.edge_shares, **model.edge_shares}
+        },
     )
+
+
+def _whole_plots(strategy: Strategy, populations: set[str]) -> set[str]:
+    """These populations, and their siblings on the same plots."""
+    plots = (plot for plot in strategy.plots if populations & set(plot.populations))
+    return {path for plot in plots for path in plot.populations}
 
 
 def _rebuild_examples(model: PlotModel, plot: Plot, new: Sequence[Example]) -> list[Example]:

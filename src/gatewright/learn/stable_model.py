@@ -28,6 +28,8 @@ def model_under_stable(model: Tree) -> Tree:
         gates={STABLE: _ALL_TIMES, **gates},
         plots=tuple(plots),
         locked=tuple(map(path_under_stable, model.locked)),
+        time_gates={path_under_stable(path): each for path, each in model.time_gates.items()},
+        edge_shares={path_under_stable(path): each for path, each in model.edge_shares.items()},
     )
 
 

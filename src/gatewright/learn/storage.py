@@ -36,6 +36,7 @@ from gatewright.gates.gate import Gate
 from gatewright.gates.provenance import PackedModel, Provenance, digest
 from gatewright.gates.scale_check import Spread
 from gatewright.learn.clusters.example_mixture import ExampleMixture
+from gatewright.learn.control_tails import EdgeShares
 from gatewright.learn.examples.binned_examples import BinnedExamples
 from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.learned_tree import LearnedTree
@@ -43,6 +44,7 @@ from gatewright.learn.matrices import Matrices
 from gatewright.learn.methods.protocol import Arrays, with_prefix
 from gatewright.learn.methods.registry import METHODS, Method, check_method
 from gatewright.learn.plot_model import PlotModel
+from gatewright.learn.time_gates import TimeGate, other_range
 from gatewright.quality.measurements import Measurements
 
 MODEL_FILE = "model.json"
@@ -59,6 +61,12 @@ class _StoredPlot(Record):
     examples: dict[str, list[StoredShape | None]]
     # For each example that has a mixture, the axes of its other markers.
     mixtures: dict[str, tuple[NonNegativeInt, ...]] = Field(default_factory=dict)
+    inherited: bool = False
+
+
+class _StoredTimeGate(Record):
+    marks_fault: bool
+    cuts: list[tuple[StoredGate, Identity]]
 
 
 class _StoredModel(Document):
@@ -83,6 +91,8 @@ class _StoredModel(Document):
     example_measurements: tuple[Measurements, ...] = ()
     gate_file: StoredPath | None = None
     workspace: StoredPath | None = None
+    time_gates: dict[str, _StoredTimeGate] = Field(default_factory=dict)
+    edge_shares: dict[str, dict[str, EdgeShares]] = Field(default_factory=dict)
 
 
 Tree = TypeVar("Tree", bound=LearnedTree)
@@ -209,6 +219,14 @@ def _serialise(model: LearnedTree) -> tuple[_StoredModel, bytes]:
         gates={each.path: packer.gate(model.gates[each.path]) for each in model.strategy},
         spreads=dict(zip(packer.axes(model.spreads), model.spreads.values(), strict=True)),
         matrices=[(packer.matrix(matrix), owner) for matrix, owner in model.matrices.assigned],
+        time_gates={
+            path: _StoredTimeGate(
+                marks_fault=each.marks_fault,
+                cuts=[(packer.gate(gate), owner) for gate, owner in each.cuts],
+            )
+            for path, each in model.time_gates.items()
+        },
+        edge_shares={path: dict(shares) for path, shares in model.edge_shares.items()},
     )
     stored.spillovers, stored.axes = (
         list(packer.stored_matrices.values()),
@@ -239,6 +257,10 @@ def _deserialise(
             *((n, _older_owner(k)) for k, n in stored.assigned_matrices.items()),
         ]
         assigned = tuple((stored.spillovers[number], owner) for number, owner in owners)
+        time_gates = {
+            path: TimeGate(each.marks_fault, tuple((unpacker.gate(g), who) for g, who in each.cuts))
+            for path, each in stored.time_gates.items()
+        }
     older = Provenance.from_older_format(stored.provenance)
     provenance = Provenance(
         stored.method,
@@ -250,7 +272,14 @@ def _deserialise(
         example_measurements=stored.example_measurements,
     )
     matrices = Matrices(assigned, stored.mixed_matrices)
-    about = stored.examples, stored.failures, stored.notes, provenance
+    about = (
+        stored.examples,
+        stored.failures,
+        stored.notes,
+        provenance,
+        time_gates,
+        stored.edge_shares,
+    )
     return kind(strategy, stored.method, gates, plots, stored.locked, spreads, matrices, *about)
 
 
@@ -283,6 +312,7 @@ def _stored_plot(plot: PlotModel, packer: Packer) -> _StoredPlot:
             name: [each.source_shape if each else None for each in row] for name, row in rows
         },
         mixtures={name: tuple(packer.axes(m.markers)) for name, m in plot.mixtures.items()},
+        inherited=plot.examples.inherited,
     )
 
 
@@ -294,7 +324,12 @@ def _plot_model(
 ) -> PlotModel:
     histograms = [PlotHistograms(*pair) for pair in arrays.pop(_HISTOGRAMS)]
     examples = BinnedExamples.of(stored.examples, histograms, stored.frame)
-    shapes = tuple(gates[path].geometry for path in stored.populations)
+    examples = replace(examples, inherited=stored.inherited)
+    # A plot on time is learned on its other axis alone.
+    shapes = tuple(
+        other_range(gate) if len(gate.axes) > len(stored.frame.low) else gate.geometry
+        for gate in (gates[path] for path in stored.populations)
+    )
     mixtures = {
         name: ExampleMixture.from_arrays(
             tuple(unpacker.axes(markers)), with_prefix(arrays, f"{_MIXTURE}{number}.")

@@ -1,7 +1,7 @@
 """Learning a model from gated samples."""
 
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
 
@@ -16,14 +16,19 @@ from gatewright.data.threads import worker_pool
 from gatewright.formats.samples import Samples, read_cohort
 from gatewright.gates.gate import Gate
 from gatewright.gates.provenance import Provenance
+from gatewright.gates.shapes import Rectangle
 from gatewright.gates.strategy import Plot
+from gatewright.learn.control_tails import EdgeShares, edge_shares
 from gatewright.learn.examples.borrowed_gates import borrow_gates
 from gatewright.learn.examples.collection import MAX_EXAMPLES, CollectedExamples, collect
+from gatewright.learn.examples.time_plots import span_runs
 from gatewright.learn.examples.training_set import TrainingSet
+from gatewright.learn.inherited_gates import inherited_plots
 from gatewright.learn.methods.protocol import Arrays, TrainingTask
 from gatewright.learn.methods.registry import METHODS, Method, check_method
 from gatewright.learn.model import Model
-from gatewright.learn.plot_model import PlotModel
+from gatewright.learn.plot_model import HELD_STILL, PlotModel
+from gatewright.learn.time_gates import ALL_TIMES, with_times
 from gatewright.runs.gate_sources import Gates, read_gates_for
 
 # Examples that say what is usual in the sample checks. More would hardly move their medians.
@@ -97,7 +102,8 @@ def train(
         cohort, source, populations, seed, progress, mixtures=METHODS[method].uses_mixtures
     )
     locked = tuple(found.strategy.paths(lock))
-    model = learn_from(found, method, locked, epochs, seed, progress)
+    found = span_runs(found, locked)
+    model = learn_from(found, method, locked, epochs, seed, progress, may_be_inherited=True)
     provenance = replace(source.provenance, method=method, examples=model.examples, seed=seed)
     model = replace(model, provenance=provenance)
     return replace(model, provenance=_with_measurements(model, cohort))
@@ -118,17 +124,24 @@ def learn_from(
     epochs: int | None,
     seed: int,
     progress: Progress,
+    *,
+    may_be_inherited: bool = False,
 ) -> Model:
-    """Train a model on collected examples."""
+    """Train a model on collected examples. Gates that were checked in review are not inherited."""
     with worker_pool() as pool:
         built = pool.map(TrainingSet, found.examples.values())
         training_sets = dict(zip(found.examples, built, strict=True))
+    fixed = {plot for plot in training_sets if is_fixed(plot, locked, found.time_gates)}
+    notes = list(found.notes)
+    if may_be_inherited and method != "static":
+        notes += _leave_out_misfits({p: t for p, t in training_sets.items() if p not in fixed})
     borrowed = borrow_gates(training_sets, found.strategy)
     plots = {
-        plot: _untrained_model(plot, training, method, locked, borrowed)
+        plot: _untrained_model(plot, training, "static" if plot in fixed else method, borrowed)
         for plot, training in training_sets.items()
     }
-    notes = _notes_on_examples(found, plots.values(), borrowed)
+    notes += _notes_on_examples(found, plots.values(), borrowed)
+    notes += _notes_on_held_gates(plots.values(), locked)
     tasks = [
         (model.arrays, task)
         for plot, model in plots.items()
@@ -139,12 +152,20 @@ def learn_from(
     if tasks:
         notes += _train_networks(tasks, progress)
     static = {
-        path: Gate(shape, plot.axes, path in found.gates and found.gates[path].inverted)
+        path: Gate(
+            with_times(shape, plot.axes, ALL_TIMES) if path in found.time_gates else shape,
+            plot.axes,
+            path in found.gates and found.gates[path].inverted,
+        )
         for plot, model in plots.items()
         for path, shape in zip(plot.populations, model.shapes, strict=True)
     }
     for population in found.strategy:
-        if population.path not in static:
+        if population.path in found.time_gates and population.path not in static:
+            is_inverted = population.path in found.gates and found.gates[population.path].inverted
+            whole_run = Rectangle(ALL_TIMES[:1], ALL_TIMES[1:])
+            static[population.path] = Gate(whole_run, population.axes, is_inverted)
+        elif population.path not in static:
             static[population.path] = replace(found.gates[population.path], axes=population.axes)
     return Model(
         found.strategy,
@@ -158,27 +179,74 @@ def learn_from(
         found.failures,
         tuple(sorted(notes)),
         Provenance(method, examples=found.samples, seed=seed),
+        found.time_gates,
+        {path: shares for p, t in training_sets.items() for path, shares in _edge_shares(p, t)},
     )
 
 
-def is_fixed(plot: Plot, locked: Sequence[str]) -> bool:
-    """Whether a plot's gates never move, because all are locked or an axis is time.
+def is_fixed(plot: Plot, locked: Sequence[str], time_gates: Collection[str]) -> bool:
+    """Whether a plot's gates never move, because all are locked or they keep their times."""
+    keeps_times = (
+        any(is_time(a.channel) for a in plot.axes) and plot.populations[0] not in time_gates
+    )
+    return keeps_times or set(plot.populations) <= set(locked)
 
-    A gate on time cuts out a fault of one acquisition, which says nothing about the next.
-    """
-    return set(plot.populations) <= set(locked) or any(is_time(a.channel) for a in plot.axes)
+
+def _leave_out_misfits(training_sets: Mapping[Plot, TrainingSet]) -> list[str]:
+    """Drop the examples that an inherited gate does not fit, free such gates, and return notes."""
+    notes, freed = [], []
+    binned = {plot: training.binned for plot, training in training_sets.items()}
+    for plot, misfits in inherited_plots(binned).items():
+        training_sets[plot].leave_out(misfits)
+        if names := ", ".join(binned[plot].names[e] for e in misfits):
+            notes.append(
+                f"Left out {names} for the plot of '{plot.populations[0]}': a gate that fits "
+                "another example is the same there, and cuts through a cluster. Adjust it there, "
+                "or lock it if it is meant to stay."
+            )
+        else:
+            freed += [f"'{path}'" for path in plot.populations]
+    if freed:
+        notes.append(
+            "The examples have drifted apart under the same gates, so these count as inherited "
+            f"from a group, and follow the cells: {', '.join(freed)}. Lock any that must stay."
+        )
+    return notes
+
+
+def _notes_on_held_gates(plots: Iterable[PlotModel], locked: Sequence[str]) -> list[str]:
+    kinds = {path: kind for plot in plots for path, kind in plot.gate_kinds.items()}
+    held = [
+        f"'{path}'" for path, kind in kinds.items() if kind == HELD_STILL and path not in locked
+    ]
+    if not held:
+        return []
+    return [
+        f"Held still, since all examples have the same gate: {', '.join(held)}. "
+        "For a gate to follow the cells, adjust it in each example, or train on one."
+    ]
+
+
+def _edge_shares(plot: Plot, training: TrainingSet) -> Iterator[tuple[str, dict[str, EdgeShares]]]:
+    """For each population, how far up their tails the examples have its thresholds."""
+    for k, path in enumerate(plot.populations):
+        shares = {
+            example.sample: edge_shares(outline.source_shape, example.points, example.weights)
+            for example, row in zip(training.examples, training.binned.outlines, strict=True)
+            if (outline := row[k])
+        }
+        yield path, {name: own for name, own in shares.items() if set(own) != {None}}
 
 
 def _untrained_model(
     plot: Plot,
     training: TrainingSet,
     method: Method,
-    locked: Sequence[str],
     borrowed: Mapping[str, str],
 ) -> PlotModel:
     """A plot's model, with the method that suits the plot, before any network is trained."""
     nothing_to_learn = not training.examples_with_events or not training.binned.has_gate.any()
-    if nothing_to_learn or is_fixed(plot, locked):
+    if nothing_to_learn:
         method = "static"
     method = check_method(METHODS[method].training_fallback(training) or method)
     mixtures = {each.sample: each.mixture for each in training.examples if each.mixture}

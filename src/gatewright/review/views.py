@@ -161,7 +161,7 @@ class Views:
         learned = _plot_model(model, plot.populations[0])
         if packed is None or model is None or learned is None:
             return []
-        axes = model.strategy[learned.populations[0]].axes
+        axes = model.learned_axes(learned.populations[0])
         if [a.transform for a in axes] != [a.transform for a in window.axes]:
             window = Window(axes, learned.frame)
         description, panels = self.windows.describe(Window(axes, window.frame)), []

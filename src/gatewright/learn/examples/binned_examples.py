@@ -1,7 +1,7 @@
 """A plot's examples as a model keeps them: histograms and outlines, without events."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,11 +19,15 @@ _MIN_OVERLAP = 0.6
 
 @dataclass(frozen=True, eq=False)
 class BinnedExamples:
-    """Sequences and arrays are indexed by example and then by population."""
+    """Sequences and arrays are indexed by example and then by population.
+
+    Gates that are `inherited` from a group may be the same in all examples, yet are not held still.
+    """
 
     names: tuple[str, ...]
     histograms: Sequence[PlotHistograms]
     outlines: Sequence[Sequence[Outline | None]]
+    inherited: bool = False
 
     @classmethod
     def of(
@@ -39,7 +43,16 @@ class BinnedExamples:
     def reframe(self, old: Frame, new: Frame) -> "BinnedExamples":
         rows = ([each.shape(old) if each else None for each in row] for row in self.outlines)
         histograms = [histograms.reframe(old, new) for histograms in self.histograms]
-        return self.of(dict(zip(self.names, rows, strict=True)), histograms, new)
+        reframed = self.of(dict(zip(self.names, rows, strict=True)), histograms, new)
+        return replace(reframed, inherited=self.inherited)
+
+    def select(self, examples: Sequence[int]) -> "BinnedExamples":
+        return replace(
+            self,
+            names=tuple(self.names[e] for e in examples),
+            histograms=[self.histograms[e] for e in examples],
+            outlines=[self.outlines[e] for e in examples],
+        )
 
     @cached_property
     def has_gate(self) -> Mask:
@@ -97,7 +110,7 @@ class BinnedExamples:
     @property
     def held_still(self) -> Mask:
         """For each population, whether two or more examples have it, all with the same gate."""
-        return self.identical & (self.has_gate.sum(axis=0) > 1)
+        return self.identical & (self.has_gate.sum(axis=0) > 1) & (not self.inherited)
 
 
 def normalize_weights(weights: Floats) -> Floats:

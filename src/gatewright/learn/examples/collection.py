@@ -3,7 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from gatewright.data.axis import Axis
 from gatewright.data.channels import counterpart, is_time, same_channel
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
+from gatewright.data.matching import Identity
 from gatewright.data.matrices import general_compensation, refuse_other_compensation
 from gatewright.data.positions import Positions
 from gatewright.data.progress import Progress
@@ -34,6 +35,7 @@ from gatewright.learn.examples.example import Example
 from gatewright.learn.examples.mixtures import with_mixture
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.other_markers import OtherMarkers, markers_beside
+from gatewright.learn.time_gates import TimeGate, time_axis
 
 # Events kept for each plot. Its examples share them, so that memory stays bounded.
 _EVENT_BUDGET = 1_000_000
@@ -55,6 +57,10 @@ class CollectedExamples:
         A gate of each population as drawn, for the gates that are copied and not learned.
     drawn_in
         How many of the samples have each population.
+    drawn_on_time
+        By population and example, the gates on time as drawn, each with its sample's identity.
+    time_gates
+        The gates whose examples have had their time axis taken out.
     """
 
     strategy: Strategy
@@ -66,6 +72,9 @@ class CollectedExamples:
     failures: Mapping[str, str]
     skipped: Mapping[str, str]
     drawn_in: Mapping[str, int]
+    drawn_on_time: Mapping[str, Mapping[str, tuple[Gate, Identity]]]
+    time_gates: Mapping[str, TimeGate] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
 
 def is_learnable(plot: Plot) -> bool:
@@ -103,7 +112,16 @@ def collect(
     }
     chosen = {plot: _evenly_spaced(names, MAX_EXAMPLES) for plot, names in usable.items()}
 
+    timed = [each.path for each in strategy if time_axis(each.axes) is not None]
+    identities: dict[str, Identity] = {}
+
     def read(sample: Sample) -> tuple[dict[Plot, Example], dict[Axis, Spread]]:
+        if timed:
+            # Without its folder, so that the model is the same wherever it was trained.
+            identity = Identity.of(sample)
+            identities[sample.name] = replace(
+                identity, location=sample.path.name if sample.path else ""
+            )
         examples, spreads = read_examples(
             sample, trees[sample.name], strategy, max_events, seed, mixtures=mixtures
         )
@@ -119,7 +137,8 @@ def collect(
     for name, (_, found) in list(results.items()):
         try:
             for axis, spread in found.items():
-                refuse_other_scale(name, axis, spread, spreads[axis])
+                if not is_time(axis.channel):  # A clock may start anywhere, and run for any time.
+                    refuse_other_scale(name, axis, spread, spreads[axis])
         except InputError as error:
             failures[name] = str(error)
             del results[name]
@@ -130,8 +149,25 @@ def collect(
     }
     examples = {plot: found for plot, found in examples.items() if found}
     drawn_in = {p.path: sum(p.path in trees[n].strategy.by_path for n in results) for p in strategy}
+    on_time = {
+        path: {
+            name: (tree.gates[path].gate, identities[name])
+            for name in results
+            if isinstance(tree := trees[name], GateTree) and path in tree.gates
+        }
+        for path in timed
+    }
     return CollectedExamples(
-        strategy, gates, examples, spreads, matrices, tuple(results), failures, skipped, drawn_in
+        strategy,
+        gates,
+        examples,
+        spreads,
+        matrices,
+        tuple(results),
+        failures,
+        skipped,
+        drawn_in,
+        on_time,
     )
 
 
@@ -161,7 +197,8 @@ def read_examples(
         examples[plot] = _read_example(membership, tree, plot, axes, max_events, rng)
         sampled = membership.some_points(ROOT, axes, SCALE_CHECK_EVENTS)
         for axis, own, positions in zip(plot.axes, axes, sampled, strict=True):
-            refuse_constant(membership, own, positions)
+            if not is_time(axis.channel):  # A late clock lies wholly beyond another run's axis.
+                refuse_constant(membership, own, positions)
             if spread := Spread.of(positions):
                 spreads[axis] = spread
     if mixtures:

@@ -42,6 +42,15 @@ class TrainingSet:
     def examples_with_events(self) -> int:
         return sum(bool(example.events) for example in self.examples)
 
+    def leave_out(self, examples: Sequence[int]) -> None:
+        """Drop examples whose inherited gates do not fit, and let the others' gates move.
+
+        The frame stays, since other samples will lie where these did.
+        """
+        kept = [e for e in range(len(self.examples)) if e not in examples]
+        self.examples = [self.examples[e] for e in kept]
+        self.binned = replace(self.binned.select(kept), inherited=True)
+
     def set_gate(self, population: int, outline: Outline) -> None:
         """Give every example this gate for a population."""
         shape = outline.shape(self.frame)

@@ -1,0 +1,117 @@
+"""Finding the examples that inherited a group's gate which does not fit them.
+
+The same gate in several examples may be a threshold that is held on purpose, or a template that
+nobody adjusted. It is the second if the cells have drifted under it, until it cuts through them.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from gatewright.data.arrays import Floats, Indices
+from gatewright.gates.histograms import hellinger_distance
+from gatewright.gates.strategy import Plot
+from gatewright.learn.examples.binned_examples import BinnedExamples
+from gatewright.learn.methods.align import align_examples
+
+# Frames. Events about this near to a boundary count as lying on it.
+_BOUNDARY_WIDTH = 0.012
+# A share of the population. Boundaries with fewer events on them are all equally clear.
+_CLEAR_BOUNDARY = 0.01
+# Events in a gate. With fewer, how it sits is chance.
+_MIN_EVENTS = 100
+# One minus the F1 between the inherited gate and the aligned one. Below it the gate serves.
+_MIN_DISPUTED = 0.05
+# How many times more crowded a boundary that cuts a cluster is than the aligned one.
+_MIN_CROWDING = 1.5
+# The share of the population on a boundary, above which the gate fits no example well enough to
+# judge the others by. A threshold on a tail is always above it.
+_MAX_FITTING_CROWDING = 0.25
+# Hellinger distance between whole samples, from which alignment takes them for different runs.
+_OTHER_RUN_DISTANCE = 0.32
+
+
+def inherited_plots(plots: Mapping[Plot, BinnedExamples]) -> dict[Plot, list[int]]:
+    """The plots whose gates were inherited and must be free to move, each with its misfits.
+
+    A tree that was copied as a whole, to samples that differ, shows no wish to hold any one gate.
+    Thresholds on tails stay held even then, since the cells do not show where those belong.
+    """
+    found = {plot: each for plot, examples in plots.items() if (each := _misfits(examples))}
+    copied = [plot for plot, examples in plots.items() if examples.held_still.all()]
+    drifted = [plot for plot in copied if _are_other_runs(plots[plot])]
+    # On one plot alone, a response can pass for drift.
+    if len(copied if found else drifted) > max(len(plots) / 2, 1):
+        return {plot: [] for plot in copied if _has_clear_gate(plots[plot])} | found
+    return found
+
+
+def _are_other_runs(examples: BinnedExamples) -> bool:
+    densities = examples.ungated_densities
+    return bool(hellinger_distance(densities, densities[0]).max() > _OTHER_RUN_DISTANCE)
+
+
+def _has_clear_gate(examples: BinnedExamples) -> bool:
+    return any(
+        (_crowding(examples.mean_field, each.counts) < _MAX_FITTING_CROWDING).any()
+        for each in examples.histograms
+    )
+
+
+def _misfits(examples: BinnedExamples) -> list[int]:
+    """The examples in which a gate cuts through a cluster, while the same gate fits another."""
+    found: set[int] = set()
+    for group, populations in _copies(examples).items():
+        found |= _misfits_among(examples, np.array(group), populations)
+    kept = [e for e in range(len(examples.names)) if e not in found]
+    # A population must not lose its last example to a sibling's misfit.
+    is_complete = (examples.has_gate[kept].any(axis=0) == examples.has_gate.any(axis=0)).all()
+    return sorted(found) if is_complete else []
+
+
+def _copies(examples: BinnedExamples) -> dict[tuple[int, ...], list[int]]:
+    """Groups of examples, each with the populations whose gate is the same in all of them."""
+    groups: dict[tuple[int, ...], list[int]] = {}
+    for k, column in enumerate(zip(*examples.outlines, strict=True)):
+        owners: dict[bytes, list[int]] = {}
+        for e, outline in enumerate(column):
+            if outline:
+                owners.setdefault((outline.vertices.round(5) + 0.0).tobytes(), []).append(e)
+        for group in owners.values():
+            if len(group) > 1:
+                groups.setdefault(tuple(group), []).append(k)
+    return groups
+
+
+def _misfits_among(examples: BinnedExamples, group: Indices, populations: list[int]) -> set[int]:
+    fields, counts = (
+        examples.fields[group[0], populations],
+        [examples.histograms[e].counts for e in group],
+    )
+    crowding = np.array([_crowding(fields, each) for each in counts])
+    events = np.array([_total(fields > 0, each) for each in counts])
+    judged = ((crowding < _MAX_FITTING_CROWDING) & (events >= _MIN_EVENTS)).any(axis=0)
+    if not judged.any():
+        return set()
+    best = int(np.log(crowding[:, judged]).sum(axis=1).argmin())
+    judged &= (crowding[best] < _MAX_FITTING_CROWDING) & (events[best] >= _MIN_EVENTS)
+    guide, found = examples.select([group[best]]), set()
+    for n in np.flatnonzero((crowding > _MIN_CROWDING * crowding[best])[:, judged].any(axis=1)):
+        # Alignment follows the instrument and the stain, so cells that responded move nothing.
+        moved = align_examples(guide, examples.histograms[group[n]]).proposal.fields[populations]
+        members = _total(moved > 0, counts[n])
+        disputed = _total((moved > 0) != (fields > 0), counts[n]) / (members + events[n] + 1e-9)
+        is_clearer = crowding[n] > _MIN_CROWDING * _crowding(moved, counts[n])
+        if (judged & is_clearer & (disputed > _MIN_DISPUTED) & (members >= _MIN_EVENTS)).any():
+            found.add(int(group[n]))
+    return found
+
+
+def _total(images: Floats, counts: Floats) -> Floats:
+    return np.asarray(np.einsum("kyx,yx->k", images, counts))
+
+
+def _crowding(fields: Floats, counts: Floats) -> Floats:
+    """The events on each boundary, as a share of those inside it."""
+    near = _total(np.exp(-0.5 * (fields / _BOUNDARY_WIDTH) ** 2), counts)
+    return np.asarray((near + 1) / (_total(fields > 0, counts) + 1) + _CLEAR_BOUNDARY)
