@@ -37,13 +37,31 @@ def inherited_plots(plots: Mapping[Plot, BinnedExamples]) -> dict[Plot, list[int
     A tree that was copied as a whole, to samples that differ, shows no wish to hold any one gate.
     Thresholds on tails stay held even then, since the cells do not show where those belong.
     """
-    found = {plot: each for plot, examples in plots.items() if (each := _misfits(examples))}
+    found: dict[Plot, list[int]] = {}
+    wrong: dict[str, set[str]] = {}  # For each population, the examples in which it is misplaced.
+    for plot, examples in plots.items():
+        # Under a misplaced parent, a copied gate can seem to fit whatever events are left.
+        above = wrong.get(plot.parent, set())
+        copies = {e for group in _copies(examples) for e in group}
+        left_out = _if_spared(examples, {e for e in copies if examples.names[e] in above})
+        others = [e for e in range(len(examples.names)) if e not in left_out]
+        cut = {others[e] for e in _misfits(examples.select(others))}
+        if left_out := _if_spared(examples, left_out | cut) or left_out:
+            found[plot] = sorted(left_out)
+        wrong |= dict.fromkeys(plot.populations, {examples.names[e] for e in left_out})
     copied = [plot for plot, examples in plots.items() if examples.held_still.all()]
-    drifted = [plot for plot in copied if _are_other_runs(plots[plot])]
     # On one plot alone, a response can pass for drift.
-    if len(copied if found else drifted) > max(len(plots) / 2, 1):
+    has_drifted = sum(_are_other_runs(plots[plot]) for plot in copied) > 1
+    if len(copied) > len(plots) / 2 and (found or has_drifted):
         return {plot: [] for plot in copied if _has_clear_gate(plots[plot])} | found
     return found
+
+
+def _if_spared(examples: BinnedExamples, left_out: set[int]) -> set[int]:
+    """These examples, or none if a population would lose its last example with them."""
+    kept = [e for e in range(len(examples.names)) if e not in left_out]
+    is_complete = (examples.has_gate[kept].any(axis=0) == examples.has_gate.any(axis=0)).all()
+    return left_out if is_complete else set()
 
 
 def _are_other_runs(examples: BinnedExamples) -> bool:
@@ -58,15 +76,12 @@ def _has_clear_gate(examples: BinnedExamples) -> bool:
     )
 
 
-def _misfits(examples: BinnedExamples) -> list[int]:
+def _misfits(examples: BinnedExamples) -> set[int]:
     """The examples in which a gate cuts through a cluster, while the same gate fits another."""
     found: set[int] = set()
     for group, populations in _copies(examples).items():
         found |= _misfits_among(examples, np.array(group), populations)
-    kept = [e for e in range(len(examples.names)) if e not in found]
-    # A population must not lose its last example to a sibling's misfit.
-    is_complete = (examples.has_gate[kept].any(axis=0) == examples.has_gate.any(axis=0)).all()
-    return sorted(found) if is_complete else []
+    return found
 
 
 def _copies(examples: BinnedExamples) -> dict[tuple[int, ...], list[int]]:

@@ -200,9 +200,9 @@ def _leave_out_misfits(training_sets: Mapping[Plot, TrainingSet]) -> list[str]:
         training_sets[plot].leave_out(misfits)
         if names := ", ".join(binned[plot].names[e] for e in misfits):
             notes.append(
-                f"Left out {names} for the plot of '{plot.populations[0]}': a gate that fits "
-                "another example is the same there, and cuts through a cluster. Adjust it there, "
-                "or lock it if it is meant to stay."
+                f"Left out {names} for the plot of '{plot.populations[0]}': a gate there or "
+                "above it is the same as in an example that it fits, and cuts through a cluster. "
+                "Adjust it there, or lock it if it is meant to stay."
             )
         else:
             freed += [f"'{path}'" for path in plot.populations]
