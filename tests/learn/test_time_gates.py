@@ -4,6 +4,8 @@ import pytest
 from builders import tailored, template_of
 
 import gatewright as gw
+from gatewright.data.progress import silent
+from gatewright.learn.relearn import relearn
 
 TIMED = (gw.Axis("Time"), gw.Axis("y"))
 BOX = gw.Rectangle((-1, 2), (101, 5))
@@ -88,3 +90,13 @@ def test_mass_clean_up_on_time_composes_with_stable_sharing_and_export(tmp_path)
         assert plain.mask(name, "DNA")[truth.mask(name, "Single cells 1")].mean() > 0.95
     assert not gw.export(plain, "wsp", tmp_path / "out.wsp")
     assert not model.predict(truth.cohort, clean=True, share=[gw.Share("DNA")]).failures
+
+
+@pytest.mark.parametrize("gate", [SPANNING["box"], gw.Gate(gw.Rectangle((-1,), (101,)), TIMED[:1])])
+def test_a_corrected_sample_adds_to_a_gate_on_time_without_its_cut(gate):
+    base = gw.train({"first": acquired(0)}, gates=template_of({"cells": gate}))
+    cut = gw.Gate(gw.Rectangle((90, *gate.shape.low[1:]), (300, *gate.shape.high[1:])), gate.axes)
+    corrected = gw.read_cohort({"slow": acquired(1, length=220)})
+    model = relearn(base, corrected, tailored({"slow": {"cells": cut}}), silent)
+    gating = model.predict({"late": acquired(2, start=9000)})
+    assert kept(gating, "late") == pytest.approx(0.75 if len(gate.axes) == 2 else 1, abs=0.02)

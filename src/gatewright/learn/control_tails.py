@@ -87,7 +87,7 @@ class Threshold:
 def edge_shares(shape: Shape, points: Floats, weights: Floats) -> EdgeShares:
     """Measure an example's gate, for the case that the example turns out to be a control."""
     found = (Threshold.of(shape, points, axis, weights) for axis in range(len(points)))
-    return tuple(each and round(each.share, 6) for each in found)
+    return tuple(round(each.share, 6) if each else None for each in found)
 
 
 def move_threshold(

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gatewright.data.arrays import Floats, Indices
+from gatewright.data.arrays import Floats, Indices, Mask
 from gatewright.gates.histograms import hellinger_distance
 from gatewright.gates.strategy import Plot
 from gatewright.learn.examples.binned_examples import BinnedExamples
@@ -48,7 +48,7 @@ def inherited_plots(plots: Mapping[Plot, BinnedExamples]) -> dict[Plot, list[int
         cut = {others[e] for e in _misfits(examples.select(others))}
         if left_out := _if_spared(examples, left_out | cut) or left_out:
             found[plot] = sorted(left_out)
-        wrong |= dict.fromkeys(plot.populations, {examples.names[e] for e in left_out})
+        wrong |= {path: {examples.names[e] for e in left_out} for path in plot.populations}
     copied = [plot for plot, examples in plots.items() if examples.held_still.all()]
     # On one plot alone, a response can pass for drift.
     has_drifted = sum(_are_other_runs(plots[plot]) for plot in copied) > 1
@@ -122,7 +122,7 @@ def _misfits_among(examples: BinnedExamples, group: Indices, populations: list[i
     return found
 
 
-def _total(images: Floats, counts: Floats) -> Floats:
+def _total(images: Floats | Mask, counts: Floats) -> Floats:
     return np.asarray(np.einsum("kyx,yx->k", images, counts))
 
 
