@@ -25,8 +25,8 @@ _MIN_DISPUTED = 0.05
 # How many times more crowded a boundary that cuts a cluster is than the aligned one.
 _MIN_CROWDING = 1.5
 # The share of the population on a boundary, above which the gate fits no example well enough to
-# judge the others by. A threshold on a tail is always above it.
-_MAX_FITTING_CROWDING = 0.25
+# judge the others by. A tight gate on a cluster is below it, and one on a steep tail above.
+_MAX_FITTING_CROWDING = 0.5
 # Hellinger distance between whole samples, from which alignment takes them for different runs.
 _OTHER_RUN_DISTANCE = 0.32
 
