@@ -5,7 +5,7 @@ from pathlib import Path
 import gatewright as gw
 from benchmarks.cohorts import DATA
 from gatewright.formats.xml import parse_xml
-from gatewright.gates.gating import Frequency
+from gatewright.gates.frequency import Frequency
 
 
 def compare(path: Path) -> tuple[list[Frequency], int]:

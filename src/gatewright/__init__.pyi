@@ -19,10 +19,10 @@ from .formats.gate_files import is_gate_file as is_gate_file
 from .formats.gate_files import locate_samples as locate_samples
 from .formats.samples import read_cohort as read_cohort
 from .formats.samples import read_sample as read_sample
+from .gates.frequency import Frequency as Frequency
 from .gates.gate import Boolean as Boolean
 from .gates.gate import Gate as Gate
 from .gates.gate_set import GateSet as GateSet
-from .gates.gating import Frequency as Frequency
 from .gates.gating import Gating as Gating
 from .gates.results import Table as Table
 from .gates.shapes import Ellipse as Ellipse

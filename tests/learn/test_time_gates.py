@@ -100,3 +100,11 @@ def test_a_corrected_sample_adds_to_a_gate_on_time_without_its_cut(gate):
     model = relearn(base, corrected, tailored({"slow": {"cells": cut}}), silent)
     gating = model.predict({"late": acquired(2, start=9000)})
     assert kept(gating, "late") == pytest.approx(0.75 if len(gate.axes) == 2 else 1, abs=0.02)
+
+
+def test_suggest_judges_a_plot_on_time_by_its_other_axis():
+    model = gw.train(acquired(0), gates=template_of({"cells": SPANNING["box"]}))
+    odd = acquired(3).assign(y=lambda table: table["y"].where(table.index % 2 == 0, 2 * table["y"]))
+    new = {"slow": acquired(1, length=220), "late": acquired(2, start=50_000), "odd": odd}
+    assert "odd" in str(gw.suggest(new, model=model, n=1))
+    assert "late" not in str(gw.suggest(new, model=model, n=1))

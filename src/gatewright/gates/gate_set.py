@@ -13,8 +13,9 @@ from gatewright.data.matching import Identity, Matcher
 from gatewright.data.matrices import refuse_unused_matrix
 from gatewright.data.names import are_other_batches
 from gatewright.data.sample import Sample
+from gatewright.gates.frequency import counts_agree
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import GatedSample, PlacedGate, counts_agree
+from gatewright.gates.gating import GatedSample, PlacedGate
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import Strategy
 from gatewright.gates.unit_check import refuse_other_units

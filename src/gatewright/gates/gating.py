@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING
 
 from gatewright.data.acquisition import Acquisition
 from gatewright.data.arrays import Mask
@@ -15,6 +15,7 @@ from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import matched_by_detector
 from gatewright.data.sheet import Sheet
+from gatewright.gates.frequency import Frequency, Origin
 from gatewright.gates.gate import Gate
 from gatewright.gates.membership import Membership
 from gatewright.gates.provenance import Provenance, digest
@@ -28,7 +29,6 @@ from gatewright.quality.table import QualityRow
 if TYPE_CHECKING:
     import pandas as pd
 
-Origin = Literal["drawn", "traced", "predicted", "found", "edited", "accepted"]
 
 EMPTY_PARENT = "empty parent"
 NO_EVENTS = "no events"
@@ -142,44 +142,6 @@ class GatedSample:
         axes = (axis for placed in gates.values() for axis in placed.gate.axes)
         assumed = dict.fromkeys(axis.marker for axis in matched_by_detector(sample, axes))
         return cls(gates, counts, skipped or {}, sample.acquisition, tuple(assumed))
-
-
-class Frequency(NamedTuple):
-    """One population in one sample: a row of `populations.csv`.
-
-    Attributes
-    ----------
-    sample, population
-        The sample's name, and the population's path.
-    count, parent_count
-        The number of events in the population, and in its parent.
-    percent_of_parent, percent_of_total
-        From 0 to 100, or None if the parent or the sample is empty.
-    flags
-        Reasons to check the gate or its sample, joined by `"; "`.
-    origin
-        `"drawn"`, `"traced"`, `"predicted"`, `"found"`, `"edited"` or `"accepted"`.
-    confidence
-        From 0 to 1, or None if the method gives none. At most 0.5 in a sample that fails a check.
-    stored_count
-        The count that was saved with the gate by the program that drew it, or None.
-    """
-
-    sample: str
-    population: str
-    count: int  # type: ignore[assignment]
-    parent_count: int
-    percent_of_parent: float | None
-    percent_of_total: float | None
-    flags: str
-    origin: Origin
-    confidence: float | None
-    stored_count: int | None
-
-    @property
-    def matches_stored(self) -> bool:
-        """Whether there is a stored count, and ours is within 2 events or 1% of it."""
-        return self.stored_count is not None and counts_agree(self.count, self.stored_count)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -486,11 +448,6 @@ class Gating:
             unknown = f"There is no sample '{name}'.{suggestion(name, self.samples)}"
             raise NotFoundError(self.failures.get(name, unknown))
         return self.samples[name]
-
-
-def counts_agree(count: int, stored: int) -> bool:
-    """Whether a count is within 2 events or 1% of another program's."""
-    return abs(count - stored) <= max(2, stored / 100)
 
 
 def _capped(confidence: float | None) -> float | None:

@@ -18,7 +18,8 @@ from gatewright.formats.documents import (
     StoredTransform,
     Unpacker,
 )
-from gatewright.gates.gating import Change, GatedSample, Origin, PlacedGate, Step
+from gatewright.gates.frequency import Origin
+from gatewright.gates.gating import Change, GatedSample, PlacedGate, Step
 from gatewright.gates.provenance import PackedModel, Provenance
 from gatewright.gates.share import Share
 from gatewright.gates.strategy import ROOT, Strategy

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from gatewright.formats.tables.csv_writer import csv_text
+from gatewright.gates.frequency import Frequency
 from gatewright.gates.gate import Boolean
-from gatewright.gates.gating import Frequency, GatedSample, Gating, PlacedGate, Step
+from gatewright.gates.gating import GatedSample, Gating, PlacedGate, Step
 from gatewright.gates.shapes import Quadrant, Rectangle
 from gatewright.gates.strategy import Strategy
 from gatewright.quality.findings import Findings

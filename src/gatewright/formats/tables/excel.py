@@ -14,7 +14,8 @@ from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
 from gatewright.formats.atomic import atomic_path
 from gatewright.formats.output import Output
-from gatewright.gates.gating import Frequency, Gating
+from gatewright.gates.frequency import Frequency
+from gatewright.gates.gating import Gating
 from gatewright.gates.marker_values import common_names, marker_axes, medians
 
 _WIDE_PAGES = {
