@@ -5,10 +5,6 @@ from builders import XY, blobs, mean_f1, template_of
 import gatewright as gw
 
 BOX = {"cells": gw.Gate(gw.Rectangle((1.8, 1.8), (5.2, 5.2)), XY)}
-BOTH_FIT = pytest.mark.xfail(
-    reason="The gates fit the second example too, so it stays, and it is the poorer guide.",
-    strict=False,
-)
 
 
 def drifted(seed, x=0.0):
@@ -17,7 +13,7 @@ def drifted(seed, x=0.0):
 
 @pytest.mark.parametrize(
     ("kind", "seed"),
-    [("flow", 0), ("flow", 13), ("mass", 0), pytest.param("mass", 1, marks=BOTH_FIT)],
+    [("flow", 0), ("flow", 13), ("mass", 0), ("mass", 1)],
 )
 def test_more_examples_with_inherited_gates_do_about_as_well_as_one(kind, seed):
     truth = gw.simulate_cohort(kind, samples=8, events=10_000, seed=seed)
