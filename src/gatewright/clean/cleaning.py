@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from gatewright.clean.chain import Chain
 from gatewright.clean.checks.measuring import with_checks
@@ -74,7 +73,7 @@ def clean(
         with opened.locked() as study:
             earlier = "" if fresh else study.provenance.viability
             job = _cleaning_job(viability or earlier, progress)
-            gating = gate_into(opened, cohort, job, Path(sheet) if sheet else None, fresh, progress)
+            gating = gate_into(opened, cohort, job, sheet, fresh, progress)
     return with_flag_notes(replace(gating, notes=(*gating.notes, *_dye_notes(gating))))
 
 

@@ -12,14 +12,12 @@ from gatewright.data.channels import METAL
 from gatewright.data.positions import read_positions
 from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import default_axis
-from gatewright.data.scales import MASS_COFACTOR, default_scale, is_marker_channel
+from gatewright.data.scales import MASS_COFACTOR, USUAL_TOP, default_scale, is_marker_channel
 from gatewright.data.transforms import Arcsinh, Linear
 from gatewright.data.units import looks_transformed, value_range
 
 # Fewer channels with a metal's name may be a coincidence.
 _MIN_METALS = 3
-# Instrument units: the top of most digital cytometers.
-_USUAL_TOP = 262_144
 _SCATTER = {
     "forward": r"fsc?|forsc|fals|forward ?scatter",
     "side": r"ssc?|orthsc|bsc|side ?scatter",
@@ -80,7 +78,7 @@ def _axis(sample: Sample, index: int) -> Axis:
         return axis
     if is_marker_channel(axis.channel):  # A table's columns have no scale of their own.
         is_raw = not is_transformed(sample, index)
-        return replace(axis, transform=default_scale(axis.channel, _USUAL_TOP)) if is_raw else axis
+        return replace(axis, transform=default_scale(axis.channel, USUAL_TOP)) if is_raw else axis
     # A mass cytometer's pulses may fill a ten-thousandth of their stated range.
     return (
         replace(axis, transform=Arcsinh.with_cofactor(MASS_COFACTOR)) if is_mass(sample) else axis

@@ -76,11 +76,17 @@ def detector_key(name: str) -> str:
     return name_key(without_prefix(name))
 
 
+def pulse_parts(name: str) -> tuple[str, str]:
+    """`PE-A` is `PE` and `A`. The letter is empty where the name gives no pulse measure."""
+    parts = _PULSE.fullmatch(name)
+    return (parts[1], parts[2][0].upper()) if parts else (name, "")
+
+
 @lru_cache(maxsize=4096)
 def split_pulse(name: str) -> tuple[str, str]:
     """A detector's key, and `a`, `h` or `w` for area, height or width: `PE-Area` is `pe`, `a`."""
-    parts = _PULSE.fullmatch(name)
-    return (detector_key(parts[1]), parts[2][0].lower()) if parts else (detector_key(name), "")
+    detector, pulse = pulse_parts(name)
+    return detector_key(detector), pulse.lower()
 
 
 def is_named_as(name: str, marker: str) -> bool:

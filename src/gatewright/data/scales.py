@@ -9,6 +9,8 @@ from gatewright.data.transforms import Arcsinh, Biex, Linear, Log, Logicle, Tran
 
 # Ion counts. The conventional arcsinh cofactor in mass cytometry.
 MASS_COFACTOR = 5
+# Instrument units: the top of most digital cytometers.
+USUAL_TOP = 262_144
 _NOT_A_MARKER = re.compile(
     r"[a-z]?(fsc|ssc|bsc)|[fs]s\b|(event|cell)[ _]?(length|count|id|num|no\b|#)"
     r"|(event|index|width|center|offset|residual|(pulse|trigger)[ _]?width)$",

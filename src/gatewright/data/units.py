@@ -6,7 +6,7 @@ import numpy as np
 
 from gatewright.data.errors import InputError
 from gatewright.data.sample import ALL_EVENTS, ArrayStore, Channel, Sample
-from gatewright.data.scales import default_scale, is_marker_channel, named_scale
+from gatewright.data.scales import USUAL_TOP, default_scale, is_marker_channel, named_scale
 from gatewright.data.transforms import UNCHANGED, Log, Transform
 
 # Arcsinh, log and logicle values stay below this. Nearly every stained raw channel exceeds it.
@@ -14,7 +14,6 @@ MAX_TRANSFORMED = 20
 # Beyond the range of any instrument, which is at most 32 bits.
 _MAX_RAW = 1e10
 # The range assumed for a raw table, which states none: 18 bits, as on many flow cytometers.
-_USUAL_TOP = 262144
 # Events. Enough to find a channel's 0.2% tails.
 _RANGE_EVENTS = 5000
 # With fewer events than this, a channel's range is not judged.
@@ -71,7 +70,7 @@ def declare(sample: Sample, index: int, transform: Transform) -> Channel:
         if channel.transform == UNCHANGED:
             return channel
         is_marker = is_marker_channel(channel.name)
-        scale = default_scale(channel.name, _USUAL_TOP) if is_marker else UNCHANGED
+        scale = default_scale(channel.name, USUAL_TOP) if is_marker else UNCHANGED
         return replace(channel, transform=transform, scale=scale)
     stored = sample.store.column(index, slice(None, None, len(sample) // _RANGE_EVENTS + 1))
     top = float(stored.max(initial=0, where=np.isfinite(stored)))

@@ -24,6 +24,7 @@ from gatewright.gates.strategy import ROOT, Strategy, child_path
 from gatewright.quality.findings import Findings
 from gatewright.quality.judging import judge
 from gatewright.quality.measurements import Measurements
+from gatewright.quality.outliers import Peers
 from gatewright.quality.table import QualityRow
 
 if TYPE_CHECKING:
@@ -196,11 +197,16 @@ class Gating:
         shown = table.rename(columns=self.strategy.short_names).rename_axis(columns="% of parent")
         return shown.to_html(max_rows=20, max_cols=30, float_format="{:.3g}".format, na_rep="")
 
+    @property
+    def peers(self) -> Peers:
+        """What the sample checks compare: the samples' measurements, and the examples'."""
+        measured = {name: m for name, each in self.samples.items() if (m := each.measurements)}
+        return Peers(measured, self.provenance.example_measurements)
+
     @cached_property
     def findings(self) -> Findings:
         """For each sample that fails a check, what was found. Sound samples are left out."""
-        measured = ((n, m) for n, each in self.samples.items() if (m := each.measurements))
-        return judge(measured, self.provenance.example_measurements)
+        return judge(self.peers)
 
     def gate(self, sample: str, population: str) -> Gate:
         """Look up a sample's gate for a population.

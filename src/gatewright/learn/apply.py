@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from pathlib import Path
 
 from gatewright.clean.checks.measuring import with_checks
 from gatewright.clean.notes import with_flag_notes
@@ -87,7 +86,7 @@ def apply(
     if run is None:
         gating = job.run(cohort, progress)
     else:
-        gating = gate_into(Run(run), cohort, job, Path(sheet) if sheet else None, fresh, progress)
+        gating = gate_into(Run(run), cohort, job, sheet, fresh, progress)
     return with_flag_notes(gating) if clean else gating
 
 

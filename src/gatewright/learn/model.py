@@ -118,7 +118,7 @@ class Model(LearnedTree):
         with opened.locked() as study:
             earlier = None if fresh else study.provenance
             job = prediction_job(model, populations, lock, share, earlier, scheduler, progress)
-            gating = gate_into(opened, cohort, job, Path(sheet) if sheet else None, fresh, progress)
+            gating = gate_into(opened, cohort, job, sheet, fresh, progress)
         return with_flag_notes(gating)
 
     def save(self, folder: FilePath) -> None:

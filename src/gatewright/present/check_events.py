@@ -18,16 +18,10 @@ from gatewright.data.sample import Channel
 from gatewright.data.scales import is_marker_channel
 from gatewright.data.transforms import UNCHANGED, Arcsinh, Transform
 from gatewright.gates.gating import Gating
-from gatewright.quality.outliers import Peers
-from gatewright.quality.staining import Levels, marker_levels
+from gatewright.quality.staining import Levels, dye_levels, marker_levels
 
 # Sound samples that are tried, in case a file has moved or lacks the marker.
 _MAX_TRIED = 3
-
-
-def peers_of(gating: Gating) -> Peers:
-    measured = {name: m for name, each in gating.samples.items() if (m := each.measurements)}
-    return Peers(measured, gating.provenance.example_measurements)
 
 
 def scale_of(levels: Levels) -> Transform:
@@ -87,7 +81,7 @@ class CheckedCohort:
     """What the pictures of one gating share. Each sample is read once, and only if it is shown."""
 
     def __init__(self, gating: Gating) -> None:
-        self.gating, self.peers = gating, peers_of(gating)
+        self.gating, self.peers = gating, gating.peers
         self._read: dict[str, CheckedEvents] = {}
 
     def events(self, name: str) -> CheckedEvents:
@@ -107,9 +101,9 @@ class CheckedCohort:
         raise InputError(f"'{label}' was not measured in {sample}.")
 
     def dye_levels(self, sample: str) -> Levels:
-        for column in self.peers.columns(lambda m: [(m.dye, m.dye_levels)] if m.dye_levels else []):
-            if sample in column.names:
-                return Levels.of(column)
+        for levels in dye_levels(self.peers):
+            if sample in levels.column.names:
+                return levels
         raise InputError(f"The viability dye was not measured in {sample}.")
 
     def typical(self, markers: Iterable[Levels] = ()) -> Iterator[CheckedEvents]:

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis as Side
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from gatewright.clean.checks.measuring import ODD_RATE
+from gatewright.clean.checks.measuring import ODD_RATE, has_odd_rate
+from gatewright.clean.stability import runs_of
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
 from gatewright.data.transforms import Linear, Transform
@@ -79,8 +80,7 @@ def draw_time(signal: Axes, rate: Axes, events: CheckedEvents, label: str, of_ra
         rate.set_ylim(-3.4, 3.4)
         rate.set_ylabel("rate", fontsize=9)
         if of_rate:
-            ends = np.flatnonzero(np.diff(np.abs(doublings) > limit, prepend=False, append=False))
-            spans = list(zip(edges[ends[::2]], edges[ends[1::2]], strict=True))
+            spans = [(edges[a], edges[b]) for a, b in runs_of(has_odd_rate(traces))]
     for start, stop in spans:
         for plot in (signal, rate):
             plot.axvspan(start, stop, color=HIGHLIGHT, alpha=0.18, linewidth=0)

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from gatewright.data.channels import name_key
 from gatewright.gates.gating import Gating
-from gatewright.present.check_events import peers_of, scale_of
+from gatewright.present.check_events import scale_of
 from gatewright.present.check_plots import USUAL, mark_side, short_name
 from gatewright.present.panels import HIGHLIGHT
 from gatewright.quality.findings import Findings
@@ -52,7 +52,7 @@ def plot_levels(gating: Gating) -> Figure:
     >>> [plot.get_title() for plot in gw.plot_levels(gw.clean(cohort)).axes]
     ['CD3', 'CD4', 'CD8', 'CD45RA', 'CCR7']
     """
-    peers = peers_of(gating)
+    peers = gating.peers
     markers = every = marker_levels(peers)
     if len(every) > _MAX_MARKERS:
         at_fault = sorted(every, key=lambda each: not _rows_at_fault(each, gating.findings))

@@ -28,7 +28,7 @@ def total_spillover(measured: Measurements) -> float | None:
 
 def missing_matrix(peers: Peers) -> Iterator[tuple[str, Finding]]:
     """Some instruments compensate as they record, so having no matrix is no fault by itself."""
-    others_have = any(map(total_spillover, [*peers.examples, *peers.samples.values()]))
+    others_have = any(map(total_spillover, peers.everyone))
     for name, each in peers.samples.items():
         if total_spillover(each) != 0:
             continue

@@ -1,6 +1,5 @@
 """Every check on every sample of a cohort."""
 
-from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import product
 
@@ -19,18 +18,15 @@ _CHECKS = (
     compensation.missing_matrix,
     compensation.unusual_matrix,
     staining.mostly_dead,
-    staining.dim_throughout,
     staining.unusual_levels,
     compensation.miscompensated,
 )
 _PAIRS: tuple[Check, ...] = ("overcompensated", "undercompensated")
 
 
-def judge(
-    samples: Iterable[tuple[str, Measurements]], examples: Sequence[Measurements]
-) -> Findings:
-    """Find what is wrong with each named sample, beside the others and a model's examples."""
-    return _judge(tuple(samples), tuple(examples))
+def judge(peers: Peers) -> Findings:
+    """Find what is wrong with each sample, beside the others and a model's examples."""
+    return _judge(tuple(peers.samples.items()), tuple(peers.examples))
 
 
 # An edit makes a new gating with the same measurements, and must stay quick in a large study.

@@ -80,10 +80,13 @@ class Peers:
     samples: Mapping[str, Measurements]
     examples: Sequence[Measurements]
 
+    @property
+    def everyone(self) -> list[Measurements]:
+        return [*self.examples, *self.samples.values()]
+
     def by_panel(self) -> list["Peers"]:
         """Samples are compared only with those that have mostly the same detectors."""
-        everyone = (*self.examples, *self.samples.values())
-        detectors = {each: _detectors(each) for each in everyone}
+        detectors = {each: _detectors(each) for each in self.everyone}
         panel_of: dict[frozenset[str], frozenset[str]] = {}
         # The commonest sets found the panels. A sample without markers joins the first.
         for own, _ in Counter(filter(None, detectors.values())).most_common():

@@ -67,8 +67,7 @@ class Levels:
 
 def marker_levels(peers: Peers) -> list[Levels]:
     """A file that names no markers goes by the others' names. Raw and transformed stay apart."""
-    everyone = (*peers.examples, *peers.samples.values())
-    names = {each.detector: label for m in everyone for label, each in m.markers.items()}
+    names = {each.detector: label for m in peers.everyone for label, each in m.markers.items()}
 
     def pick(is_raw: bool, measured: Measurements) -> Iterator[tuple[str, MarkerLevels]]:
         for label, each in measured.markers.items():
@@ -79,8 +78,15 @@ def marker_levels(peers: Peers) -> list[Levels]:
     return [Levels.of(c) for raw in (True, False) for c in peers.columns(partial(pick, raw))]
 
 
+def dye_levels(peers: Peers) -> list[Levels]:
+    """Each viability dye, before the dead cells are left out."""
+    columns = peers.columns(lambda m: [(m.dye, m.dye_levels)] if m.dye_levels else [])
+    return list(map(Levels.of, columns))
+
+
 def unusual_levels(peers: Peers) -> Iterator[tuple[str, Finding]]:
     markers = [(each, each.scaled(each.values)) for each in marker_levels(peers)]
+    yield from _dim_throughout(peers, [each for each, _ in markers if each.is_raw])
     # Samples that differ in most markers, as tissues do, may differ in one that happens to agree.
     spreads = [each.column.spread(scaled[:, k]) for each, scaled in markers for k in (_LOW, _TOP)]
     least = max(_LEVEL_CHANGE, _COMMON_SPREADS * float(np.median(spreads or 0)))
@@ -112,10 +118,10 @@ def _lacks_positives(column: Column[MarkerLevels], scaled: Floats) -> Mask:
     return np.asarray(lacks & (is_rare and len(lacks) > 2 and usual > _CLEAR_POSITIVES))
 
 
-def dim_throughout(peers: Peers) -> Iterator[tuple[str, Finding]]:
+def _dim_throughout(peers: Peers, markers: list[Levels]) -> Iterator[tuple[str, Finding]]:
     """Markers vary less together than one by one, so a weak laser or cocktail shows sooner so."""
     shifts: dict[Measurements, list[float]] = {}
-    for levels in filter(lambda each: each.is_raw, marker_levels(peers)):
+    for levels in markers:
         tops = levels.scaled(levels.values[:, _TOP])
         own = (tops - levels.column.usual(tops)).tolist()
         for measured, shift in zip(levels.column.owners, own, strict=True):
@@ -177,9 +183,8 @@ def _all_responded(levels: Levels, own: Floats, usual: Floats) -> bool:
 def mostly_dead(peers: Peers) -> Iterator[tuple[str, Finding]]:
     found: dict[str, Finding] = {}
     # A gate that follows the cells may have followed the dead ones, so the dye is judged too.
-    for dye in peers.columns(lambda m: [(m.dye, m.dye_levels)] if m.dye_levels else []):
-        levels = Levels.of(dye)
-        scaled = levels.scaled(levels.values)
+    for levels in dye_levels(peers):
+        dye, scaled = levels.column, levels.scaled(levels.values)
         dimmer_quarter = scaled[:, _QUARTER]
         for name, _ in dye.samples(dye.stand_above(dimmer_quarter, _DYE_CHANGE, MOST)):
             reason = f"Over three quarters of the cells are bright for {dye.label}."

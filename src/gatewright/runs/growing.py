@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gatewright.data.cohort import Cohort, Failure, Outcomes
 from gatewright.data.progress import Progress
+from gatewright.formats.samples import FilePath
 from gatewright.gates.gating import Gating
 from gatewright.runs.changes import start_again, without_missing_failures
 from gatewright.runs.intake import Intake, take_in
@@ -25,7 +26,7 @@ _MAX_SAVING_SHARE = 0.05
 
 
 def gate_into(
-    run: Run, cohort: Cohort, job: Job, sheet: Path | None, fresh: bool, progress: Progress
+    run: Run, cohort: Cohort, job: Job, sheet: FilePath | None, fresh: bool, progress: Progress
 ) -> Gating:
     """Add samples to a run, and gate whichever of its samples the job has not gated.
 
@@ -39,7 +40,7 @@ def gate_into(
         given = intake.cohort
         study = with_rows_for(intake, cohort.sheet)
         if sheet:
-            study = with_sheet(study, read_sheet_for(study, sheet, batch=given))
+            study = with_sheet(study, read_sheet_for(study, Path(sheet), batch=given))
         plan = Plan(study, given, () if fresh else intake.unchanged, job, run.path.resolve())
         resumed = plan.resumable(run.read_staged())
         # A first job saves straight into the run. A run that is complete or has been reviewed

@@ -81,7 +81,7 @@ def simulate_cohort(
         sample = Sample(name, assay.channels, ArrayStore(list(values.T)), SIMULATED)
         sample = replace(sample, spillover=acquired.spillover)
         if folder is not None:
-            sample = _write_and_reopen(sample, Path(folder) / f"{name}.fcs")
+            sample = write_and_reopen(sample, Path(folder) / f"{name}.fcs")
         populations: dict[str, Population] = {}
         for each, parent in assay.parents.items():
             above = populations[parent].path if parent else ROOT
@@ -99,7 +99,7 @@ def simulate_cohort(
     return Gating(strategy, read_cohort(sources), gated, provenance=Provenance(simulated=kind))
 
 
-def _write_and_reopen(sample: Sample, path: Path) -> Sample:
+def write_and_reopen(sample: Sample, path: Path) -> Sample:
     if path.exists() and not _is_simulated(path):
         raise InputError(f"{path} is not a simulated sample, and would be lost. Write elsewhere.")
     write_sample(path, sample)

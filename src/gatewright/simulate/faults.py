@@ -8,7 +8,7 @@ import numpy as np
 from gatewright.data.channels import is_time
 from gatewright.data.sample import ArrayStore, Sample
 from gatewright.data.scales import is_marker_channel
-from gatewright.simulate.cohorts import AssayKind, _write_and_reopen, simulate_cohort
+from gatewright.simulate.cohorts import AssayKind, simulate_cohort, write_and_reopen
 
 # Shares of the events at which the clog starts and clears.
 _CLOG = (0.45, 0.6)
@@ -34,4 +34,4 @@ def with_clog(sample: Sample) -> Sample:
 def write_clogged_sample(kind: AssayKind, events: int, path: Path) -> Sample:
     """Simulate a donor that the default cohort lacks, and write it with a clog as an FCS file."""
     (sound,) = simulate_cohort(kind, samples=1, events=events, seed=1).cohort.values()
-    return _write_and_reopen(with_clog(replace(sound, name=path.stem)), path)
+    return write_and_reopen(with_clog(replace(sound, name=path.stem)), path)

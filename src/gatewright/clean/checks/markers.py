@@ -18,14 +18,13 @@ from gatewright.data.matrices import (
 )
 from gatewright.data.positions import Positions
 from gatewright.data.sample import Sample
-from gatewright.data.scales import MASS_COFACTOR, is_marker_channel
+from gatewright.data.scales import MASS_COFACTOR, USUAL_TOP, is_marker_channel
 from gatewright.data.transforms import Linear
 from gatewright.gates.gating import GatedSample
 from gatewright.quality.measurements import QUANTILES, Leak, MarkerLevels
 
 # Share of a fluorescence channel's range. Its noise is at least this.
 _NOISE = 2e-4
-_USUAL_RANGE = 262144
 # Distinct values. A column with no more holds labels.
 _MAX_LABELS = 12
 # Share of the cells that count as bright for a marker, and the fewest that show a trend.
@@ -139,13 +138,13 @@ class Markers:
 
     def _floor(self, axis: Axis) -> float | None:
         if is_unmixed(axis):
-            return round(_NOISE * _USUAL_RANGE, 2)
+            return round(_NOISE * USUAL_TOP, 2)
         channel = self._sample.channels[find_channel(self._sample, axis)]
         if channel.transform is None or isinstance(channel.scale, Linear):
             return None
         if is_mass(channel.name):
             return MASS_COFACTOR
-        return round(_NOISE * getattr(channel.scale, "top", _USUAL_RANGE), 2)
+        return round(_NOISE * getattr(channel.scale, "top", USUAL_TOP), 2)
 
     def _spillover(self, axis: Axis) -> float | None:
         if is_unmixed(axis):

@@ -12,8 +12,8 @@ import numpy as np
 from gatewright.clean.checks.cells import MIN_CELLS, find_cells
 from gatewright.clean.checks.markers import Markers, gated_axes, other_axes, plain_axis, rounded
 from gatewright.clean.clock import read_clock
-from gatewright.clean.stability import Stability, find_stability
-from gatewright.data.arrays import Indices, subsample
+from gatewright.clean.stability import Stability, Traces, find_stability
+from gatewright.data.arrays import Indices, Mask, subsample
 from gatewright.data.channels import is_mass, is_time
 from gatewright.data.cohort import Cohort
 from gatewright.data.sample import Sample
@@ -106,11 +106,16 @@ def timed_stability(sample: Sample) -> Stability:
     return Stability(read_clock(sample), ((0, len(sample)),))
 
 
+def has_odd_rate(traces: Traces) -> Mask:
+    """For each bin, whether its rate is far from the usual one."""
+    return np.asarray(np.abs(np.log(traces.rate / np.median(traces.rate))) > np.log(ODD_RATE))
+
+
 def _odd_rate_share(stability: Stability) -> float:
     """A clog takes much time and few events, and a surge the reverse."""
     if (traces := stability.traces) is None or not np.isfinite(traces.rate).all():
         return 0.0
-    is_odd = np.abs(np.log(traces.rate / np.median(traces.rate))) > np.log(ODD_RATE)
+    is_odd = has_odd_rate(traces)
     events, times = np.diff(traces.edges), np.diff(traces.elapsed)
     return float(max(np.average(is_odd, weights=events), np.average(is_odd, weights=times)))
 

@@ -18,10 +18,9 @@ from gatewright.clean.controls.tubes import (
     detector_noise,
     read_tube,
     shared_detectors,
-    split_pulse,
 )
 from gatewright.data.arrays import Floats
-from gatewright.data.channels import name_key
+from gatewright.data.channels import name_key, pulse_parts
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError, suggestion
 from gatewright.data.names import sample_name
@@ -171,7 +170,7 @@ def _given_detectors(
         matches = [i for i, c in enumerate(channels) if name_key(detector) == name_key(c.name)] or [
             index
             for index, channel in enumerate(channels)
-            if name_key(detector) in map(name_key, (split_pulse(channel.name)[0], channel.label))
+            if name_key(detector) in map(name_key, (pulse_parts(channel.name)[0], channel.label))
         ]
         if detector.casefold() != _UNSTAINED and len(matches) != 1:
             known = ", ".join(channel.name for channel in channels)
@@ -190,7 +189,7 @@ def _require_stained(usable: Mapping[str, object], findings: Findings) -> None:
 
 
 def _is_spectral(detectors: Sequence[str], dyes: int) -> bool:
-    numbered = any(_NUMBERED.fullmatch(split_pulse(name)[0]) for name in detectors)
+    numbered = any(_NUMBERED.fullmatch(pulse_parts(name)[0]) for name in detectors)
     least = _MIN_NUMBERED if numbered else max(_SPECTRAL_DETECTORS, 1.25 * dyes)
     return len(detectors) >= least
 

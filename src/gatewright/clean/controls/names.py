@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from gatewright.clean.controls.tubes import split_pulse
+from gatewright.data.channels import pulse_parts
 from gatewright.data.sample import Channel, Sample
 
 _TUBE_KEYWORDS = ("TUBE NAME", "TUBENAME", "$SMNO", "$FIL")
@@ -29,7 +29,7 @@ def named_detectors(sample: Sample, detectors: Sequence[Channel]) -> list[int]:
             (index, span)
             for index, detector in enumerate(detectors)
             for name in (detector.name, detector.marker)
-            for span in _spans(words, "".join(_words(split_pulse(name)[0])))
+            for span in _spans(words, "".join(_words(pulse_parts(name)[0])))
         ]
         # `PE` within `PE-Cy7` is no mention of its own.
         if found := [i for i, span in spans if not any(span < other for _, other in spans)]:

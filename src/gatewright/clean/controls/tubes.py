@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gatewright.data.arrays import Floats, Mask
-from gatewright.data.channels import METAL, name_key
+from gatewright.data.channels import METAL, name_key, pulse_parts
 from gatewright.data.errors import InputError
 from gatewright.data.sample import Channel, Sample
 from gatewright.data.scales import is_marker_channel
@@ -35,7 +35,6 @@ _LOW_QUANTILE_SPAN = 1.12
 _MIN_NOISE = 5e-5
 # Share of its background, as a detector's least noise: a constant offset is no signal.
 _MIN_VARIATION = 0.1
-_PULSE = re.compile(r"(.+?)[-_. ](A|H|W|Area|Height|Width)", re.IGNORECASE)
 _COMPENSATED = re.compile(r"(FJ)?Comp-|<.+>$")
 _SCATTER = (re.compile(r"[a-z]?fsc|fs\b", re.I), re.compile(r"[a-z]?[sb]sc|ss\b", re.I))
 
@@ -61,12 +60,6 @@ class Tube:
     scatter: Floats
     off_scale: Floats
     voltages: Mapping[str, float]
-
-
-def split_pulse(name: str) -> tuple[str, str]:
-    """`PE-A` is `PE` and `A`. The letter is empty where the name gives no pulse measure."""
-    match = _PULSE.fullmatch(name)
-    return (match[1], match[2][0].upper()) if match else (name, "")
 
 
 def shared_detectors(samples: Sequence[Sample]) -> tuple[tuple[Channel, ...], list[str]]:
@@ -97,7 +90,7 @@ def _detectors(sample: Sample) -> list[Channel]:
         )
     if any(re.search(METAL, channel.name) for channel in channels):
         raise InputError(f"{sample.title} is from a mass cytometer. Give fluorescence controls.")
-    pulses = [split_pulse(channel.name) for channel in channels]
+    pulses = [pulse_parts(channel.name) for channel in channels]
     with_area = {stem for stem, pulse in pulses if pulse == "A"}
     # Analogue instruments record every height, and one extra area for telling doublets.
     heights_lead = sum(pulse == "H" for _, pulse in pulses) > 2 * len(with_area)
@@ -153,7 +146,7 @@ def read_tube(sample: Sample, detectors: Sequence[Channel]) -> Tube:
 def _scatter(sample: Sample) -> list[int]:
     """The first forward and the first side scatter channel, areas before heights."""
     names = [channel.name for channel in sample.channels]
-    order = sorted(range(len(names)), key=lambda index: split_pulse(names[index])[1] or "B")
+    order = sorted(range(len(names)), key=lambda index: pulse_parts(names[index])[1] or "B")
     found = (next((i for i in order if kind.match(names[i])), None) for kind in _SCATTER)
     return [index for index in found if index is not None]
 
