@@ -10,6 +10,7 @@ from gatewright.data.arrays import Mask
 from gatewright.data.axis import Compensation
 from gatewright.data.cohort import Cohort, Result
 from gatewright.data.compensation import Spillover
+from gatewright.data.deferred import Deferring
 from gatewright.data.errors import InputError, NotFoundError, suggestion
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
@@ -40,7 +41,7 @@ NOT_YET_GATED = "The run is not finished. Give its command again to go on."
 
 
 @dataclass(frozen=True)
-class PlacedGate:
+class PlacedGate(Deferring):
     """A gate on one sample.
 
     Attributes

@@ -1,12 +1,10 @@
 """Every check on every sample of a cohort."""
 
-from functools import lru_cache
 from itertools import product
 
 from gatewright.data.wording import some_of
 from gatewright.quality import acquisition, compensation, staining
 from gatewright.quality.findings import Check, Finding, Findings
-from gatewright.quality.measurements import Measurements
 from gatewright.quality.outliers import Peers
 
 # Causes come before their effects.
@@ -22,20 +20,27 @@ _CHECKS = (
     compensation.miscompensated,
 )
 _PAIRS: tuple[Check, ...] = ("overcompensated", "undercompensated")
+# Cohorts whose findings are remembered. An edit makes a new gating with the same measurements.
+_REMEMBERED = 4
+_recent: list[tuple[Peers, Findings]] = []
 
 
 def judge(peers: Peers) -> Findings:
     """Find what is wrong with each sample, beside the others and a model's examples."""
-    return _judge(tuple(peers.samples.items()), tuple(peers.examples))
+    known = next((findings for each, findings in tuple(_recent) if each == peers), None)
+    return remember(peers, _judge(peers) if known is None else known)
 
 
-# An edit makes a new gating with the same measurements, and must stay quick in a large study.
-@lru_cache(maxsize=2)
-def _judge(
-    samples: tuple[tuple[str, Measurements], ...], examples: tuple[Measurements, ...]
-) -> Findings:
-    found: dict[str, dict[Check, list[Finding]]] = {name: {} for name, _ in samples}
-    for peers, check in product(Peers(dict(samples), examples).by_panel(), _CHECKS):
+def remember(peers: Peers, findings: Findings) -> Findings:
+    """Have `judge` give these findings for these measurements, without looking at them."""
+    others = [each for each in _recent if each[1] is not findings]
+    _recent[:] = [(peers, findings), *others][:_REMEMBERED]
+    return findings
+
+
+def _judge(cohort: Peers) -> Findings:
+    found: dict[str, dict[Check, list[Finding]]] = {name: {} for name in cohort.samples}
+    for peers, check in product(cohort.by_panel(), _CHECKS):
         for name, finding in check(peers):
             found[name].setdefault(finding.check, []).append(finding)
     return {name: tuple(map(_merged, own.values())) for name, own in found.items() if own}

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from gatewright.data.deferred import Deferring
+
 # Shares of the cells. The ends follow a marker's negatives and positives, and the rest its shape.
 QUANTILES = (0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
 
@@ -48,7 +50,7 @@ class Leak:
 
 
 @dataclass(frozen=True, eq=False)
-class Measurements:
+class Measurements(Deferring):
     """One sample's numbers. Cells are the events that pass the tree's clean-up gates.
 
     Attributes

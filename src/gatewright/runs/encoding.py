@@ -38,7 +38,7 @@ class StoredPlacement(Record):
     @classmethod
     def pack(cls, placed: PlacedGate, packer: Packer, **more: int) -> Self:
         original = placed.original and StoredPlacement.pack(placed.original, packer)
-        fields = vars(placed) | {"gate": packer.gate(placed.gate), "original": original}
+        fields = placed.field_values() | {"gate": packer.gate(placed.gate), "original": original}
         return cls.model_validate(fields | more)
 
     def unpack(self, unpacker: Unpacker) -> PlacedGate:
@@ -75,12 +75,13 @@ class StoredGates(Record):
         )
 
     def unpack(self, unpacker: Unpacker) -> GatedSample:
-        counts = {ROOT: self.events} | {path: each.count for path, each in self.gates.items()}
         gates = {path: each.unpack(unpacker) for path, each in self.gates.items()}
+        return self.holding(gates, self.measurements)
+
+    def holding(self, gates: dict[str, PlacedGate], measured: Measurements | None) -> GatedSample:
+        counts = {ROOT: self.events} | {path: self.gates[path].count for path in gates}
         acquisition = self.acquisition or Acquisition(self.events)
-        return GatedSample(
-            gates, counts, self.skipped, acquisition, self.by_detector, self.measurements
-        )
+        return GatedSample(gates, counts, self.skipped, acquisition, self.by_detector, measured)
 
 
 class StoredFile(Record):
@@ -127,8 +128,10 @@ class StoredSample(Record):
         return cls.model_validate(vars(record) | {"file": file, "gated": gated})
 
     def unpack(self, unpacker: Unpacker) -> SampleRecord:
+        return self.holding(self.gated and self.gated.unpack(unpacker), unpacker)
+
+    def holding(self, gated: GatedSample | None, unpacker: Unpacker) -> SampleRecord:
         file = self.file and self.file.unpack(unpacker)
-        gated = self.gated and self.gated.unpack(unpacker)
         fields: dict[str, Any] = {**vars(self), "file": file, "gated": gated}
         return SampleRecord(**fields)
 
@@ -202,6 +205,17 @@ class StoredProvenance(Record):
 def check_trees(records: Iterable[SampleRecord], strategy: Strategy) -> None:
     """Refuse stored gates that could not be applied."""
     for gated in filter(None, (record.current for record in records)):
-        for path, placed in gated.gates.items():
-            if not gated.counts.keys() >= {strategy.by_path[path].parent, *placed.gate.operands}:
-                raise InputError(f"'{path}' depends on a gate that is missing")
+        check_parents(gated, strategy)
+        check_operands(gated)
+
+
+def check_parents(gated: GatedSample, strategy: Strategy) -> None:
+    for path in gated.gates:
+        if strategy.by_path[path].parent not in gated.counts:
+            raise InputError(f"'{path}' depends on a gate that is missing")
+
+
+def check_operands(gated: GatedSample) -> None:
+    for path, placed in gated.gates.items():
+        if not gated.counts.keys() >= set(placed.gate.operands):
+            raise InputError(f"'{path}' combines a gate that is missing")

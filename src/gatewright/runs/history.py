@@ -21,6 +21,15 @@ def next_step(
     return Step(time.isoformat(timespec="microseconds"), action, tuple(changes), undoes)
 
 
+def extended(step: Step, more: Iterable[Change]) -> Step:
+    """The step, going from where it began to where these further changes end."""
+    changes = {(each.sample, each.path): each for each in step.changes}
+    for each in more:
+        first = changes.get((each.sample, each.path), each)
+        changes[each.sample, each.path] = replace(each, before=first.before)
+    return replace(step, changes=tuple(changes.values()))
+
+
 def reviewed_changes(old: Gating, new: Gating, samples: Iterable[str]) -> Iterator[Change]:
     """The changes to these samples' gates, for gates that are reviewed before or after."""
     for name in samples:

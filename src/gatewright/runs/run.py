@@ -16,7 +16,7 @@ from gatewright.gates.gating import NOT_YET_GATED, GatedSample, Gating, Step
 from gatewright.gates.results import Table
 from gatewright.runs import changes
 from gatewright.runs.folder import RUN_FILE, RunFolder
-from gatewright.runs.history import next_step, plain_action, reviewed_changes, undo_stacks
+from gatewright.runs.history import extended, next_step, plain_action, reviewed_changes, undo_stacks
 from gatewright.runs.migration import create_store
 from gatewright.runs.older_formats import older_undo_files, read_older_run
 from gatewright.runs.results import add_results, drop_outdated_results, resting_on_sheet
@@ -118,26 +118,30 @@ class Run:
                 results = resting_on_sheet(results, study)
             self._commit(add_results(study, results))
 
-    def edit(self, edit: Edit, undoes: str | None = None) -> None:
+    def edit(self, edit: Edit, undoes: str | None = None, *, extends: str | None = None) -> None:
         """Make one step of review, which is logged and can be undone.
 
+        If `extends` is the time of the last step, the edit becomes part of that one.
         A large run's CSV files are removed and not rewritten, so that an edit costs the same at
         any size. `write_tables` brings them back.
         """
         with self.locked() as old:
             new, action = edit(old)
-            touched = new.changed_since(old)
-            if not touched and not undoes:
+            if (new := new.reusing(old)) is old and not undoes:
                 return
             both = [
                 name
-                for name in touched
+                for name in new.changed_since(old)
                 if name in old.gating.samples and name in new.gating.samples
             ]
-            reviewed = reviewed_changes(old.gating, new.gating, both)
-            step = next_step(old.history, action, reviewed, undoes)
+            reviewed, earlier = reviewed_changes(old.gating, new.gating, both), old.history
+            last = self.next_to_revert()[0] if extends else None
+            if last and last.time == extends == earlier[-1].time:
+                step, earlier = extended(last, reviewed), earlier[:-1]
+            else:
+                step = next_step(earlier, action, reviewed, undoes)
             rows = len(new.records) * len(new.strategy) + len(new.history)
-            new = replace(new, history=(*old.history, step))
+            new = replace(new, history=(*earlier, step))
             self._commit(new, step=step, defer_tables=rows > _ROWS_WRITTEN_WITH_AN_EDIT)
 
     def next_to_revert(self) -> tuple[Step | None, Step | None]:

@@ -4,12 +4,14 @@ The rollback journal is used, and no write-ahead log, which does not work on net
 connection stays open between calls.
 """
 
+import gc
 import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,8 +34,11 @@ from gatewright.formats.documents import (
 from gatewright.gates.provenance import PackedModel
 from gatewright.gates.results import Table
 from gatewright.gates.strategy import Strategy
-from gatewright.runs.encoding import StoredProvenance, StoredSample, StoredStep, check_trees
+from gatewright.quality.findings import Finding
+from gatewright.quality.judging import remember
+from gatewright.runs.encoding import StoredProvenance, StoredSample, StoredStep, check_parents
 from gatewright.runs.locating import relocate
+from gatewright.runs.sample_rows import SampleRow, has_moved
 from gatewright.runs.study import SampleRecord, Study
 
 FORMAT_VERSION = 3
@@ -41,6 +46,10 @@ FORMAT_VERSION = 3
 MAX_UNDO_STEPS = 200
 TABLE_DIGESTS = "digests of the CSV files"
 REVISION = "revision"
+# Judging needs every sample's marker levels, so its findings are kept. They hold only for the
+# revision and the release that `_JUDGED` names.
+_FINDINGS, _JUDGED = "findings", "revision and release of the findings"
+_StoredFindings = dict[str, tuple[Finding, ...]]
 # How long to wait for another process to release the database.
 _WAIT_SECONDS = 30
 _SCHEMA = f"""
@@ -120,21 +129,24 @@ class Store:
             samples, shared, steps = (_rows(database, t) for t in ("samples", "shared", "history"))
             unpacker, revision = self._unpacker(database), _state(database, REVISION)
             study = replace(Study(), **self._unpack_shared(shared, unpacker, database))
+            is_judged = _state(database, _JUDGED) == _judged(revision)
+            findings = _state(database, _FINDINGS) if is_judged else ""
         # Decode after closing the connection: decoding is slow, and a reader blocks writers.
-        with refusing_damage(self.file):
-            stored = {
-                n: StoredSample.model_validate_json(samples[n]) for n in natural_sort(samples)
-            }
-            records = {name: each.unpack(unpacker) for name, each in stored.items()}
+        records, stale = {}, {}
+        with refusing_damage(self.file), _without_collecting():
+            for name in natural_sort(samples):
+                records[name], path = SampleRow(samples[name], unpacker, self.file).read()
+                if gated := records[name].current:
+                    check_parents(gated, study.strategy)
+                if path and has_moved(path, self._folder):
+                    stale[name] = path
             history = (StoredStep.model_validate_json(steps[number]) for number in sorted(steps))
             study = replace(study, history=tuple(step.unpack(unpacker) for step in history))
-            check_trees(records.values(), study.strategy)
-        paths = {name: each.file.path for name, each in stored.items() if each.file}
-        stale = {n for n, path in paths.items() if path.beside(self._folder) != Path(path.absolute)}
-        records |= relocate(
-            records, {name: paths[name] for name in paths if name in stale}, self._folder
-        )
-        return Snapshot(replace(study, records=records), revision, frozenset(stale))
+        study = replace(study, records=records | relocate(records, stale, self._folder))
+        if findings:
+            with refusing_damage(self.file):
+                remember(study.gating.peers, _adapter(_StoredFindings).validate_json(findings))
+        return Snapshot(study, revision, frozenset(stale))
 
     def read_before(self, time: str, study: Study) -> Study:
         """The study as it was before the step at `time`, but with its present file paths."""
@@ -245,8 +257,9 @@ class Transaction:
         self._put("shared", shared)
         kept = len(old.study.history)
         if new.history[:kept] != old.study.history:
-            self._database.execute("DELETE FROM history")
-            kept = 0
+            # A run of nudges changes only the last step.
+            kept = kept - 1 if new.history[: kept - 1] == old.study.history[:-1] else 0
+            self._database.execute("DELETE FROM history WHERE number >= ?", [kept])
         steps = (
             StoredStep.pack(step, self._packer).model_dump_json() for step in new.history[kept:]
         )
@@ -258,13 +271,26 @@ class Transaction:
                 [_model_digests(new)],
             )
         self.set_state(REVISION, revision := secrets.token_hex(8))
+        findings = new.gating.findings
+        is_judged = _state(self._database, _JUDGED) == _judged(old.revision)
+        if not is_judged or findings is not vars(old.study.gating).get("findings"):
+            self.set_state(_FINDINGS, _adapter(_StoredFindings).dump_json(findings).decode())
+        self.set_state(_JUDGED, _judged(revision))
         return revision
 
     def keep_undo(self, time: str, before: Study, after: Study) -> None:
-        """Keep what a step replaces. Call this before `write`, which drops unused models."""
+        """Keep what a step replaces. Call this before `write`, which drops unused models.
+
+        If the step is being extended, what it replaced earlier stays.
+        """
         samples = self._sample_rows(before, before.changed_since(after))
-        undo = _StoredUndo(samples=samples, shared=self._shared_rows(before, after))
-        row = time, _model_digests(before), undo.model_dump_json()
+        shared, models = self._shared_rows(before, after), _model_digests(before)
+        query = "SELECT models, json FROM undo WHERE time = ?"
+        if found := self._database.execute(query, [time]).fetchone():
+            models, text = found
+            earlier = _StoredUndo.model_validate_json(text)
+            samples, shared = samples | earlier.samples, shared | earlier.shared
+        row = time, models, _StoredUndo(samples=samples, shared=shared).model_dump_json()
         self._database.execute("INSERT OR REPLACE INTO undo VALUES (?, ?, ?)", row)
         self._database.execute(
             "DELETE FROM undo"
@@ -327,6 +353,27 @@ class Transaction:
 
     def _put(self, table: str, rows: Mapping[Any, str]) -> None:
         self._database.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", rows.items())
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Python looks for cycles again and again while many objects are made, and none are here."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _judged(revision: str) -> str:
+    return f"{revision} {_release()}"
+
+
+@cache
+def _release() -> str:
+    return version("gatewright")
 
 
 def _rows(database: sqlite3.Connection, table: str) -> dict[Any, str]:

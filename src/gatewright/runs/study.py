@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
+from operator import is_not
 from pathlib import Path
 from typing import NamedTuple
 
@@ -107,31 +109,49 @@ class Study:
     def with_gates_of(self, gating: Gating) -> "Study":
         """The study with the tree and the gates of an edited copy of its `gating`."""
         records = {
-            name: replace(self.records[name], gated=gated)
-            for name, gated in gating.samples.items()
-            if gated is not self.records[name].gated
+            name: replace(self.records[name], gated=gating.samples[name])
+            for name in differing(gating.samples, self.gating.samples)
+            if name in gating.samples
         }
         return replace(self.with_records(records), strategy=gating.strategy)
 
     def reusing(self, old: "Study") -> "Study":
         """An equal study that shares each unchanged part with `old`, or `old` itself if all are."""
-        records = {
-            name: old.records[name] if _same(old.records.get(name), record) else record
-            for name, record in self.records.items()
+        touched = self.changed_since(old)
+        same = {
+            name: old.records[name]
+            for name in touched
+            if name in self.records and _same(old.records.get(name), self.records[name])
         }
         same_tree = self.strategy is old.strategy or list(self.strategy) == list(old.strategy)
         parts = {"strategy": old.strategy if same_tree else self.strategy}
         for name in ("provenance", "sheet", "results", "history"):
             ours, theirs = getattr(self, name), getattr(old, name)
             parts[name] = theirs if ours is theirs or ours == theirs else ours
-        new = Study(records, **parts)  # type: ignore[arg-type]
-        same_parts = all(part is getattr(old, name) for name, part in parts.items())
-        return old if same_parts and not new.changed_since(old) else new
+        if len(same) == len(touched) and all(p is getattr(old, n) for n, p in parts.items()):
+            return old
+        new = Study({**self.records, **same}, **parts)  # type: ignore[arg-type]
+        new._derive_gating(old, touched)
+        return new
+
+    def _derive_gating(self, old: "Study", touched: list[str]) -> None:
+        """If only gates differ, set `gating` from the old one's, and visit no other sample."""
+        if "gating" not in vars(old) or self.sheet is not old.sheet:
+            return
+        samples = dict(old.gating.samples)
+        for name in touched:
+            before, after = old.records.get(name), self.records.get(name)
+            if not (before and before.current and after and after.current):
+                return
+            if before.file is not after.file:
+                return
+            samples[name] = after.current
+        shared = {n: getattr(self, n) for n in ("strategy", "provenance", "results", "history")}
+        vars(self)["gating"] = replace(old.gating, samples=samples, **shared)
 
     def changed_since(self, old: "Study") -> list[str]:
         """The samples whose records are new, changed or gone."""
-        changed = [n for n, record in self.records.items() if old.records.get(n) is not record]
-        return changed + sorted(old.records.keys() - self.records.keys())
+        return differing(self.records, old.records)
 
     def moved_since(self, old: "Study") -> list[str]:
         """The samples that came, went, or have other shapes or counts. Accepting moves nothing."""
@@ -143,6 +163,16 @@ class Study:
         return [name for name in self.changed_since(old) if shown(self, name) != shown(old, name)]
 
 
+def differing(new: Mapping[str, object], old: Mapping[str, object]) -> list[str]:
+    """The names whose values are new, other objects, or gone."""
+    if new is old:
+        return []
+    if list(new) == list(old):  # As after any edit. This is ten times quicker than a loop.
+        return list(compress(new, map(is_not, new.values(), old.values())))
+    changed = [name for name, value in new.items() if old.get(name) is not value]
+    return changed + sorted(old.keys() - new.keys())
+
+
 def _same(old: SampleRecord | None, new: SampleRecord) -> bool:
     if old is new:
         return True
@@ -151,5 +181,7 @@ def _same(old: SampleRecord | None, new: SampleRecord) -> bool:
     if not (old.gated and new.gated):
         return True
     ours, theirs = old.gated.measurements, new.gated.measurements
-    same_measurements = ours is theirs or (ours and vars(ours)) == (theirs and vars(theirs))
+    same_measurements = ours is theirs or (
+        (ours and ours.field_values()) == (theirs and theirs.field_values())
+    )
     return same_measurements and old.gated.acquisition == new.gated.acquisition
