@@ -1,44 +1,25 @@
 /** What applies to the whole run: undo, learning and downloads. */
 
+import { act, saving } from "./actions";
 import { HistoryDialog } from "./dialogs/HistoryDialog";
 import { KeysDialog } from "./dialogs/KeysDialog";
+import { DownloadMenu } from "./Downloads";
 import { counted } from "./format";
 import { Icon } from "./Icon";
 import { useKeys } from "./keys";
-import { arrangement, requeue } from "./queue";
 import { go } from "./route";
-import { act, connected, dialog, overview, saving, tell } from "./store";
-import type { Overview } from "./types";
+import { connected, dialog } from "./store";
+import type { Overview, Revertible } from "./types";
+import { revert } from "./undoing";
 
-const DOWNLOADS = {
-  table: "Population table (CSV)",
-  xlsx: "Counts and medians (Excel)",
-  wsp: "FlowJo workspace",
-  report: "Report (HTML)",
-  gatingml: "Gating-ML (zip)",
-  log: "Log of edits (CSV)",
-};
-
-async function download(kind: string): Promise<void> {
-  document.getElementById("downloads")!.hidePopover();
-  const answer = await act("export", { kind });
-  if (answer?.download)
-    Object.assign(document.createElement("a"), { href: answer.download, download: "" }).click();
+async function learn(event: Event): Promise<void> {
+  // Or else the next Enter would learn again.
+  (event.currentTarget as HTMLElement).blur();
+  if (await act("learn", {})) go({ page: "grid", skip: undefined });
 }
 
-async function revert(which: "undo" | "redo"): Promise<void> {
-  // Read when its turn comes, so that it undoes an edit that is still being saved.
-  let step = overview.value![which];
-  if (!step && !saving.value) return;
-  const answer = await act("revert", () => (step = overview.value![which]) && { time: step.time });
-  if (answer) tell(`${which === "undo" ? "Undid" : "Redid"}: ${step?.action}`);
-}
-
-async function learn(): Promise<void> {
-  if (!(await act("learn", {}))) return;
-  requeue();
-  arrangement.value = { ...arrangement.value };
-  go({ page: "grid" });
+function titleFor(verb: string, step: Revertible | null): string {
+  return step ? `${verb}: ${step.action}${step.by ? `, in ${step.by}` : ""}` : verb;
 }
 
 export function TopBar({ run }: { run: Overview }) {
@@ -60,7 +41,7 @@ export function TopBar({ run }: { run: Overview }) {
       </span>
       <button
         aria-label="Undo"
-        title={run.undo ? `Undo: ${run.undo.action}` : "Undo"}
+        title={titleFor("Undo", run.undo)}
         disabled={!run.undo}
         onClick={undo}
       >
@@ -68,7 +49,7 @@ export function TopBar({ run }: { run: Overview }) {
       </button>
       <button
         aria-label="Redo"
-        title={run.redo ? `Redo: ${run.redo.action}` : "Redo"}
+        title={titleFor("Redo", run.redo)}
         disabled={!run.redo}
         onClick={redo}
       >
@@ -76,14 +57,7 @@ export function TopBar({ run }: { run: Overview }) {
       </button>
       <button onClick={() => (dialog.value = <HistoryDialog />)}>History</button>
       <button onClick={showKeys}>Keys</button>
-      <button popovertarget="downloads" disabled={!run.populations.length}>
-        <Icon name="download" /> Download
-      </button>
-      <div id="downloads" popover="auto" class="menu card">
-        {Object.entries(DOWNLOADS).map(([kind, words]) => (
-          <button onClick={() => download(kind)}>{words}</button>
-        ))}
-      </div>
+      <DownloadMenu disabled={!run.populations.length} />
       <button
         class="primary"
         disabled={!run.corrected}

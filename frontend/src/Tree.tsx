@@ -1,18 +1,19 @@
 /** The population tree, with the number of samples to check at each. */
 
 import { useEffect } from "preact/hooks";
+import { act } from "./actions";
 import { Dialog } from "./dialogs/Dialog";
 import { NameDialog } from "./dialogs/NameDialog";
 import { SearchDialog } from "./dialogs/SearchDialog";
 import { counted, percent, whole } from "./format";
 import { Icon } from "./Icon";
+import { PAGES, type PageName } from "./pages";
 import { go, link, route } from "./route";
-import { act, dialog, overview } from "./store";
+import { dialog, overview } from "./store";
 import type { Overview, Population } from "./types";
 
 export function Tree({ run, chosen }: { run: Overview; chosen?: Population }) {
   const flagged = run.populations.reduce((sum, each) => sum + each.flagged, 0);
-  const ruined = run.samples.filter((each) => each.findings.length).length;
   const { page } = route.value;
   useEffect(
     () =>
@@ -23,10 +24,15 @@ export function Tree({ run, chosen }: { run: Overview; chosen?: Population }) {
   );
   return (
     <nav class="tree" aria-label="Populations">
-      <a class="checks" href={link({ page: "checks" })} aria-current={page === "checks"}>
-        <span class="name">Sample checks</span>
-        {ruined > 0 && <span class="badge flagged">{whole(ruined)} flagged</span>}
-      </a>
+      {[...PAGES].map(
+        ([name, { link: own }]) =>
+          own && (
+            <a class="page" href={link({ page: name as PageName })} aria-current={page === name}>
+              <span class="name">{own.title}</span>
+              {own.badge?.() && <span class="badge flagged">{own.badge()}</span>}
+            </a>
+          ),
+      )}
       <h2>
         Populations <span>{flagged ? `${counted(flagged, "gate")} to check` : ""}</span>
       </h2>

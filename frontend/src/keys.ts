@@ -3,6 +3,14 @@
 import { useLayoutEffect } from "preact/hooks";
 import { job } from "./store";
 
+let isRepeatEnded = false;
+addEventListener("keydown", (event) => (isRepeatEnded &&= event.repeat), true);
+
+/** A key that is being held does nothing more until it is pressed again. */
+export function endKeyRepeat(): void {
+  isRepeatEnded = true;
+}
+
 /** Keys are named like "a", "shift+arrowleft" and "mod+z", where mod is Ctrl or Cmd. */
 export function useKeys(actions: Record<string, (() => unknown) | false | undefined>): void {
   useLayoutEffect(() => {
@@ -16,10 +24,9 @@ export function useKeys(actions: Record<string, (() => unknown) | false | undefi
       const name = `${mod ? "mod+" : ""}${shifted ? "shift+" : ""}${event.key.toLowerCase()}`;
       const action = actions[name];
       // A key that is held down must not accept samples unseen.
-      if (action && !(event.repeat && name === "a")) {
-        event.preventDefault();
-        action();
-      }
+      const isIgnored = event.repeat && (name === "a" || isRepeatEnded);
+      if (action) event.preventDefault();
+      if (action && !isIgnored) action();
     };
     addEventListener("keydown", press);
     return () => removeEventListener("keydown", press);

@@ -1,31 +1,15 @@
 /** The order in which a plot's samples are shown and reviewed. */
 
-import { signal } from "@preact/signals";
 import { naturally } from "./format";
-import { findingsOf, overview } from "./store";
-import type { Panel, Status } from "./types";
-
-export interface Arrangement {
-  /** "worst", "name", "percent", or "column:" and a heading of the sample sheet. */
-  sort: string;
-  show: "all" | "flagged" | "unreviewed" | "reviewed";
-  column: string;
-  value: string;
-  text: string;
-}
-
-export const arrangement = signal<Arrangement>({
-  sort: "worst",
-  show: "all",
-  column: "",
-  value: "",
-  text: "",
-});
+import { route } from "./route";
+import type { AllStandings } from "./standings";
+import { findingsOf, samplesByName } from "./store";
+import type { Standing, Status } from "./types";
 
 const URGENCY: Record<Status, number> = { flagged: 0, open: 1, ungated: 3, accepted: 2, edited: 2 };
 let held: { key: string; names: string[] } | null = null;
 
-export const isReviewed = (panel: Panel) => panel.state === "accepted" || panel.state === "edited";
+export const isReviewed = ({ state }: Standing) => state === "accepted" || state === "edited";
 
 /** Let the next `queued` sort and filter afresh. */
 export function requeue(): void {
@@ -33,38 +17,42 @@ export function requeue(): void {
 }
 
 /** The order holds while gates are reviewed, so that nothing moves from under the user. */
-export function queued(panels: Panel[], population: string): Panel[] {
-  const key = JSON.stringify([population, arrangement.value, panels.length]);
-  if (held?.key !== key) held = { key, names: arranged(panels, population).map((p) => p.sample) };
-  const bySample = new Map(panels.map((panel) => [panel.sample, panel]));
-  return held.names.flatMap((name) => bySample.get(name) ?? []);
+export function queued({ rows, epoch }: AllStandings, population: string): Standing[] {
+  const { sort, show, column, value, find } = route.value;
+  const key = JSON.stringify([population, epoch, sort, show, column, value, find]);
+  if (held?.key !== key) held = { key, names: arranged([...rows.values()]).map((r) => r.sample) };
+  return held.names.map((name) => rows.get(name)!);
 }
 
-function arranged(panels: Panel[], population: string): Panel[] {
-  const { sort, show, column, value, text } = arrangement.value;
-  const sheets = new Map(overview.value?.samples.map((each) => [each.name, each.sheet]));
-  const cell = (panel: Panel, heading: string) => sheets.get(panel.sample)?.[heading] ?? "";
-  const share = (panel: Panel) => panel.gates.find((g) => g.path === population)?.percent ?? -1;
-  const shown = {
-    all: () => true,
-    flagged: (panel: Panel) => panel.state === "flagged" || findingsOf(panel.sample).length > 0,
-    unreviewed: (panel: Panel) => !isReviewed(panel),
-    reviewed: isReviewed,
-  }[show];
-  const compare = (a: Panel, b: Panel): number => {
+const SHOWN: Record<string, (row: Standing) => boolean> = {
+  flagged: (row) => row.state === "flagged" || findingsOf(row.sample).length > 0,
+  unreviewed: (row) => !isReviewed(row),
+  reviewed: isReviewed,
+};
+
+/** The column of the sheet that the samples are sorted by. */
+export function sortedColumn(): string | undefined {
+  return route.value.sort?.match(/^column:(.*)/s)?.[1];
+}
+
+function arranged(rows: Standing[]): Standing[] {
+  const { sort, show = "", column, value, find = "" } = route.value;
+  const [samples, heading] = [samplesByName.value, sortedColumn()];
+  const cell = (row: Standing, heading: string) => samples.get(row.sample)?.sheet[heading] ?? "";
+  const compare = (a: Standing, b: Standing): number => {
     if (sort === "name") return naturally(a.sample, b.sample);
-    if (sort === "percent") return share(b) - share(a);
-    const heading = sort.startsWith("column:") ? sort.slice("column:".length) : null;
+    if (sort === "percent") return (b.percent ?? -1) - (a.percent ?? -1);
     return (
-      (heading === null ? 0 : byCell(cell(a, heading), cell(b, heading))) ||
+      (heading === undefined ? 0 : byCell(cell(a, heading), cell(b, heading))) ||
       URGENCY[a.state] - URGENCY[b.state] ||
       (a.confidence ?? 1) - (b.confidence ?? 1) ||
       naturally(a.sample, b.sample)
     );
   };
-  return panels
-    .filter((panel) => shown(panel) && panel.sample.toLowerCase().includes(text.toLowerCase()))
-    .filter((panel) => !column || !value || cell(panel, column) === value)
+  return rows
+    .filter((row) => SHOWN[show]?.(row) ?? true)
+    .filter((row) => row.sample.toLowerCase().includes(find.toLowerCase()))
+    .filter((row) => !column || !value || cell(row, column) === value)
     .sort(compare);
 }
 

@@ -1,24 +1,53 @@
 /** Where the user is. It is kept in the address, so that reloading and Back work. */
 
 import { signal } from "@preact/signals";
+import type { PageName } from "./pages";
 
 export interface Route {
-  page?: "grid" | "edit" | "sample" | "draw" | "checks";
+  page?: PageName;
   population?: string;
   sample?: string;
+  /** "worst", "name", "percent", or "column:" and a heading of the sample sheet. */
+  sort?: string;
+  show?: string;
+  /** Only the samples that have this value in this column of the sheet. */
+  column?: string;
+  value?: string;
+  find?: string;
+  /** The number of samples before the grid's first. */
+  skip?: string;
 }
+
+// A change to one of these puts other samples first, so the grid goes back to its start.
+const ORDERING = ["population", "sort", "show", "column", "value", "find"] as const;
 
 const read = (): Route => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
 export const route = signal(read());
-addEventListener("hashchange", () => (route.value = read()));
+/** The present entry of the browser's history, and whether the user has been at it before. */
+export const visit = signal(arrive());
+addEventListener("popstate", follow);
 
 export function link(change: Route): string {
-  const pairs = Object.entries({ ...route.value, ...change }).filter(([, v]) => v !== undefined);
-  return `#${new URLSearchParams(pairs)}`;
+  const now = route.value;
+  const reorders = ORDERING.some((field) => field in change && change[field] !== now[field]);
+  const pairs = Object.entries({ ...now, ...(reorders && { skip: undefined }), ...change });
+  return `#${new URLSearchParams(pairs.filter(([, value]) => value !== undefined))}`;
 }
 
 export function go(change: Route, replace = false): void {
-  history[replace ? "replaceState" : "pushState"](null, "", link(change));
+  if (replace) history.replaceState(history.state, "", link(change));
+  else history.pushState(null, "", link(change));
+  follow();
+}
+
+function follow(): void {
+  if (history.state?.key !== visit.value.key) visit.value = arrive();
   route.value = read();
+}
+
+function arrive(): { key: string; isReturn: boolean } {
+  const isReturn = Boolean(history.state?.key);
+  if (!isReturn) history.replaceState({ key: crypto.randomUUID() }, "");
+  return { key: history.state.key, isReturn };
 }

@@ -1,10 +1,11 @@
 /** What the whole page shares, and keeping it in step with the server. */
 
-import { computed, signal } from "@preact/signals";
+import { computed, effect, signal } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
 import type { ComponentChild } from "preact";
-import { Unreachable, address, request } from "./api";
-import type { Answer, Finding, Job, Overview } from "./types";
+import { type Address, Unreachable, address, pause, request } from "./api";
+import { memorize, recall, tab } from "./memory";
+import type { Finding, Job, Overview } from "./types";
 
 export interface Toast {
   text: string;
@@ -14,23 +15,24 @@ export interface Toast {
 export const overview = signal<Overview | null>(null);
 export const job = signal<Job | null>(null);
 export const connected = signal(true);
-export const saving = signal(0);
-export const rewinding = signal(false);
 export const notices = signal<string[]>([]);
 export const toasts = signal<Toast[]>([]);
 export const dialog = signal<ComponentChild>(null);
+/** Messages that stay, also through a reload, until they are dismissed. Lines by heading. */
+export const pinned = signal(recall<Record<string, string[]>>("pinned") ?? {});
+effect(() => memorize("pinned", pinned.value));
 
-const findings = computed(
-  () => new Map(overview.value?.samples.map((each) => [each.name, each.findings])),
-);
+/** It stays the same through edits, so what is computed from it is not computed again. */
+export const samples = computed(() => overview.value?.samples ?? []);
+export const samplesByName = computed(() => new Map(samples.value.map((s) => [s.name, s])));
+export const flaggedSamples = computed(() => samples.value.filter((s) => s.findings.length));
 
 /** Why a sample is flagged. Empty for a sound one. */
-export const findingsOf = (sample: string): Finding[] => findings.value.get(sample) ?? [];
+export const findingsOf = (sample: string): Finding[] =>
+  samplesByName.value.get(sample)?.findings ?? [];
 
-const tab = crypto.randomUUID();
 const IDLE_MS = 1500;
-const BUSY_MS = 120;
-let lastAction: Promise<unknown> = Promise.resolve();
+const BUSY_MS = 200;
 
 export function tell(text: string, isError = false): void {
   const toast = { text, isError };
@@ -42,91 +44,68 @@ export function dismiss(toast: Toast): void {
   toasts.value = toasts.value.filter((each) => each !== toast);
 }
 
-async function pulse(): Promise<Job | null> {
+export function pin(heading: string, lines: string[] = []): void {
+  pinned.value = { ...pinned.value, [heading]: lines };
+}
+
+export function unpin(heading: string): void {
+  const { [heading]: _, ...others } = pinned.value;
+  pinned.value = others;
+}
+
+/** Fetch whatever has changed since the page last asked. */
+export async function catchUp(): Promise<void> {
   try {
-    const now = await request<{ revision: number; job: Job | null }>(address("pulse"));
-    if (now.revision !== overview.value?.revision) {
-      const fresh = await request<Overview>(address("overview"));
-      if (fresh.revision > (overview.value?.revision ?? -1)) overview.value = fresh;
+    const now = await request(address("pulse", { tab, since: overview.value?.revision }));
+    if (now.run && now.run.revision > (overview.value?.revision ?? -1)) {
+      overview.value = { ...now.run, samples: now.run.samples ?? samples.value };
+      now.news.forEach((text) => pin(text));
     }
-    job.value = now.job && !now.job.result && !now.job.error ? now.job : null;
-    connected.value = true;
-    return now.job;
+    [connected.value, job.value] = [true, now.job];
   } catch (error) {
     if (error instanceof Unreachable) [connected.value, job.value] = [false, null];
-    throw error;
+    else tell((error as Error).message, true);
   }
 }
 
 export async function keepInStep(): Promise<never> {
+  addEventListener("focus", catchUp);
   for (;;) {
-    await pulse().catch((error) => error instanceof Unreachable || tell(error.message, true));
+    await catchUp();
     await pause(job.value ? BUSY_MS : IDLE_MS);
   }
 }
 
-async function outcome(number: number): Promise<Answer> {
-  for (;;) {
-    const latest = await pulse();
-    if (latest?.number !== number) return {};
-    if (latest.error) throw new Error(latest.error);
-    if (latest.result) return latest.result;
-    await pause(BUSY_MS);
-  }
+export interface Loaded<T> {
+  data?: T;
+  error?: string;
 }
 
 /**
- * Act on the run, after this tab's earlier actions. Gives null if that was refused.
- * `revision` is that of what the user was looking at.
+ * What `load` gives, loaded again whenever the run changes, or else whenever `also` does.
+ * `key` names it, and null loads nothing.
  */
-export function act(path: string, body: object | (() => object | null), revision?: number) {
-  const seen = revision ?? overview.value?.revision;
-  const send = async (): Promise<Answer | null> => {
-    try {
-      const fields = typeof body === "function" ? body() : body;
-      if (!fields) return null;
-      const first = await request<Answer>(address(path), { ...fields, tab, revision: seen });
-      const answer = first.job ? await outcome(first.job) : first;
-      if (answer.notices && answer.notices.length > 2) notices.value = answer.notices;
-      else answer.notices?.forEach((notice) => tell(notice));
-      return answer;
-    } catch (error) {
-      tell((error as Error).message, true);
-      return null;
-    } finally {
-      await pulse().catch(() => null);
-      saving.value--;
-    }
-  };
-  saving.value++;
-  rewinding.value = path === "revert" || path === "reset";
-  const done = lastAction.then(send);
-  lastAction = done;
-  return done;
-}
-
-export function cancelJob(): void {
-  request(address("cancel"), { tab, revision: 0 }).catch(() => null);
-}
-
-/** What is at an address, fetched again whenever the run changes. */
-export function useResource<T>(url: string | null): { data?: T; error?: string } {
-  const [got, setGot] = useState<{ url?: string; data?: T; error?: string }>({});
-  const revision = overview.value?.revision;
+export function useLoaded<T>(
+  key: string | null,
+  load: () => Promise<T>,
+  also?: unknown,
+): Loaded<T> {
+  const [got, setGot] = useState<Loaded<T> & { key?: string }>({});
   useEffect(() => {
     let wanted = true;
-    if (url) {
-      request<T>(url).then(
-        (data) => wanted && setGot({ url, data }),
+    if (key !== null) {
+      load().then(
+        (data) => wanted && setGot({ key, data }),
         (error) =>
-          wanted && !(error instanceof Unreachable) && setGot({ url, error: error.message }),
+          wanted && !(error instanceof Unreachable) && setGot({ key, error: error.message }),
       );
     }
     return () => void (wanted = false);
-  }, [url, revision]);
-  return got.url === url ? got : {};
+  }, [key, also ?? overview.value?.revision, connected.value]);
+  return got.key === key ? got : {};
 }
 
-function pause(milliseconds: number): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+/** What is at an address, fetched again whenever the run changes. */
+export function useResource<T>(url: Address<T> | null): Loaded<T> {
+  return useLoaded(url, () => request(url!));
 }

@@ -1,9 +1,14 @@
+import os
+import re
 import shutil
-import time
+import subprocess
+import sys
+import uuid
 from contextlib import ExitStack
 
 import httpx
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 import gatewright as gw
 from gatewright.formats.fcs.writer import write_sample
@@ -24,18 +29,17 @@ class Tab:
         return answer.json()
 
     def look(self):
-        overview = self.get("overview")
+        overview = self.get("pulse", tab=self.name)["run"]
         self.revision = overview["revision"]
         return overview
 
     def attempt(self, path, **body):
-        """The status and the answer, after waiting for any job."""
-        answer = self.http.post(path, json={"tab": self.name, "revision": self.revision, **body})
-        if "job" not in answer.json():
-            return answer.status_code, answer.json()
-        while (job := self.get("pulse")["job"])["result"] is None and not job["error"]:
-            time.sleep(0.01)
-        return (400, job) if job["error"] else (200, job["result"])
+        """The status and the answer, after waiting for any task."""
+        body = {"id": uuid.uuid4().hex, "tab": self.name, "revision": self.revision, **body}
+        while (answer := self.http.post(path, json=body)).is_success:
+            if result := answer.json()["result"]:
+                return 200, result
+        return answer.status_code, answer.json()
 
     def do(self, path, **body):
         status, answer = self.attempt(path, **body)
@@ -43,8 +47,7 @@ class Tab:
         return answer
 
     def panel(self, sample, population):
-        panels = self.get("grid", population=population)["panels"]
-        return next(each for each in panels if each["sample"] == sample)
+        return self.get("grid", population=population, samples=[sample])["panels"][0]
 
     def shifted(self, sample, population, by=0.05):
         """The request that moves a gate along x."""
@@ -59,8 +62,9 @@ class Tab:
         return self.do("reshape", **self.shifted(sample, population, by))
 
     def draw(self, sample, parent, name, kind, points, **axes):
-        window = self.get("plot", sample=sample, parent=parent, **axes)["panel"]["window"]["id"]
-        where = {"sample": sample, "parent": parent, "window": window}
+        plot = self.get("plot", sample=sample, parent=parent, **axes)
+        where = {"sample": sample, "parent": parent, "window": plot["panel"]["window"]["id"]}
+        where["revision"] = plot["revision"]
         return self.attempt("draw", **where, name=name, outline={"kind": kind, "points": points})
 
     def revert(self, which="undo"):
@@ -106,3 +110,53 @@ def clogged(flow, samples):
     """The folder of samples, in which flow04 has a clog."""
     write_sample(samples / "flow04.fcs", with_clog(flow.cohort["flow04"]))
     return samples
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not (path := os.environ.get("GATEWRIGHT_CHROMIUM") or shutil.which("chromium")):
+        pytest.skip("there is no chromium on the PATH, and GATEWRIGHT_CHROMIUM names none")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens an address. The page must raise no error, and ask for nothing from elsewhere."""
+    context, faults = browser.new_context(viewport={"width": 1440, "height": 900}), []
+    context.on("weberror", lambda error: faults.append(error.error))
+    context.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url))
+    context.on("console", lambda m: "Content Security" in m.text and faults.append(m.text))
+
+    def open_page(address):
+        page = context.new_page()
+        page.goto(address)
+        return page
+
+    yield open_page
+    context.close()
+    assert not faults
+
+
+@pytest.fixture
+def serve():
+    """Runs `gatewright review`, and gives the process and the address that it prints."""
+    processes = []
+
+    def start(*arguments):
+        command = [
+            sys.executable,
+            "-m",
+            "gatewright",
+            "review",
+            *map(str, arguments),
+            "--no-browser",
+        ]
+        processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        return processes[-1], re.search(r"http://\S+", processes[-1].stdout.readline())[0]
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()

@@ -1,104 +1,16 @@
-"""The page in Chromium, against the real command. These skip where there is no Chromium."""
-
-import os
-import re
-import shutil
-import subprocess
-import sys
+"""The page in Chromium. These skip where there is no Chromium."""
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from review.pages import at, button, drag, name_it, saved, shown_count
 
 import gatewright as gw
 
-expect.set_options(timeout=30_000)
 
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := os.environ.get("GATEWRIGHT_CHROMIUM") or shutil.which("chromium")):
-        pytest.skip("there is no chromium on the PATH, and GATEWRIGHT_CHROMIUM names none")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def new_page(browser):
-    """Opens an address. The page must raise no error, and ask for nothing from elsewhere."""
-    context, faults = browser.new_context(viewport={"width": 1440, "height": 900}), []
-    context.on("weberror", lambda error: faults.append(error.error))
-    context.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url))
-    context.on("console", lambda m: "Content Security" in m.text and faults.append(m.text))
-
-    def open_page(address):
-        page = context.new_page()
-        page.goto(address)
-        return page
-
-    yield open_page
-    context.close()
-    assert not faults
-
-
-@pytest.fixture
-def serve():
-    """Runs `gatewright review`, and gives the process and the address that it prints."""
-    processes = []
-
-    def start(*arguments):
-        command = [
-            sys.executable,
-            "-m",
-            "gatewright",
-            "review",
-            *map(str, arguments),
-            "--no-browser",
-        ]
-        processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
-        return processes[-1], re.search(r"http://\S+", processes[-1].stdout.readline())[0]
-
-    yield start
-    for process in processes:
-        process.kill()
-        process.communicate()
-
-
-def at(page, x, y):
-    """The pixel at these shares of the large plot's axes."""
-    box = page.locator(".workbench .frame").bounding_box()
-    return box["x"] + x * box["width"], box["y"] + (1 - y) * box["height"]
-
-
-def drag(page, start, by):
-    if not isinstance(start, tuple):
-        box = start.bounding_box()
-        start = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-    page.mouse.move(*start)
-    page.mouse.down()
-    page.mouse.move(start[0] + by[0], start[1] + by[1], steps=4)
-    page.mouse.up()
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name).first
-
-
-def saved(page):
-    expect(page.locator(".saved")).to_have_text("All changes saved")
-
-
-def name_it(page, name):
-    page.get_by_label("Name", exact=True).fill(name)
-    page.keyboard.press("Enter")
-    expect(page.locator(".counts th").first).to_have_text(name)
-
-
-def shown_count(page, path):
-    return page.locator(f'.counts tr[data-population="{path}"] td').first
-
-
-def test_from_raw_files_to_a_workspace_through_a_killed_server(new_page, serve, samples, tmp_path):
+def test_from_raw_files_to_a_workspace_through_a_killed_server(
+    new_page, serve, open_app, samples, tmp_path
+):
     process, address = serve(samples, "-o", "study")
     page = new_page(address)
     expect(page.locator(".workbench .title").first).to_have_text("FSC-A")
@@ -138,7 +50,8 @@ def test_from_raw_files_to_a_workspace_through_a_killed_server(new_page, serve, 
     assert edited.counts["Lymphocytes"] < first.samples["flow04"].counts["Lymphocytes"]
 
     page = new_page(
-        serve(samples, "-o", "study")[1] + "#page=edit&population=Lymphocytes&sample=flow04"
+        open_app(samples, output="study").server.address
+        + "#page=edit&population=Lymphocytes&sample=flow04"
     )
     for path in ("Lymphocytes", "Lymphocytes/CD4+ CD8-"):
         expect(shown_count(page, path)).to_have_text(f"{edited.counts[path]:,}")
@@ -158,11 +71,15 @@ def test_from_raw_files_to_a_workspace_through_a_killed_server(new_page, serve, 
     assert exported == pytest.approx([row.count for row in learned.rows()], rel=0.02, abs=3)
 
 
-def test_the_grid_is_worst_first_follows_the_sheet_and_keys_work_through_it(new_page, serve, run):
+def test_the_grid_is_worst_first_follows_the_sheet_and_keys_work_through_it(
+    new_page, open_app, run
+):
     doses = {f"flow0{n}": dose for n, dose in enumerate(["10", "0.5", "0.05", "2", "0.5", "10"], 1)}
     typed = ["10", "0,5", "0.05", "2", "0,5", "10"]
     pd.DataFrame({"sample": doses.keys(), "dose": typed}).to_csv("sheet.csv", index=False)
-    page = new_page(serve(run, "--metadata", "sheet.csv")[1] + "#page=grid&population=Lymphocytes")
+    page = new_page(
+        open_app(run, sheet="sheet.csv").server.address + "#page=grid&population=Lymphocytes"
+    )
     table = gw.load_run(run).frequencies().query("population == 'Lymphocytes'")
     worst, names = (
         list(table.sort_values(["confidence", "sample"])["sample"]),
@@ -189,8 +106,8 @@ def test_the_grid_is_worst_first_follows_the_sheet_and_keys_work_through_it(new_
     assert list(accepted["sample"]) == chosen[:1]
 
 
-def test_vertices_come_and_go_and_gates_move_copy_and_reset(new_page, serve, run):
-    page = new_page(serve(run)[1] + "#page=edit&population=Lymphocytes&sample=flow04")
+def test_vertices_come_and_go_and_gates_move_copy_and_reset(new_page, tab, run):
+    page = new_page(tab.server.address + "#page=edit&population=Lymphocytes&sample=flow04")
     vertices, start = page.locator(".handle.moves"), gw.load_run(run)
 
     def stored(sample="flow04"):
@@ -217,8 +134,8 @@ def test_vertices_come_and_go_and_gates_move_copy_and_reset(new_page, serve, run
     assert stored() == start.gate("flow04", "Lymphocytes").shape.vertices
 
 
-def test_a_drag_that_another_tab_overtook_is_refused_aloud(new_page, serve, run):
-    address = serve(run)[1] + "#page=edit&population=Lymphocytes&sample=flow04"
+def test_a_drag_that_another_tab_overtook_is_refused_aloud(new_page, tab, run):
+    address = tab.server.address + "#page=edit&population=Lymphocytes&sample=flow04"
     slow, quick = new_page(address), new_page(address)
     slow.locator(".body").hover()
     slow.mouse.down()
@@ -233,10 +150,10 @@ def test_a_drag_that_another_tab_overtook_is_refused_aloud(new_page, serve, run)
     )
 
 
-def test_names_stay_text(new_page, serve, samples):
+def test_names_stay_text(new_page, open_app, samples):
     hostile = "<img src=x onerror=alert(1)> & #1?"
     (samples / "flow01.fcs").rename(samples / f"{hostile}.fcs")
-    page = new_page(serve(samples)[1])
+    page = new_page(open_app(samples).server.address)
     button(page, "Ellipse").click()
     drag(page, at(page, 0.2, 0.05), by=(150, -120))
     name_it(page, f"={hostile}/")
@@ -248,10 +165,10 @@ def test_names_stay_text(new_page, serve, samples):
 
 
 def test_a_flagged_sample_is_marked_everywhere_and_shows_its_evidence(
-    new_page, serve, flow_model, clogged
+    new_page, open_app, flow_model, clogged
 ):
     flow_model.predict(clogged, run="run")
-    page = new_page(serve("run")[1])
+    page = new_page(open_app("run").server.address)
     tile = page.locator("[data-sample=flow04]")
     expect(tile).to_contain_text("Flagged sample: unsteady signal")
     expect(tile.locator(".badge")).to_have_text("0.50")

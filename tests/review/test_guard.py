@@ -30,7 +30,7 @@ def test_it_listens_on_loopback_alone(monkeypatch, open_app, run):
 
 
 @pytest.mark.parametrize(
-    "path", ["/", "/api/overview", "/app.js", "/wrong/api/overview", "/é/", "//api/overview"]
+    "path", ["/", "/api/pulse", "/app.js", "/wrong/api/pulse", "/é/", "//api/pulse"]
 )
 def test_nothing_is_served_without_the_token(tab, http, path):
     answer = http.get(origin(tab) + path)
@@ -48,8 +48,8 @@ def test_nothing_is_served_without_the_token(tab, http, path):
     ],
 )
 def test_another_host_or_origin_is_refused_even_with_the_token(tab, run, headers):
-    assert tab.http.get("overview", headers=headers).status_code == 403
-    body = {"tab": "t", "revision": 0, "population": "CD3", "samples": ["flow01"]}
+    assert tab.http.get("pulse", headers=headers).status_code == 403
+    body = {"id": "1", "tab": "t", "revision": 0, "population": "CD3", "samples": ["flow01"]}
     assert tab.http.post("accept", json=body, headers=headers).status_code == 403
     assert not gw.load_run(run).history
 

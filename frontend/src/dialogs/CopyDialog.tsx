@@ -1,61 +1,86 @@
-/** Choosing the samples that get a copy of a plot's gates. */
+/** Choosing the samples that get a copy of a sample's gates. */
 
 import { useState } from "preact/hooks";
+import { act } from "../actions";
+import { address } from "../api";
 import { counted } from "../format";
-import { Badge } from "../pages/parts";
+import { Badge, Waiting } from "../pages/parts";
 import { isReviewed } from "../queue";
-import { act } from "../store";
-import type { Panel } from "../types";
+import { useResource } from "../store";
+import type { ReviewedGate, Standing } from "../types";
 import { Dialog } from "./Dialog";
 
+/** `revision` is that of the source's gates as the user saw them. */
 interface Props {
-  from: string;
+  source: string;
   population: string;
-  panels: Panel[];
+  targets: Standing[];
   revision: number;
 }
 
-export function CopyDialog({ from, population, panels, revision }: Props) {
+const MOST_NAMED = 8;
+
+export function CopyDialog({ source, population, targets, revision }: Props) {
+  const { data, error } = useResource(address("copy-preview", { sample: source, population }));
   const [samples, setSamples] = useState<string[]>([]);
   const chosen = new Set(samples);
-  const choose = (words: string, wanted: (panel: Panel) => boolean) => (
+  const choose = (words: string, wanted: (target: Standing) => boolean) => (
     <button
       type="button"
-      onClick={() => setSamples(panels.filter(wanted).map((each) => each.sample))}
+      onClick={() => setSamples(targets.filter(wanted).map((each) => each.sample))}
     >
       {words}
     </button>
   );
   const toggle = (name: string) =>
     setSamples(chosen.has(name) ? samples.filter((each) => each !== name) : [...samples, name]);
+  const losses = Object.entries(data?.replaces ?? {}).filter(([name]) => chosen.has(name));
   return (
     <Dialog
-      title={`Copy the gates of ${from}`}
+      title={`Copy ${data ? list(data.copied) : "gates"} from ${source}`}
       verb={`Copy to ${counted(samples.length, "sample")}`}
-      disabled={!samples.length}
-      onSubmit={() => void act("copy", { sample: from, population, samples }, revision)}
+      disabled={!data || !samples.length}
+      onSubmit={() => void act("copy", { sample: source, population, samples }, revision)}
     >
       <p class="soft">
         These are the samples that the grid’s filters leave. Copies are locked, like edits.
       </p>
+      {error && <Waiting error={error} />}
       <div class="pair">
-        {choose("Flagged", (panel) => panel.state === "flagged")}
-        {choose("Unreviewed", (panel) => !isReviewed(panel))}
+        {choose("Flagged", (target) => target.state === "flagged")}
+        {choose("Unreviewed", (target) => !isReviewed(target))}
         {choose("None", () => false)}
       </div>
       <div class="choices">
-        {panels.map((panel) => (
-          <label key={panel.sample}>
+        {targets.map((target) => (
+          <label key={target.sample}>
             <input
               type="checkbox"
-              checked={chosen.has(panel.sample)}
-              onChange={() => toggle(panel.sample)}
+              checked={chosen.has(target.sample)}
+              onChange={() => toggle(target.sample)}
             />
-            <span>{panel.sample}</span>
-            <Badge panel={panel} />
+            <span>{target.sample}</span>
+            <Badge panel={target} />
           </label>
         ))}
       </div>
+      {losses.length > 0 && (
+        <div class="warning" role="status">
+          {losses.slice(0, MOST_NAMED).map(([name, gates]) => (
+            <p>
+              Replaces {list(gates.map(inWords))} on {name}.
+            </p>
+          ))}
+          {losses.length > MOST_NAMED && (
+            <p>Also reviewed gates on {counted(losses.length - MOST_NAMED, "other sample")}.</p>
+          )}
+        </div>
+      )}
     </Dialog>
   );
 }
+
+const list = (words: string[]) => new Intl.ListFormat("en-GB").format(words);
+
+const inWords = ({ name, isCorrected }: ReviewedGate) =>
+  `the ${isCorrected ? "corrected" : "accepted"} ${name}`;

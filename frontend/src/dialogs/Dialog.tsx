@@ -19,6 +19,7 @@ export function Dialog({ title, children, wide, verb, disabled, onSubmit, onClos
   const element = useRef<HTMLDialogElement>(null);
   const [state, setState] = useState<{ busy?: boolean; error?: string }>({});
   const own = useRef(dialog.peek());
+  const isSubmitting = useRef(false);
   const close = () => {
     onClose?.();
     if (dialog.peek() === own.current) dialog.value = null;
@@ -26,8 +27,11 @@ export function Dialog({ title, children, wide, verb, disabled, onSubmit, onClos
   useLayoutEffect(() => element.current!.showModal(), []);
   const submit = async (event: Event) => {
     event.preventDefault();
+    if (isSubmitting.current) return;
+    isSubmitting.current = true;
     setState({ busy: true });
     if ((await onSubmit?.()) !== null) return close();
+    isSubmitting.current = false;
     setState({ error: toasts.value.at(-1)?.text });
     toasts.value = toasts.value.slice(0, -1);
   };

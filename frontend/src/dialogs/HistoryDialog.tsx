@@ -1,31 +1,30 @@
 /** The log of the review, the newest step first. */
 
 import { address } from "../api";
+import { tab } from "../memory";
 import { Waiting } from "../pages/parts";
 import { useResource } from "../store";
-import type { Step } from "../types";
 import { Dialog } from "./Dialog";
 
 export function HistoryDialog() {
-  const { data, error } = useResource<Step[]>(address("history"));
+  const { data, error } = useResource(address("history", { tab }));
   return (
     <Dialog title="History" wide>
       {!data && <Waiting error={error} />}
       {data?.length === 0 && <p class="soft">Nothing has been changed yet.</p>}
-      {data?.map(({ time, action, changes }) => (
+      {data?.map(({ time, action, details, by }) => (
         <div class="step">
           <time dateTime={time}>
             {new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" })}
           </time>
           <div>
-            {action}
-            {changes
-              .filter((each) => each.former)
-              .map((each) => (
-                <code title={each.former}>
-                  {each.name} on {each.sample} was: {each.former}
-                </code>
-              ))}
+            <p>
+              {action}
+              {by && `, in ${by}`}.
+            </p>
+            {details.map((sentence) => (
+              <p class="soft">{sentence}</p>
+            ))}
           </div>
         </div>
       ))}

@@ -1,9 +1,10 @@
 /** Handing a population to the gate search, and what it found. */
 
 import { useState } from "preact/hooks";
+import { act } from "../actions";
 import { counted, percent } from "../format";
 import { population as at } from "../pages/parts";
-import { act, dialog } from "../store";
+import { dialog } from "../store";
 import type { Population, Search } from "../types";
 import { Dialog } from "./Dialog";
 
@@ -14,7 +15,7 @@ export function SearchDialog({ population }: { population: Population }) {
   for (let each = at(population.parent); each; each = at(each.parent)) ancestors.unshift(each);
   const search = () => {
     act("search", { population: population.path, steps: Number(steps), parent }).then(
-      (answer) => answer?.search && (dialog.value = <Found {...answer.search} />),
+      (answer) => answer && (dialog.value = <Found {...answer.search} />),
     );
   };
   return (

@@ -1,7 +1,7 @@
 /** The sample checks: which samples are flagged and why, and each marker's levels. */
 
 import { useState } from "preact/hooks";
-import { type Query, address } from "../api";
+import { address } from "../api";
 import { counted, whole } from "../format";
 import { link } from "../route";
 import { findingsOf, overview } from "../store";
@@ -36,7 +36,7 @@ export function ChecksPage({ run }: { run: Overview }) {
         <Findings key={name} sample={name} title={name} opened={place < OPENED} />
       ))}
       <section id="levels" class="card evidence">
-        <Figure path="levels" query={{}} words="Each marker’s levels in every sample" />
+        <Figure at={address("levels")} words="Each marker’s levels in every sample" />
       </section>
     </>
   );
@@ -61,7 +61,7 @@ export function Findings(props: { sample: string; title: string; opened: boolean
           </li>
         ))}
       </ul>
-      {open && <Figure path="checks" query={{ sample }} words={`The evidence in ${sample}`} />}
+      {open && <Figure at={address("checks", { sample })} words={`The evidence in ${sample}`} />}
     </section>
   );
 }
@@ -81,8 +81,9 @@ export function SampleFlag({ sample }: { sample: string }) {
   );
 }
 
-function Figure({ path, query, words }: { path: string; query: Query; words: string }) {
-  const source = address(path, { ...query, v: overview.value!.revision });
+/** A picture that the server draws, which is fetched again whenever the run changes. */
+export function Figure({ at, words }: { at: string; words: string }) {
+  const source = `${at}&v=${overview.value!.revision}`;
   const [state, setState] = useState<"loading" | "drawn" | "failed">("loading");
   return (
     <>

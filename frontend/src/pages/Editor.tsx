@@ -1,6 +1,7 @@
 /** One plot of one sample, to correct and accept, and then on to the next. */
 
-import { useEffect } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
+import { act, saving } from "../actions";
 import { address } from "../api";
 import { CopyDialog } from "../dialogs/CopyDialog";
 import { counted, percent, whole } from "../format";
@@ -8,10 +9,11 @@ import { Icon } from "../Icon";
 import { useKeys } from "../keys";
 import { Plot } from "../plot/Plot";
 import { Workbench } from "../plot/Workbench";
-import { isReviewed, queued } from "../queue";
+import { queued } from "../queue";
 import { go, link } from "../route";
-import { act, dialog, overview, saving, tell, useResource } from "../store";
-import type { GridData, Panel, Population, SampleData } from "../types";
+import { useStandings } from "../standings";
+import { dialog, overview, tell, useResource } from "../store";
+import type { Panel, Population, SampleData } from "../types";
 import { SampleFlag } from "./Checks";
 import {
   Badge,
@@ -28,12 +30,12 @@ const MOST_BELOW = 6;
 
 export function Editor({ population, sample }: { population: Population; sample?: string }) {
   const { path, plot } = population;
-  const grid = useResource<GridData>(address("grid", { population: path }));
-  const { data, error } = useResource<SampleData>(
+  const grid = useStandings(path);
+  const { data, error } = useResource(
     sample ? address("sample", { name: sample, population: path }) : null,
   );
-  const queue = grid.data ? queued(grid.data.panels, path) : [];
-  const first = (queue[0] ?? grid.data?.panels[0])?.sample;
+  const queue = grid.data ? queued(grid.data, path) : [];
+  const first = queue[0]?.sample ?? grid.data?.rows.keys().next().value;
   useEffect(() => void (!sample && first && go({ sample: first }, true)), [sample, first]);
 
   const panel = data?.panels.find((each) => each.plot === plot);
@@ -41,21 +43,28 @@ export function Editor({ population, sample }: { population: Population; sample?
   const [previous, next] = [queue[place - 1], queue[place + 1]].map(
     (to) => to && (() => go({ sample: to.sample })),
   );
-  const on = { sample, population: path };
+  // They may not be saved yet, and must not come round again.
+  const justAccepted = useMemo(() => new Set<string>(), [plot]);
   const hasGates = data && panel && panel.gates.length > 0;
   const accept =
     hasGates &&
+    grid.data &&
     (() => {
-      act("accept", { population: path, samples: [sample] }, data.revision);
-      const open = queue
-        .slice(place + 1)
-        .find((each) => !isReviewed(each) || each.state === "flagged");
+      act("accept", { population: path, samples: [data.name] }, data.revision);
+      justAccepted.add(data.name);
+      const earlier = queue.filter(
+        (each, index) => index < place && !justAccepted.has(each.sample),
+      );
+      const others = [...queue.slice(place + 1), ...earlier];
+      const open = others.find((each) => each.state === "open" || each.state === "flagged");
       if (open) return go({ sample: open.sample });
       tell(`That was the last sample for ${namesOn(plot)}.`);
       go({ page: "grid" });
     });
   const reset =
-    data && (panel?.canReset || saving.value > 0) && (() => act("reset", on, data.revision));
+    data &&
+    (panel?.canReset || saving.value > 0) &&
+    (() => act("reset", { sample: data.name, population: path }, data.revision));
   const copy =
     hasGates &&
     grid.data &&
@@ -63,10 +72,10 @@ export function Editor({ population, sample }: { population: Population; sample?
       const others = queue.filter((each) => each.sample !== sample);
       dialog.value = (
         <CopyDialog
-          from={data.name}
+          source={data.name}
           population={path}
-          panels={others}
-          revision={grid.data!.revision}
+          targets={others}
+          revision={Math.min(data.revision, grid.data!.revision)}
         />
       );
     });
@@ -187,7 +196,7 @@ function Descendants({ data, panel }: { data: SampleData; panel: Panel }) {
                   {nameOf(row.population)}
                 </th>
                 <td>{whole(row.count)}</td>
-                <td>{percent(row.percent_of_parent)}</td>
+                <td>{percent(row.percent)}</td>
               </tr>
             ))}
         </table>

@@ -1,45 +1,59 @@
 /** One plot in all samples, the least confident first. */
 
 import { useEffect, useState } from "preact/hooks";
-import { address } from "../api";
+import { act } from "../actions";
 import { counted, percent, whole } from "../format";
 import { Icon } from "../Icon";
-import { arrangement, isReviewed, queued, requeue } from "../queue";
-import { link } from "../route";
-import { act, overview, useResource } from "../store";
-import type { GridData, Panel, Population } from "../types";
+import { isReviewed, queued, requeue, sortedColumn } from "../queue";
+import { go, link, route, visit } from "../route";
+import { usePanels, useStandings } from "../standings";
+import { samplesByName } from "../store";
+import type { Panel, Population } from "../types";
 import { SampleFlag } from "./Checks";
 import { GridFilters } from "./GridFilters";
 import { Badge, Heading, Waiting, PlotWhenSeen, gateFlags, nameOf, namesOn } from "./parts";
 
-const PAGE = 120;
+// It fills whole rows of two to six plots, and is the most that the server sends at once.
+const PAGE = 60;
 // Long names tend to differ at their ends, so it is the middle that is cut.
 const TAIL = 8;
 
-export function Grid({ population }: { population: Population }) {
-  const { path, plot } = population;
-  const { data, error } = useResource<GridData>(address("grid", { population: path }));
-  const [most, setMost] = useState(PAGE);
-  const [ticked, setTicked] = useState(new Set<string>());
-  useState(requeue);
-  useEffect(() => setTicked(new Set()), [plot]);
+/** `since` is the revision that was shown at the first tick, which accepting is based on. */
+interface Ticks {
+  names: Set<string>;
+  since?: number;
+}
+const NO_TICKS: Ticks = { names: new Set() };
 
-  const all = data ? queued(data.panels, path) : [];
-  const open = all.filter((panel) => !isReviewed(panel) && panel.state !== "ungated");
-  const samples = open.map((panel) => panel.sample).filter((name) => ticked.has(name));
+export function Grid({ population }: { population: Population }) {
+  const { path, plot, gated } = population;
+  const standings = useStandings(path);
+  const [ticks, setTicks] = useState(NO_TICKS);
+  useState(() => visit.value.isReturn || requeue());
+  useEffect(() => setTicks(NO_TICKS), [plot]);
+
+  const all = standings.data ? queued(standings.data, path) : [];
+  const asked = Math.max(Math.floor(Number(route.value.skip)) || 0, 0);
+  const skip = asked < all.length ? asked : 0;
+  const { data, error } = usePanels(path, all.slice(skip, skip + PAGE), standings.data);
+  const open = all.filter((row) => !isReviewed(row) && row.state !== "ungated");
+  const unflagged = open.filter((row) => row.state === "open");
+  const ticked = ticks.names;
+  const samples = open.filter((row) => ticked.has(row.sample)).map((row) => row.sample);
+  const tick = (names: Set<string>) =>
+    setTicks({ names, since: samples.length ? ticks.since : data?.revision });
   const toggle = (name: string) => {
     const next = new Set(ticked);
     if (!next.delete(name)) next.add(name);
-    setTicked(next);
+    tick(next);
   };
   const accept = () =>
-    act("accept", { population: path, samples }, data!.revision).then(() => setTicked(new Set()));
-  const tickUnflagged = () =>
-    setTicked(new Set(open.filter((p) => p.state === "open").map((p) => p.sample)));
-  const flagged = all.filter((panel) => panel.state === "flagged").length;
+    act("accept", { population: path, samples }, ticks.since).then(() => setTicks(NO_TICKS));
+  const tickUnflagged = () => tick(new Set(unflagged.map((row) => row.sample)));
+  const flagged = all.filter((row) => row.state === "flagged").length;
   const tally = data ? ` · ${counted(all.length, "sample")}, ${whole(flagged)} to check` : "";
-  const ungated =
-    data?.panels.filter((panel) => panel.state === "ungated" && !panel.flags.length).length ?? 0;
+  const ungated = samplesByName.value.size - gated;
+  const pager = all.length > PAGE && <Pager skip={skip} total={all.length} />;
   return (
     <>
       <Heading
@@ -49,29 +63,30 @@ export function Grid({ population }: { population: Population }) {
       <div class="filters">
         <GridFilters />
         <span class="spacer" />
+        {pager}
         {samples.length ? (
           <>
-            <button onClick={() => setTicked(new Set())}>Clear</button>
+            <button onClick={() => setTicks(NO_TICKS)}>Clear</button>
             <button class="primary" onClick={accept}>
               <Icon name="check" /> Accept {whole(samples.length)}
             </button>
           </>
         ) : (
-          <button disabled={!open.some((panel) => panel.state === "open")} onClick={tickUnflagged}>
+          <button disabled={!data || !unflagged.length} onClick={tickUnflagged}>
             Select unflagged
           </button>
         )}
       </div>
       {ungated > 0 && (
         <p class="notice">
-          No gate here yet on {counted(ungated, "sample")}. Finish the tree, then press “Gate the
-          rest”.
+          No gate here on {counted(ungated, "sample")}. Unless its plot gives a reason, finish the
+          tree, then press “Gate the rest”.
         </p>
       )}
-      {!data && <Waiting error={error} />}
+      {!data && <Waiting error={standings.error ?? error} />}
       {data && !all.length && <p class="empty">No sample fits these filters.</p>}
       <div class="grid">
-        {all.slice(0, most).map((panel) => (
+        {data?.panels.map((panel) => (
           <Tile
             key={`${plot} ${panel.sample}`}
             panel={panel}
@@ -81,12 +96,25 @@ export function Grid({ population }: { population: Population }) {
           />
         ))}
       </div>
-      {all.length > most && (
-        <button class="more" onClick={() => setMost(most + 2 * PAGE)}>
-          Show more ({whole(all.length - most)} left)
-        </button>
-      )}
+      {data && pager}
     </>
+  );
+}
+
+function Pager({ skip, total }: { skip: number; total: number }) {
+  const turn = (by: number) => () => go({ skip: String(Math.max(skip + by, 0)) });
+  return (
+    <div class="stepper pager">
+      <button aria-label="Previous page" disabled={!skip} onClick={turn(-PAGE)}>
+        <Icon name="left" />
+      </button>
+      <span>
+        {whole(skip + 1)}–{whole(Math.min(skip + PAGE, total))} of {whole(total)}
+      </span>
+      <button aria-label="Next page" disabled={skip + PAGE >= total} onClick={turn(PAGE)}>
+        <Icon name="right" />
+      </button>
+    </div>
   );
 }
 
@@ -104,10 +132,8 @@ function Tile({
   const { sample, state, events } = panel;
   const flags = gateFlags(panel);
   const gate = panel.gates.find((each) => each.path === path);
-  const { sort, column } = arrangement.value;
-  const heading = sort.startsWith("column:") ? sort.slice("column:".length) : column;
-  const cell =
-    heading && overview.value!.samples.find((each) => each.name === sample)?.sheet[heading];
+  const heading = sortedColumn() ?? route.value.column;
+  const cell = heading && samplesByName.value.get(sample)?.sheet[heading];
   return (
     <article class={`tile card ${state} ${ticked ? "ticked" : ""}`} data-sample={sample}>
       <header>

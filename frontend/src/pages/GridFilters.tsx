@@ -1,21 +1,30 @@
 /** Sorting and filtering a plot's samples, also by the sample sheet. */
 
-import { type Arrangement, arrangement, byCell } from "../queue";
-import { overview } from "../store";
+import { computed } from "@preact/signals";
+import { byCell } from "../queue";
+import { go, route } from "../route";
+import { samples } from "../store";
+
+const headings = computed(() => [...new Set(samples.value.flatMap((s) => Object.keys(s.sheet)))]);
+const chosenColumn = computed(() => route.value.column ?? "");
+const cells = computed(() =>
+  [...new Set(samples.value.flatMap((s) => s.sheet[chosenColumn.value] || []))].sort(byCell),
+);
 
 export function GridFilters() {
-  const now = arrangement.value;
-  const sheets = overview.value!.samples.map((each) => each.sheet);
-  const columns = [...new Set(sheets.flatMap(Object.keys))];
-  const values = [...new Set(sheets.flatMap((sheet) => sheet[now.column] || []))].sort(byCell);
-  const choice = (label: string, field: keyof Arrangement, options: string[][]) => (
+  const [now, columns, values] = [route.value, headings.value, cells.value];
+  const choice = (
+    label: string,
+    field: "sort" | "show" | "column" | "value",
+    options: string[][],
+  ) => (
     <label>
       {label}
       <select
         aria-label={label}
-        value={now[field]}
+        value={now[field] ?? options[0]![0]}
         onChange={({ currentTarget: { value } }) =>
-          (arrangement.value = { ...now, [field]: value, ...(field === "column" && { value: "" }) })
+          go({ ...(field === "column" && { value: undefined }), [field]: value || undefined }, true)
         }
       >
         {options.map(([value, words]) => (
@@ -45,8 +54,8 @@ export function GridFilters() {
         type="search"
         aria-label="Find a sample"
         placeholder="Find a sample"
-        value={now.text}
-        onInput={(event) => (arrangement.value = { ...now, text: event.currentTarget.value })}
+        value={now.find ?? ""}
+        onInput={(event) => go({ find: event.currentTarget.value || undefined }, true)}
       />
     </>
   );

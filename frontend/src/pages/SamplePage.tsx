@@ -3,8 +3,7 @@
 import { address } from "../api";
 import { counted } from "../format";
 import { link } from "../route";
-import { overview, useResource } from "../store";
-import type { SampleData } from "../types";
+import { samplesByName, useResource } from "../store";
 import { Findings } from "./Checks";
 import {
   Badge,
@@ -21,8 +20,8 @@ import {
 const BESIDE = 3;
 
 export function SamplePage({ sample }: { sample: string }) {
-  const { data, error } = useResource<SampleData>(address("sample", { name: sample }));
-  const sheet = overview.value!.samples.find((each) => each.name === sample)?.sheet ?? {};
+  const { data, error } = useResource(address("sample", { name: sample }));
+  const sheet = samplesByName.value.get(sample)?.sheet ?? {};
   const cells = Object.entries(sheet).filter(([, cell]) => cell && !cell.startsWith(sample));
   const facts = [
     data ? counted(data.events, "event") : "",

@@ -30,7 +30,7 @@ export function namesOn(plot: string | null): string {
 /** A plot's own flags. Those of its sample are shown once, by `SampleFlag` or `Findings`. */
 export const gateFlags = (panel: Panel) => panel.flags.filter((f) => !f.startsWith("sample: "));
 
-export function Badge({ panel }: { panel: Panel }) {
+export function Badge({ panel }: { panel: Pick<Panel, "state" | "confidence"> }) {
   const isScored =
     panel.confidence !== null && (panel.state === "flagged" || panel.state === "open");
   return (

@@ -1,18 +1,21 @@
 """The files that the page downloads. They are written in the run, and no others are served."""
 
-import re
 import zipfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Literal
 
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
+from gatewright.data.wording import counted, some_of
 from gatewright.formats.atomic import atomic_path, unused_path
+from gatewright.formats.flowjo.writer import source_workspace
 from gatewright.formats.output import Output, writing
 from gatewright.formats.tables.csv_writer import write_lines
 from gatewright.gates.gating import NOT_YET_GATED, Gating
 from gatewright.present.exports import export, missing_workspace_note
+from gatewright.review.messages import Answer
 from gatewright.runs.tables import Tables
 
 DownloadKind = Literal["table", "xlsx", "wsp", "report", "gatingml", "log"]
@@ -25,14 +28,19 @@ _SUFFIXES = {
     "gatingml": "-gatingml.zip",
     "log": "-edits.csv",
 }
-# Samples in a gate search. It bounds the time that the user waits.
-_SEARCHED_SAMPLES = 10
 _DOWNLOAD = "a download"
+
+
+class Download(Answer):
+    """`notices` say what the file lacks. The page asks before it downloads such a file."""
+
+    download: str
+    name: str
 
 
 class Downloads:
     def __init__(self, run: Path) -> None:
-        self._name, self._folder = run.resolve().name, run / "exports"
+        self._name, self.folder = run.resolve().name, run / "exports"
         self._files: list[Path] = []
 
     def __getitem__(self, number: int) -> Path:
@@ -40,7 +48,9 @@ class Downloads:
             raise InputError("That file is no longer there. Make it again.")
         return self._files[number]
 
-    def make(self, gating: Gating, kind: DownloadKind, progress: Progress) -> dict[str, Any]:
+    def make(
+        self, gating: Gating, kind: DownloadKind, removed: list[str], progress: Progress
+    ) -> Download:
         if not len(gating.strategy):
             raise InputError("Draw a gate first.")
         path, left_out = self._replaceable_path(self._name + _SUFFIXES[kind]), {}
@@ -61,82 +71,63 @@ class Downloads:
             left_out = export(gating, "xlsx" if kind == "xlsx" else "wsp", path, progress=progress)
         if not path.exists() or left_out.keys() >= gating.samples.keys():
             raise InputError(next(iter(left_out.values())))
-        ungated = sum(len(each.gates) == 0 for each in gating.samples.values())
-        notices = []
-        if ungated:
-            notices.append(f"{ungated:,} of the samples have no gates yet.")
-        if gating.unfinished:
-            notices.append(NOT_YET_GATED)
-        if kind == "wsp" and (note := missing_workspace_note(gating)):
-            notices.append(note)
-        if kind == "wsp" and (converted := path.with_name(f"{path.stem}_samples")).is_dir():
-            notices.append(f"FlowJo needs FCS files, so the tables were converted in {converted}.")
-        return {"download": self._register(path), "notices": [*notices, *left_out.values()]}
+        notices = [*_gaps(gating, kind, left_out), *left_out.values()]
+        if kind == "wsp":
+            notices[:0] = _old_gates(gating, [*_absent(gating, left_out), *removed])
+            notices += _workspace_notes(gating, path)
+        return Download(download=self.offer(path), name=path.name, notices=notices)
 
-    def search(
-        self, gating: Gating, path: str, steps: int, parent: str, progress: Progress
-    ) -> dict[str, Any]:
-        """Run `find_gates` for a population, on sound samples: reviewed, then most confident."""
-        from gatewright.present.sort_sheet import save_search
-        from gatewright.search.finding import find_gates
+    def offer(self, path: Path) -> str:
+        """The address at which a file is served from now on."""
+        self._files.append(path)
+        return f"api/files/{len(self._files) - 1}"
 
-        target = gating.strategy[path]
-        path = target.path
-        placed = {n: s.gates[path] for n, s in gating.samples.items() if s.counts.get(path)}
-        if not placed:
-            raise InputError(f"No sample has any events in '{target.name}'.")
-        by_confidence = sorted(
-            placed,
-            key=lambda n: (
-                n in gating.findings,
-                not placed[n].reviewed,
-                -(placed[n].confidence or 0),
-            ),
-        )
-        cohort = gating.cohort.select(by_confidence[:_SEARCHED_SAMPLES])
-        found = find_gates(
-            cohort,
-            target=path,
-            gates=gating,
-            parent=parent or None,
-            max_steps=steps,
-            progress=progress,
-        )
-        if not found.targets or not found.samples:
-            raise InputError(" ".join([*found.unmet.values(), *found.failures.values()]))
-        progress("Drawing the sort sheet", 0, 1)
-        folder = unused_path(
-            self._folder / f"gates-for-{re.sub(r'[^A-Za-z0-9+-]+', '_', target.name)}"
-        )
-        save_search(found, folder)
-        archive = self._replaceable_path(f"{folder.name}.zip")
-        _zip(gating, folder, archive)
-        (evidence,) = found.targets.values()
-        rows = [
-            {"markers": [evidence.axes[m].label for m in step.pair], **quality._asdict()}
-            for step, quality in zip(evidence.steps, evidence.held_out, strict=True)
-        ]
-        search = {
-            "name": target.name,
-            "phenotype": evidence.phenotype,
-            "samples": len(found.samples),
-            "heldOut": evidence.held_out_unit,
-            "steps": rows,
-            "figure": self._register(folder / "steps.png"),
-            "sheet": self._register(folder / "sort_sheet.pdf"),
-            "archive": self._register(archive),
-        }
-        return {"search": search, "notices": [*found.notes, *found.failures.values()]}
+    def offer_zipped(self, gating: Gating, folder: Path) -> str:
+        _zip(gating, folder, archive := self._replaceable_path(f"{folder.name}.zip"))
+        return self.offer(archive)
 
     def _replaceable_path(self, name: str) -> Path:
         """Choose a path. An earlier download is replaced, unless someone has since saved it."""
         return unused_path(
-            self._folder / name, lambda p: not p.exists() or bool(Output(p, _DOWNLOAD).kind_of(p))
+            self.folder / name, lambda p: not p.exists() or bool(Output(p, _DOWNLOAD).kind_of(p))
         )
 
-    def _register(self, path: Path) -> str:
-        self._files.append(path)
-        return f"api/files/{len(self._files) - 1}"
+
+def _gaps(gating: Gating, kind: DownloadKind, left_out: Mapping[str, str]) -> Iterator[str]:
+    """What someone who opens a download would not find in it."""
+    if ungated := sum(len(each.gates) == 0 for each in gating.samples.values()):
+        yield f"{ungated:,} of the samples have no gates yet."
+    if kind == "log":
+        return
+    lacking = [
+        name for name, each in gating.samples.items() if 0 < len(each.gates) < len(gating.strategy)
+    ]
+    if lacking:
+        yield f"Some populations have no gate in {some_of(lacking)}."
+    if gating.unfinished:
+        yield NOT_YET_GATED
+    if absent := _absent(gating, left_out):
+        yield f"It lacks the run's gates for {counted(len(absent), 'sample')}: {some_of(absent)}."
+
+
+def _absent(gating: Gating, left_out: Mapping[str, str]) -> list[str]:
+    return [*gating.failures, *(name for name in left_out if name in gating.samples)]
+
+
+def _old_gates(gating: Gating, absent: list[str]) -> Iterator[str]:
+    """A patched workspace keeps whatever the export did not reach."""
+    if absent and (source := source_workspace(gating)):
+        yield (
+            f"Any gates and counts that it has for {some_of(absent)} are the old ones from "
+            f"{source.name}, without any prediction or edit."
+        )
+
+
+def _workspace_notes(gating: Gating, path: Path) -> Iterator[str]:
+    if note := missing_workspace_note(gating):
+        yield note
+    if (converted := path.with_name(f"{path.stem}_samples")).is_dir():
+        yield f"FlowJo needs FCS files, so the tables were converted in {converted}."
 
 
 def _zip(gating: Gating, folder: Path, archive: Path) -> None:

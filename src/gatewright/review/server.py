@@ -20,12 +20,12 @@ from gatewright.data.errors import BusyError, InputError
 from gatewright.data.transforms import Transform
 from gatewright.formats.samples import FilePath
 from gatewright.review.downloads import Downloads
-from gatewright.review.edit_routes import edit_routes
 from gatewright.review.guard import Guard
 from gatewright.review.opening import open_run
+from gatewright.review.routes import add_routes
+from gatewright.review.routing import Parts
 from gatewright.review.session import Session
-from gatewright.review.tasks import Tasks
-from gatewright.review.view_routes import view_routes
+from gatewright.review.tasks import CancelledError, Tasks
 from gatewright.review.views import Views
 from gatewright.runs.run import Run
 
@@ -164,11 +164,10 @@ def _app(session: Session, tasks: Tasks) -> FastAPI:
     app = FastAPI(openapi_url=None)
     views = Views()
     _warm_up(session, views)
-    parts = session, views, tasks, Downloads(session.run.path)
-    app.include_router(view_routes(*parts), prefix="/api")
-    app.include_router(edit_routes(*parts), prefix="/api")
+    app.state.parts = Parts(session, views, tasks, Downloads(session.run.path))
+    add_routes(app)
     app.mount("/", StaticFiles(packages=[(__package__, "static")], html=True))
-    for kind in (InputError, OSError, RequestValidationError):
+    for kind in (InputError, CancelledError, OSError, RequestValidationError):
         app.add_exception_handler(kind, _refusal)
     return app
 

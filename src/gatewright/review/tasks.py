@@ -1,73 +1,97 @@
-"""Work that takes longer than a request: one task at a time, which pages follow and can cancel."""
+"""Doing each action once, however often it is sent. Slow ones run one at a time, in a thread."""
 
 import logging
 import threading
 from collections.abc import Callable
-from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from concurrent.futures import Future
+from dataclasses import dataclass, field
 from typing import Any
 
 from gatewright.data.errors import BusyError, InputError
 from gatewright.data.progress import Progress
 
-Work = Callable[[Progress], dict[str, Any]]
+Work = Callable[[Progress], Any]
+# Actions. A page asks again only for its latest, so this is plenty for any number of tabs.
+_MAX_REMEMBERED = 1000
+
+
+class CancelledError(Exception):
+    """It is no `InputError`, which would be taken for the failure of one sample."""
+
+    def __init__(self) -> None:
+        super().__init__("Cancelled. Nothing was changed.")
 
 
 @dataclass
 class Task:
-    """A task is over once it has a `result` or an `error`."""
+    """An action that was asked for. Only slow ones have a `title`, and show their progress."""
 
-    number: int
-    title: str
-    task: str = ""
+    id: str
+    title: str = ""
+    stage: str = ""
     done: int = 0
     total: int = 0
-    result: dict[str, Any] | None = None
-    error: str | None = None
     cancelled: bool = False
+    outcome: Future[Any] = field(default_factory=Future)
 
-    @property
-    def running(self) -> bool:
-        return self.result is None and self.error is None
+    def run(self, work: Work) -> None:
+        try:
+            self.outcome.set_result(work(self._progress))
+        except (CancelledError, InputError, OSError) as error:
+            self.outcome.set_exception(error)
+        except Exception as error:  # The page must not wait for ever.
+            logging.getLogger(__name__).exception("%s failed", self.title or "An action")
+            self.outcome.set_exception(
+                OSError(f"Gatewright failed ({error!r}). The terminal has the details.")
+            )
+
+    def _progress(self, stage: str, done: int, total: int) -> None:
+        if self.cancelled:
+            raise CancelledError
+        self.stage, self.done, self.total = stage or self.stage, done, total
 
 
 class Tasks:
     def __init__(self) -> None:
-        self.latest: Task | None = None
-        self._thread: threading.Thread | None = None
-        self._starting = threading.Lock()
+        self._known: dict[str, Task] = {}
+        self._slow: Task | None = None
+        self._lock = threading.Lock()
 
-    def start(self, title: str, work: Work) -> Task:
-        with self._starting:
-            if self.latest and self.latest.running:
-                raise BusyError(f"Wait for this to finish first: {self.latest.title}.")
-            task = self.latest = Task(self.latest.number + 1 if self.latest else 1, title)
-            self._thread = threading.Thread(target=_run, args=(task, work), daemon=True)
-            self._thread.start()
+    @property
+    def running(self) -> Task | None:
+        """The slow task that is under way."""
+        task = self._slow
+        return task if task and not task.outcome.done() else None
+
+    def submit(self, task: Task, work: Work) -> Task:
+        """Do the work, or start it if the task is slow. A known id gives its earlier task."""
+        with self._lock:
+            if known := self._known.get(task.id):
+                return known
+            if task.title and (running := self.running):
+                raise BusyError(f"Wait for this to finish first: {running.title}.")
+            self._remember(task)
+            if task.title:
+                self._slow = task
+                threading.Thread(target=task.run, args=(work,), daemon=True).start()
+                return task
+        task.run(work)
         return task
 
-    def cancel(self) -> None:
-        if self.latest:
-            self.latest.cancelled = True
+    def cancel(self, task_id: str) -> None:
+        """Stop a task. If its request has not arrived yet, it will never start."""
+        with self._lock:
+            if task_id not in self._known:
+                self._remember(never := Task(task_id))
+                never.outcome.set_exception(CancelledError())
+            self._known[task_id].cancelled = True
 
     def stop(self) -> None:
-        self.cancel()
-        if self._thread:
-            self._thread.join()
+        if task := self.running:
+            task.cancelled = True
+            task.outcome.exception()
 
-
-def _run(task: Task, work: Work) -> None:
-    def progress(stage: str, done: int, total: int) -> None:
-        if task.cancelled:
-            raise CancelledError
-        task.task, task.done, task.total = stage or task.task, done, total
-
-    try:
-        task.result = work(progress)
-    except CancelledError:
-        task.error = "Cancelled. Nothing was changed."
-    except (InputError, OSError) as error:
-        task.error = str(error)
-    except Exception as error:  # The page must not wait for ever.
-        logging.getLogger(__name__).exception("%s failed", task.title)
-        task.error = f"Gatewright failed ({error!r}). The terminal has the details."
+    def _remember(self, task: Task) -> None:
+        self._known[task.id] = task
+        if len(self._known) > _MAX_REMEMBERED:
+            del self._known[next(each for each in self._known if self._known[each].outcome.done())]

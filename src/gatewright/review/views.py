@@ -21,8 +21,10 @@ from gatewright.learn.storage import unpack_model
 from gatewright.present.density_png import density_png
 from gatewright.present.panels import GATE_COLOURS, Density
 from gatewright.review.shape_messages import shape_message
+from gatewright.review.tally import STATUSES, gate_status
 from gatewright.review.windows import Window, Windows, fit_window, read_subsample
 from gatewright.runs.edits import as_compensated, lies_on, on_plot
+from gatewright.runs.tree_edits import drawn_here
 
 Json = dict[str, Any]
 
@@ -42,6 +44,7 @@ class Views:
     def __init__(self) -> None:
         self.windows = Windows()
         self._sheets: tuple[Sheet, Sheet] = {}, {}
+        self._drawn: tuple[Strategy | None, Provenance | None, set[str]] = None, None, set()
         self._stored_model = lru_cache(2)(lambda packed: unpack_model(packed, Provenance(), Model))
 
     def model(self, packed: PackedModel | None) -> Model | None:
@@ -51,9 +54,14 @@ class Views:
         except InputError:
             return None
 
-    def trained_tree(self, gating: Gating) -> Strategy | None:
-        model = self.model(gating.provenance.model)
-        return model.strategy if model else None
+    def drawn_here(self, gating: Gating) -> set[str]:
+        """The populations that no model or gate file has. It is worked out once for each tree."""
+        strategy, provenance, paths = self._drawn
+        if strategy is not gating.strategy or provenance is not gating.provenance:
+            model = self.model(gating.provenance.model)
+            paths = drawn_here(gating, model.strategy if model else None)
+            self._drawn = gating.strategy, gating.provenance, paths
+        return paths
 
     def sheet(self, cohort: Cohort) -> Sheet:
         """The sample sheet, with one spelling for cells that mean the same."""
@@ -64,13 +72,6 @@ class Views:
                     tidy[name][heading] = cell
             self._sheets = cohort.sheet, tidy
         return self._sheets[1]
-
-    def grid(self, gating: Gating, path: str) -> list[Json]:
-        """Return a population's plot in every sample."""
-        plot = gating.strategy.plot_of(path)
-        if not plot.axes:
-            raise InputError(f"'{gating.strategy[path].name}' is Boolean, and has no plot.")
-        return [self.panel(gating, name, gating.strategy[path].path) for name in gating.samples]
 
     def panel(self, gating: Gating, sample: str, lead: str, window: Window | None = None) -> Json:
         """A population's plot in one sample, on that gate's own scales and compensation."""
@@ -95,15 +96,14 @@ class Views:
             }
             for path, each in placed.items()
         ]
-        origins = {each.origin for each in placed.values()}
-        flagged = any(needs_check(gating, sample, path) for path in placed)
-        state = next((each for each in ("edited", "accepted") if each in origins), "open")
+        is_flagged = sample in gating.findings
+        statuses = (gate_status(each, in_flagged_sample=is_flagged) for each in placed.values())
         confidences = [row.confidence for row in rows.values() if row.confidence is not None]
         flags = (flag for row in rows.values() for flag in row.flags.split("; ") if flag)
         return self.empty_panel(gating, sample, plot.parent, window) | {
             "plot": plot.populations[0],
             "gates": gates,
-            "state": "flagged" if flagged else state if placed else "ungated",
+            "state": max(statuses, key=STATUSES.index) if first else "ungated",
             "confidence": min(confidences, default=None),
             "flags": list(dict.fromkeys([*flags, *filter(None, [gated.skipped.get(lead)])])),
             "canReset": any(each.reviewed and each.original for each in placed.values()),
@@ -196,12 +196,6 @@ class Views:
         return density_png(
             Density(np.where(smooth > max(_MIN_SHOWN_COUNT, smooth.max() / 500), smooth, 0))
         )
-
-
-def needs_check(gating: Gating, sample: str, path: str) -> bool:
-    """Whether a gate is flagged, or is in a flagged sample and nobody has looked at it."""
-    placed = gating.samples[sample].gates[path]
-    return bool(placed.flags) or (sample in gating.findings and not placed.reviewed)
 
 
 def _plot_model(model: Model | None, path: str) -> PlotModel | None:

@@ -1,0 +1,354 @@
+// Generated from gatewright.review by `npm run types`. Do not edit.
+
+export interface Accept {
+  id: string;
+  tab: string;
+  revision: number;
+  population: string;
+  samples: Array<string>;
+}
+
+export interface Action {
+  id: string;
+  tab: string;
+  revision: number;
+}
+
+export interface Answer {
+  notices: Array<string>;
+}
+
+export interface Axis {
+  label: string;
+  channel: string;
+  low: number;
+  high: number;
+  ticks: Array<[number, string]>;
+}
+
+export interface Cancel {
+  id: string;
+  tab: string;
+  revision: number;
+  job: string;
+}
+
+export interface Channel {
+  name: string;
+  marker: string;
+  isMarker: boolean;
+}
+
+export interface Copy {
+  id: string;
+  tab: string;
+  revision: number;
+  population: string;
+  sample: string;
+  samples: Array<string>;
+}
+
+export interface CopyPreview {
+  revision: number;
+  copied: Array<string>;
+  replaces: Record<string, Array<ReviewedGate>>;
+}
+
+export interface Count {
+  population: string;
+  count: number;
+  percent: number | null;
+}
+
+export interface Download {
+  notices: Array<string>;
+  download: string;
+  name: string;
+}
+
+export interface Draw {
+  id: string;
+  tab: string;
+  revision: number;
+  sample: string;
+  parent: string;
+  name: string;
+  window: number;
+  outline: ShapeMessage;
+}
+
+export interface Drawn {
+  notices: Array<string>;
+  population: string;
+}
+
+export interface Export {
+  id: string;
+  tab: string;
+  revision: number;
+  kind: "table" | "xlsx" | "wsp" | "report" | "gatingml" | "log";
+}
+
+export interface Finding {
+  check: string;
+  reason: string;
+}
+
+export interface Gate {
+  kind: "polygon" | "rectangle" | "quadrant" | "ellipse";
+  points: Array<[number | null, number | null]>;
+  above?: [boolean, boolean] | null;
+  path: string;
+  name: string;
+  colour: string;
+  percent: number | null;
+  editable?: boolean;
+}
+
+export interface GridData {
+  revision: number;
+  panels: Array<Panel>;
+}
+
+export interface Job {
+  id: string;
+  title: string;
+  stage: string;
+  done: number;
+  total: number;
+}
+
+export interface OnPlot {
+  id: string;
+  tab: string;
+  revision: number;
+  population: string;
+  sample: string;
+}
+
+export interface OnPopulation {
+  id: string;
+  tab: string;
+  revision: number;
+  population: string;
+}
+
+export interface Panel {
+  sample: string;
+  window: PlotWindow;
+  image: string | null;
+  gates: Array<Gate>;
+  plot: string | null;
+  parent: string;
+  events: number | null;
+  state: "ungated" | "accepted" | "edited" | "open" | "flagged";
+  confidence: number | null;
+  flags: Array<string>;
+  canReset: boolean;
+}
+
+export interface PanelData {
+  revision: number;
+  panel: Panel;
+}
+
+export interface PanelWithExamples {
+  sample: string;
+  window: PlotWindow;
+  image: string | null;
+  gates: Array<Gate>;
+  plot: string | null;
+  parent: string;
+  events: number | null;
+  state: "ungated" | "accepted" | "edited" | "open" | "flagged";
+  confidence: number | null;
+  flags: Array<string>;
+  canReset: boolean;
+  examples: Array<Picture>;
+}
+
+export interface Picture {
+  sample: string;
+  window: PlotWindow;
+  image: string | null;
+  gates: Array<Gate>;
+}
+
+export interface PlotWindow {
+  id: number;
+  axes: [Axis, Axis?];
+}
+
+export interface Population {
+  path: string;
+  name: string;
+  parent: string;
+  depth: number;
+  plot: string | null;
+  axes: Array<string>;
+  gated: number;
+  flagged: number;
+  reviewed: number;
+  median: number | null;
+  fixed: boolean;
+}
+
+export interface Pulse {
+  run: RunSummary | null;
+  job: Job | null;
+  news: Array<string>;
+}
+
+export interface Rename {
+  id: string;
+  tab: string;
+  revision: number;
+  population: string;
+  name: string;
+}
+
+export interface Reshape {
+  id: string;
+  tab: string;
+  revision: number;
+  population: string;
+  sample: string;
+  window: number;
+  outline: ShapeMessage;
+  isNudge?: boolean;
+}
+
+export interface Revert {
+  id: string;
+  tab: string;
+  revision: number;
+  time: string;
+  insists?: boolean;
+}
+
+export interface Revertible {
+  time: string;
+  action: string;
+  by: string | null;
+}
+
+export interface ReviewedGate {
+  name: string;
+  isCorrected: boolean;
+}
+
+export interface RunSummary {
+  revision: number;
+  name: string;
+  samples: Array<Sample> | null;
+  populations: Array<Population>;
+  corrected: number;
+  failures: Array<string>;
+  undo: Revertible | null;
+  redo: Revertible | null;
+}
+
+export interface Sample {
+  name: string;
+  sheet: Record<string, string>;
+  checked: boolean;
+  findings: Array<Finding>;
+}
+
+export interface SampleData {
+  revision: number;
+  name: string;
+  events: number;
+  rows: Array<Count>;
+  panels: Array<PanelWithExamples>;
+}
+
+export interface Search {
+  name: string;
+  phenotype: string;
+  samples: number;
+  heldOut: string;
+  steps: Array<SearchStep>;
+  figure: string;
+  sheet: string;
+  archive: string;
+}
+
+export interface SearchRequest {
+  id: string;
+  tab: string;
+  revision: number;
+  population: string;
+  steps: number;
+  parent: string;
+}
+
+export interface SearchStep {
+  markers: Array<string>;
+  purity: number;
+  yield_: number;
+  f: number;
+}
+
+export interface Searched {
+  notices: Array<string>;
+  search: Search;
+}
+
+export interface ShapeMessage {
+  kind: "polygon" | "rectangle" | "quadrant" | "ellipse";
+  points: Array<[number | null, number | null]>;
+}
+
+export interface Standing {
+  sample: string;
+  state: "ungated" | "accepted" | "edited" | "open" | "flagged";
+  confidence: number | null;
+  percent: number | null;
+}
+
+export interface Standings {
+  revision: number;
+  complete: boolean;
+  rows: Array<Standing>;
+}
+
+export interface Step {
+  time: string;
+  action: string;
+  details: Array<string>;
+  by: string | null;
+}
+
+export interface Reads {
+  "channels": { query: { sample: string; }; reply: Array<Channel> };
+  "checks": { query: { sample: string; }; reply: unknown };
+  "copy-preview": { query: { sample: string; population: string; }; reply: CopyPreview };
+  "density": { query: { sample: string; parent: string; window: number; bins: number; }; reply: unknown };
+  "example": { query: { population: string; number: number; window: number; }; reply: unknown };
+  "files/{number}": { query: { number: number; }; reply: unknown };
+  "fitted": { query: { sample: string; parent: string; window: number; }; reply: PanelData };
+  "grid": { query: { population: string; samples?: Array<string> | null; }; reply: GridData };
+  "history": { query: { tab?: string; }; reply: Array<Step> };
+  "levels": { query: {  }; reply: unknown };
+  "plot": { query: { sample: string; parent: string; x: string; xscale?: string; y?: string; yscale?: string; }; reply: PanelData };
+  "pulse": { query: { tab?: string; since?: number | null; }; reply: Pulse };
+  "sample": { query: { name: string; population?: string; }; reply: SampleData };
+  "standings": { query: { population: string; since?: number | null; }; reply: Standings };
+  "zoomed": { query: { sample: string; parent: string; window: number; factor: number; x: number; y: number; }; reply: PanelData };
+}
+
+export interface Actions {
+  "accept": { request: Omit<Accept, "id" | "tab" | "revision">; answer: Answer };
+  "cancel": { request: Omit<Cancel, "id" | "tab" | "revision">; answer: Answer };
+  "copy": { request: Omit<Copy, "id" | "tab" | "revision">; answer: Answer };
+  "delete": { request: Omit<OnPopulation, "id" | "tab" | "revision">; answer: Answer };
+  "draw": { request: Omit<Draw, "id" | "tab" | "revision">; answer: Drawn };
+  "export": { request: Omit<Export, "id" | "tab" | "revision">; answer: Download };
+  "learn": { request: Omit<Action, "id" | "tab" | "revision">; answer: Answer };
+  "rename": { request: Omit<Rename, "id" | "tab" | "revision">; answer: Answer };
+  "reset": { request: Omit<OnPlot, "id" | "tab" | "revision">; answer: Answer };
+  "reshape": { request: Omit<Reshape, "id" | "tab" | "revision">; answer: Answer };
+  "revert": { request: Omit<Revert, "id" | "tab" | "revision">; answer: Answer };
+  "search": { request: Omit<SearchRequest, "id" | "tab" | "revision">; answer: Searched };
+}

@@ -1,0 +1,27 @@
+"""Making downloads, and serving them."""
+
+from fastapi import Response
+from fastapi.responses import FileResponse
+
+from gatewright.data.progress import Progress
+from gatewright.review.downloads import Download, DownloadKind
+from gatewright.review.messages import Action
+from gatewright.review.routing import App, Routes
+
+routes = Routes()
+
+
+class Export(Action):
+    kind: DownloadKind
+
+
+@routes.task("/export", "Preparing the download")
+def export(request: Export, app: App, progress: Progress) -> Download:
+    state = app.session.state
+    removed = [name for name, record in state.study.records.items() if record.removed]
+    return app.downloads.make(state.gating, request.kind, removed, progress)
+
+
+@routes.get("/files/{number}", response_class=Response)
+def file(app: App, number: int) -> Response:
+    return FileResponse(app.downloads[number], filename=app.downloads[number].name)

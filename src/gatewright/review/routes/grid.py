@@ -1,0 +1,91 @@
+"""One plot in all samples: a line about each, to sort them by, and the plots a page at a time."""
+
+import math
+from itertools import islice
+from typing import Annotated
+
+import numpy as np
+from fastapi import Query
+
+from gatewright.data.arrays import Floats
+from gatewright.data.errors import InputError
+from gatewright.gates.gating import Gating
+from gatewright.review.messages import Message
+from gatewright.review.panel_messages import Panel
+from gatewright.review.routing import App, Routes
+from gatewright.review.tally import STATUSES, Status
+
+# Plots in one reply. It bounds the time that a page waits.
+_MAX_PANELS = 60
+
+routes = Routes()
+
+
+class Standing(Message):
+    """Where a sample's plot stands."""
+
+    sample: str
+    state: Status
+    confidence: float | None
+    percent: float | None
+
+
+class Standings(Message):
+    """Unless `complete`, it has only the samples that have changed."""
+
+    revision: int
+    complete: bool
+    rows: list[Standing]
+
+
+class GridData(Message):
+    revision: int
+    panels: list[Panel]
+
+
+@routes.get("/standings")
+def standings(app: App, population: str, since: int | None = None) -> Standings:
+    state = app.session.state
+    path, changed, tally = (
+        _with_plot(state.gating, population),
+        state.changed_since(since),
+        state.tally,
+    )
+    names = list(tally.rows if changed is None else changed)
+    paths = state.gating.strategy.plot_of(path).populations
+    rows = np.array([tally.rows[name] for name in names], dtype=int)
+    own, plot = tally.column(path)[rows], np.array([tally.column(p)[rows] for p in paths])
+    columns = (
+        np.where(own["status"], plot["status"].max(axis=0), 0).tolist(),
+        _or_none(np.fmin.reduce(plot["confidence"])),
+        _or_none(own["percent"]),
+    )
+    lines = [
+        Standing(sample=name, state=STATUSES[status], confidence=confidence, percent=percent)
+        for name, status, confidence, percent in zip(names, *columns, strict=True)
+    ]
+    return Standings(revision=state.revision, complete=changed is None, rows=lines)
+
+
+@routes.get("/grid")
+def grid(
+    app: App,
+    population: str,
+    samples: Annotated[list[str] | None, Query(max_length=_MAX_PANELS)] = None,
+) -> GridData:
+    """The plots of these samples, or else of the first few."""
+    state = app.session.state
+    path, names = _with_plot(state.gating, population), samples or state.gating.samples
+    panels = (app.views.panel(state.gating, name, path) for name in islice(names, _MAX_PANELS))
+    return GridData(revision=state.revision, panels=[Panel(**each) for each in panels])
+
+
+def _with_plot(gating: Gating, population: str) -> str:
+    own = gating.strategy[population]
+    if not own.axes:
+        raise InputError(f"'{own.name}' is Boolean, and has no plot.")
+    return own.path
+
+
+def _or_none(numbers: Floats) -> list[float | None]:
+    return [None if math.isnan(each) else each for each in numbers.tolist()]

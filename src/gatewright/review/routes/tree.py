@@ -1,0 +1,81 @@
+"""Changing the tree: drawing, renaming and deleting populations."""
+
+from collections.abc import Callable
+
+from gatewright.data.errors import BusyError, InputError
+from gatewright.data.progress import Progress
+from gatewright.gates.gating import Gating
+from gatewright.learn import corrections
+from gatewright.review.messages import Action, Answer, OnPopulation
+from gatewright.review.routing import App, Routes
+from gatewright.review.shape_messages import ShapeMessage
+from gatewright.runs import tree_edits
+from gatewright.runs.edits import Done
+from gatewright.runs.study import Study
+
+routes = Routes()
+
+
+class Draw(Action):
+    sample: str
+    parent: str
+    name: str
+    window: int
+    outline: ShapeMessage
+
+
+class Drawn(Answer):
+    population: str
+
+
+class Rename(OnPopulation):
+    name: str
+
+
+@routes.action("/draw")
+def draw(request: Draw, app: App) -> Drawn:
+    axes = app.views.windows[request.window].axes
+    added: list[str] = []
+
+    def edit(old: Gating) -> Done:
+        # Any other population is kept from being made twice by its name.
+        if (
+            request.outline.kind == "quadrant"
+            and request.revision < app.session.state.tree_revision
+        ):
+            raise BusyError("The tree has just changed, so these quadrants were not added.")
+        shape = request.outline.shape(len(axes))
+        new, action = tree_edits.draw(
+            old, request.sample, request.parent, request.name, shape, axes
+        )
+        added.extend(path for path in new.strategy.by_path if path not in old.strategy.by_path)
+        return new, action
+
+    return Drawn(notices=app.session.change_gates(request, edit).notices, population=added[0])
+
+
+@routes.task("/rename", "Renaming")
+def rename(request: Rename, app: App, progress: Progress) -> Answer:
+    return change_tree(
+        request, app, progress, lambda g: tree_edits.rename(g, request.population, request.name)
+    )
+
+
+@routes.task("/delete", "Deleting")
+def delete(request: OnPopulation, app: App, progress: Progress) -> Answer:
+    return change_tree(request, app, progress, lambda g: tree_edits.delete(g, request.population))
+
+
+def change_tree(
+    request: OnPopulation, app: App, progress: Progress, edit: Callable[[Gating], Done]
+) -> Answer:
+    """Change a population that was drawn in review, and have the run's model follow."""
+
+    def on_study(study: Study) -> tuple[Study, str]:
+        own = study.strategy[request.population]
+        if own.path not in app.views.drawn_here(study.gating):
+            raise InputError(f"'{own.name}' is from a model or gate file. Change it there.")
+        gating, action = edit(study.gating)
+        return corrections.with_current_tree(study.with_gates_of(gating), progress), action
+
+    return app.session.change(request, on_study, progress=progress)
