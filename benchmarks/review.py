@@ -1,4 +1,4 @@
-"""The review app in Chromium, on 300 simulated samples of a million events, beside reading one."""
+"""The review app in Chromium, on simulated samples: 300 large ones, and 10 and 10,000 small."""
 
 import os
 import re
@@ -27,7 +27,7 @@ _LAST_EDIT = """() => performance.getEntriesByType("resource")
     .filter((entry) => entry.name.includes("reshape")).at(-1).duration"""
 
 
-def review_times(run: Path) -> str:
+def review_times(run: Path, *, learn: bool = True) -> str:
     """What a user waits for. The run is changed."""
     if not (chromium := os.environ.get("GATEWRIGHT_CHROMIUM") or shutil.which("chromium")):
         return "not timed, since there is no Chromium"
@@ -41,6 +41,8 @@ def review_times(run: Path) -> str:
             try:
                 address = re.search(r"http://\S+", server.stdout.readline())[0]
                 facts = [f"starts in {time.perf_counter() - start:.1f} s", *_times(page, address)]
+                if learn:
+                    facts.append(_learning_time(page))
                 facts.append(f"{allocated(psutil.Process(server.pid)) / 1e6:.0f} MB")
             finally:
                 server.terminate()
@@ -69,21 +71,25 @@ def _times(page: Page, address: str) -> list[str]:
         f"an edit is counted and saved in {median(answers):.0f} ms "
         f"(the first in {answers[0]:.0f}), and on the screen in {1000 * median(waits):.0f}"
     )
+    return facts
+
+
+def _learning_time(page: Page) -> str:
     start = time.perf_counter()
     page.get_by_role("button", name="Learn from my corrections").click()
     page.get_by_text("Learned from").wait_for(timeout=0)
-    return [*facts, f"learning and gating again in {time.perf_counter() - start:.1f} s"]
+    return f"learning and gating again in {time.perf_counter() - start:.1f} s"
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as temporary:
-        study = Path(temporary)
-        write_study(study, 300, 1_000_000)
-        prepare(study)
-        print(
-            f"NumPy reads a sample in {seconds(partial(numpy_read, study / 'fcs/s0000.fcs')):.3f} s"
-        )
-        print(review_times(study / "run"))
+    for samples, events in ((300, 1_000_000), (10, 5000), (10_000, 5000)):
+        with tempfile.TemporaryDirectory() as temporary:
+            study = Path(temporary)
+            write_study(study, samples, events)
+            prepare(study)
+            read = seconds(partial(numpy_read, study / "fcs/s0000.fcs"))
+            print(f"{samples:,} samples of {events:,} events. NumPy reads one in {read:.3f} s")
+            print(review_times(study / "run", learn=samples < 1000))
 
 
 if __name__ == "__main__":

@@ -49,7 +49,6 @@ def _what_happened(before: Gate, after: Gate) -> str:
         if ways:
             return f"was moved to {' and '.join(ways)}"
     if isinstance(after.shape, Polygon):
-        return (
-            f"had {(np.abs(moves) > _NO_MOVE).any(axis=1).sum()} of its {len(new)} vertices moved"
-        )
+        moved = (np.abs(moves) > _NO_MOVE).any(axis=1).sum()
+        return f"had {moved} of its {len(new)} vertices moved"
     return "was resized"

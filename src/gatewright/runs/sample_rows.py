@@ -13,30 +13,27 @@ from typing import Any
 from pydantic import ConfigDict, NonNegativeInt, create_model
 
 from gatewright.formats.documents import Record, StoredPath, Unpacker, refusing_damage
-from gatewright.gates.frequency import Origin
 from gatewright.gates.gate import Gate
 from gatewright.gates.gating import PlacedGate
 from gatewright.quality.measurements import MarkerLevels, Measurements
-from gatewright.runs.encoding import StoredGates, StoredSample, check_operands
+from gatewright.runs.encoding import StoredGates, StoredPlacement, StoredSample, check_operands
 from gatewright.runs.study import SampleRecord
 
 _PARTLY = ConfigDict(extra="ignore", defer_build=True)
 
 
-class _WithoutShape(Record):
-    model_config = _PARTLY
-
-    origin: Origin
-    confidence: float | None
-    flags: tuple[str, ...]
-    stored_count: int | None
-    original: "_WithoutShape | None" = None
+def _all_but(field: str, model: type[Record]) -> dict[str, Any]:
+    return {n: (each.annotation, each) for n, each in model.model_fields.items() if n != field}
 
 
-class _CountedWithoutShape(_WithoutShape):
-    count: NonNegativeInt
-
-
+_WithoutShape: Any = create_model(
+    "_WithoutShape",
+    __config__=_PARTLY,
+    **_all_but("gate", StoredPlacement) | {"original": ("_WithoutShape | None", None)},
+)
+_CountedWithoutShape: Any = create_model(
+    "_CountedWithoutShape", __base__=_WithoutShape, count=NonNegativeInt
+)
 _MEASURED: dict[str, Any] = {each.name: (each.type, None) for each in fields(Measurements)}
 _WithoutLevels: Any = create_model(
     "_WithoutLevels",
@@ -46,7 +43,7 @@ _WithoutLevels: Any = create_model(
 
 
 class _GatesInBrief(StoredGates):
-    gates: dict[str, _CountedWithoutShape]  # type: ignore[assignment]
+    gates: dict[str, _CountedWithoutShape]
     measurements: _WithoutLevels | None = None
 
 
@@ -107,5 +104,6 @@ def has_moved(path: StoredPath, folder: Path) -> bool:
 
 def _placed(stored: _WithoutShape, load: Any, key: tuple[str, int]) -> PlacedGate:
     original = stored.original and _placed(stored.original, load, (key[0], key[1] + 1))
-    about = stored.origin, stored.confidence, stored.flags, stored.stored_count, original
-    return PlacedGate(None, *about).deferring("gate", load, key)  # type: ignore[arg-type]
+    about = vars(stored) | {"gate": None, "original": original}
+    about.pop("count", None)
+    return PlacedGate(**about).deferring("gate", load, key)

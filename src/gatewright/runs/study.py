@@ -113,7 +113,9 @@ class Study:
             for name in differing(gating.samples, self.gating.samples)
             if name in gating.samples
         }
-        return replace(self.with_records(records), strategy=gating.strategy)
+        new = replace(self.with_records(records), strategy=gating.strategy)
+        new._derive_gating(self, list(records))
+        return new
 
     def reusing(self, old: "Study") -> "Study":
         """An equal study that shares each unchanged part with `old`, or `old` itself if all are."""

@@ -46,11 +46,8 @@ class GridData(Message):
 @routes.get("/standings")
 def standings(app: App, population: str, since: int | None = None) -> Standings:
     state = app.session.state
-    path, changed, tally = (
-        _with_plot(state.gating, population),
-        state.changed_since(since),
-        state.tally,
-    )
+    path, tally = _with_plot(state.gating, population), state.tally
+    changed = state.changed_since(since)
     names = list(tally.rows if changed is None else changed)
     paths = state.gating.strategy.plot_of(path).populations
     rows = np.array([tally.rows[name] for name in names], dtype=int)

@@ -39,10 +39,8 @@ def draw(request: Draw, app: App) -> Drawn:
 
     def edit(old: Gating) -> Done:
         # Any other population is kept from being made twice by its name.
-        if (
-            request.outline.kind == "quadrant"
-            and request.revision < app.session.state.tree_revision
-        ):
+        is_behind = request.revision < app.session.state.tree_revision
+        if request.outline.kind == "quadrant" and is_behind:
             raise BusyError("The tree has just changed, so these quadrants were not added.")
         shape = request.outline.shape(len(axes))
         new, action = tree_edits.draw(
