@@ -7,7 +7,7 @@ from gatewright.data.cohort import Cohort
 from gatewright.data.sample import Sample, SampleFile
 from gatewright.gates.gating import Gating
 from gatewright.review.tally import Tally
-from gatewright.runs.study import Study, differing
+from gatewright.runs.study import Study, differing, share_findings
 
 # Revisions. A page that is further behind is sent everything again.
 _MAX_REMEMBERED = 200
@@ -65,4 +65,6 @@ class State:
 
 
 def _opened_by(gating: Gating, open_file: Callable[[str, SampleFile], Sample]) -> Gating:
-    return replace(gating, cohort=Cohort(gating.cohort.sources, open_file, gating.cohort.sheet))
+    opened = replace(gating, cohort=Cohort(gating.cohort.sources, open_file, gating.cohort.sheet))
+    share_findings(gating, opened)
+    return opened

@@ -140,7 +140,7 @@ class Study:
         """If only gates differ, set `gating` from the old one's, and visit no other sample."""
         if "gating" not in vars(old) or self.sheet is not old.sheet:
             return
-        samples = dict(old.gating.samples)
+        samples, same_checks = dict(old.gating.samples), self.provenance is old.provenance
         for name in touched:
             before, after = old.records.get(name), self.records.get(name)
             if not (before and before.current and after and after.current):
@@ -148,8 +148,11 @@ class Study:
             if before.file is not after.file:
                 return
             samples[name] = after.current
+            same_checks &= after.current.measurements is before.current.measurements
         shared = {n: getattr(self, n) for n in ("strategy", "provenance", "results", "history")}
         vars(self)["gating"] = replace(old.gating, samples=samples, **shared)
+        if same_checks:
+            share_findings(old.gating, self.gating)
 
     def changed_since(self, old: "Study") -> list[str]:
         """The samples whose records are new, changed or gone."""
@@ -163,6 +166,12 @@ class Study:
             return gated and (gated.plain_gates, gated.counts)
 
         return [name for name in self.changed_since(old) if shown(self, name) != shown(old, name)]
+
+
+def share_findings(source: Gating, target: Gating) -> None:
+    """Spare a gating with the same measurements from collecting them to look its findings up."""
+    if "findings" in vars(source):
+        vars(target)["findings"] = source.findings
 
 
 def differing(new: Mapping[str, object], old: Mapping[str, object]) -> list[str]:
