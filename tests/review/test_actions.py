@@ -88,3 +88,12 @@ def test_what_is_kept_up_to_date_edit_by_edit_is_what_the_table_says(tab, run):
         panel, line = tab.panel(row.sample, "CD4"), rows[row.sample]
         assert line["percent"] == pytest.approx(row.percent_of_parent)
         assert (line["state"], line["confidence"]) == (panel["state"], panel["confidence"])
+
+
+def test_an_accepted_plot_is_open_again_while_it_lacks_a_new_population(tab):
+    tab.do("accept", population="Lymphocytes", samples=["flow02"])
+    box = [[0.7, 0.7], [0.9, 0.9]]
+    assert tab.draw("flow01", "", "Large", "rectangle", box, x="FSC-A", y="SSC-A")[0] == 200
+    for population, state in (("Lymphocytes", "open"), ("Large", "ungated")):
+        line = tab.get("standings", population=population)["rows"][1]
+        assert (line["state"], tab.panel("flow02", population)["state"]) == (state, state)

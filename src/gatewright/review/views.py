@@ -97,7 +97,10 @@ class Views:
             for path, each in placed.items()
         ]
         is_flagged = sample in gating.findings
-        statuses = (gate_status(each, in_flagged_sample=is_flagged) for each in placed.values())
+        statuses = [gate_status(each, in_flagged_sample=is_flagged) for each in placed.values()]
+        # A plot is not done while it waits for a population that was drawn on another sample.
+        if self.drawn_here(gating).intersection(plot.populations) - placed.keys():
+            statuses.append("open")
         confidences = [row.confidence for row in rows.values() if row.confidence is not None]
         flags = (flag for row in rows.values() for flag in row.flags.split("; ") if flag)
         return self.empty_panel(gating, sample, plot.parent, window) | {

@@ -1,5 +1,6 @@
 """Changing a plot's gates: reshaping, accepting and resetting."""
 
+from gatewright.data.progress import Progress
 from gatewright.review.messages import Answer, OnPlot, OnPopulation
 from gatewright.review.routing import App, Routes
 from gatewright.review.shape_messages import ShapeMessage
@@ -38,8 +39,10 @@ def accept(request: Accept, app: App) -> Answer:
     )
 
 
-@routes.action("/reset")
-def reset(request: OnPlot, app: App) -> Answer:
+@routes.task("/reset", "Resetting")
+def reset(request: OnPlot, app: App, progress: Progress) -> Answer:
     return app.session.change_gates(
-        request, lambda gating: edits.reset(gating, request.sample, request.population)
+        request,
+        lambda gating: edits.reset(gating, request.sample, request.population),
+        progress=progress,
     )

@@ -52,8 +52,11 @@ def standings(app: App, population: str, since: int | None = None) -> Standings:
     paths = state.gating.strategy.plot_of(path).populations
     rows = np.array([tally.rows[name] for name in names], dtype=int)
     own, plot = tally.column(path)[rows], np.array([tally.column(p)[rows] for p in paths])
+    # As in `Views.panel`, a gate that was drawn on another sample and is awaited here is open.
+    is_drawn = np.isin(paths, list(app.views.drawn_here(state.gating)))[:, None]
+    statuses = np.where(is_drawn & (plot["status"] == 0), STATUSES.index("open"), plot["status"])
     columns = (
-        np.where(own["status"], plot["status"].max(axis=0), 0).tolist(),
+        np.where(own["status"], statuses.max(axis=0), 0).tolist(),
         _or_none(np.fmin.reduce(plot["confidence"])),
         _or_none(own["percent"]),
     )
