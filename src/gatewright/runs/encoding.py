@@ -128,7 +128,7 @@ class StoredSample(Record):
         return cls.model_validate(vars(record) | {"file": file, "gated": gated})
 
     def unpack(self, unpacker: Unpacker) -> SampleRecord:
-        return self.holding(self.gated and self.gated.unpack(unpacker), unpacker)
+        return self.holding(self.gated.unpack(unpacker) if self.gated else None, unpacker)
 
     def holding(self, gated: GatedSample | None, unpacker: Unpacker) -> SampleRecord:
         file = self.file and self.file.unpack(unpacker)

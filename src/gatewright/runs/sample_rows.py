@@ -22,23 +22,23 @@ from gatewright.runs.study import SampleRecord
 _PARTLY = ConfigDict(extra="ignore", defer_build=True)
 
 
-def _all_but(field: str, model: type[Record]) -> dict[str, Any]:
-    return {n: (each.annotation, each) for n, each in model.model_fields.items() if n != field}
+def _without(field: str, name: str, definitions: dict[str, Any]) -> Any:
+    """A model with all of these fields but one, which it skips."""
+    del definitions[field]
+    return create_model(name, __config__=_PARTLY, **definitions)
 
 
-_WithoutShape: Any = create_model(
+_WithoutShape: Any = _without(
+    "gate",
     "_WithoutShape",
-    __config__=_PARTLY,
-    **_all_but("gate", StoredPlacement) | {"original": ("_WithoutShape | None", None)},
+    {name: (each.annotation, each) for name, each in StoredPlacement.model_fields.items()}
+    | {"original": ("_WithoutShape | None", None)},
 )
 _CountedWithoutShape: Any = create_model(
     "_CountedWithoutShape", __base__=_WithoutShape, count=NonNegativeInt
 )
-_MEASURED: dict[str, Any] = {each.name: (each.type, None) for each in fields(Measurements)}
-_WithoutLevels: Any = create_model(
-    "_WithoutLevels",
-    __config__=_PARTLY,
-    **{name: field for name, field in _MEASURED.items() if name != "markers"},
+_WithoutLevels: Any = _without(
+    "markers", "_WithoutLevels", {each.name: (each.type, None) for each in fields(Measurements)}
 )
 
 
