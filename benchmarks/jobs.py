@@ -43,6 +43,10 @@ def jobs() -> dict[str, tuple[str, Callable[[], object]]]:
             lambda: gw.suggest("fcs", model=gw.load_model("one")),
         ),
         "evaluate": (f"evaluate run --truth {gates}", lambda: gw.evaluate(run(), truth=gates)),
+        "table": (
+            "table run --measure median:* -o out/t.csv",
+            lambda: gw.table(run(), "median:*").save("out/t.csv"),
+        ),
         "compare": (
             "compare run --metadata sheet.csv --by group -o out/p.csv",
             lambda: gw.compare(run(), sheet="sheet.csv", by="group").save("out/p.csv"),

@@ -12,14 +12,10 @@ import openpyxl
 import pandas as pd
 import pytest
 from builders import XY, blobs, sample_of, tailored, template_of
-from hypothesis import given
-from hypothesis import strategies as st
 from lxml import etree
 
 import gatewright as gw
 from gatewright.formats.fcs.writer import preamble
-from gatewright.gates.marker_values import medians
-from gatewright.gates.membership import Membership
 
 ODD_GATES = {
     "=cmd()": gw.Gate(gw.Rectangle((-1.5,), (np.inf,)), XY[:1]),
@@ -271,15 +267,6 @@ def test_h5ad_leaves_missing_what_a_sample_lacks(tmp_path):
         [True, "", "a"],
         [True, True, "b"],
     ]
-
-
-@given(st.lists(st.floats(-9, 9) | st.just(np.nan), min_size=1, max_size=9))
-def test_medians_are_numpys(values):
-    membership = Membership(sample_of(x=values))
-    membership.events["all"] = membership.events[""]
-    assert medians(membership, {"x": XY[0]})["all"]["x"] == pytest.approx(
-        np.median(values), nan_ok=True
-    )
 
 
 def test_excel_has_counts_percentages_and_medians_and_names_stay_text(odd, tmp_path):

@@ -1,76 +1,95 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
-from builders import XY, template_of
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from studies import FRAMES, PERCENT, study
 
 import gatewright as gw
-from gatewright.stats.group_tests import run_test
-
-GATES = template_of(
-    {
-        "a": gw.Gate(gw.Rectangle((0,), (99,)), XY[:1]),
-        "a/b": gw.Gate(gw.Rectangle((0,), (99,)), XY[1:]),
-        "a/b/c": gw.Gate(gw.Rectangle((1,), (99,)), XY[:1]),
-        "none": gw.Gate(gw.Rectangle((90,), (99,)), XY[:1]),
-        "none/below": gw.Gate(gw.Rectangle((0,), (99,)), XY[1:]),
-    }
-)
-FRAMES = {
-    f"s{n:02d}": pd.DataFrame(
-        np.random.default_rng(n).normal((0.3 * (n % 2), 0), 1, (400, 2)), columns=["x", "y"]
-    )
-    for n in range(12)
-}
-PERCENT = np.array([100 * (frame["x"] >= 0).mean() for frame in FRAMES.values()])
+from gatewright.data.sheet import group_order
+from gatewright.stats.groups.group_tests import compare_all, compare_two
 
 
-@pytest.fixture
-def compared(tmp_path):
-    gating = gw.apply(GATES, FRAMES)
+def comparison_of(columns, **options):
+    return gw.compare(study(**columns), **{"by": "arm", "populations": "a"} | options)
 
-    def run(columns, **options):
-        pd.DataFrame({"sample": list(FRAMES)} | columns).to_csv(tmp_path / "sheet.csv", index=False)
-        comparison = gw.compare(gating, by="arm", sheet=tmp_path / "sheet.csv", **options)
-        return comparison.table.set_index("population"), " ".join(comparison.notes)
 
-    return run
+def compared(columns, **options):
+    comparison = comparison_of(columns, **{"populations": ()} | options)
+    return comparison.table.set_index("population"), " ".join(comparison.notes)
+
+
+def first_row(columns, **options):
+    return comparison_of(columns, **options).table.iloc[0]
 
 
 TWO, THREE = {"arm": list("AB") * 6}, {"arm": list("ABC") * 4}
+PAIRS = np.arange(12) // 2
+# Three donors at two visits, each with an unstimulated and a stimulated tube.
+TRIAL = {
+    "PTID": np.repeat(["P1", "P2", "P3"], 4),
+    "arm": ["pre", "pre", "post", "post"] * 3,
+    "stim": ["none", "SEB"] * 6,
+}
+ORACLES = {
+    "welch": (
+        lambda a, b: stats.ttest_ind(b, a, equal_var=False),
+        lambda *groups: stats.f_oneway(*groups, equal_var=False),
+    ),
+    "student": (lambda a, b: stats.ttest_ind(b, a), stats.f_oneway),
+    "mann-whitney": (lambda a, b: stats.mannwhitneyu(b, a), stats.kruskal),
+    "paired": (lambda a, b: stats.ttest_rel(b, a), None),
+    "wilcoxon": (lambda a, b: stats.wilcoxon(b, a), stats.friedmanchisquare),
+}
 
 
-@pytest.mark.parametrize(
-    ("columns", "test", "oracle"),
-    [
-        (TWO, "welch", lambda a, b: stats.ttest_ind(b, a, equal_var=False)),
-        (TWO, "student", lambda a, b: stats.ttest_ind(b, a)),
-        (TWO, "mann-whitney", lambda a, b: stats.mannwhitneyu(b, a)),
-        (TWO | {"donor": np.arange(12) // 2}, "paired", lambda a, b: stats.ttest_rel(b, a)),
-        (TWO | {"Subject ID": np.arange(12) // 2}, "welch", lambda a, b: stats.ttest_rel(b, a)),
-        (TWO | {"donor": np.arange(12) // 2}, "mann-whitney", lambda a, b: stats.wilcoxon(b, a)),
-        (THREE, "student", stats.f_oneway),
-        (THREE, "welch", lambda *groups: stats.f_oneway(*groups, equal_var=False)),
-        (THREE, "mann-whitney", stats.kruskal),
-        (THREE | {"donor": np.arange(12) // 3}, "wilcoxon", stats.friedmanchisquare),
-    ],
-)
-def test_statistics_are_scipys(compared, columns, test, oracle):
-    table, _ = compared(columns, test=test)
-    arms = np.array(columns["arm"])
-    expected = oracle(*(PERCENT[arms == arm] for arm in np.unique(arms)))
-    assert table.loc["a", ["statistic", "p_value"]].tolist() == pytest.approx(tuple(expected)[:2])
-    tested = table.dropna(subset="p_value")
-    assert tested["q_value"].tolist() == pytest.approx(
-        stats.false_discovery_control(tested["p_value"])
-    )
-    assert (
-        table.loc["a", "difference_low"]
-        <= table.loc["a", "difference"]
-        <= table.loc["a", "difference_high"]
-    )
+@pytest.mark.parametrize("test", ORACLES)
+@settings(max_examples=4)
+@given(order=st.permutations(range(15)), reference=st.sampled_from("ABC"))
+def test_unbalanced_and_incomplete_designs_give_scipys_statistics(test, order, reference):
+    donors, arms = zip(*np.array([*itertools.product("vwxyz", "ABC")])[order[:12]], strict=True)
+    found = comparison_of({"arm": arms, "donor": donors}, test=test, reference=reference)
+    wide = pd.Series(PERCENT, [list(donors), list(arms)]).unstack()
+    is_paired, (two, many) = test in ("paired", "wilcoxon"), ORACLES[test]
+    assert sorted(found.table["group"]) == sorted({*"ABC"} - {reference})
+    for row in found.table.itertuples():
+        both = wide[[reference, row.group]]
+        a, b = (own.dropna() for _, own in (both.dropna() if is_paired else both).items())
+        assert (row.reference_n, row.n) == (len(a), len(b))
+        assert (row.reference_mean, row.mean) == pytest.approx((a.mean(), b.mean()))
+        unpaired = both.index[both.count(axis=1) == 1] if is_paired else []
+        assert row.left_out == "; ".join(unpaired)
+        drawn = found.values[found.values["contrast"].isin(["", row.contrast])]
+        for group, own in ((reference, a), (row.group, b)):
+            points = drawn[drawn["group"] == group].set_index("unit")["value"]
+            assert points.to_dict() == pytest.approx(own.to_dict())
+        if len(a) < 2:
+            assert np.isnan(row.p_value)
+            continue
+        expected = two(a, b)
+        assert (row.statistic, row.p_value) == pytest.approx(tuple(expected)[:2])
+        if test in ("mann-whitney", "wilcoxon"):
+            shift = (b - a).median() if is_paired else b.median() - a.median()
+            assert row.difference_low <= row.difference == pytest.approx(shift)
+        else:
+            assert row.difference == pytest.approx(b.mean() - a.mean())
+            interval = row.difference_low, row.difference_high
+            assert interval == pytest.approx(tuple(expected.confidence_interval()))
+    if many:
+        groups = (own.dropna() for _, own in (wide.dropna() if is_paired else wide).items())
+        overall = found.table.loc[0, ["overall_statistic", "overall_p_value"]].tolist()
+        assert overall == pytest.approx(tuple(many(*groups))[:2])
+
+
+def test_q_values_are_over_all_contrasts_and_overall_ones_over_populations():
+    table = compared(THREE)[0].dropna(subset="p_value")
+    adjust = stats.false_discovery_control
+    assert table["q_value"].tolist() == pytest.approx(adjust(table["p_value"]))
+    once = table.query("group == 'B'")
+    assert once["overall_q_value"].tolist() == pytest.approx(adjust(once["overall_p_value"]))
 
 
 @given(st.integers(0, 1000))
@@ -81,28 +100,99 @@ def test_repeated_measures_is_the_f_test_of_nested_linear_models(seed):
         np.linalg.lstsq(x, values.ravel())[1][0] for x in (donors, np.hstack([donors, groups]))
     )
     f = ((without - full) / 2) / (full / 8)
-    assert run_test("paired", list(values))[1:3] == pytest.approx((f, stats.f.sf(f, 2, 8)))
+    assert compare_all("paired", list(values)) == pytest.approx((f, stats.f.sf(f, 2, 8)))
 
 
-def test_effect_sizes():
+def test_an_effect_size_is_hedges_and_blank_for_two_pairs():
     first, last = np.array([1.0, 2, 3]), np.array([3.0, 4, 5])
-    outcome = run_test("student", [first, last])
-    assert outcome[3:6] == pytest.approx((2, *stats.ttest_ind(last, first).confidence_interval()))
-    assert outcome.hedges_g == pytest.approx(2 * 0.8)
+    assert compare_two("student", first, last)[0].hedges_g == pytest.approx(2 * 0.8)
+    of_two = compare_two("paired", first[:2], np.array([3.0, 7]))[0]
+    assert (of_two.difference, np.isnan(of_two.hedges_g), of_two.p_value < 1) == (3.5, True, True)
+    constant, why = compare_two("paired", first / 10, last / 10)
+    assert (np.isnan(constant.p_value), "no spread" in why) == (True, True)
 
 
-def test_a_donors_repeats_are_averaged_unless_told_otherwise(compared):
-    columns = TWO | {"donor": [f"{n % 2}-{n // 4}" for n in range(12)]}
+@pytest.mark.parametrize(
+    ("given", "ordered"),
+    [
+        ("Day 14|Day 0|Day 28|day7", "Day 0|day7|Day 14|Day 28"),
+        ("Day 0|Day -7|Day -14", "Day -14|Day -7|Day 0"),
+        ("Stim-10|Stim-2", "Stim-2|Stim-10"),
+        ("0,5|1,000|0|5e-03|20", "0|5e-03|0,5|20|1,000"),
+        ("pre|post", "pre|post"),
+        ("Screening|2 weeks|1 week|1 month", "Screening|1 week|2 weeks|1 month"),
+    ],
+)
+def test_groups_are_in_order_of_their_numbers_or_else_of_the_sheet(given, ordered):
+    assert group_order(given.split("|")) == ordered.split("|")
+
+
+def test_the_run_keeps_the_order_of_its_sheet(cli, flow, tmp_path):
+    rows = [f"flow0{n},{'pre' if n > 3 else 'post'}" for n in range(6, 0, -1)]
+    (sheet := tmp_path / "s.csv").write_text("\n".join(["sample,visit", *rows]))
+    gw.apply(flow, flow.cohort, sheet=sheet, run=tmp_path / "run")
+    assert cli("compare", tmp_path / "run", "--by", "visit", "-o", tmp_path / "a.csv")[0] == 0
+    assert set(pd.read_csv(tmp_path / "a.csv")["contrast"]) == {"post - pre"}
+
+
+@pytest.mark.parametrize("heading", ["PTID", "USUBJID", "PID", "donor_code", "Subject ID"])
+def test_the_usual_names_of_donors_are_found(heading):
+    row = first_row(TWO | {heading: PAIRS})
+    assert (row["test"], row["n"]) == ("Paired t", 6)
+    assert row["p_value"] == pytest.approx(stats.ttest_rel(PERCENT[::2], PERCENT[1::2]).pvalue)
+
+
+def test_a_test_that_is_named_is_the_one_that_is_run():
+    row = first_row(TWO | {"mouse": PAIRS + 1}, test="welch")
+    expected = stats.ttest_ind(PERCENT[::2], PERCENT[1::2], equal_var=False)
+    assert (row["test"], row["n"], row["p_value"]) == ("Welch t", 6, pytest.approx(expected.pvalue))
+
+
+def test_donors_who_drop_out_do_not_undo_the_pairing():
+    row = first_row({"arm": [*"A" * 9, *"BBB"], "donor": [*range(9), 0, 1, 2]})
+    assert row[["test", "n", "left_out"]].tolist() == ["Paired t", 3, "3; 4; 5; 6; 7; 8"]
+
+
+def test_traits_and_batches_are_not_taken_for_donors():
+    columns = TWO | {"smoker": list("yynn") * 3, "batch": np.arange(12) // 4}
+    found = comparison_of(columns)
+    assert (found.donor, found.table.loc[0, "n"]) == ("", 6)
+    assert "pool all values of smoker and batch" in " ".join(found.notes)
+
+
+def test_tubes_are_chosen_subtracted_or_averaged_only_as_asked():
+    tubes = PERCENT.reshape(3, 2, 2)
+    for options, values in [
+        ({"where": {"stim": "seb"}}, tubes[..., 1]),
+        ({"subtract": {"stim": "none"}}, tubes[..., 1] - tubes[..., 0]),
+        ({"subtract": {"stim": "none"}, "where": {"stim": "SEB"}}, tubes[..., 1] - tubes[..., 0]),
+        ({"average": "stim"}, tubes.mean(axis=2)),
+    ]:
+        row = first_row(TRIAL, **options)
+        expected = stats.ttest_rel(values[:, 1], values[:, 0])
+        assert (row["contrast"], row["n"]) == ("post - pre", 3)
+        assert row[["statistic", "p_value"]].tolist() == pytest.approx(tuple(expected))
+
+
+def test_comparisons_of_other_samples_are_kept_side_by_side():
+    results = [comparison_of(TRIAL, where={"stim": each}).results for each in ("none", "SEB")]
+    assert len(results[0] | results[1]) == 4
+    header = {"contrast", "n", "reference_mean", "difference_low", "q_value"}
+    assert header < set(next(iter(results[0].values())).header)
+
+
+def test_a_donors_repeats_are_averaged_unless_told_otherwise():
+    columns = TWO | {"donor": [f"{n % 2}-{n // 4}" for n in range(12)], "rep": PAIRS % 2}
     means = PERCENT.reshape(3, 2, 2).mean(axis=1)
     table, notes = compared(columns)
     assert table.loc["a", "p_value"] == pytest.approx(
         stats.ttest_ind(*means.T, equal_var=False).pvalue
     )
     assert (table.loc["a", "n_A"], "averaged" in notes) == (3, True)
-    assert compared(columns, donor="none")[0].loc["a", "n_A"] == 6
+    assert first_row(columns, donor="none")["n_A"] == 6
 
 
-def test_other_measures(compared):
+def test_other_measures():
     first_arm = list(FRAMES.values())[::2]
     of_ancestor = [
         100 * len(f.query("x >= 1 and y >= 0")) / len(f.query("x >= 0")) for f in first_arm
@@ -116,15 +206,17 @@ def test_other_measures(compared):
     )
 
 
-def test_whatever_is_left_out_is_named(compared):
+def test_whatever_is_left_out_is_named():
     names = [*list(FRAMES)[:-1], "ghost"]
     table, notes = compared({"sample": names, "arm": ["solo", "NA", *"aBAbABABAB"]})
     assert "no gated sample: ghost" in notes
     assert "no arm and are left out: s01, s11" in notes
-    assert table.loc["a", "note"] == "Fewer than two values in: solo."
+    assert table.loc["a", "contrast"].tolist() == ["solo - a", "B - a"]
+    assert table.loc["a", "note"].tolist() == ["Too few values to test.", ""]
+    table = table.query("group == 'B'")
     assert table.loc["a", ["n_a", "n_B"]].tolist() == [5, 4]
     assert "All values are the same" in table.loc["none", "note"]
-    assert "No value: s00" in table.loc["none/below", "note"]
+    assert "No value: s02" in table.loc["none/below", "note"]
     assert table.loc[["none", "none/below"], "p_value"].isna().all()
 
 
@@ -134,11 +226,18 @@ def test_whatever_is_left_out_is_named(compared):
         ({"arm": "A"}, {}, "forms 1 groups"),
         (TWO, {"test": "paired"}, "needs donors"),
         ({"arms": "A"}, {}, "Closest: 'arms'"),
+        (TWO, {"reference": "C"}, "Choose from A and B"),
+        (TWO, {"measure": "median:*"}, "Name one marker"),
+        (TWO | {"code": PAIRS}, {}, "pass --donor code"),
+        (TWO | {"donor": PAIRS, "mouse": range(12)}, {}, "donor or mouse"),
+        (TWO | {"mouse": PAIRS + 1}, {}, "numbered afresh"),
+        (TRIAL, {}, r"PTID=P1 arm=pre differ in stim \(none and SEB\)"),
+        (TRIAL, {"subtract": {"stim": "none"}, "within": "PTID"}, "--within PTID --within arm"),
     ],
 )
-def test_an_impossible_comparison_says_why(compared, columns, options, cause):
+def test_an_impossible_or_ambiguous_comparison_says_why(columns, options, cause):
     with pytest.raises(gw.InputError, match=cause):
-        compared(columns, **options)
+        comparison_of(columns, **options)
 
 
 def test_automatic_and_manual_gates_reach_the_same_conclusion_on_the_dose_response(
@@ -150,7 +249,7 @@ def test_automatic_and_manual_gates_reach_the_same_conclusion_on_the_dose_respon
     gw.save_run(model.predict(folder / "samples"), tmp_path / "run")
     options = ["--metadata", folder / "samples.csv", "--by", "OVA_Conc", "--manual", tree]
     assert cli("compare", tmp_path / "run", *options, "-o", tmp_path / "a.csv")[0] == 0
-    cd69 = pd.read_csv(tmp_path / "a.csv").query("population.str.contains('CD69')")
+    cd69 = pd.read_csv(tmp_path / "a.csv").query("population.str.contains('CD69') and group == 0.5")
     assert len(cd69) == 2
     assert (cd69[["q_value", "manual_q_value"]] < 0.05).all(axis=None)
     assert cd69["difference"].tolist() == pytest.approx(

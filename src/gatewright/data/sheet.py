@@ -1,26 +1,44 @@
 """The sample sheet: each sample's donor, batch, treatment and so on, all as text."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 
 from gatewright.data.channels import name_key
 from gatewright.data.errors import InputError, suggestion
-from gatewright.data.names import text_key
+from gatewright.data.names import natural_key, text_key
 
 Row = Mapping[str, str]
 Sheet = Mapping[str, Row]
 """Rows by sample name. A row that matches no sample is kept under the name written in it."""
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
+# A minus after a letter is a hyphen: `Day -7` is negative, and `Stim-7` is not.
+_NUMBER = re.compile(r"(?:(?<![^ ])-)?\d+(?:[.,]\d+)?(?:e[-+]?\d\d?\b)?")
+# A comma that could part thousands as well as decimals.
+_AMBIGUOUS_NUMBER = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+
+
+def sheet_headings(sheet: Sheet) -> list[str]:
+    """The columns, each under its first spelling."""
+    spellings: dict[str, str] = {}
+    for heading in dict.fromkeys(each for row in sheet.values() for each in row):
+        spellings.setdefault(name_key(heading), heading)
+    return list(spellings.values())
+
+
+def find_heading(name: str, headings: Collection[str]) -> str:
+    """The heading that `name` means, whatever its letter case and punctuation."""
+    if not headings:
+        raise InputError(f"'{name}' needs a sample sheet. Give one with --metadata.")
+    for heading in headings:
+        if name_key(heading) == name_key(name):
+            return heading
+    raise InputError(f"The sample sheet has no column '{name}'.{suggestion(name, headings)}")
 
 
 def sheet_column(sheet: Sheet, samples: Iterable[str], heading: str) -> dict[str, str]:
     """A column, for the samples that have a value in it. `Donor 1` and `donor 1` become one."""
-    headings = {name_key(each): each for row in sheet.values() for each in row}
-    if not headings:
-        raise InputError(f"'{heading}' needs a sample sheet. Give one with --metadata.")
-    if name_key(heading) not in headings:
-        hint = suggestion(heading, headings.values())
-        raise InputError(f"The sample sheet has no column '{heading}'.{hint}")
+    find_heading(heading, sheet_headings(sheet))
     spellings: dict[str, str] = {}
     column = {}
     for name in samples:
@@ -38,3 +56,31 @@ def merge_sheets(old: Sheet, new: Sheet) -> Sheet:
         others = {h: cell for h, cell in old.get(name, {}).items() if name_key(h) not in columns}
         merged[name] = {**others, **row}
     return merged
+
+
+def cell_number(cell: str) -> float | None:
+    """A cell's value, if it is one number with either decimal mark. `1,000` could be two."""
+    if not _NUMBER.fullmatch(text_key(cell)) or _AMBIGUOUS_NUMBER.fullmatch(cell):
+        return None
+    return float(text_key(cell).replace(",", "."))
+
+
+def split_numbers(cell: str) -> tuple[str, list[float]]:
+    """A cell's words and its numbers: `Day -7` is `day#` and -7, and `2 weeks` is `#week` and 2."""
+    text = text_key(cell).replace("\N{MINUS SIGN}", "-")
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+\D*", text):
+        text = text.replace(",", "")
+    numbers = [float(each.replace(",", ".")) for each in _NUMBER.findall(text)]
+    return re.sub(r"[ _]|(?<=\w\w\w)s$", "", _NUMBER.sub("#", text)), numbers
+
+
+def group_order(cells: Iterable[str]) -> list[str]:
+    """The distinct cells in their order, except that those which differ only in numbers are sorted.
+
+    `Screening, Day 14, Day 7` becomes `Screening, Day 7, Day 14`, and `pre, post` stays.
+    """
+    parts = {cell: split_numbers(cell) for cell in cells}
+    series: dict[str, list[str]] = {}
+    for cell in sorted(parts, key=lambda cell: (parts[cell][1], natural_key(cell)), reverse=True):
+        series.setdefault(parts[cell][0], []).append(cell)
+    return [series[words].pop() for words, _ in parts.values()]

@@ -1,6 +1,12 @@
-"""A population's count in a sample, as a row of a table."""
+"""A population's count in a sample, as a row of a table or a grid of samples by populations."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from gatewright.gates.strategy import ROOT, Strategy
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Origin = Literal["drawn", "traced", "predicted", "found", "edited", "accepted"]
 
@@ -46,3 +52,25 @@ class Frequency(NamedTuple):
 def counts_agree(count: int, stored: int) -> bool:
     """Whether a count is within 2 events or 1% of another program's."""
     return abs(count - stored) <= max(2, stored / 100)
+
+
+class CountGrid:
+    """Counts with a row per sample and a column per population. NaN where there is no gate."""
+
+    def __init__(self, strategy: Strategy, counts: Mapping[str, Mapping[str, int]]) -> None:
+        import pandas as pd
+
+        paths = [population.path for population in strategy]
+        rows = [[own.get(path) for path in (ROOT, *paths)] for own in counts.values()]
+        self._with_root = pd.DataFrame(rows, list(counts), [ROOT, *paths], dtype=float)
+        self.counts = self._with_root[paths]
+        self.parents = {population.path: population.parent for population in strategy}
+
+    def counts_of(self, others: Mapping[str, str]) -> "pd.DataFrame":
+        """For each population, the counts of the one that `others` gives it, such as its parent."""
+        return self._with_root[list(others.values())].set_axis(list(others), axis=1)
+
+    def percent_of(self, wholes: Mapping[str, str]) -> "pd.DataFrame":
+        """Each population in `wholes` as a percentage of its whole. NaN where that is empty."""
+        counts = self.counts_of(wholes)
+        return 100 * self.counts[list(wholes)] / counts.where(counts > 0)

@@ -1,23 +1,15 @@
 """A gated sample's values for other analyses: compensated as its gates were, and untransformed."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
-import numpy as np
-
-from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
-from gatewright.data.channels import name_key
+from gatewright.data.channels import find_channel, name_key
 from gatewright.data.compensation import Spillover
-from gatewright.data.positions import Positions
+from gatewright.data.errors import InputError, MissingChannelError, suggestion
 from gatewright.data.sample import Channel, Sample
 from gatewright.gates.gating import GatedSample
-from gatewright.gates.membership import Membership
-from gatewright.gates.strategy import ROOT
-
-# Events times channels. As 64-bit floats, this many take 96 MB.
-_MAX_VALUES_AT_ONCE = 12_000_000
 
 
 def marker_axes(
@@ -39,6 +31,21 @@ def marker_axes(
         unmixed = [name for name in compensation.sources if name not in compensation.detectors]
         axes |= {name: Axis(name, compensation=compensation) for name in unmixed}
     return axes
+
+
+def marker_axis(sample: Sample, gated: GatedSample, marker: str) -> Axis:
+    """The one of `marker_axes` that a person means by a marker's or a detector's name."""
+    # Where the file names no markers, the sample's gates know which detector has this one.
+    drawn = (axis for placed in gated.gates.values() for axis in placed.gate.axes)
+    known = (axis for axis in drawn if axis.marker and name_key(axis.marker) == name_key(marker))
+    for axis in (Axis(marker), *known):
+        with suppress(MissingChannelError):
+            channel = sample.channels[find_channel(sample, axis)]
+            return next(iter(marker_axes(sample, gated, [channel]).values()))
+    axes = marker_axes(sample, gated)
+    if unmixed := [axis for name, axis in axes.items() if name_key(name) == name_key(marker)]:
+        return unmixed[0]
+    raise InputError(f"{sample.title} has no marker '{marker}'.{suggestion(marker, axes)}")
 
 
 def common_names(by_sample: Mapping[str, Mapping[str, Axis]]) -> dict[str, dict[str, str]]:
@@ -65,30 +72,3 @@ def common_names(by_sample: Mapping[str, Mapping[str, Axis]]) -> dict[str, dict[
         uses = Counter(names.values())
         found[sample] = {own: shared if uses[shared] == 1 else own for own, shared in names.items()}
     return found
-
-
-def medians(membership: Membership, axes: Mapping[str, Axis]) -> dict[str, dict[str, float]]:
-    """The median on each axis, by population and then by axis. NaN for an empty population."""
-    positions, events = Positions(membership.sample, finite=False), membership.events
-    found: dict[str, dict[str, float]] = {path: {} for path in events if path != ROOT}
-    names, at_once = list(axes), max(_MAX_VALUES_AT_ONCE // (len(events[ROOT]) + 1), 1)
-    for start in range(0, len(names), at_once):
-        some = names[start : start + at_once]
-        rows = positions.read([axes[name] for name in some], events[ROOT])
-        for path, own in found.items():
-            members = events[path].astype(np.intp)
-            own |= {name: _median(row.take(members)) for name, row in zip(some, rows, strict=True)}
-    return found
-
-
-def _median(values: Floats) -> float:
-    """The median, reordering `values`. `np.median` selects several ranks, five times slower."""
-    if not len(values):
-        return math.nan
-    middle = len(values) // 2
-    values.partition(middle)
-    if np.isnan(values[middle:].max()):
-        return math.nan
-    return float(
-        values[middle] if len(values) % 2 else (values[:middle].max() + values[middle]) / 2
-    )

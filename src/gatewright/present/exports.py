@@ -36,7 +36,7 @@ _EXPORTS: dict[str, _Export] = {
     "cytobank": _Export("formats.gatingml.cytobank", "export_cytobank", ".xml"),
     "fcs": _Export("formats.fcs.export", "export_fcs"),
     "h5ad": _Export("formats.tables.h5ad_export", "export_h5ad", ".h5ad"),
-    "xlsx": _Export("formats.tables.excel", "export_excel", ".xlsx"),
+    "xlsx": _Export("present.workbook", "export_workbook", ".xlsx"),
     **{
         kind: _Export("present.picture_export", "export_pictures", options={"suffix": kind})
         for kind in ("png", "svg", "pdf")

@@ -10,6 +10,8 @@ from gatewright.formats.atomic import atomic_path
 
 def _as_text_cell(text: str) -> str:
     """Text for a CSV cell, with an apostrophe where a spreadsheet would see a formula."""
+    if text in ("+", "-"):  # A lone sign, as for with and without a stimulus, is no formula.
+        return text
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 

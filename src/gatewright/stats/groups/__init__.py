@@ -1,0 +1,1 @@
+"""Tests between groups of samples."""

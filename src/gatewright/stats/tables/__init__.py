@@ -1,0 +1,1 @@
+"""Tables of populations: measures, the choice of samples, and subtraction of controls."""

@@ -1,0 +1,119 @@
+"""Subtracting each group's control, such as its unstimulated tube."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gatewright.data.errors import InputError
+from gatewright.data.wording import some_of
+from gatewright.stats.tables.conditions import Conditions, Values, as_list, describe_group
+from gatewright.stats.tables.measures import Measured
+
+
+@dataclass(frozen=True)
+class Control:
+    """What marks a sample as a control: a value in a column of the sheet."""
+
+    heading: str
+    value: str
+
+    @classmethod
+    def of(cls, conditions: Conditions, subtract: Values) -> "Control":
+        given = [(column, each) for column, values in subtract.items() for each in as_list(values)]
+        if len(given) != 1:
+            raise InputError("--subtract takes one column and one value, such as stim=none.")
+        heading = conditions.heading(given[0][0])
+        return cls(heading, conditions.value(heading, given[0][1]))
+
+    def __str__(self) -> str:
+        return f"{self.heading}={self.value}"
+
+
+@dataclass(frozen=True)
+class Background:
+    """The controls of each sample, whose mean is subtracted from it, and a note that says so."""
+
+    controls: Mapping[str, Sequence[str]]
+    note: str
+
+    @property
+    def needed(self) -> list[str]:
+        """The samples and their controls."""
+        tubes = (control for own in self.controls.values() for control in own)
+        return list(dict.fromkeys([*self.controls, *tubes]))
+
+    def renamed(self, names: Mapping[str, str]) -> "Background":
+        controls = {names[key]: [names[tube] for tube in own] for key, own in self.controls.items()}
+        return Background(controls, self.note)
+
+    def subtract_from(self, measured: Measured, flagged: Collection[str] = ()) -> None:
+        """Replace the grids with their excess over the controls, for the samples in `controls`."""
+        for measure, grid in measured.grids.items():
+            names = [name for name in grid.index if name in self.controls]
+            levels = {
+                tubes: grid.loc[list(tubes)].mean().to_numpy()
+                for tubes in {tuple(self.controls[name]) for name in names}
+            }
+            rows = np.reshape(
+                [levels[tuple(self.controls[n])] for n in names], grid.loc[names].shape
+            )
+            background = pd.DataFrame(rows, names, grid.columns)
+            has_value = grid.loc[names].notna()
+            measured.remark(has_value & background.isna(), f"no {measure.name} in the control")
+            doubtful = [n for n in names if any(tube in flagged for tube in self.controls[n])]
+            measured.remark(has_value.loc[doubtful], "its control is flagged")
+            measured.grids[measure] = grid.loc[names] - background
+
+
+def match_controls(
+    conditions: Conditions,
+    control: Control,
+    samples: Sequence[str],
+    eligible: Sequence[str],
+    by: Sequence[str],
+    average: Collection[str],
+    option: str,
+) -> Background:
+    """Find each sample's controls among `eligible`. Refuses a missing or an ambiguous control.
+
+    Several controls in one group are replicates, and are averaged, unless the sheet tells them
+    apart as it does the group's other samples. `option` is what the command calls `by`.
+    """
+    if control.heading in by:
+        raise InputError(
+            f"'{control.heading}' tells controls from the other samples, so it cannot also form "
+            f"the groups. Give {option} the columns that a sample shares with its control."
+        )
+    cells = conditions.cells
+    for heading in by:
+        if blank := [name for name in samples if not cells.at[name, heading]]:
+            raise InputError(
+                f"There is no {heading} for {some_of(blank)}, and so no control to subtract. Fill "
+                f"in the sheet, or leave them out with --exclude sample={blank[0]}."
+            )
+    tubes = [name for name in eligible if cells.at[name, control.heading] == control.value]
+    controls, groups = conditions.grouped(tubes, by), conditions.grouped(samples, by)
+    if lacking := [key for key in groups if key not in controls]:
+        others = f" The controls are {some_of(tubes)}." if tubes else ""
+        raise InputError(
+            f"There is no gated control ({control}) for "
+            f"{some_of([describe_group(by, key) for key in lacking])}.{others} Check {option} "
+            f"and the sheet, or leave out {some_of([n for key in lacking for n in groups[key]])} "
+            "with --exclude."
+        )
+    used = {key: controls[key] for key in groups}
+    if found := conditions.first_difference(used, [*by, control.heading, *average]):
+        key, heading, kinds = found
+        raise InputError(
+            f"The control for {describe_group(by, key)} could be any of {some_of(used[key])}, "
+            f"which differ in {heading} ({some_of(kinds)}). Match by it too, with "
+            f"{' '.join(f'{option} {each}' for each in (*by, heading))}, or take their mean, with "
+            f"--average {heading}."
+        )
+    note = f"Values are the excess over the control ({control})"
+    note += f" with the same {' and '.join(by)}." if by else "."
+    if any(len(controls[key]) > 1 for key in groups):
+        note += " Replicate controls are averaged."
+    return Background({name: controls[key] for key, own in groups.items() for name in own}, note)
