@@ -8,7 +8,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from builders import XY, template_of
+from builders import XY, sample_of, template_of
 from scipy import stats
 from studies import FRAMES, GATES, PERCENT, study
 
@@ -74,6 +74,18 @@ def test_a_blank_value_has_its_reason():
     assert "no median:x: under 50 events" in reasons["a/b/c"]
     assert reasons["none/below"] == "empty parent"
     assert set(rows["flags"]) == {study().quality().loc[0, "flags"]} != {""}
+
+
+@pytest.mark.parametrize(("third", "values"), [("CD4", [2, 2, 2]), ("CD8", [np.nan, 2, np.nan])])
+def test_an_unnamed_detector_has_the_marker_that_the_others_agree_on(third, values):
+    samples = [
+        replace(sample_of(n, x=[1.0], y=[2.0]), channels=(gw.Channel("x"), gw.Channel("y", marker)))
+        for n, marker in (("s1", ""), ("s2", "CD4"), ("s3", third))
+    ]
+    gating = gw.apply(template_of({"p": gw.Gate(gw.Rectangle((0,), (9,)), XY[:1])}), samples)
+    found = gw.table(gating, "median:cd4")
+    np.testing.assert_array_equal(found.long["median:cd4"], values)
+    assert "s1" in found.notes[0]
 
 
 def test_each_sample_loses_the_mean_of_its_own_controls():

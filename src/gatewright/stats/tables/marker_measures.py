@@ -10,10 +10,11 @@ import pandas as pd
 
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
-from gatewright.data.channels import is_time
+from gatewright.data.channels import is_time, name_key
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
+from gatewright.data.wording import some_of
 from gatewright.gates.gating import Gating
 from gatewright.gates.marker_statistics import Wanted, marker_statistics
 from gatewright.gates.marker_values import common_names, marker_axes, marker_axis
@@ -48,6 +49,7 @@ class MarkerMeasures:
     grids: dict[Measure, dict[Measure, pd.DataFrame]]
     missing: dict[str, dict[str, str]]
     failures: dict[str, str]
+    notes: list[str]
 
 
 def measure_markers(
@@ -68,9 +70,23 @@ def measure_markers(
         found, failures = cohort.gather(outcomes, "Measuring", progress)
     shared = common_names({name: own.every for name, own in found.items()})
     every = {
-        name: {shared[name][marker]: axis for marker, axis in own.every.items()}
+        name: {shared[name][label]: a for label, a in own.every.items() if a in own.results}
         for name, own in found.items()
     }
+    missing: dict[str, dict[str, str]] = {marker: {} for marker in markers}
+    by_detector: dict[str, list[str]] = {}
+    for name, own in found.items():
+        unnamed = {name_key(label): a for label, a in every[name].items() if not a.marker}
+        for marker, reason in own.missing.items():
+            if axis := unnamed.get(name_key(marker)):
+                own.named[marker] = axis
+                by_detector.setdefault(marker, []).append(name)
+            else:
+                missing[marker][name] = reason
+    notes = [
+        f"Matched {marker} by detector alone in {some_of(names)}, for lack of marker names."
+        for marker, names in by_detector.items()
+    ]
 
     def grid(measure: Measure, axes: Mapping[str, Mapping[str, Axis]]) -> pd.DataFrame:
         results = np.full((len(cohort), len(paths), len(quantiles) + 2), np.nan)
@@ -85,27 +101,23 @@ def measure_markers(
         names = dict.fromkeys(marker for own in every.values() for marker in own)
         return {each: grid(each, every) for each in (Measure(measure.kind, n) for n in names)}
 
-    missing = {
-        marker: {name: own.missing[marker] for name, own in found.items() if marker in own.missing}
-        for marker in markers
-    }
-    return MarkerMeasures({measure: grids(measure) for measure in measures}, missing, failures)
+    return MarkerMeasures({each: grids(each) for each in measures}, missing, failures, notes)
 
 
 def _measure_sample(
     gating: Gating, paths: Sequence[str], markers: Sequence[str], wanted: Wanted, sample: Sample
 ) -> _Statistics:
     gated = gating.samples[sample.name]
-    named, every, missing = {}, {}, {}
-    for marker in markers:
-        if marker == EVERY_MARKER:
-            every = {n: axis for n, axis in marker_axes(sample, gated).items() if not is_time(n)}
-            continue
+    every = {name: axis for name, axis in marker_axes(sample, gated).items() if not is_time(name)}
+    named, missing = {}, {}
+    for marker in (each for each in markers if each != EVERY_MARKER):
         try:
             named[marker] = marker_axis(sample, gated, marker)
         except InputError as error:
             missing[marker] = str(error)
-    axes = list(dict.fromkeys([*every.values(), *named.values()]))
+    # A missing marker may be on an unnamed detector, which the other samples will tell.
+    more = [a for a in every.values() if EVERY_MARKER in markers or (missing and not a.marker)]
+    axes = list(dict.fromkeys([*named.values(), *more]))
     events = gating.membership(sample, [path for path in paths if path in gated.gates]).events
     populations = [events.get(path, np.empty(0, np.uint32)) for path in paths]
     results = marker_statistics(sample, populations, axes, wanted).swapaxes(0, 1)

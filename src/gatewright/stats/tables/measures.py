@@ -90,6 +90,8 @@ def measure_populations(
     markers = (
         measure_markers(gating, of_markers, shown, scheduler, progress) if of_markers else None
     )
+    if markers:
+        measured.failures, measured.notes = markers.failures, markers.notes
     for measure in measures:
         if markers is None or not measure.needs_events:
             try:
@@ -97,7 +99,6 @@ def measure_populations(
             except InputError as error:
                 measured.unavailable[measure] = str(error)
             continue
-        measured.failures = markers.failures
         lacking = markers.missing[measure.subject]
         reasons = lacking | markers.failures
         if reasons and len(reasons) == len(gating.samples):
@@ -105,12 +106,13 @@ def measure_populations(
             continue
         if lacking:
             reason = next(iter(lacking.values()))
-            measured.notes.append(f"There is no {measure.name} for {some_of(lacking)}. {reason}")
+            measured.notes.append(f"There is no {measure.subject} in {some_of(lacking)}. {reason}")
         for each, values in markers.grids[measure].items():
             add(each, values, counts.counts)
             blank = values.isna() & (counts.counts[shown] > 0)
             is_unread = blank.index.isin(reasons)
-            measured.remark(blank[is_unread], f"no {each.name}: not read")
+            measured.remark(blank[blank.index.isin(lacking)], f"no marker {each.subject}")
+            measured.remark(blank[blank.index.isin(markers.failures)], "file not read")
             if measure.kind in _UNDEFINED and blank[~is_unread].any(axis=None):
                 measured.remark(blank[~is_unread], f"no {each.name}: {_UNDEFINED[each.kind]}")
                 measured.notes.append(
