@@ -39,15 +39,16 @@ from .learn.storage import check_model_folder as check_model_folder
 from .learn.suggest import Suggestions as Suggestions
 from .learn.suggest import suggest as suggest
 from .learn.train import train as train
-from .present.charts import plot_comparison as plot_comparison
 from .present.charts import plot_frequencies as plot_frequencies
 from .present.charts import plot_learning_curve as plot_learning_curve
 from .present.checks import plot_checks as plot_checks
 from .present.exports import export as export
+from .present.group_plots import plot_comparison as plot_comparison
 from .present.levels import plot_levels as plot_levels
 from .present.pictures import plot_backgating as plot_backgating
 from .present.pictures import plot_sample as plot_sample
 from .present.report import report as report
+from .present.response_plots import plot_response as plot_response
 from .present.sort_sheet import plot_search as plot_search
 from .present.sort_sheet import save_search as save_search
 from .present.spillover_plots import plot_compensation as plot_compensation
@@ -65,12 +66,14 @@ from .search.finding import FoundGates as FoundGates
 from .search.finding import find_gates as find_gates
 from .simulate.cohorts import simulate_cohort as simulate_cohort
 from .simulate.controls import simulate_controls as simulate_controls
-from .stats.comparison import Comparison as Comparison
-from .stats.comparison import compare as compare
 from .stats.consensus import Consensus as Consensus
 from .stats.consensus import consensus as consensus
+from .stats.groups.comparison import Comparison as Comparison
+from .stats.groups.comparison import compare as compare
 from .stats.scores import Scores as Scores
 from .stats.scores import evaluate as evaluate
+from .stats.tables.result import PopulationTable as PopulationTable
+from .stats.tables.table import table as table
 from .stats.validation import Validation as Validation
 from .stats.validation import cross_validate as cross_validate
 

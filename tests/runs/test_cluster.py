@@ -110,3 +110,9 @@ def test_an_address_without_a_scheduler_is_named(cli, flow_model, samples, monke
         status, printed = cli("predict", "model", samples, "-o", "run", "--scheduler", address)
     assert (status, f"No Dask scheduler answers at {address}" in printed) == (1, True)
     assert not (tmp_path / "run").exists()
+
+
+def test_marker_statistics_are_those_of_one_machine(cluster, flow, tmp_path):
+    gw.save_run(flow, tmp_path / "run")
+    there = gw.table(tmp_path / "run", "median:*", scheduler=cluster[0])
+    assert there.long.equals(gw.table(flow, "median:*").long)

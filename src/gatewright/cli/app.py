@@ -19,6 +19,7 @@ from gatewright.cli import (
     report,
     review,
     search,
+    table,
     training,
     validation,
 )
@@ -50,6 +51,7 @@ for command in (
     evaluate.evaluate,
     validation.cross_validate,
     validation.consensus,
+    table.table,
     compare.compare,
     report.report,
     export.export,

@@ -15,7 +15,7 @@ from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import matched_by_detector
 from gatewright.data.sheet import Sheet
-from gatewright.gates.frequency import Frequency, Origin
+from gatewright.gates.frequency import CountGrid, Frequency, Origin
 from gatewright.gates.gate import Gate
 from gatewright.gates.membership import Membership
 from gatewright.gates.provenance import Provenance, digest
@@ -188,12 +188,8 @@ class Gating:
         return f"<Gating: {len(self.strategy)} populations, {len(self.samples)} samples{failed}>"
 
     def _repr_html_(self) -> str:
-        table = self.frequencies().pivot(
-            index="sample", columns="population", values="percent_of_parent"
-        )
-        table = table.reindex(
-            index=list(self.samples), columns=[each.path for each in self.strategy]
-        )
+        grid = CountGrid(self.strategy, {name: own.counts for name, own in self.samples.items()})
+        table = grid.percent_of(grid.parents)
         shown = table.rename(columns=self.strategy.short_names).rename_axis(columns="% of parent")
         return shown.to_html(max_rows=20, max_cols=30, float_format="{:.3g}".format, na_rep="")
 

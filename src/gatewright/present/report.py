@@ -29,19 +29,19 @@ from gatewright.gates.results import Cell, Table
 from gatewright.learn.apply import apply
 from gatewright.present.charts import (
     HEAT_COLOURS,
-    plot_comparison,
     plot_learning_curve,
     standardise,
 )
 from gatewright.present.checks import plot_checks
 from gatewright.present.density_png import density_png
+from gatewright.present.group_plots import plot_comparison
 from gatewright.present.levels import plot_levels
 from gatewright.present.panels import Panel, backgate, leading_to, panels
 from gatewright.present.pictures import png_of
 from gatewright.present.ticks import ticks
 from gatewright.runs.folder import checksum
 from gatewright.runs.gate_sources import Gates, read_gates_for
-from gatewright.stats.measures import measure_populations
+from gatewright.stats.tables.measures import measure_grid
 
 # Bins along each axis. It is fewer than in a figure, since the page holds every sample's plots.
 _BINS = 150
@@ -113,7 +113,7 @@ def _write_report(
         return [_drawing(panel) for panel in shown], checksum(sample.path)
 
     drawn, failures = gating.process(draw, "Drawing", progress)
-    percentages = measure_populations(gating, "percent_of_parent")[0]
+    percentages = measure_grid(gating)
     heat = standardise(percentages)
     sound = [name for name in drawn if name not in gating.findings] or list(drawn)
     typical = str(heat.loc[sound].abs().mean(axis=1).fillna(0).idxmin()) if drawn else ""
