@@ -79,7 +79,7 @@ def apply(
     if isinstance(source, LabelTree):
         job = tracing_job(source)
     else:
-        job = _gate_set_job(source, own_only, is_file=isinstance(gates, str | os.PathLike))
+        job = gate_set_job(source, own_only, is_file=isinstance(gates, str | os.PathLike))
     if clean:
         job = job_under_stable(job)
     job = with_checks(job)
@@ -90,7 +90,7 @@ def apply(
     return with_flag_notes(gating) if clean else gating
 
 
-def _gate_set_job(source: GateSet, own_only: bool, *, is_file: bool) -> Job:
+def gate_set_job(source: GateSet, own_only: bool, *, is_file: bool) -> Job:
     def prepare(cohort: Cohort, kept: KeptGates) -> GateSample:
         gates = replace(source, cohort=source.cohort or cohort)
         return lambda sample: JobResult(*gates.gate(sample, own_only=own_only)[::-1])
@@ -119,10 +119,10 @@ def _gate_set_job(source: GateSet, own_only: bool, *, is_file: bool) -> Job:
 def tracing_job(labels: LabelTree) -> Job:
     """Gates around each sample's own labels."""
     # These are slow to load, and other gates need none of them.
+    from gatewright.gates.outlines import Outline
+    from gatewright.gates.siblings import separate_outlines
     from gatewright.learn.examples.collection import read_examples
     from gatewright.learn.examples.training_set import TrainingSet
-    from gatewright.learn.geometry.outlines import Outline
-    from gatewright.learn.geometry.siblings import separate_outlines
 
     def trace(sample: Sample) -> JobResult:
         tree = labels.tree_for(sample)

@@ -8,14 +8,14 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from gatewright.data.arrays import Floats
+from gatewright.gates.outlines import OPEN_END, Outline
 from gatewright.gates.shapes import Polygon, Quadrant, Rectangle
-from gatewright.learn.geometry.outlines import OPEN_END, Outline
 
 Pairs = Sequence[tuple[int, int]]
 # Frames. A polygon includes its boundary, so a cut leaves neighbours this far apart.
 _GAP = 1e-7
 # Square frames. Neighbours that share an edge overlap by less, through rounding.
-_MIN_OVERLAP = 1e-12
+MIN_OVERLAP = 1e-12
 # A share of a polygon's area. A piece that a cut parts from the rest is kept if it is this large.
 _MIN_PIECE = 0.05
 # Frames: the width of the strip that leads around a neighbour to such a piece.
@@ -42,7 +42,7 @@ def separate_outlines(outlines: Sequence[Outline], disjoint: Pairs) -> list[Outl
         if result[a].is_box and result[b].is_box:
             others = [each for k, each in enumerate(result) if k not in (a, b)]
             result[a], result[b] = _split_overlap(result[a], result[b], others)
-        elif _region(result[a]).intersection(_region(result[b])).area > _MIN_OVERLAP:
+        elif region_of(result[a]).intersection(region_of(result[b])).area > MIN_OVERLAP:
             # Cut the one that best keeps its kind when cut: a polygon, or else an ellipse.
             loser, winner = sorted((a, b), key=lambda k: _priority(result[k]))
             result[loser] = _cut_away(result[loser], result[winner])
@@ -54,11 +54,11 @@ def _priority(outline: Outline) -> tuple[bool, bool, bool, float]:
         outline.fixed,
         outline.is_box,
         not isinstance(outline.source_shape, Polygon),
-        -_region(outline).area,
+        -region_of(outline).area,
     )
 
 
-def _region(outline: Outline) -> BaseGeometry:
+def region_of(outline: Outline) -> BaseGeometry:
     region = shapely.make_valid(shapely.Polygon(outline.vertices))
     # An ellipse bulges beyond the chords between its vertices.
     return (
@@ -116,7 +116,7 @@ def _rejoin(pieces: BaseGeometry, obstacle: BaseGeometry) -> BaseGeometry:
 
 def _retreat(box: Outline, obstacle: BaseGeometry) -> Outline | None:
     """Clear an obstacle by moving the edge that costs least of the frame, if any can."""
-    overlap = np.reshape(_region(box).intersection(obstacle).bounds, (2, 2))
+    overlap = np.reshape(region_of(box).intersection(obstacle).bounds, (2, 2))
     options = []
     for axis in range(box.source_shape.dimensions):
         for limit, place in ((np.minimum, overlap[0, axis]), (np.maximum, overlap[1, axis])):
@@ -128,9 +128,9 @@ def _retreat(box: Outline, obstacle: BaseGeometry) -> Outline | None:
 
 
 def _cut_away(outline: Outline, other: Outline) -> Outline:
-    obstacle = _region(other).buffer(_GAP, join_style="mitre")
+    obstacle = region_of(other).buffer(_GAP, join_style="mitre")
     if isinstance(outline.source_shape, Polygon):
-        parts = shapely.get_parts(_rejoin(_region(outline).difference(obstacle), obstacle))
+        parts = shapely.get_parts(_rejoin(region_of(outline).difference(obstacle), obstacle))
         largest = max(parts, key=lambda part: part.area, default=shapely.Polygon())
         if largest.area > 0 and not shapely.get_num_interior_rings(largest):
             return Outline.polygon(shapely.get_coordinates(largest.simplify(_GAP / 10))[:-1])
@@ -140,6 +140,6 @@ def _cut_away(outline: Outline, other: Outline) -> Outline:
     centre = outline.vertices.mean(axis=0)
     for size in np.geomspace(0.995, 1e-6, 1000):
         smaller = outline.with_vertices(centre + size * (outline.vertices - centre))
-        if not _region(smaller).intersects(obstacle):
+        if not region_of(smaller).intersects(obstacle):
             break
     return smaller
