@@ -67,17 +67,17 @@ def clean(
     if viability:
         check_named_dye(cohort, viability)
     if run is None:
-        gating = _cleaning_job(viability, progress).run(cohort, progress)
+        gating = cleaning_job(viability, progress).run(cohort, progress)
     else:
         opened = Run(run)
         with opened.locked() as study:
             earlier = "" if fresh else study.provenance.viability
-            job = _cleaning_job(viability or earlier, progress)
+            job = cleaning_job(viability or earlier, progress)
             gating = gate_into(opened, cohort, job, sheet, fresh, progress)
     return with_flag_notes(replace(gating, notes=(*gating.notes, *_dye_notes(gating))))
 
 
-def _cleaning_job(viability: str | None, progress: Progress) -> Job:
+def cleaning_job(viability: str | None, progress: Progress) -> Job:
     def prepare(cohort: Cohort, kept: KeptGates) -> GateSample:
         return Chain.for_cohort(cohort, viability, kept, progress).gate
 

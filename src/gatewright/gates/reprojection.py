@@ -13,6 +13,10 @@ from gatewright.gates.shapes import Ellipse, Polygon, Quadrant, Rectangle, Shape
 
 # Values are clipped to this size, which float32 can hold, so that they stay finite.
 _MAX_VALUE = 1e30
+# A straight edge is a curve on other scales, which is followed at so many points.
+_POINTS_ON_AN_EDGE = 257
+# A share of the gate's size, by which the simplified curve may stray.
+_MAX_CURVE_ERROR = 0.0005
 
 
 def convert_positions(positions: Floats, old: Axis, new: Axis, factor: float = 1) -> Floats:
@@ -40,6 +44,27 @@ def reproject(shape: Shape, old: Sequence[Axis], new: Sequence[Axis], *, swap: b
     for column, before, after in zip(vertices.T, old, new, strict=False):
         column[:] = convert_positions(column, before, after)
     return shape_from_vertices(shape, vertices)
+
+
+def rescale(shape: Shape, old: Sequence[Axis], new: Sequence[Axis]) -> Shape:
+    """`reproject`, but a slanted edge gains the vertices that it needs to hold the same events."""
+    if isinstance(shape, Rectangle | Quadrant) or all(
+        a.transform == b.transform for a, b in zip(old, new, strict=True)
+    ):
+        return reproject(shape, old, new, swap=False)
+    import shapely  # Few commands need it, and all load this file.
+
+    corners = shape.outline(0, 0)
+    steps = np.linspace(0, 1, _POINTS_ON_AN_EDGE)[:, None]
+    edges = corners[:, None] + steps * (np.roll(corners, -1, axis=0) - corners)[:, None]
+    for k, (before, after) in enumerate(zip(old, new, strict=True)):
+        edges[..., k] = convert_positions(edges[..., k].ravel(), before, after).reshape(
+            len(edges), -1
+        )
+    size = np.ptp(edges, axis=(0, 1)).clip(1e-30)
+    # Edge by edge, so that a neighbour's edge bends at the same points.
+    curves = shapely.simplify(shapely.linestrings(edges / size), _MAX_CURVE_ERROR)
+    return Polygon.through(np.vstack([shapely.get_coordinates(c)[:-1] for c in curves]) * size)
 
 
 def shape_from_vertices(like: Shape, vertices: Floats) -> Shape:

@@ -1,31 +1,27 @@
-"""Learning from a run's corrections, and gating again whatever nobody has settled."""
+"""Learning from a run's corrections, and unlearning those that are taken back."""
 
-from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from gatewright.clean.stable_gate import is_stable
-from gatewright.data.axis import Axis
-from gatewright.data.channels import same_channel
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
 from gatewright.data.wording import counted
 from gatewright.gates.gate_set import GateSet, ListedSample
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate
-from gatewright.gates.provenance import Provenance
+from gatewright.gates.gating import Gating
+from gatewright.gates.provenance import PackedModel, Provenance
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.model import Model
-from gatewright.learn.predict import job_for
+from gatewright.learn.regating import BY_HAND, given_gate, learned_paths, regate, settled_gates
 from gatewright.learn.relearn import relearn
 from gatewright.learn.storage import pack_for_run, unpack_model
 from gatewright.runs.changes import outdate_removed
-from gatewright.runs.kept_gates import KeptGate, restore_kept_gates
-from gatewright.runs.plan import job_digest
+from gatewright.runs.edits import Gates, recounted
 from gatewright.runs.study import Study
-
-_BY_HAND = ("drawn", "traced")
 
 
 def corrected_samples(gating: Gating) -> list[str]:
@@ -44,107 +40,122 @@ def _not_learnable(gating: Gating) -> set[str]:
 
 def learn_from_corrections(study: Study, progress: Progress) -> tuple[Study, str, list[str]]:
     """The study with its unreviewed gates placed again, what was done, and notices."""
-    gating, base = study.gating, trained_model(study.provenance)
-    settled = _settled(gating)
-    model = _relearn(gating, base, settled, progress)
-    known = {path for plot in model.plots for path in plot.populations}
-    known |= base.strategy.by_path.keys() if base else set()
-    wanted = [path for path in gating.strategy.by_path if path in known]
-    kept = {
-        name: {
-            path: KeptGate(gating.strategy[path], gated.gates[path])
-            for path in gated.gates.keys()
-            - (set(wanted) - settled[name] - _on_own_channels(gated, model))
-        }
-        for name, gated in gating.samples.items()
-    }
-    provenance = _with_learned(study.provenance, model)
-    job = job_for(model, model.strategy.leading_to(wanted), provenance, progress)
-    new = restore_kept_gates(job.run_on(gating, progress, kept), kept, progress)
-    if not new.samples:
-        raise InputError(next(iter(new.failures.values())))
-    digest, records = job_digest(job, gating.cohort), {}
-    for name, gated in gating.samples.items():
-        record = study.records[name]
-        # Without a model, the command that made the run was `apply`, which must still find it done.
-        if name in new.samples:
-            own = new.samples[name]
-            untouched = {
-                p: why for p, why in gated.skipped.items() if p not in {*wanted, *own.gates}
-            }
-            own = replace(own, skipped={**untouched, **own.skipped})
-            records[name] = replace(record, gated=own, job=digest if base else record.job)
-        else:
-            reason = new.failures.get(name, f"{name} has no file.")
-            skipped = {**gated.skipped, **dict.fromkeys(set(wanted) - gated.gates.keys(), reason)}
-            records[name] = replace(
-                record, gated=replace(gated, skipped=skipped), job="" if base else record.job
-            )
+    _refuse_nothing_to_learn(study.gating)
+    model = _relearn(study.gating, progress)
+    study, placed, failures = _gate_with(study, model, progress)
     action = f"Learned from {counted(model.provenance.corrections, 'corrected sample')}"
-    placed = sum(len(gated.gates.keys() - kept[name].keys()) for name, gated in new.samples.items())
     notices = [f"{action}, and placed {counted(placed, 'unreviewed gate')}."]
-    notices += [f"Left as it was: {reason}" for reason in new.failures.values()]
-    study = replace(study.with_records(records), provenance=job.provenance)
-    return outdate_removed(study), action, notices
+    notices += [f"Left as it was: {reason}" for reason in failures.values()]
+    return study, action, notices
 
 
-def _on_own_channels(gated: GatedSample, model: Model) -> set[str]:
-    """Clean-up gates on other channels than were learned, such as on another viability dye."""
-
-    def is_as_learned(path: str, axes: tuple[Axis, ...]) -> bool:
-        learned = model.strategy.by_path[path].axes
-        return len(axes) == len(learned) and all(map(same_channel, axes, learned))
-
-    return {
-        path
-        for path, each in gated.gates.items()
-        if each.origin == "found"
-        and path in model.strategy.by_path
-        and not is_as_learned(path, each.gate.axes)
-    }
+def learn_again(study: Study, progress: Progress) -> Study:
+    """Learn from the corrections that are left, if any, and place the unreviewed gates again."""
+    model = _relearn(study.gating, progress) if corrected_samples(study.gating) else None
+    return _gate_with(study, model, progress)[0]
 
 
-def trained_model(provenance: Provenance) -> Model | None:
-    """The model that a run was given, without what it has learned since."""
-    return unpack_model(provenance.model, provenance, Model) if provenance.model else None
+def has_learned_from(provenance: Provenance, sample: str, paths: Collection[str]) -> bool:
+    """Whether review has made a sample an example of these populations, or of any below them."""
+    if not (learned := run_model(provenance.learned_model)):
+        return False
+    below = learned.strategy.with_dependents(dict.fromkeys(paths, ""))
+
+    def shapes(model: Model | None) -> dict[str, object]:
+        return {
+            path: outline.source_shape
+            for plot in (model.plots if model else ())
+            for name, row in zip(plot.examples.names, plot.examples.outlines, strict=True)
+            if name == sample
+            for path, outline in zip(plot.populations, row, strict=True)
+            if outline and path in below
+        }
+
+    return not shapes(learned).items() <= shapes(run_model(provenance.model)).items()
+
+
+# A run's two models, which each edit needs.
+@lru_cache(maxsize=2)
+def _unpack(packed: PackedModel) -> Model:
+    return unpack_model(packed, Provenance(), Model)
+
+
+def run_model(packed: PackedModel | None) -> Model | None:
+    """One of a run's models, without the paths of the files that it came from."""
+    return _unpack(packed) if packed else None
+
+
+def _gate_with(
+    study: Study, learned: Model | None, progress: Progress
+) -> tuple[Study, int, dict[str, str]]:
+    """Make this the learned model, and return as `regate` does."""
+    base = run_model(study.provenance.model)
+    model = learned or base
+    study = _restore_given_gates(study, learned_paths(model, has_base=bool(base)), progress)
+    study = replace(study, provenance=_with_learned(study.provenance, learned))
+    if model is None:
+        return outdate_removed(study), 0, {}
+    study, placed, failures = regate(study, model, progress)
+    if failures.keys() == study.gating.samples.keys():
+        raise InputError(next(iter(failures.values())))
+    return outdate_removed(study), placed, failures
+
+
+def _restore_given_gates(study: Study, known: set[str], progress: Progress) -> Study:
+    """Where the model no longer knows a population, go back to the gates that it had replaced."""
+    provenance, gates = study.provenance, dict[str, Gates]()
+    former = learned_paths(run_model(provenance.learned_model), has_base=bool(provenance.model))
+    for name, gated in study.gating.samples.items():
+        for path in (former - known) & gated.gates.keys():
+            if gated.gates[path].origin != "predicted":
+                continue
+            if not (given := given_gate(gated.gates[path])):
+                raise InputError(
+                    f"That would leave no example of '{study.strategy[path].name}', from which "
+                    "the other samples have it. Correct it in another sample first."
+                )
+            gates.setdefault(name, dict(gated.gates))[path] = given
+    return study.with_gates_of(recounted(study.gating, gates, progress)) if gates else study
 
 
 def with_current_tree(study: Study, progress: Progress) -> Study:
     """After a rename or a deletion, a learned model must not bring back the former tree."""
     gating, provenance = study.gating, study.provenance
-    if provenance.learned_model and corrected_samples(gating):
-        model = _relearn(gating, trained_model(provenance), _settled(gating), progress)
-        provenance = _with_learned(provenance, model)
-    else:
-        provenance = replace(provenance, learned_model=None, corrections=0)
-    return outdate_removed(replace(study, provenance=provenance))
+    is_learned = provenance.learned_model and corrected_samples(gating)
+    model = _relearn(gating, progress) if is_learned else None
+    return outdate_removed(replace(study, provenance=_with_learned(provenance, model)))
 
 
-def _with_learned(provenance: Provenance, model: Model) -> Provenance:
+def _with_learned(provenance: Provenance, learned: Model | None) -> Provenance:
+    if not (learned or provenance.learned_model):
+        return provenance
+    model = learned or run_model(provenance.model)
     return replace(
         provenance,
-        learned_model=pack_for_run(model),
-        examples=model.examples,
-        corrections=model.provenance.corrections,
+        learned_model=pack_for_run(learned) if learned else None,
+        examples=model.examples if model else (),
+        corrections=learned.provenance.corrections if learned else 0,
+        method=provenance.method if model else "",
     )
 
 
-def _relearn(
-    gating: Gating, base: Model | None, settled: dict[str, set[str]], progress: Progress
-) -> Model:
-    corrected = set(corrected_samples(gating))
-    if not corrected and any(
-        each.origin == "edited" for own in gating.samples.values() for each in own.gates.values()
-    ):
-        raise InputError("Only Stable has been corrected, and that is each sample's own.")
-    if not corrected:
+def _refuse_nothing_to_learn(gating: Gating) -> None:
+    origins = {each.origin for own in gating.samples.values() for each in own.gates.values()}
+    if "edited" not in origins:
         raise InputError("No gate has been corrected or drawn yet, so there is nothing to learn.")
-    gates = [entry for each in gating.samples.values() for entry in each.gates.items()]
-    if any(each.origin == "predicted" for _, each in gates) and not gating.provenance.current_model:
+    if not corrected_samples(gating):
+        raise InputError("Only Stable has been corrected, and that is each sample's own.")
+    if "predicted" in origins and not gating.provenance.current_model:
         raise InputError(
             "This run does not hold its model. Give `gatewright predict` this run as its -o "
             "again, which keeps your edits, and then learn."
         )
+
+
+def _relearn(gating: Gating, progress: Progress) -> Model:
+    base, settled = run_model(gating.provenance.model), settled_gates(gating)
+    corrected = set(corrected_samples(gating))
+    gates = [entry for each in gating.samples.values() for entry in each.gates.items()]
     # Gates from another program move only on the plots that were corrected here.
     edited = {gating.strategy.plot_of(path) for path, each in gates if each.origin == "edited"}
     learnable = {path for plot in edited for path in plot.populations}
@@ -154,11 +165,12 @@ def _relearn(
         name: own
         for name, gated in gating.samples.items()
         if (own := settled[name] & learnable)
-        and (name in corrected or any(gated.gates[p].origin in _BY_HAND for p in own))
+        and (name in corrected or any(gated.gates[p].origin in BY_HAND for p in own))
     }
     listed = tuple(_listed(gating, name, own) for name, own in taught.items())
     model = relearn(base, gating.cohort.select(taught), GateSet(Path("the run"), listed), progress)
     model = replace(model, provenance=replace(model.provenance, corrections=len(corrected)))
+    model = _with_locks_held(model, gating.provenance)
     if base:
         return model
     # Each sample keeps the matrix that its gates have.
@@ -166,28 +178,23 @@ def _relearn(
     return replace(model, matrices=Matrices.listed(everyone, mixed=model.matrices.mixed))
 
 
-def _settled(gating: Gating) -> dict[str, set[str]]:
-    """Each sample's gates on the plots that a person reviewed, or tailored in another program.
-
-    A shape that over half of the samples were given is a template, and any other was tailored.
-    """
-    gates = [entry for gated in gating.samples.values() for entry in gated.gates.items()]
-    totals = Counter(path for path, _ in gates)
-    uses = Counter((path, own.gate.shape) for path, each in gates if (own := each.unreviewed))
-
-    def is_settled(path: str, placed: PlacedGate) -> bool:
-        is_tailored = uses[path, placed.gate.shape] <= max(totals[path] // 2, 1)
-        return placed.reviewed or (placed.origin in _BY_HAND and is_tailored)
-
-    settled: dict[str, set[str]] = {}
-    for name, gated in gating.samples.items():
-        plots = {
-            gating.strategy.plot_of(p).populations
-            for p, g in gated.gates.items()
-            if is_settled(p, g)
-        }
-        settled[name] = {path for plot in plots for path in plot if path in gated.gates}
-    return settled
+def _with_locks_held(model: Model, provenance: Provenance) -> Model:
+    """The model with the static gates that the run's locked populations have now."""
+    if not (former := run_model(provenance.current_model)):
+        return model
+    locked = {*former.locked, *former.strategy.paths(provenance.lock)} & model.gates.keys()
+    shapes = {
+        path: shape
+        for plot in former.plots
+        for path, shape in zip(plot.populations, plot.shapes, strict=True)
+        if path in locked
+    }
+    plots = (
+        replace(plot, shapes=tuple(map(shapes.get, plot.populations, plot.shapes)))
+        for plot in model.plots
+    )
+    gates = {**model.gates, **{path: former.gates[path] for path in locked}}
+    return replace(model, plots=tuple(plots), gates=gates)
 
 
 def _listed(gating: Gating, name: str, settled: set[str]) -> ListedSample:
@@ -195,7 +202,12 @@ def _listed(gating: Gating, name: str, settled: set[str]) -> ListedSample:
     gated, file = gating.samples[name], gating.cohort.file(name)
 
     def read_tree() -> GateTree:
+        # A plot is read whole, so an unchecked sibling would be learned with the others.
+        beside = {p for path in settled for p in gating.strategy.plot_of(path).populations}
         tree = GateTree.within(gating.strategy, gated)
+        unseen = (beside & tree.gates.keys()) - tree.strategy.needed_by(settled)
+        lost = tree.strategy.with_dependents(dict.fromkeys(unseen, ""))
+        tree = GateTree.within(gating.strategy.without(lost), gated)
         return replace(tree, skipped={}, unchecked=frozenset(tree.gates.keys() - settled))
 
     matrix = gated.compensation if isinstance(gated.compensation, Spillover) else None

@@ -11,12 +11,13 @@ from gatewright.data.sheet_matching import SampleNames
 from gatewright.gates.gating import GatedSample, Gating, Step
 from gatewright.gates.share import EVERY_POPULATION, Share
 from gatewright.runs.history import join_histories, reviewed_gates
-from gatewright.runs.intake import take_in
-from gatewright.runs.plan import outdated, with_kept_gates
+from gatewright.runs.intake import outdated, take_in
+from gatewright.runs.plan import with_kept_gates
 from gatewright.runs.sheets import read_sheet_for, with_rows_for, with_sheet, without_samples
 from gatewright.runs.study import FileState, SampleRecord, Study
 
 GROUP_CHANGED = "its group has changed since this gate was shared, so predict again"
+MAX_REASON = 500
 
 
 def set_removed(study: Study, names: Iterable[str], *, removed: bool) -> tuple[Study, list[str]]:
@@ -35,15 +36,30 @@ def set_removed(study: Study, names: Iterable[str], *, removed: bool) -> tuple[S
                 f"'{typed}' could be {' or '.join(best[:5])}. Give one of those names."
             )
         record = study.records[best[0]]
-        if record.removed == removed:
+        if record.removed == removed and not record.excluded:
             raise InputError(f"{best[0]} {'is already removed' if removed else 'is in the run'}.")
         if not removed and not (record.gated or record.failure):
             raise InputError(
                 f"The run has only the edits of {best[0]}. Gate its file to get it back."
             )
         found.append(best[0])
-    records = {name: replace(study.records[name], removed=removed) for name in found}
+    records = {name: replace(study.records[name], removed=removed, excluded="") for name in found}
     return flag_regrouped(study, study.with_records(records)), list(records)
+
+
+def exclude(study: Study, names: Iterable[str], reason: str) -> tuple[Study, list[str]]:
+    """Remove samples for a stated reason, so that giving their files again does not undo it."""
+    if not (reason := " ".join(reason.split())) or len(reason) > MAX_REASON:
+        raise InputError(f"Give a reason for the exclusion, of at most {MAX_REASON} characters.")
+    if not reason.isprintable():
+        raise InputError("A reason cannot hold control characters.")
+    new, found = set_removed(study, names, removed=True)
+    return new.with_records({n: replace(new.records[n], excluded=reason) for n in found}), found
+
+
+def exclusions(study: Study) -> dict[str, str]:
+    """The excluded samples, each with its reason."""
+    return {name: each.excluded for name, each in study.records.items() if each.excluded}
 
 
 def outdate_removed(study: Study) -> Study:
@@ -55,7 +71,7 @@ def outdate_removed(study: Study) -> Study:
 def start_again(study: Study, given: Cohort, *, keep_removed: bool = False) -> Study:
     """The study without the samples that are not given, which frees their names.
 
-    A sample that has reviewed gates is only marked as removed, so that its edits survive.
+    A sample that has reviewed gates or was excluded is only hidden, so that this survives.
     """
     intake = take_in(study, given)
     known, reviewed = set(intake.names.values()) - set(intake.new), reviewed_gates(study.history)
@@ -63,7 +79,7 @@ def start_again(study: Study, given: Cohort, *, keep_removed: bool = False) -> S
     hidden = {
         name: replace(record, removed=True)
         for name, record in others.items()
-        if name in reviewed or (keep_removed and record.removed)
+        if name in reviewed or record.excluded or (keep_removed and record.removed)
     }
     return without_samples(study.with_records(hidden), others.keys() - hidden.keys())
 
@@ -144,8 +160,9 @@ def add_ungated(
     for name, gated in counted.items():
         file = new.records[name].file
         state = FileState.of(file.path) if file else None
+        old = new.records[name]
         records[name] = SampleRecord(
-            file, gated, removed=new.records[name].removed, file_state=state
+            file, gated, removed=old.removed, file_state=state, excluded=old.excluded
         )
     new = without_missing_failures(new.with_records(records))
     if not new.gating.samples:
@@ -170,6 +187,8 @@ def replace_with(study: Study, gating: Gating) -> Study:
         else:
             same = old.current == gated and name in intake.unchanged
             records[name] = old if same else SampleRecord(old.file, gated)
+        if old.excluded:
+            records[name] = replace(records[name], removed=True, excluded=old.excluded)
     steps = tuple(_renamed(step, names) for step in gating.history)
     renamed = replace(
         gating, samples={names[n]: s for n, s in gating.samples.items()}, history=steps

@@ -1,18 +1,22 @@
-"""What a reviewer does to gates. A plot of one sample is reviewed as a whole."""
+"""What a reviewer does to gates. `learn.follow_up` then places again whatever depends on them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Literal, NamedTuple
 
 from gatewright.data.axis import Axis
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample_axes import resolve_axis
+from gatewright.data.wording import some_of
 from gatewright.gates.gate import Gate
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate
-from gatewright.gates.neighbours import followers
+from gatewright.gates.gating import GatedSample, Gating, PlacedGate, Step
+from gatewright.gates.neighbours import keep_apart, move_gate
 from gatewright.gates.reprojection import shape_on
 from gatewright.gates.shapes import Shape
-from gatewright.runs.kept_gates import KeptGate, recount
+from gatewright.runs.kept_gates import KeptGate, plain, recount
+
+NO_PREDICTION = "These gates were drawn here, so there is no prediction to go back to."
 
 Gates = dict[str, PlacedGate]
 Done = tuple[Gating, str]
@@ -29,12 +33,9 @@ def reshape(
     if not lies_on(old, axes):
         raise InputError(f"'{gating.strategy[path].name}' is a gate on other axes or scales.")
     path = gating.strategy[path].path
-    shapes = {p: shape_on(g.gate, axes) for p, g in gates.items() if lies_on(g.gate, axes)}
-    before = shapes.pop(path)
-    after = draw(len(axes), before)
-    moved = {path: after, **followers(before, after, shapes)}
-    for each, shape in moved.items():
-        gates[each] = edited(gates[each], replace(gates[each].gate, shape=shape, axes=axes))
+    gate = replace(old, shape=draw(len(axes), shape_on(old, axes)), axes=axes)
+    for each, moved in move_gate(plain(gates), path, gate).items():
+        gates[each] = edited(gates[each], moved)
     action = f"Edited {gating.strategy[path].name} on {sample}"
     return with_plots(gating, {sample: gates}), action
 
@@ -42,6 +43,27 @@ def reshape(
 def lies_on(gate: Gate, axes: tuple[Axis, ...]) -> bool:
     """Whether the gate has exactly these axes, in either order. Other scales would bend it."""
     return gate.axes in (axes, axes[::-1])
+
+
+def plot_state(
+    gating: Gating, sample: str, path: str
+) -> Literal["ungated", "open", "accepted", "edited"]:
+    """How far a plot's review is. It is done only once each of the plot's gates is reviewed."""
+    gates, skipped = on_plot(gating, sample, path), gating.samples[sample].skipped
+    if not gates:
+        return "ungated"
+    missing = set(gating.strategy.plot_of(path).populations) - gates.keys() - skipped.keys()
+    # A population that a gate file gives to some samples only is not awaited in the others.
+    is_awaited = bool(missing and missing & drawn_in_review(gating.history))
+    if is_awaited or not all(each.reviewed for each in gates.values()):
+        return "open"
+    return "edited" if any(each.origin == "edited" for each in gates.values()) else "accepted"
+
+
+def drawn_in_review(history: Sequence[Step]) -> set[str]:
+    """The populations whose first change in review gave a sample a gate that it did not have."""
+    first = {c.path: c for step in reversed(history) for c in reversed(step.changes)}
+    return {path for path, change in first.items() if not change.before}
 
 
 def accept(gating: Gating, samples: Sequence[str], path: str) -> Done:
@@ -56,38 +78,163 @@ def reset(gating: Gating, sample: str, path: str) -> Done:
     gates = on_plot(gating, sample, path)
     former = {each: placed.unreviewed or placed for each, placed in gates.items()}
     if former == gates and any(placed.reviewed for placed in gates.values()):
-        raise InputError("These gates were drawn here, so there is no prediction to go back to.")
+        raise InputError(NO_PREDICTION)
     restored = recounted(gating, {sample: {**gating.samples[sample].gates, **former}})
     return restored, f"Reset {plot_title(gating, path)} on {sample}"
 
 
-def copy(
-    gating: Gating, source: str, samples: Sequence[str], path: str, progress: Progress = silent
-) -> Done:
-    """Give one sample's gates on a plot to others, on their own channels and compensation."""
-    gates, plots = on_plot(gating, source, path), {}
-    parent = gating.strategy[path].parent
-    if not gates:
-        raise InputError(f"{source} has no gates on this plot.")
+class _CopyEffect(NamedTuple):
+    """What a copy does to one sample, by population path.
+
+    Attributes
+    ----------
+    gates
+        The copied gates, and the siblings that must move with them.
+    corrected
+        Those of them that hold a correction made on this sample, which would be lost.
+    refusal
+        Why the sample cannot take the copy, if it cannot.
+    """
+
+    gates: Mapping[str, Gate]
+    corrected: tuple[str, ...] = ()
+    refusal: str = ""
+
+
+def _copy_effects(
+    gating: Gating, source: str, samples: Iterable[str], paths: str | Sequence[str]
+) -> dict[str, _CopyEffect]:
+    """What `copy` would do to each sample. `paths` are populations of one plot."""
+    given = {path: gating.gate(source, path) for path in gating.strategy.paths(paths)}
+    if len({gating.strategy.plot_of(path) for path in given}) != 1:
+        raise InputError("Choose populations of one plot to copy.")
+    effects = {}
     for name in (each for each in samples if each != source):
-        own, gated = on_plot(gating, name, path), gating.samples[name]
-        if parent not in gated.counts:
-            raise InputError(f"{name} has no gate for '{parent}'. Copy that one to it first.")
-        for each, placed in gates.items():
-            if each in own:
-                gate = (
-                    KeptGate(gating.strategy[each], edited(None, placed.gate))
-                    .in_place_of(own[each])
-                    .gate
-                )
-            else:
-                sample = gating.cohort[name]
-                axes = (resolve_axis(sample, as_compensated(a, gated)) for a in placed.gate.axes)
-                gate = replace(placed.gate, axes=tuple(axes))
-            own[each] = edited(own.get(each), gate)
-        plots[name] = own
-    action = f"Copied {plot_title(gating, path)} from {source} to {_name_or_count(list(plots))}"
-    return with_plots(gating, {source: gates, **plots}, progress), action
+        gating.gated(name)
+        try:
+            effects[name] = _copy_effect(gating, source, name, given)
+        except InputError as error:
+            effects[name] = _CopyEffect({}, refusal=f"{name} cannot take this gate. {error}")
+    return effects
+
+
+def corrections_in_the_way(
+    gating: Gating, source: str, samples: Iterable[str], paths: str | Sequence[str]
+) -> dict[str, tuple[str, ...]]:
+    """By sample, its own corrections that a copy would replace. Quick for any number of samples."""
+    first = gating.strategy.paths(paths)[0]
+    corrected = (name for name in samples if _own_corrections(on_plot(gating, name, first)))
+    effects = _copy_effects(gating, source, corrected, paths)
+    return {name: each.corrected for name, each in effects.items() if each.corrected}
+
+
+def _own_corrections(gates: Gates) -> set[str]:
+    return {
+        path for path, each in gates.items() if each.origin == "edited" and not each.copied_from
+    }
+
+
+def _copy_effect(gating: Gating, source: str, name: str, given: Mapping[str, Gate]) -> _CopyEffect:
+    first, gated = gating.strategy[next(iter(given))], gating.samples[name]
+    if first.parent not in gated.counts:
+        raise InputError(f"It has no gate for '{first.parent}'. Copy that one to it first.")
+    own, theirs = (on_plot(gating, each, first.path) for each in (name, source))
+    spared = _own_corrections(own)
+
+    def for_sample(path: str) -> Gate:
+        gate = theirs[path].gate
+        if path in own:
+            gate = KeptGate(gating.strategy[path], edited(None, gate)).in_place_of(own[path]).gate
+            # With the sample's own marker names, it is on the same axes as its siblings there.
+            markers = {axis.channel: axis.marker for axis in own[path].gate.axes}
+            axes = (replace(a, marker=markers.get(a.channel, a.marker)) for a in gate.axes)
+            return replace(gate, axes=tuple(axes))
+        sample = gating.cohort[name]
+        axes = (resolve_axis(sample, as_compensated(axis, gated)) for axis in gate.axes)
+        return replace(gate, axes=tuple(axes))
+
+    copied = {path: for_sample(path) for path in given}
+    gates = plain(own)
+    try:
+        for path, gate in copied.items():
+            gates |= move_gate(gates, path, gate, spared)
+    except InputError:
+        # Its siblings lie too far from the source's to be bent, so they are copied as well.
+        gates = plain(own) | {path: for_sample(path) for path in theirs.keys() & own.keys()}
+    if len(copied) > 1:
+        gates |= copied
+        gates |= keep_apart(plain(own), gates, copied)
+    # A gate that the sample lacked has no former place for its siblings to follow from.
+    if added := copied.keys() - own.keys():
+        gates |= keep_apart(plain(theirs), gates, added)
+    changed = {path for path in gates if path not in own or gates[path] != own[path].gate}
+    moved = {path: gate for path, gate in gates.items() if path in changed or path in given}
+    return _CopyEffect(moved, tuple(path for path in moved if path in changed & spared))
+
+
+def copy(
+    gating: Gating,
+    source: str,
+    samples: Sequence[str],
+    path: str | Sequence[str],
+    progress: Progress = silent,
+    *,
+    corrections: Literal["ask", "keep", "replace"] = "ask",
+) -> Done:
+    """Give one sample's gates to others, on their own channels and compensation.
+
+    Siblings move only as far as they must, and those that do not move stay unreviewed.
+
+    Parameters
+    ----------
+    path
+        A population, or several of one plot.
+    corrections
+        What to do where a sample has a correction of its own. `"keep"` leaves that sample alone,
+        which corrects a batch. `"replace"` overwrites it. `"ask"` overwrites the populations that
+        were named, and raises if a corrected sibling would have to move.
+    """
+    paths = gating.strategy.paths(path)
+    effects = _copy_effects(gating, source, samples, paths)
+    if refusal := next((each.refusal for each in effects.values() if each.refusal), ""):
+        raise InputError(refusal)
+    unasked = [
+        f"{gating.strategy[each].name} on {name}"
+        for name, effect in effects.items()
+        for each in effect.corrected
+        if each not in paths
+    ]
+    if unasked and corrections == "ask":
+        raise InputError(
+            f"That would also move corrected gates: {some_of(unasked)}. Leave out their samples, "
+            "or choose to replace their corrections."
+        )
+    spared = [name for name in effects if effects[name].corrected and corrections == "keep"]
+    plots: dict[str, Gates] = {}
+    for name in (each for each in effects if not (spared and effects[each].corrected)):
+        own = gating.samples[name].gates
+        plots[name] = {
+            each: own[each]
+            if each in own and own[each].reviewed and own[each].gate == gate
+            else replace(edited(own.get(each), gate), copied_from=source)
+            for each, gate in effects[name].gates.items()
+        }
+    if spared and not plots:
+        raise InputError(f"Nothing was copied: {some_of(spared)} had been corrected already.")
+    names = some_of([gating.strategy[each].name for each in paths])
+    action = f"Copied {names} from {source} to {_name_or_count(list(plots))}"
+    if spared:
+        action += f", and kept the corrections of {some_of(spared)}"
+    plots[source] = {each: gating.samples[source].gates[each] for each in paths}
+    return with_plots(gating, plots, progress), action
+
+
+def batch_of(gating: Gating, sample: str, column: str) -> list[str]:
+    """The samples that have the same value as this one in a column of the sheet."""
+    cells = gating.cohort.column(column)
+    if sample not in cells:
+        raise InputError(f"The sample sheet gives {sample} no '{column}'.")
+    return [name for name in gating.samples if cells.get(name) == cells[sample]]
 
 
 def on_plot(gating: Gating, sample: str, path: str) -> Gates:

@@ -37,10 +37,12 @@ def gate_into(
         run.refuse_inputs(job.provenance.sources, cohort)
         study = without_missing_failures(before)
         intake = take_in(start_again(study, cohort) if fresh else study, cohort)
-        given = intake.cohort
+        given = intake.cohort.select(
+            name for name in intake.cohort if not intake.study.records[name].excluded
+        )
         study = with_rows_for(intake, cohort.sheet)
         if sheet:
-            study = with_sheet(study, read_sheet_for(study, Path(sheet), batch=given))
+            study = with_sheet(study, read_sheet_for(study, Path(sheet), batch=intake.cohort))
         plan = Plan(study, given, () if fresh else intake.unchanged, job, run.path.resolve())
         resumed = plan.resumable(run.read_staged())
         # A first job saves straight into the run. A run that is complete or has been reviewed
@@ -48,7 +50,7 @@ def gate_into(
         is_first = not before.records or (bool(before.gating.unfinished) and not before.history)
         saver = _Saver(run, plan, resumed, is_first=is_first)
         failures = _gate(plan, job, given, saver, progress)
-        if all(name in failures for name in given):
+        if given and all(name in failures for name in given):
             own = {name: failures[name] for name in given}
             return Gating(job.strategy, given, {}, own, job.provenance)
         final = plan.final_study(saver.done, failures)
@@ -110,7 +112,7 @@ def _until_all_fail(outcomes: Outcomes[JobResult], given: Cohort) -> Outcomes[Jo
         yield name, outcome
         if isinstance(outcome, Failure):
             not_failed.discard(name)
-        if not not_failed:
+        if given and not not_failed:
             return
 
 

@@ -59,7 +59,10 @@ def take_in(study: Study, given: Cohort) -> Intake:
     for given_name, name in names.items():
         old, file = study.records.get(name, SampleRecord()), files.get(given_name)
         records[name] = replace(old, file=file or old.file, removed=False)
-        if old.removed:
+        if old.excluded:
+            records[name] = _still_excluded(name, old, file, is_unchanged=name in unchanged)
+            notes.append(f"{name} stays excluded: {old.excluded}")
+        elif old.removed:
             notes.append(f"Brought back {name}, which had been removed.")
         elif file and old.file and file.path.name != old.file.path.name:
             notes.append(f"{file.path.name} is the sample {name}, which keeps its name.")
@@ -90,6 +93,18 @@ def take_in(study: Study, given: Cohort) -> Intake:
     new = {name for given_name, name in names.items() if given_name not in known}
     cohort = Cohort(sources, given.open_file)
     return Intake(study, names, cohort, new, unchanged, set(changed), tuple(notes))
+
+
+def _still_excluded(
+    name: str, record: SampleRecord, file: SampleFile | None, *, is_unchanged: bool
+) -> SampleRecord:
+    """No job gates it, so if its file has changed it must be gated when it is brought back."""
+    failure = record.failure or ("" if is_unchanged else outdated(name))
+    return replace(record, file=file or record.file, failure=failure)
+
+
+def outdated(name: str) -> str:
+    return f"{name} has not been gated with the run's present gates. Give its file again."
 
 
 def _resolve(file: SampleFile) -> SampleFile:

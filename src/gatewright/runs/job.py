@@ -1,6 +1,6 @@
 """A way of gating samples, such as a model with its settings, or a file of gates."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -67,11 +67,15 @@ class Job:
         """Gate a cohort in memory."""
         return self._gather(cohort, self.prepare(cohort, {}), progress)
 
-    def run_on(self, gating: Gating, progress: Progress, kept: KeptGates) -> Gating:
-        """Gate a gating's samples again, in memory. One whose file has been replaced fails."""
+    def run_on(
+        self, gating: Gating, progress: Progress, kept: KeptGates, names: Iterable[str]
+    ) -> Gating:
+        """Gate some of a gating's cohort again, in memory. One whose file was replaced fails."""
         expected = {name: gated.acquisition for name, gated in gating.samples.items()}
         gate = partial(gate_if_same, self.prepare(gating.cohort, kept), expected)
-        return self._gather(gating.cohort, gate, progress)
+        return self._gather(
+            gating.cohort.select(n for n in names if n in gating.cohort), gate, progress
+        )
 
     def _gather(self, cohort: Cohort, gate: GateSample, progress: Progress) -> Gating:
         with closing(self.outcomes(cohort, gate)) as outcomes:

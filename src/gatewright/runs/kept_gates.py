@@ -8,10 +8,14 @@ from gatewright.data.channels import counterpart
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.gates.gate import Gate
-from gatewright.gates.gating import Gating, PlacedGate
+from gatewright.gates.gating import MAX_FLAGGED_CONFIDENCE, Gating, PlacedGate
 from gatewright.gates.membership import counts_under
 from gatewright.gates.strategy import ROOT, Population, Strategy
 from gatewright.gates.unit_check import refuse_redeclared
+
+EMPTIED = "too few events are left under an edited gate"
+# Events in a parent. Fewer show no cluster that a gate could be judged by.
+_MIN_PLOT_EVENTS = 20
 
 
 @dataclass(frozen=True)
@@ -63,9 +67,36 @@ def restore_kept_gates(gating: Gating, kept: KeptGates, progress: Progress = sil
         gates[name] = own
     new = [each for path, each in added.items() if path not in gating.strategy.by_path]
     strategy = Strategy([*gating.strategy, *new]) if new else gating.strategy
+    for name, own in gates.items():
+        unreviewed = {path: each.unreviewed or each for path, each in own.items()}
+        gates[name] = clear_of_reviewed(strategy, own, unreviewed)
     changed, failures = recount(replace(gating, strategy=strategy), gates, progress)
     samples = {name: gated for name, gated in changed.samples.items() if name not in failures}
     return replace(changed, samples=samples, failures={**gating.failures, **failures})
+
+
+def clear_of_reviewed(
+    strategy: Strategy, gates: Mapping[str, PlacedGate], former: Mapping[str, PlacedGate]
+) -> dict[str, PlacedGate]:
+    """Cut predicted gates back from reviewed siblings that they were disjoint from in `former`."""
+    cleared = dict(gates)
+    for plot in strategy.plots:
+        own = {path: gates[path] for path in plot.populations if path in gates}
+        fixed = {path for path, each in own.items() if each.reviewed}
+        free = {path for path, each in own.items() if each.origin == "predicted"}
+        if fixed and free:
+            # Imported here so that a job without such plots does not load Shapely.
+            from gatewright.gates.neighbours import keep_apart
+
+            cut = keep_apart(
+                plain(former), plain({p: own[p] for p in own if p in fixed | free}), fixed
+            )
+            cleared |= {path: replace(own[path], gate=gate) for path, gate in cut.items()}
+    return cleared
+
+
+def plain(gates: Mapping[str, PlacedGate]) -> dict[str, Gate]:
+    return {path: placed.gate for path, placed in gates.items()}
 
 
 def recount(
@@ -77,7 +108,7 @@ def recount(
     """
 
     def shapes(name: str) -> dict[str, Gate]:
-        return {path: placed.gate for path, placed in gates[name].items()}
+        return plain(gates[name])
 
     def tree(name: str) -> Strategy:
         return gating.strategy.as_gated_by(shapes(name))
@@ -105,6 +136,31 @@ def recount(
         counts = {**samples[name].counts, **counted.get(name, {})}
         skipped = {p: why for p, why in samples[name].skipped.items() if p not in gates[name]}
         counts = {path: counts[path] for path in (ROOT, *gates[name])}
-        gated = replace(samples[name], gates=gates[name], counts=counts, skipped=skipped)
+        own = _doubt_emptied(gating.strategy, gates[name], counts)
+        gated = replace(samples[name], gates=own, counts=counts, skipped=skipped)
         samples[name] = samples[name] if gated == samples[name] else gated
     return replace(gating, samples=samples), failures
+
+
+def below_edits(strategy: Strategy, gates: Mapping[str, PlacedGate]) -> set[str]:
+    """Those of a sample's gates that are edited, or depend on one that is."""
+    edited = {path: "" for path, placed in gates.items() if placed.origin == "edited"}
+    return strategy.with_dependents(edited).keys() & gates.keys()
+
+
+def _doubt_emptied(
+    strategy: Strategy, gates: Mapping[str, PlacedGate], counts: Mapping[str, int]
+) -> dict[str, PlacedGate]:
+    """Flag the unreviewed gates that an edit has left with hardly any events to gate.
+
+    Each keeps its former self as `original`, which comes back with the events.
+    """
+    judged = {p: g.original if EMPTIED in g.flags and g.original else g for p, g in gates.items()}
+    for path in below_edits(strategy, gates):
+        placed, events = judged[path], counts[strategy.by_path[path].parent]
+        if events < _MIN_PLOT_EVENTS and not placed.reviewed:
+            most = MAX_FLAGGED_CONFIDENCE * events / _MIN_PLOT_EVENTS
+            confidence = placed.confidence and min(placed.confidence, most)
+            flags = (EMPTIED, *placed.flags)
+            judged[path] = replace(placed, confidence=confidence, flags=flags, original=placed)
+    return judged

@@ -31,7 +31,7 @@ def job_notes(
     yield from intake.notes[:_MAX_NOTES_PER_KIND]
     if more := intake.notes[_MAX_NOTES_PER_KIND:]:
         yield f"The like holds for {counted(len(more), 'more sample')}."
-    yield from _copies(after, added)
+    yield from same_events_notes(after, added)
     if after.sheet and (lacking := [name for name in samples if name not in after.sheet]):
         yield f"The sample sheet has no row for {some_of(lacking)}. Add rows with those names."
     if corrections := after.provenance.corrections:
@@ -46,7 +46,7 @@ def _has_drawn(study: Study, name: str) -> bool:
     return any(placed.origin == "drawn" for placed in study.gating.samples[name].gates.values())
 
 
-def _copies(study: Study, added: Sequence[str]) -> Iterator[str]:
+def same_events_notes(study: Study, added: Sequence[str]) -> Iterator[str]:
     """Warn of samples with the same events, which would count twice in every statistic."""
     samples, groups = study.gating.samples, dict[str, list[str]]()
     for name, gated in samples.items():

@@ -12,7 +12,7 @@ from gatewright.gates.gating import NOT_YET_GATED, GatedSample
 from gatewright.gates.provenance import digest
 from gatewright.gates.strategy import Strategy
 from gatewright.runs.history import reviewed_gates
-from gatewright.runs.intake import identity_of
+from gatewright.runs.intake import identity_of, outdated
 from gatewright.runs.job import NO_TREE, GateSample, Job, JobResult, gate_if_same
 from gatewright.runs.kept_gates import KeptGates, restore_kept_gates
 from gatewright.runs.store import Staged
@@ -24,10 +24,6 @@ def job_digest(job: Job, cohort: Cohort) -> str:
     if job.settings is None:
         return ""
     return digest(ascii((gatewright.__version__, job.settings(cohort))).encode())
-
-
-def outdated(name: str) -> str:
-    return f"{name} has not been gated with the run's present gates. Give its file again."
 
 
 class Plan:

@@ -1,26 +1,26 @@
-"""Changing the tree: drawing, renaming and deleting populations."""
+"""Changing the tree: drawing, renaming, moving and deleting populations."""
 
 import itertools
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 
 from gatewright.data.axis import Axis
 from gatewright.data.errors import InputError
+from gatewright.data.progress import Progress, silent
 from gatewright.gates.gate import Boolean, Gate
-from gatewright.gates.gating import Gating, PlacedGate
+from gatewright.gates.gating import GatedSample, Gating, PlacedGate
 from gatewright.gates.shapes import Quadrant, Shape
 from gatewright.gates.strategy import ROOT, Population, Strategy, child_path
-from gatewright.runs.edits import Done, edited, on_plot, with_plots
+from gatewright.runs.edits import Done, drawn_in_review, edited, on_plot, recounted, with_plots
 from gatewright.runs.history import reviewed_gates
 
 MAX_NAME = 200
 
 
 def drawn_here(gating: Gating, trained: Strategy | None) -> set[str]:
-    """The populations that can be renamed and deleted, since no model or gate file has them."""
-    first = {c.path: c for step in reversed(gating.history) for c in reversed(step.changes)}
-    own = {p for p, c in first.items() if not c.before and not (trained and p in trained.by_path)}
+    """The populations that can be changed and deleted, since no model or gate file has them."""
+    own = drawn_in_review(gating.history) - (trained.by_path.keys() if trained else set())
     for gated in gating.samples.values():
         theirs = ((p, gated.gates[p].unreviewed) for p in own & gated.gates.keys())
         own -= {path for path, placed in theirs if placed and placed.origin != "predicted"}
@@ -43,7 +43,7 @@ def draw(
                 each for each in choices if child_path(parent, each) not in gating.strategy.by_path
             )
             shapes[free] = replace(shape, above=(above[0], above[1]))
-    gates = {_checked_name(n): Gate(s, axes) for n, s in (shapes or {name: shape}).items()}
+    gates = {checked_name(n): Gate(s, axes) for n, s in (shapes or {name: shape}).items()}
     added = [Population.gated_by(gate, each, parent) for each, gate in gates.items()]
     wider = replace(gating, strategy=Strategy([*gating.strategy, *added]))
     plot = on_plot(wider, sample, added[0].path)
@@ -53,21 +53,57 @@ def draw(
 
 def rename(gating: Gating, path: str, name: str) -> Done:
     """Rename a population, which changes the paths of all below it."""
-    old, paths = gating.strategy[path], {ROOT: ROOT}
-    for each in gating.strategy:
-        paths[each.path] = child_path(
-            paths[each.parent], _checked_name(name) if each is old else each.name
+    old, name = gating.strategy[path], checked_name(name)
+    strategy, paths = _replace_population(gating.strategy, old, replace(old, name=name))
+    return _with_new_paths(gating, strategy, paths), f"Renamed {old.name} to {name}"
+
+
+def move(gating: Gating, path: str, parent: str, progress: Progress = silent) -> Done:
+    """Give a population another parent. Its branch keeps its shapes, and is counted again."""
+    old, parent = gating.strategy[path], parent and gating.strategy[parent].path
+    branch = gating.strategy.with_dependents({old.path: ""})
+    if parent in branch:
+        raise InputError(
+            f"'{old.name}' cannot go under itself, or a population that depends on it."
         )
-    strategy = Strategy(
-        Population(
-            _checked_name(name) if each is old else each.name,
-            paths[each.parent],
-            each.axes,
-            tuple(paths[operand] for operand in each.operands),
+    title = gating.strategy[parent].name if parent else "all events"
+    if parent == old.parent:
+        raise InputError(f"'{old.name}' is under {title} already.")
+    strategy, paths = _replace_population(gating.strategy, old, replace(old, parent=parent))
+    moved = _with_new_paths(gating, strategy, paths)
+    branch_now, gates = {paths[each] for each in branch}, {}
+    for name, gated in moved.samples.items():
+        if parent in gated.counts and paths[old.path] in gated.gates:
+            gates[name] = dict(gated.gates)
+        elif any(gated.gates[each].reviewed for each in branch_now & gated.gates.keys()):
+            raise InputError(f"{name} has no gate for '{title}', and would lose reviewed gates.")
+    bare = {name: without_gates(gated, branch_now) for name, gated in moved.samples.items()}
+    counted = recounted(replace(moved, samples=bare), gates, progress)
+    return counted, f"Moved {old.name} under {title}"
+
+
+def _replace_population(
+    strategy: Strategy, old: Population, new: Population
+) -> tuple[Strategy, dict[str, str]]:
+    """The tree with a population under another name or parent, and each former path's new one."""
+    paths = {ROOT: ROOT}
+    for each in strategy:
+        paths[each.path] = new.path if each is old else child_path(paths[each.parent], each.name)
+    populations = (
+        replace(
+            new if each is old else replace(each, parent=paths[each.parent]),
+            operands=tuple(paths[operand] for operand in each.operands),
         )
-        for each in gating.strategy
+        for each in strategy
     )
-    return _with_new_paths(gating, strategy, paths), f"Renamed {old.name} to {_checked_name(name)}"
+    return Strategy(populations), paths
+
+
+def without_gates(gated: GatedSample, paths: set[str]) -> GatedSample:
+    if not paths & gated.gates.keys():
+        return gated
+    gates = {path: placed for path, placed in gated.gates.items() if path not in paths}
+    return replace(gated, gates=gates, counts={p: gated.counts[p] for p in (ROOT, *gates)})
 
 
 def delete(gating: Gating, path: str) -> Done:
@@ -79,12 +115,15 @@ def delete(gating: Gating, path: str) -> Done:
     return _with_new_paths(gating, strategy, paths), f"Deleted {old.name}"
 
 
-def _with_new_paths(gating: Gating, strategy: Strategy, paths: Mapping[str, str]) -> Gating:
+def refuse_hidden_edits(gating: Gating, paths: Container[str]) -> None:
+    """A removed sample's reviewed gates cannot follow a change to these populations."""
     for name, kept in reviewed_gates(gating.history).items():
-        if name not in gating.samples and any(
-            paths.get(p) != p for p in kept if p in gating.strategy.by_path
-        ):
+        if name not in gating.samples and any(path in paths for path in kept):
             raise InputError(f"{name} has reviewed gates here. Bring it back into the run first.")
+
+
+def _with_new_paths(gating: Gating, strategy: Strategy, paths: Mapping[str, str]) -> Gating:
+    refuse_hidden_edits(gating, {p for p in gating.strategy.by_path if paths.get(p) != p})
 
     def moved(placed: PlacedGate) -> PlacedGate:
         if not isinstance(shape := placed.gate.shape, Boolean):
@@ -107,10 +146,10 @@ def _with_new_paths(gating: Gating, strategy: Strategy, paths: Mapping[str, str]
     return replace(gating, strategy=strategy, samples={**gating.samples, **changed})
 
 
-def _checked_name(typed: str) -> str:
+def checked_name(typed: str, kind: str = "population") -> str:
     name = " ".join(typed.split())
     if not 0 < len(name) <= MAX_NAME:
-        raise InputError(f"A population needs a name, of at most {MAX_NAME} characters.")
+        raise InputError(f"A {kind} needs a name, of at most {MAX_NAME} characters.")
     # XML cannot hold control characters, and a final backslash would escape a path's next slash.
     if any(unicodedata.category(c) in ("Cc", "Cs", "Cn") for c in name) or name.endswith("\\"):
         raise InputError("A name cannot hold control characters, or end in a backslash.")
