@@ -15,7 +15,7 @@ from benchmarks.cohorts import GATE_FILES, MIN_EVENTS, fixed_splits, held_out, l
 from gatewright.gates.gate_set import ListedSample
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import PlacedGate
-from gatewright.learn.geometry.outlines import Outline
+from gatewright.gates.outlines import Outline
 
 POOR, GOOD = 0.8, 0.95
 # These have no fixed splits, since their gates barely move.

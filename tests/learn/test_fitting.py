@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 import gatewright as gw
 from gatewright.gates.frame import Frame
 from gatewright.gates.histograms import blur, histogram
+from gatewright.gates.outlines import Outline
+from gatewright.gates.siblings import separate_outlines
 from gatewright.learn.geometry.fitting import fit_to_fields
-from gatewright.learn.geometry.outlines import Outline
 from gatewright.learn.geometry.pattern_search import cumulative_gain, edge_gain
-from gatewright.learn.geometry.siblings import separate_outlines
 
 UNIT = Frame((0, 0), (1, 1))
 EVEN = np.ones((64, 64), np.float32)

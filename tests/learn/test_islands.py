@@ -6,9 +6,9 @@ from builders import blobs, label_tree
 
 import gatewright as gw
 from gatewright.gates.frame import Frame
+from gatewright.gates.outlines import Outline
+from gatewright.gates.siblings import separate_outlines
 from gatewright.learn.geometry.fitting import fit_to_fields
-from gatewright.learn.geometry.outlines import Outline
-from gatewright.learn.geometry.siblings import separate_outlines
 
 UNIT = Frame((0, 0), (1, 1))
 

@@ -7,9 +7,9 @@ from builders import XY, blobs, template_of
 
 import gatewright as gw
 from gatewright.gates.frame import Frame
+from gatewright.gates.outlines import Outline
+from gatewright.gates.siblings import resolve_overlaps, separate_outlines
 from gatewright.learn.geometry.fitting import fit_to_fields
-from gatewright.learn.geometry.outlines import Outline
-from gatewright.learn.geometry.siblings import resolve_overlaps, separate_outlines
 
 FRAME = Frame((-3.1, -2.7), (5.3, 4.9))
 INF = np.inf

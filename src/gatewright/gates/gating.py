@@ -55,7 +55,9 @@ class PlacedGate:
     stored_count
         The count that was saved with the gate by the program that drew it.
     original
-        For a reviewed gate, the gate that it replaced.
+        The gate that a review replaced, or that was replaced as a result of one.
+    copied_from
+        For an edited gate that is a copy, the sample that it was corrected on.
     """
 
     gate: Gate
@@ -64,6 +66,7 @@ class PlacedGate:
     flags: tuple[str, ...] = ()
     stored_count: int | None = None
     original: "PlacedGate | None" = None
+    copied_from: str = ""
 
     @property
     def reviewed(self) -> bool:

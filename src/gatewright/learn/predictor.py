@@ -164,7 +164,8 @@ class Predictor:
                 flags = (placement.flags if placement else ()) + doubts
                 placed = replace(each, confidence=score, flags=flags)
                 gates[path] = kept[path].in_place_of(placed) if path in kept else placed
-                scores[path] = 1 if path in kept else score
+                own = gates[path].confidence
+                scores[path] = 1 if gates[path].reviewed or own is None else own
         return gates
 
     def _own_time_cut(self, path: str, sample: Sample) -> Gate | None:

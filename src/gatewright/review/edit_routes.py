@@ -10,6 +10,7 @@ from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
 from gatewright.gates.gating import Gating
 from gatewright.learn import corrections
+from gatewright.learn.follow_up import follow_up
 from gatewright.review import requests
 from gatewright.review.downloads import Downloads
 from gatewright.review.session import Session, Viewer
@@ -25,7 +26,7 @@ def edit_routes(session: Session, views: Views, tasks: Tasks, downloads: Downloa
     def change(request: requests.Action, edit: Callable[[Gating], edits.Done]) -> Json:
         def on_study(study: Study) -> tuple[Study, str]:
             gating, action = edit(session.state.gating)
-            return study.with_gates_of(gating), action
+            return follow_up(study, study.with_gates_of(gating)), action
 
         return {"notices": session.change(on_study, request.viewer)}
 

@@ -34,6 +34,7 @@ class StoredPlacement(Record):
     flags: tuple[str, ...]
     stored_count: int | None
     original: "StoredPlacement | None" = None
+    copied_from: str = ""
 
     @classmethod
     def pack(cls, placed: PlacedGate, packer: Packer, **more: int) -> Self:
@@ -44,7 +45,7 @@ class StoredPlacement(Record):
     def unpack(self, unpacker: Unpacker) -> PlacedGate:
         about = self.origin, self.confidence, self.flags, self.stored_count
         original = self.original.unpack(unpacker) if self.original else None
-        return PlacedGate(unpacker.gate(self.gate), *about, original)
+        return PlacedGate(unpacker.gate(self.gate), *about, original, self.copied_from)
 
 
 class _CountedPlacement(StoredPlacement):
@@ -119,6 +120,7 @@ class StoredSample(Record):
     gate_file: str = ""
     file_state: FileState | None = None
     old_checksum: str = ""
+    excluded: str = ""
 
     @classmethod
     def pack(cls, record: SampleRecord, packer: Packer, folder: Path) -> "StoredSample":

@@ -142,12 +142,13 @@ class Store:
             (text,) = database.execute("SELECT json FROM undo WHERE time = ?", [time]).fetchone()
             undo, unpacker = _StoredUndo.model_validate_json(text), self._unpacker(database)
             records = {
-                name: replace(
-                    StoredSample.model_validate_json(row).unpack(unpacker),
-                    file=study.records[name].file,
-                )
+                name: StoredSample.model_validate_json(row).unpack(unpacker)
                 for name, row in undo.samples.items()
             }
+            for name, record in records.items():
+                if (file := study.records[name].file) and record.file:
+                    file = replace(file, adjustments=record.file.adjustments)
+                records[name] = replace(record, file=file)
             shared = self._unpack_shared(undo.shared, unpacker, database)
         return replace(study.with_records(records), **shared)
 
@@ -262,6 +263,9 @@ class Transaction:
 
     def keep_undo(self, time: str, before: Study, after: Study) -> None:
         """Keep what a step replaces. Call this before `write`, which drops unused models."""
+        # Undo only hides a sample that the step added.
+        added = after.records.keys() - before.records.keys()
+        before = before.with_records({n: replace(after.records[n], removed=True) for n in added})
         samples = self._sample_rows(before, before.changed_since(after))
         undo = _StoredUndo(samples=samples, shared=self._shared_rows(before, after))
         row = time, _model_digests(before), undo.model_dump_json()

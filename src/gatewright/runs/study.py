@@ -53,6 +53,8 @@ class SampleRecord:
         Its file's, when it was gated.
     old_checksum
         For a sample that a run of format 2 knew only from its edits: the checksum of its file.
+    excluded
+        For a removed sample that no job is to bring back: the reason.
     """
 
     file: SampleFile | None = None
@@ -63,6 +65,7 @@ class SampleRecord:
     gate_file: str = ""
     file_state: FileState | None = None
     old_checksum: str = ""
+    excluded: str = ""
 
     @property
     def current(self) -> GatedSample | None:

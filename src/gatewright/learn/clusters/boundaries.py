@@ -4,7 +4,7 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, kernel
 from gatewright.gates.histograms import blur, histogram
-from gatewright.learn.geometry.outlines import MAX_DISTANCE
+from gatewright.gates.outlines import MAX_DISTANCE
 
 # Bins. Enough to even out single events, and little enough to keep a narrow valley.
 _BLUR = 1.2

@@ -6,8 +6,8 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, Indices, kernel
 from gatewright.gates.histograms import density_image, histogram
+from gatewright.gates.outlines import MAX_DISTANCE
 from gatewright.learn.examples.training_set import TrainingSet
-from gatewright.learn.geometry.outlines import MAX_DISTANCE
 
 # Points along each axis that define a piecewise-linear warp. Few, so that warps are smooth.
 _KNOTS = 6

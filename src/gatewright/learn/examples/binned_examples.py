@@ -9,9 +9,9 @@ import numpy as np
 from gatewright.data.arrays import Floats, Mask
 from gatewright.gates.frame import Frame
 from gatewright.gates.histograms import BINS
+from gatewright.gates.outlines import MAX_DISTANCE, Outline
 from gatewright.gates.shapes import Shape
 from gatewright.learn.examples.plot_histograms import PlotHistograms
-from gatewright.learn.geometry.outlines import MAX_DISTANCE, Outline
 
 # Intersection over union with the target. Fitting is a local search, and needs a start this close.
 _MIN_OVERLAP = 0.6

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from gatewright.gates.outlines import Outline
 from gatewright.gates.strategy import Plot, Strategy
 from gatewright.learn.examples.training_set import TrainingSet
-from gatewright.learn.geometry.outlines import Outline
 
 # Frames left between a cut edge and the nearest event, so that the event is clearly outside.
 _CLEARANCE = 0.005

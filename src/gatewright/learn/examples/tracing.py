@@ -9,14 +9,14 @@ import shapely
 from gatewright.data.arrays import Floats, Mask
 from gatewright.gates.frame import Frame
 from gatewright.gates.histograms import blur, histogram, resize
+from gatewright.gates.outlines import Outline
 from gatewright.gates.shapes import Polygon, Shape
+from gatewright.gates.siblings import separate_outlines
 from gatewright.learn.examples.example import Example
 from gatewright.learn.geometry.boxes import Box, fit_box, reconcile_boxes
 from gatewright.learn.geometry.contours import MIN_VERTEX_COST, trace_field
 from gatewright.learn.geometry.fitting import FINE_BINS, fit_to_gains
 from gatewright.learn.geometry.joints import join_neighbours
-from gatewright.learn.geometry.outlines import Outline
-from gatewright.learn.geometry.siblings import separate_outlines
 
 # A share of the population. A box is simpler, so it wins unless a polygon is this much better.
 _BOX_ALLOWANCE = 0.003

@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from gatewright.gates.frame import Frame
+from gatewright.gates.outlines import Outline
+from gatewright.gates.siblings import resolve_overlaps, separate_outlines
 from gatewright.learn.examples.binned_examples import BinnedExamples
 from gatewright.learn.examples.example import Example
 from gatewright.learn.examples.tracing import example_shapes
 from gatewright.learn.geometry.fitting import fit_to_gains, gain_images
-from gatewright.learn.geometry.outlines import Outline
-from gatewright.learn.geometry.siblings import resolve_overlaps, separate_outlines
 
 # A share of the smaller population. Hand-drawn neighbours overlap a little, yet count as disjoint.
 _MAX_DISJOINT_OVERLAP = 0.03

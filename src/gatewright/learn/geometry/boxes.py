@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gatewright.data.arrays import Floats, Mask
+from gatewright.gates.outlines import OPEN_END, Outline
 from gatewright.gates.shapes import Quadrant, Rectangle
-from gatewright.learn.geometry.outlines import OPEN_END, Outline
 
 # Frames. Gaps that miss each other by less still count as meeting, as tables hold rounded values.
 _GAP_TOLERANCE = 0.002

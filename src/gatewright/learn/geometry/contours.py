@@ -10,8 +10,8 @@ from shapely.geometry.base import BaseGeometry
 
 from gatewright.data.arrays import Floats
 from gatewright.gates.histograms import blur, centres, resize
+from gatewright.gates.outlines import Outline
 from gatewright.learn.geometry.islands import join_islands, open_holes
-from gatewright.learn.geometry.outlines import Outline
 from gatewright.learn.geometry.pattern_search import cumulative_gain, enclosed_gain
 from gatewright.learn.geometry.simplification import net_gain, simplify_polygon
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from gatewright.data.arrays import Floats
 from gatewright.gates.histograms import BINS, blur, resize
+from gatewright.gates.outlines import Outline
 from gatewright.gates.shapes import Polygon
 from gatewright.learn.geometry.joints import join_neighbours, joined_outlines
 from gatewright.learn.geometry.moves import move_outlines
-from gatewright.learn.geometry.outlines import Outline
 from gatewright.learn.geometry.pattern_search import cumulative_gain, enclosed_gain, signed_area
 
 # Bins along each axis of a gain image: finer than the histograms, so edges can lie within a bin.

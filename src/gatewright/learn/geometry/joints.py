@@ -9,8 +9,8 @@ import numpy as np
 import shapely
 
 from gatewright.data.arrays import Floats, kernel
+from gatewright.gates.outlines import Outline
 from gatewright.gates.shapes import Ellipse
-from gatewright.learn.geometry.outlines import Outline
 from gatewright.learn.geometry.pattern_search import (
     MAX_FREE_VERTICES,
 )

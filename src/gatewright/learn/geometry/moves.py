@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from gatewright.data.arrays import Floats, Indices
+from gatewright.gates.outlines import Outline
 from gatewright.gates.shapes import Ellipse
 from gatewright.learn.geometry.joints import joined_outlines
-from gatewright.learn.geometry.outlines import Outline
 from gatewright.learn.geometry.pattern_search import (
     MAX_FREE_VERTICES,
     MAX_TURN,

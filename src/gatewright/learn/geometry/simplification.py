@@ -3,8 +3,8 @@
 import numpy as np
 
 from gatewright.data.arrays import Floats, kernel
+from gatewright.gates.outlines import Outline
 from gatewright.learn.geometry.moves import move_outlines
-from gatewright.learn.geometry.outlines import Outline
 from gatewright.learn.geometry.pattern_search import (
     MAX_TURN,
     count_crossings,

@@ -7,11 +7,11 @@ from typing import ClassVar
 import numpy as np
 
 from gatewright.data.arrays import Floats, Mask
+from gatewright.gates.outlines import Outline
 from gatewright.gates.shapes import Shape
+from gatewright.gates.siblings import resolve_overlaps, separate_outlines
 from gatewright.learn.examples.training_set import TrainingSet
 from gatewright.learn.geometry.fitting import fit_to_fields
-from gatewright.learn.geometry.outlines import Outline
-from gatewright.learn.geometry.siblings import resolve_overlaps, separate_outlines
 from gatewright.learn.methods.protocol import (
     LearnedPlot,
     NewPlot,

@@ -8,9 +8,9 @@ import numpy as np
 
 from gatewright.data.arrays import Floats
 from gatewright.gates.histograms import BINS, resize
+from gatewright.gates.outlines import MAX_DISTANCE
 from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.examples.training_set import TrainingSet
-from gatewright.learn.geometry.outlines import MAX_DISTANCE
 from gatewright.learn.methods.base import FieldMethod
 from gatewright.learn.methods.protocol import (
     Arrays,

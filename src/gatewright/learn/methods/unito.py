@@ -10,9 +10,9 @@ from typing import ClassVar
 import numpy as np
 
 from gatewright.data.arrays import Floats, Mask
+from gatewright.gates.outlines import Outline
 from gatewright.gates.shapes import Shape
 from gatewright.learn.examples.training_set import TrainingSet
-from gatewright.learn.geometry.outlines import Outline
 from gatewright.learn.methods.protocol import (
     Arrays,
     NewPlot,
