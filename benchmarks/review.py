@@ -23,6 +23,8 @@ _PICTURES_SHOWN = """() => {
     const loaded = ({ href }) => performance.getEntriesByName(new URL(href.baseVal, location))[0];
     return wanted.length && wanted.every(loaded) && wanted.length;
 }"""
+_COUNTS_FETCHED = """() => performance.getEntriesByType("resource")
+    .filter((entry) => entry.name.includes("api/sample")).length"""
 _LAST_EDIT = """() => performance.getEntriesByType("resource")
     .filter((entry) => entry.name.includes("reshape")).at(-1).duration"""
 
@@ -57,19 +59,19 @@ def _times(page: Page, address: str) -> list[str]:
 
     # The top gate is the worst case, since every other one is counted again.
     page.goto(f"{address}#page=edit&population=Lymphocytes&sample=s0003")
-    answers, waits, count = [], [], page.locator(".counts td").first
+    page.locator(".handle").first.wait_for()
+    answers, waits = [], []
     for _ in range(9):
         page.wait_for_timeout(700)
-        before, start = count.inner_text(), time.perf_counter()
+        page.evaluate("performance.clearResourceTimings()")
+        start = time.perf_counter()
         page.keyboard.press("Shift+ArrowRight")
-        page.wait_for_function(
-            "(old) => document.querySelector('.counts td').innerText !== old", arg=before
-        )
+        page.wait_for_function(_COUNTS_FETCHED)
         waits.append(time.perf_counter() - start)
         answers.append(page.evaluate(_LAST_EDIT))
     facts.append(
         f"an edit is counted and saved in {median(answers):.0f} ms "
-        f"(the first in {answers[0]:.0f}), and on the screen in {1000 * median(waits):.0f}"
+        f"(the first in {answers[0]:.0f}), and its counts are back in {1000 * median(waits):.0f}"
     )
     return facts
 

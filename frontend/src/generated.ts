@@ -46,12 +46,13 @@ export interface Copy {
   population: string;
   sample: string;
   samples: Array<string>;
+  wholePlot?: boolean;
 }
 
 export interface CopyPreview {
   revision: number;
   copied: Array<string>;
-  replaces: Record<string, Array<ReviewedGate>>;
+  replaces: Record<string, Array<string>>;
 }
 
 export interface Count {
@@ -232,11 +233,6 @@ export interface Revertible {
   by: string | null;
 }
 
-export interface ReviewedGate {
-  name: string;
-  isCorrected: boolean;
-}
-
 export interface RunSummary {
   revision: number;
   name: string;
@@ -323,7 +319,7 @@ export interface Step {
 export interface Reads {
   "channels": { query: { sample: string; }; reply: Array<Channel> };
   "checks": { query: { sample: string; }; reply: unknown };
-  "copy-preview": { query: { sample: string; population: string; }; reply: CopyPreview };
+  "copy-preview": { query: { sample: string; population: string; whole_plot?: boolean; }; reply: CopyPreview };
   "density": { query: { sample: string; parent: string; window: number; bins: number; }; reply: unknown };
   "example": { query: { population: string; number: number; window: number; }; reply: unknown };
   "files/{number}": { query: { number: number; }; reply: unknown };

@@ -97,3 +97,16 @@ def test_an_accepted_plot_is_open_again_while_it_lacks_a_new_population(tab):
     for population, state in (("Lymphocytes", "open"), ("Large", "ungated")):
         line = tab.get("standings", population=population)["rows"][1]
         assert (line["state"], tab.panel("flow02", population)["state"]) == (state, state)
+
+
+def test_a_copy_of_one_population_names_and_replaces_only_that(tab, run):
+    tab.shift("flow05", "CD8", 0.01)
+    asked, before = (
+        {"sample": "flow04", "population": "CD4"},
+        gw.load_run(run).gate("flow05", "CD8"),
+    )
+    for whole_plot, corrected in ((False, []), (True, ["CD8"])):
+        lost = tab.get("copy-preview", **asked, whole_plot=whole_plot)["replaces"]
+        assert lost.get("flow05", []) == corrected
+    tab.do("copy", **asked, samples=["flow05"])
+    assert gw.load_run(run).gate("flow05", "CD8") == before

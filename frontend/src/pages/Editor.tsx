@@ -74,6 +74,7 @@ export function Editor({ population, sample }: { population: Population; sample?
         <CopyDialog
           source={data.name}
           population={path}
+          hasSiblings={panel.gates.length > 1}
           targets={others}
           revision={Math.min(data.revision, grid.data!.revision)}
         />

@@ -7,6 +7,7 @@ from contextlib import suppress
 from gatewright.data.errors import BusyError, InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.gates.gating import Gating, Step
+from gatewright.learn.follow_up import follow_up
 from gatewright.review.idle import WhenIdle
 from gatewright.review.messages import Action, Answer
 from gatewright.review.open_samples import OpenSamples
@@ -106,11 +107,11 @@ class Session:
         reads: Iterable[str] = (),
         series: Hashable = None,
     ) -> Answer:
-        """`change`, for an edit of the tree or of gates."""
+        """`change`, for an edit of the tree or of gates. What depends on it is placed again."""
 
         def on_study(study: Study) -> tuple[Study, str]:
             gating, action = edit(self._state.gating)
-            return study.with_gates_of(gating), action
+            return follow_up(study, study.with_gates_of(gating), progress, gating.cohort), action
 
         return self.change(request, on_study, progress=progress, reads=reads, series=series)
 

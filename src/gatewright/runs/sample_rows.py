@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import ConfigDict, NonNegativeInt, create_model
 
-from gatewright.formats.documents import Record, StoredPath, Unpacker, refusing_damage
+from gatewright.formats.documents import StoredPath, Unpacker, refusing_damage
 from gatewright.gates.gate import Gate
 from gatewright.gates.gating import PlacedGate
 from gatewright.quality.measurements import MarkerLevels, Measurements

@@ -5,6 +5,7 @@ from itertools import compress
 import numpy as np
 
 from gatewright.data.progress import Progress
+from gatewright.gates.gating import Gating
 from gatewright.review.messages import Answer, Message, OnPlot
 from gatewright.review.routing import App, Routes
 from gatewright.runs import edits
@@ -13,37 +14,29 @@ routes = Routes()
 
 
 class Copy(OnPlot):
+    """The page has shown what `copy-preview` says, so corrections are replaced."""
+
     samples: list[str]
-
-
-class ReviewedGate(Message):
-    name: str
-    is_corrected: bool
+    whole_plot: bool = False
 
 
 class CopyPreview(Message):
-    """`copied` names the gates. `replaces` has, by sample, the reviewed ones that would be lost."""
+    """Gates by name. `replaces` has, by sample, its corrections that would be lost."""
 
     revision: int
     copied: list[str]
-    replaces: dict[str, list[ReviewedGate]]
+    replaces: dict[str, list[str]]
 
 
 @routes.get("/copy-preview")
-def copy_preview(app: App, sample: str, population: str) -> CopyPreview:
+def copy_preview(app: App, sample: str, population: str, whole_plot: bool = False) -> CopyPreview:
     state = app.session.state
     gating, tally = state.gating, state.tally
-    copied = edits.on_plot(gating, sample, population)
-    is_reviewed = np.any([tally.column(path)["reviewed"] for path in copied], axis=0)
-    replaces = {
-        name: [
-            ReviewedGate(name=gating.strategy[path].name, is_corrected=own.origin == "edited")
-            for path, own in edits.on_plot(gating, name, population).items()
-            if own.reviewed and path in copied
-        ]
-        for name in compress(tally.rows, np.atleast_1d(is_reviewed))
-        if name != sample
-    }
+    copied = _copied(gating, sample, population, whole_plot=whole_plot)
+    plot = gating.strategy.plot_of(population).populations
+    is_reviewed = np.any([tally.column(path)["reviewed"] for path in plot], axis=0)
+    lost = edits.corrections_in_the_way(gating, sample, compress(tally.rows, is_reviewed), copied)
+    replaces = {name: [gating.strategy[p].name for p in paths] for name, paths in lost.items()}
     names = [gating.strategy[path].name for path in copied]
     return CopyPreview(revision=state.revision, copied=names, replaces=replaces)
 
@@ -51,9 +44,15 @@ def copy_preview(app: App, sample: str, population: str) -> CopyPreview:
 @routes.task("/copy", "Copying gates")
 def copy(request: Copy, app: App, progress: Progress) -> Answer:
     source, targets = request.sample, request.samples
-    return app.session.change_gates(
-        request,
-        lambda gating: edits.copy(gating, source, targets, request.population, progress),
-        progress=progress,
-        reads=[source, *targets],
-    )
+
+    def edit(gating: Gating) -> edits.Done:
+        paths = _copied(gating, source, request.population, whole_plot=request.whole_plot)
+        return edits.copy(gating, source, targets, paths, progress, corrections="replace")
+
+    return app.session.change_gates(request, edit, progress=progress, reads=[source, *targets])
+
+
+def _copied(gating: Gating, sample: str, population: str, *, whole_plot: bool) -> list[str]:
+    if whole_plot:
+        return list(edits.on_plot(gating, sample, population))
+    return [gating.strategy[population].path]
