@@ -116,6 +116,8 @@ class Cohort(Mapping[str, Sample]):
 
     def in_files(self) -> "Cohort":
         """Only the samples that have files, as unopened files and without the sheet."""
+        if set(map(type, self.sources.values())) == {SampleFile}:  # A large run needs no loop.
+            return Cohort(self.sources, self.open_file)
         files = {name: file for name in self if (file := self.file(name))}
         return Cohort(files, self.open_file)
 

@@ -159,7 +159,12 @@ class Study:
 
     def changed_since(self, old: "Study") -> list[str]:
         """The samples whose records are new, changed or gone."""
-        return differing(self.records, old.records)
+        # One edit asks this a dozen times, so the latest answer is kept.
+        records, names = vars(self).get("_changed", (None, []))
+        if records is not old.records:
+            names = differing(self.records, old.records)
+            vars(self)["_changed"] = old.records, names
+        return list(names)
 
     def moved_since(self, old: "Study") -> list[str]:
         """The samples that came, went, or have other shapes or counts. Accepting moves nothing."""
