@@ -105,9 +105,7 @@ class Matcher(Generic[Entry]):
     ) -> None:
         self._entries, self._source = list(entries), source
         self._by_file_name = self._index(lambda identity: identity.path[:1])
-        self._files: dict[str, list[SampleFile]] = {}
-        for file in filter(None, map(cohort.file, cohort)) if cohort else ():
-            self._files.setdefault(text_key(file.path.name), []).append(file)
+        self._cohort = cohort
         self._open_file = cohort.open_file if cohort else None
         self._opened: dict[Path, Identity | None] = {}
 
@@ -147,6 +145,14 @@ class Matcher(Generic[Entry]):
             for key in keys_of(identity):
                 index.setdefault(key, []).append(number)
         return index
+
+    @cached_property
+    def _files(self) -> dict[str, list[SampleFile]]:
+        """The cohort's files by name. Gating one sample of a large run seldom needs them."""
+        files: dict[str, list[SampleFile]] = {}
+        for file in filter(None, map(self._cohort.file, self._cohort)) if self._cohort else ():
+            files.setdefault(text_key(file.path.name), []).append(file)
+        return files
 
     @cached_property
     def _by_any_key(self) -> dict[object, list[int]]:
