@@ -9,7 +9,7 @@ def test_every_gate_is_drawn_on_its_plot_with_its_share(flow):
     figure = gw.plot_sample(flow, "flow01")
     assert [len(panel.patches) for panel in figure.axes] == [1, 1, 1, 2, 1, 1]
     share = 100 * flow.samples["flow01"].counts["Lymphocytes"] / 8000
-    assert figure.axes[0].texts[0].get_text() == f"Lymphocytes\n{share:.3g}%"
+    assert figure.axes[0].texts[0].get_text().split() == ["Lymphocytes", f"{share:.1f}%"]
     assert "10⁴" in [label.get_text() for label in figure.axes[2].get_xticklabels()]
 
 

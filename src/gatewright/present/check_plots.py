@@ -5,40 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis as Side
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from gatewright.clean.checks.measuring import ODD_RATE, has_odd_rate
 from gatewright.clean.stability import runs_of
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
-from gatewright.data.transforms import Linear, Transform
+from gatewright.data.transforms import Linear
 from gatewright.gates.frame import Frame
 from gatewright.present.check_events import CheckedEvents
-from gatewright.present.panels import HIGHLIGHT, Density
-from gatewright.present.pictures import draw_density
-from gatewright.present.ticks import ticks
+from gatewright.present.density import HIGHLIGHT, Density
+from gatewright.present.drawing import draw_density, mark_side
+from gatewright.present.lettering import short_name
 from gatewright.quality.measurements import QUANTILES
 from gatewright.quality.outliers import Column
 
 USUAL = "#607d8b"
 _INK = "#1c2430"
 _BINS = 110
-# Share of an axis between two labels. These plots are small, and have negative decades.
-_LABEL_GAP = 0.13
-# Characters of a sample's name in a legend or a title.
-_MAX_NAME = 26
-
-
-def short_name(name: str, most: int = _MAX_NAME) -> str:
-    """Long names tend to differ at their ends, so it is the middle that is cut."""
-    return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"
-
-
-def mark_side(side: Side, label: str, scale: Transform, low: float, high: float) -> None:
-    marks = ticks(scale, low, high, _LABEL_GAP)
-    side.set_ticks(list(marks), list(marks.values()))
-    side.set_label_text(label, fontsize=9, parse_math=False)
+_PAIR_BINS = 200
 
 
 def draw_time(signal: Axes, rate: Axes, events: CheckedEvents, label: str, of_rate: bool) -> None:
@@ -125,8 +110,7 @@ def draw_pairs(
     ]
     frame = Frame.around(shown, margin=0.06)
     for number, (plot, points) in enumerate(zip(plots, shown, strict=True)):
-        draw_density(plot, Density.of(frame, points, _BINS), frame, axes, muted=False)
-        mark_side(plot.xaxis, axes[0].label, axes[0].transform, *plot.get_xlim())
+        draw_density(plot, Density.of(frame, points, _PAIR_BINS), frame, axes, muted=False)
         plot.axhline(float(axes[1].transform.forward(0)), color=_INK, lw=0.7, linestyle="--")
         name = short_name(samples[number][0], 22) + (" (sound)" if number else "")
         colour = USUAL if number else HIGHLIGHT

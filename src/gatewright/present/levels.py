@@ -11,8 +11,10 @@ from matplotlib.lines import Line2D
 from gatewright.data.channels import name_key
 from gatewright.gates.gating import Gating
 from gatewright.present.check_events import scale_of
-from gatewright.present.check_plots import USUAL, mark_side, short_name
-from gatewright.present.panels import HIGHLIGHT
+from gatewright.present.check_plots import USUAL
+from gatewright.present.density import HIGHLIGHT
+from gatewright.present.drawing import mark_side
+from gatewright.present.lettering import short_name
 from gatewright.quality.findings import Findings
 from gatewright.quality.measurements import QUANTILES
 from gatewright.quality.staining import Levels, marker_levels

@@ -1,8 +1,7 @@
 """The contents of one plot of one sample, shared by figures, the report and the review app."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,62 +10,42 @@ from gatewright.data.axis import Axis
 from gatewright.gates.frame import Frame
 from gatewright.gates.gate import Gate
 from gatewright.gates.gating import Gating
-from gatewright.gates.histograms import blur
 from gatewright.gates.membership import Membership
-from gatewright.gates.reprojection import shape_on
+from gatewright.gates.reprojection import convert_positions, shape_on
 from gatewright.gates.shapes import Shape
+from gatewright.gates.strategy import Plot
+from gatewright.present.density import HIGHLIGHT as HIGHLIGHT
+from gatewright.present.density import Density as Density
+from gatewright.present.gate_labels import any_overlap, place_labels
+from gatewright.present.lettering import fit_name, percentage
+from gatewright.present.ticks import PAGE_FONT
 
 # Plots for one sample. It bounds the size of a figure.
 MAX_PANELS = 400
 GATE_COLOURS = ("#111111", "#c2185b", "#e65100", "#6a1b9a", "#00695c", "#5d4037")
-HIGHLIGHT = "#d81b60"
-# Events in one plot. A larger parent is subsampled, to bound the time that drawing takes.
-_SHOWN_EVENTS = 100_000
-# Cells along each axis of the grid on which free space for a label is sought.
-_LABEL_GRID = 50
-
-
-@dataclass(frozen=True, eq=False)
-class Density:
-    """Events in a frame, counted in square bins."""
-
-    counts: Floats
-
-    @classmethod
-    def of(
-        cls, frame: Frame, points: Floats, bins: int, weights: Floats | None = None
-    ) -> "Density":
-        columns, rows = np.minimum(
-            (np.nan_to_num(frame.to_unit(points)) * bins).astype(int), bins - 1
-        )
-        counts = np.bincount(rows * bins + columns, weights, bins**2)
-        square = counts.reshape(bins, bins).astype(np.float32)
-        return cls(square) if len(points) == 2 else cls.of_columns(square)
-
-    @classmethod
-    def of_columns(cls, counts: Floats) -> "Density":
-        """One axis makes a histogram: a column's bins are filled up to its height."""
-        bins = len(counts)
-        heights = blur(counts, 1.5).sum(axis=0)
-        filled = np.arange(bins)[:, None] < 0.8 * bins * heights / max(heights.max(), 1e-9)
-        return cls((filled * heights).astype(np.float32))
-
-    @cached_property
-    def shades(self) -> Floats:
-        """The smoothed square root of the counts, scaled to run from 0 to 1."""
-        smooth = np.sqrt(blur(self.counts, len(self.counts) / 100))
-        return smooth / max(float(smooth.max()), 1e-9)
+# Events in one plot of an overview. A larger parent is subsampled, to bound the time that it takes.
+SHOWN_EVENTS = 100_000
+# A gate's name is shortened to this share of the plot's width.
+_MAX_LABEL_WIDTH = 0.7
+# Points along each edge of a gate that is shown on another scale than its own, where edges curve.
+_POINTS_PER_EDGE = 24
 
 
 @dataclass(frozen=True, eq=False)
 class DrawnGate:
-    """A gate's vertices and the corner of its label, in the frame's unit square."""
+    """A gate and its label, in the frame's unit square.
+
+    `place` is the label's lower left corner, and `font` the size of its letters. `leader` holds the
+    ends of a line from the label to the gate, if it needs one.
+    """
 
     path: str
     vertices: Floats
-    lines: tuple[str, str]
+    lines: tuple[str, ...]
     place: Floats
     colour: str
+    font: float
+    leader: Floats | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,45 +61,91 @@ class Panel:
 
 
 def panels(
-    gating: Gating, membership: Membership, bins: int, manual: Mapping[str, Gate] | None = None
+    gating: Gating,
+    membership: Membership,
+    bins: int,
+    manual: Mapping[str, Gate] | None = None,
+    font: float = PAGE_FONT,
 ) -> list[Panel]:
-    """A panel for each plot of the sample that has a gate to draw."""
-    strategy, placed = gating.strategy, gating.samples[membership.sample.name].gates
-    result = []
-    for plot in strategy.plots[:MAX_PANELS]:
-        gates = {p: placed[p].gate for p in plot.populations if p in placed and placed[p].gate.axes}
-        if not gates:
-            continue
+    """A panel for each plot of the sample that has a gate to draw.
+
+    Labels are placed for letters whose size is `font`, as a share of the plot's side.
+    """
+    sample, result = membership.sample.name, []
+    for plot, gates in gated_plots(gating, sample):
         axes = next(iter(gates.values())).axes[:2]
-        points = membership.some_points(plot.parent, axes, _SHOWN_EVENTS)
-        shapes = {path: shape_on(gate, axes) for path, gate in gates.items()}
-        frame = choose_frame(axes, points, shapes.values())
-        density, events = Density.of(frame, points, bins), membership.count(plot.parent)
-        occupancy = density.shades[:: bins // _LABEL_GRID, :: bins // _LABEL_GRID].copy()
-        drawn = []
-        for number, (path, shape) in enumerate(shapes.items()):
-            share = f"{100 * membership.count(path) / events:.3g}%" if events else "no events"
-            name = strategy[path].name
-            lines = (f"not {name}" if gates[path].inverted else name, share)
-            vertices = _outline(shape, frame)
-            colour = GATE_COLOURS[number % len(GATE_COLOURS)]
-            drawn.append(
-                DrawnGate(path, vertices, lines, _place_label(vertices, occupancy, lines), colour)
-            )
+        points = membership.some_points(plot.parent, axes, SHOWN_EVENTS)
+        frame = choose_frame(axes, points, [shape_on(gate, axes) for gate in gates.values()])
+        density = Density.of(frame, points, bins)
+        drawn = label_gates(gating, sample, gates, axes, frame, crowding([density]), font)
         theirs = (gate for path, gate in (manual or {}).items() if path in gates)
         same = [g for g in theirs if {a.channel for a in g.axes} == {a.channel for a in axes}]
-        title = f"{strategy[plot.parent].name if plot.parent else 'All events'}: {events:,}"
+        events = gating.samples[sample].counts[plot.parent]
+        title = f"{population_name(gating, plot.parent)}: {events:,}"
         result.append(
-            Panel(
-                title,
-                axes,
-                frame,
-                density,
-                drawn,
-                [_outline(shape_on(g, axes), frame) for g in same],
-            )
+            Panel(title, axes, frame, density, drawn, [outline_on(g, axes, frame) for g in same])
         )
     return result
+
+
+def gated_plots(gating: Gating, sample: str) -> list[tuple[Plot, dict[str, Gate]]]:
+    """The plots on which a sample has gates with shapes, and those gates by path."""
+    gates = {path: gate for path, gate in gating.gated(sample).plain_gates.items() if gate.axes}
+    found = (
+        (plot, {path: gates[path] for path in plot.populations if path in gates})
+        for plot in gating.strategy.plots
+    )
+    return [(plot, own) for plot, own in found if own][:MAX_PANELS]
+
+
+def population_name(gating: Gating, path: str) -> str:
+    return gating.strategy[path].name if path else "All events"
+
+
+def label_gates(
+    gating: Gating,
+    sample: str,
+    gates: Mapping[str, Gate],
+    axes: tuple[Axis, ...],
+    frame: Frame,
+    crowded: Floats,
+    font: float,
+) -> list[DrawnGate]:
+    """Outline sibling gates, and label each with its name and its percentage of the parent."""
+    counts, texts = gating.samples[sample].counts, []
+    for path, gate in gates.items():
+        population = gating.strategy[path]
+        name = f"{population.name} (outside)" if gate.inverted else population.name
+        share = percentage(counts[path], counts[population.parent])
+        texts.append((fit_name(name, _MAX_LABEL_WIDTH / font), share))
+    outlines = [outline_on(gate, axes, frame) for gate in gates.values()]
+    colours = GATE_COLOURS if any_overlap(outlines) else GATE_COLOURS[:1]
+    labelled = zip(gates, outlines, place_labels(outlines, texts, crowded, font), strict=True)
+    return [
+        DrawnGate(path, outline, at.lines, at.place, colours[n % len(colours)], at.font, at.leader)
+        for n, (path, outline, at) in enumerate(labelled)
+    ]
+
+
+def crowding(densities: Sequence[Density]) -> Floats:
+    """How much a label would hide in each bin, from 0 to 1, in the worst of these plots."""
+    hidden = [(each.counts > 0) * np.float32(0.3) + 0.7 * each.shades**2 for each in densities]
+    return np.asarray(np.max(hidden, axis=0))
+
+
+def outline_on(gate: Gate, axes: Sequence[Axis], frame: Frame) -> Floats:
+    """A gate's vertices in the unit square of a plot of its channels, in any order and scale."""
+    own = gate.axes[:2]
+    vertices = gate.geometry.outline([-np.inf] * 2, [np.inf] * 2).astype(float)
+    order = slice(None, None, -1 if own[0].channel == axes[-1].channel != axes[0].channel else 1)
+    pairs = list(zip(own, axes[order], strict=False))
+    if np.isfinite(vertices).all() and any(a.transform != b.transform for a, b in pairs):
+        steps = np.linspace(vertices, np.roll(vertices, -1, axis=0), _POINTS_PER_EDGE, axis=1)
+        vertices = steps.reshape(-1, 2)
+    for column, (old, new) in zip(vertices.T, pairs, strict=False):
+        column[:] = convert_positions(column, old, new)
+    unit = (vertices[:, order] - frame.origin) / frame.size
+    return np.where(np.isinf(unit), 0.5 + 1.5 * np.sign(unit), unit.clip(-1e3, 1e3))
 
 
 def backgate(panel: Panel, membership: Membership, population: str, most: int = 1500) -> Floats:
@@ -136,11 +161,6 @@ def leading_to(all_panels: Iterable[Panel], gating: Gating, population: str) -> 
     ]
 
 
-def _outline(shape: Shape, frame: Frame) -> Floats:
-    ends = frame.origin - frame.size, frame.origin + 2 * frame.size
-    return np.clip((shape.outline(*ends) - frame.origin) / frame.size, -1e3, 1e3)
-
-
 def choose_frame(axes: tuple[Axis, ...], points: Floats, shapes: Iterable[Shape]) -> Frame:
     """Use the axes' limits if a workspace set them, or else frame the events and near vertices."""
     if np.isfinite([axis.limits for axis in axes]).all():
@@ -152,23 +172,3 @@ def choose_frame(axes: tuple[Axis, ...], points: Floats, shapes: Iterable[Shape]
     near = np.abs((corners - events.origin) / events.size - 0.5) < (1.2 if finite.size else np.inf)
     corners = np.where(near, corners, events.origin)[:, : len(axes)]
     return Frame.around([np.vstack([corners, events.high]).T], margin=0.06)
-
-
-def _place_label(vertices: Floats, occupancy: Floats, lines: tuple[str, str]) -> Floats:
-    """Choose the corner of a gate where its label hides least, and mark that area occupied."""
-    size = np.array([0.026 * max(map(len, lines)), 0.12])
-    low, high = np.clip([vertices.min(axis=0), vertices.max(axis=0)], 0, 1)
-    lefts = low[0] + 0.01, high[0] - size[0] - 0.01
-    bottoms = high[1] - size[1] - 0.01, low[1] + 0.01, high[1] + 0.01, low[1] - size[1] - 0.01
-    places = np.clip([(x, y) for y in bottoms for x in lefts], 0.01, 0.99 - np.minimum(size, 0.9))
-
-    def covered(place: Floats) -> Floats:
-        (left, bottom), (right, top) = (np.array([place, place + size]) * len(occupancy)).astype(
-            int
-        )
-        return occupancy[bottom : top + 1, left : right + 1]
-
-    # Places come inside first, and a later one must be clearly emptier.
-    place = places[np.argmin([covered(p).mean() + 0.02 * (n // 4) for n, p in enumerate(places)])]
-    covered(place)[:] += 1
-    return place

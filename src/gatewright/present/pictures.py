@@ -1,38 +1,28 @@
-"""A sample's gates on its density plots, as Matplotlib figures."""
+"""All of a sample's gates on its density plots, as Matplotlib figures."""
 
 import io
 import math
-import threading
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Polygon as PolygonPatch
 
-from gatewright.data.axis import Axis
-from gatewright.data.progress import Progress
-from gatewright.data.sample import Sample
-from gatewright.formats.atomic import atomic_path
-from gatewright.formats.output import Output
-from gatewright.gates.frame import Frame
 from gatewright.gates.gating import Gating
-from gatewright.gates.membership import Membership
-from gatewright.present.panels import HIGHLIGHT, Density, Panel, backgate, leading_to, panels
-from gatewright.present.ticks import ticks
-from gatewright.runs.executor import execute
+from gatewright.present.canvas import DRAWING_LOCK as DRAWING_LOCK
+from gatewright.present.canvas import print_figure
+from gatewright.present.drawing import draw_density as draw_density
+from gatewright.present.drawing import draw_panel
+from gatewright.present.lettering import fit_name
+from gatewright.present.overview_png import columns_for
+from gatewright.present.panels import HIGHLIGHT, Panel, backgate, leading_to, panels
 
-# Bins along each axis of a plot, which is about one for each pixel of a saved PNG.
-BINS = 200
+# Bins along each axis of a plot, which is about one for each pixel on a screen.
+BINS = 256
 _PANEL_INCHES = 3.3
-# Roughly the time that Matplotlib takes to draw and save one panel.
-_SECONDS_PER_PANEL = 0.04
+# Font sizes that fit above a plot.
+_TITLE_WIDTH = 21
 # Pages show a figure at 100 pixels an inch, and so at two thirds of this.
 _PAGE_DPI = 150
-DRAWING_LOCK = threading.Lock()  # Matplotlib's font cache is not safe to share between threads.
 
 
 def plot_sample(gating: Gating, sample: str) -> Figure:
@@ -55,7 +45,7 @@ def plot_sample(gating: Gating, sample: str) -> Figure:
     >>> gw.plot_sample(gating, "flow01").get_suptitle()
     'flow01'
     """
-    return _sample_figure(gating, gating.membership(gating.cohort[sample]))
+    return overview_figure(sample, panels(gating, gating.membership(gating.cohort[sample]), BINS))
 
 
 def plot_backgating(gating: Gating, sample: str, population: str) -> Figure:
@@ -83,34 +73,20 @@ def plot_backgating(gating: Gating, sample: str, population: str) -> Figure:
     gating.gate(sample, population)
     membership, path = gating.membership(gating.cohort[sample]), gating.strategy[population].path
     shown = leading_to(panels(gating, membership, BINS), gating, path)
-    figure, plots = grid_figure(len(shown), f"{sample}: {gating.strategy[path].name}")
-    for plot, panel in zip(plots, shown, strict=True):
-        _draw_panel(plot, panel, muted=True)
-        x, y = backgate(panel, membership, path)
-        plot.plot(
-            x, y, ".", color=HIGHLIGHT, markersize=2, markeredgewidth=0, transform=plot.transAxes
-        )
+    figure = overview_figure(f"{sample}: {gating.strategy[path].name}", shown, muted=True)
+    for plot, panel in zip(figure.axes, shown, strict=True):
+        x, y = backgate(panel, membership, path).clip(0.01, 0.99)  # Clear of the border.
+        (dots,) = plot.plot(x, y, ".", color=HIGHLIGHT, ms=3, mew=0, transform=plot.transAxes)
+        dots.set(zorder=0.5, rasterized=True)
     return figure
 
 
-def write_gate_pictures(
-    gating: Gating, output: Output, progress: Progress, suffix: str
-) -> dict[str, str]:
-    """Write `folder/<sample>.png`, or SVG or PDF. Returns the failures."""
-    files = output.sample_files(gating.samples, f".{suffix}")
-
-    cohort = gating.cohort.select(gating.samples)
-    # Workers get the gates alone, since a model or a search's evidence is large.
-    plain = Gating(gating.strategy, cohort, gating.samples)
-    seconds = _SECONDS_PER_PANEL * len(gating.strategy.plots)
-    with closing(execute(cohort, partial(_write_picture, plain, files), seconds)) as outcomes:
-        return cohort.gather(outcomes, "Drawing", progress)[1]
-
-
-def _write_picture(gating: Gating, files: Mapping[str, Path], sample: Sample) -> None:
-    membership = gating.membership(sample)
-    with DRAWING_LOCK, atomic_path(files[sample.name]) as draft:
-        _sample_figure(gating, membership).savefig(draft, dpi=100)
+def overview_figure(title: str, shown: list[Panel], *, muted: bool = False) -> Figure:
+    figure, plots = grid_figure(len(shown), title)
+    for plot, panel in zip(plots, shown, strict=True):
+        draw_panel(plot, panel, "muted" if muted else "pseudocolour")
+        plot.set_title(fit_name(panel.title, _TITLE_WIDTH), fontsize=9, parse_math=False)
+    return figure
 
 
 def png_of(draw: Callable[[], Figure]) -> bytes:
@@ -123,64 +99,14 @@ def png_of(draw: Callable[[], Figure]) -> bytes:
 
 def grid_figure(count: int, title: str = "", columns: int = 0) -> tuple[Figure, list[Axes]]:
     """A figure with this many square plots. Margins are fixed, since fitting them is slow."""
-    columns = columns or max(min(count, 4 if count > 6 else 3), 1)
+    columns = columns or columns_for(count)
     rows = max(math.ceil(count / columns), 1)
     width, height = _PANEL_INCHES * columns, _PANEL_INCHES * rows + 0.4
-    figure = Figure(figsize=(width, height))
+    figure = print_figure(width, height)
+    figure.set_dpi(100)
     margins = {"left": 0.7 / width, "right": 1 - 0.15 / width, "bottom": 0.55 / height}
     grid = figure.add_gridspec(
         rows, columns, top=1 - 0.75 / height, hspace=0.4, wspace=0.3, **margins
     )
     figure.suptitle(title, y=1 - 0.12 / height, weight="bold", parse_math=False)
     return figure, [figure.add_subplot(grid[index]) for index in range(count)]
-
-
-def draw_density(
-    plot: Axes, density: Density, frame: Frame, axes: Sequence[Axis], *, muted: bool
-) -> None:
-    """Events coloured by density, or in grey, with each axis's name and ticks."""
-    low, high = frame.origin, frame.origin + frame.size
-    plot.imshow(
-        np.ma.masked_where(density.counts == 0, density.shades),
-        cmap="Greys" if muted else "turbo",
-        vmin=-0.6 if muted else -0.06,
-        vmax=1.8 if muted else 1,
-        origin="lower",
-        extent=(low[0], high[0], low[1], high[1]),
-        aspect="auto",
-        interpolation="nearest",
-    )
-    plot.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), yticks=[])
-    for side, axis, start, end in zip((plot.xaxis, plot.yaxis), axes, low, high, strict=False):
-        labels = ticks(axis.transform, start, end)
-        side.set_ticks(list(labels), list(labels.values()))
-        side.set_label_text(axis.label, fontsize=9, parse_math=False)
-    plot.tick_params(labelsize=8)
-
-
-def _sample_figure(gating: Gating, membership: Membership) -> Figure:
-    shown = panels(gating, membership, BINS)
-    figure, plots = grid_figure(len(shown), membership.sample.name)
-    for plot, panel in zip(plots, shown, strict=True):
-        _draw_panel(plot, panel, muted=False)
-    return figure
-
-
-def _draw_panel(plot: Axes, panel: Panel, *, muted: bool) -> None:
-    draw_density(plot, panel.density, panel.frame, panel.axes, muted=muted)
-    plot.set_title(panel.title, fontsize=9, parse_math=False)
-    for gate in panel.gates:
-        outline = PolygonPatch(gate.vertices, fill=False, edgecolor=gate.colour, linewidth=1.2)
-        outline.set_transform(plot.transAxes)
-        plot.add_artist(outline)
-        plot.text(
-            gate.place[0],
-            gate.place[1],
-            "\n".join(gate.lines),
-            transform=plot.transAxes,
-            va="bottom",
-            color=gate.colour,
-            fontsize=7.5,
-            parse_math=False,
-            bbox={"facecolor": "white", "alpha": 0.7, "edgecolor": "none", "pad": 0.8},
-        )

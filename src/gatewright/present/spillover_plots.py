@@ -12,7 +12,7 @@ from gatewright.data.transforms import Arcsinh
 from gatewright.formats.atomic import atomic_path
 from gatewright.formats.output import Output
 from gatewright.gates.frame import Frame
-from gatewright.present.panels import HIGHLIGHT, Density
+from gatewright.present.density import HIGHLIGHT, Density
 from gatewright.present.ticks import ticks
 
 _BEFORE, _AFTER, _LEVEL = "#e69f00", "#0b4f9e", "#555555"
@@ -114,7 +114,7 @@ def _draw_row(plot: Axes, result: Compensation, name: str, row: int) -> Floats:
         if column == own:
             counts = Density.of(frame, before[[own, own]], _BINS).counts
             _paint(cell, np.sign(Density.of_columns(counts).counts), "#cccccc")
-            for place, label in ticks(scale, low, high).items():
+            for place, label in ticks(scale, low, high, font=6 / 72).items():
                 if place >= 0 and (x := (place - low) / (high - low)) < 0.92:
                     plot.text(own + x, row + 0.97, label, fontsize=6, ha="center", va="bottom")
             continue

@@ -1,0 +1,1 @@
+"""Figures for a manuscript, each of chosen samples, populations and channels."""

@@ -1,0 +1,48 @@
+"""The wording and the width of text in pictures."""
+
+import math
+from functools import lru_cache
+
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import TextToPath
+
+# Text is measured in Matplotlib's own font. It is wider than Arial, so both will fit.
+FONT = FontProperties(family="DejaVu Sans", size=100)
+# The height of a line, in font sizes.
+LINE_HEIGHT = 1.2
+# Characters of a sample's name in a legend or a title.
+_MAX_NAME = 26
+
+
+def text_width(text: str) -> float:
+    """The width of the longest line, in font sizes."""
+    return max(sum(map(_letter_width, line)) for line in text.split("\n"))
+
+
+def short_name(name: str, most: int = _MAX_NAME) -> str:
+    """Long names tend to differ at their ends, so it is the middle that is cut."""
+    return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"
+
+
+def fit_name(name: str, width: float) -> str:
+    """A name on one line, shortened until it is at most `width` font sizes wide."""
+    name = " ".join(name.split())
+    # No letter is narrower than a quarter of the font size.
+    shortened = (short_name(name, most) for most in range(min(len(name), int(4 * width)), 3, -1))
+    return next((each for each in shortened if text_width(each) <= width), short_name(name, 4))
+
+
+def percentage(part: int, whole: int) -> str:
+    """Three significant digits, without an exponent: `93.0%` or `0.00412%`."""
+    if not whole:
+        return "no events"
+    percent = float(f"{100 * part / whole:.3g}")
+    decimals = 2 - math.floor(math.log10(percent)) if part else 0
+    return f"{percent:.{decimals}f}%"
+
+
+@lru_cache(maxsize=4096)
+def _letter_width(letter: str) -> float:
+    # Between two bars, so that the space on either side of the letter counts.
+    measure = TextToPath().get_text_width_height_descent
+    return (measure(f"|{letter}|", FONT, False)[0] - measure("||", FONT, False)[0]) / 100
