@@ -72,7 +72,7 @@ def test_percentages_have_three_digits_and_no_exponent():
 
 def test_each_lone_event_is_a_solid_dark_dot_clear_of_the_border():
     points = np.array([(0.2, 0.8), (0.6, 0.3), (-5, 0.5), (0.5, np.inf), (1, 0)]).T
-    picture = Image.open(io.BytesIO(density_png(Density.of(UNIT, points, 150))))
+    picture = Image.open(io.BytesIO(density_png(Density.of(UNIT, points, 150), side=300)))
     grey = np.asarray(picture.convert("L"))
     dots, count = ndimage.label(grey < 255)
     assert count == 5

@@ -179,3 +179,11 @@ def test_the_example_in_the_manual_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
     assert (tmp_path / "t-cells.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_every_conformance_gate_is_drawn_on_its_own_kind_of_axes(data):
+    (file,) = (data / "gatingml").rglob("data1.fcs")
+    gating = gw.apply(data / "gatingml/gml/gml_all_gates.xml", file)
+    for name in ("Ellipse1", "ScaleRange6c", "RatRange1"):
+        (plot,) = gw.plot_events(gating, gate=name).axes
+        assert any(text.startswith(f"{name} ") for text in texts(plot))

@@ -7,17 +7,13 @@ from PIL import Image
 from gatewright.data.arrays import Floats
 from gatewright.present.density import Density, palette
 
-# Pixels. A smaller picture is drawn at twice its bins, since a browser would blur it to enlarge it.
-_MIN_SIDE = 256
-
 
 def density_png(density: Density, highlighted: Floats | None = None, side: int = 0) -> bytes:
-    """Draw events as dots on a square that is `side` pixels wide, or as wide as suits the bins.
+    """Draw events as dots on a square that is `side` pixels wide, or has a pixel for each bin.
 
     If events are `highlighted`, the rest are grey. Those events are given in the unit square.
     """
-    bins = len(density.counts)
-    side = side or (2 * bins if bins < _MIN_SIDE else bins)
+    side = side or len(density.counts)
     image = Image.fromarray(density.pixels(side, side, highlighted=highlighted))
     image.putpalette(palette("pseudocolour" if highlighted is None else "muted")[:, :3].tobytes())
     content = io.BytesIO()

@@ -13,6 +13,7 @@ from gatewright.data.channels import find_channel, is_mass, name_key
 from gatewright.data.errors import InputError, MissingChannelError, suggestion
 from gatewright.data.matrices import applied_matrix, is_unmixed
 from gatewright.data.names import text_key
+from gatewright.data.positions import Positions
 from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import default_axis
 from gatewright.data.scales import named_scale
@@ -117,13 +118,13 @@ def with_markers(axes: Iterable[Axis], markers: Mapping[str, str]) -> tuple[Axis
     return tuple(replace(a, marker=a.marker or markers.get(a.channel, "")) for a in axes)
 
 
-def own_axis(gating: Gating, sample: Sample, like: Axis, parent: str) -> Axis:
+def own_axis(gating: Gating, sample: Sample, like: Axis, parent: str, gate: str = "") -> Axis:
     """The axis on which a sample's gates show this channel, or else its usual one.
 
-    The gates of `parent`'s children come first. Values are compensated as the gates' are.
+    `gate` comes first, then those of `parent`'s children. Values are compensated as the gates are.
     """
     gated = gating.gated(sample.name)
-    paths = sorted(gated.gates, key=lambda path: gating.strategy[path].parent != parent)
+    paths = sorted(gated.gates, key=lambda p: (p != gate, gating.strategy[p].parent != parent))
     drawn = [axis for path in paths for axis in gated.gates[path].gate.axes]
     unmixed = filter(is_unmixed, marker_axes(sample, gated).values())
     for axis in (*filter(is_unmixed, drawn), *unmixed):
@@ -146,19 +147,24 @@ def on_scale_of(axis: Axis, shared: Axis) -> Axis:
     return replace(axis, transform=shared.transform, limits=shared.limits)
 
 
-def gates_on(gating: Gating, sample: str, parent: str, axes: Sequence[Axis]) -> dict[str, Gate]:
-    """The gates of `parent`'s children that use these axes, or just one of them."""
+def gates_on(gating: Gating, sample: Sample, parent: str, axes: Sequence[Axis]) -> dict[str, Gate]:
+    """The gates of `parent`'s children that use these axes, or just one of them.
+
+    A gate on more axes is drawn by its first two.
+    """
+
+    positions = Positions(sample)
 
     def values_of(axis: Axis) -> object:
-        return axis.channel, axis.compensation, axis.gain, axis.ratio
+        return axis.channel, axis.ratio, positions.weights_of(axis).tolist()
 
     shown = list(map(values_of, axes))
     return {
         path: gate
-        for path, gate in gating.gated(sample).plain_gates.items()
+        for path, gate in gating.gated(sample.name).plain_gates.items()
         if gating.strategy[path].parent == parent
         and gate.axes
-        and all(values_of(axis) in shown for axis in gate.axes)
+        and all(values_of(axis) in shown for axis in gate.axes[:2])
     }
 
 

@@ -135,7 +135,9 @@ def plot_events(
     shown = {}
     for name in names:
         membership = gating.membership(gating.cohort[name], filter(None, [parent]))
-        shown[name] = read_shown(gating, membership, parent, axes, len(names))
+        shown[name] = read_shown(
+            gating, membership, parent, axes, len(names), path_of(gating, gate)
+        )
     return _draw(
         gating, parent, shared_panels(gating, shown, axes, display, size), grid, style, size
     )

@@ -57,13 +57,21 @@ def require_population(gating: Gating, samples: Sequence[str], path: str) -> Non
 
 
 def read_shown(
-    gating: Gating, membership: Membership, parent: str, shared: Sequence[Axis], plots: int
+    gating: Gating,
+    membership: Membership,
+    parent: str,
+    shared: Sequence[Axis],
+    plots: int,
+    gate: str = "",
 ) -> Shown:
-    """Read a population on the sample's own channels, for a figure that has so many `plots`."""
+    """Read a population on the sample's own channels, for a figure that has so many `plots`.
+
+    If the population's children use a channel in several ways, it is read as `gate` reads it.
+    """
     sample = membership.sample
-    axes = tuple(on_scale_of(own_axis(gating, sample, each, parent), each) for each in shared)
+    axes = tuple(on_scale_of(own_axis(gating, sample, each, parent, gate), each) for each in shared)
     points = membership.some_points(parent, axes, min(_MAX_EVENTS, _MAX_FIGURE_EVENTS // plots))
-    gates = gates_on(gating, sample.name, parent, axes)
+    gates = gates_on(gating, sample, parent, axes)
     frame = frame_for(membership, axes, points, gates.values())
     return Shown(axes, points.astype(np.float32), gates, frame)
 
