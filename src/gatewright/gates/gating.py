@@ -15,7 +15,7 @@ from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import matched_by_detector
 from gatewright.data.sheet import Sheet
-from gatewright.gates.frequency import Frequency, Origin
+from gatewright.gates.frequency import CountGrid, Frequency, Origin
 from gatewright.gates.gate import Gate
 from gatewright.gates.membership import Membership
 from gatewright.gates.provenance import Provenance, digest
@@ -55,7 +55,9 @@ class PlacedGate:
     stored_count
         The count that was saved with the gate by the program that drew it.
     original
-        For a reviewed gate, the gate that it replaced.
+        The gate that a review replaced, or that was replaced as a result of one.
+    copied_from
+        For an edited gate that is a copy, the sample that it was corrected on.
     """
 
     gate: Gate
@@ -64,6 +66,7 @@ class PlacedGate:
     flags: tuple[str, ...] = ()
     stored_count: int | None = None
     original: "PlacedGate | None" = None
+    copied_from: str = ""
 
     @property
     def reviewed(self) -> bool:
@@ -188,12 +191,8 @@ class Gating:
         return f"<Gating: {len(self.strategy)} populations, {len(self.samples)} samples{failed}>"
 
     def _repr_html_(self) -> str:
-        table = self.frequencies().pivot(
-            index="sample", columns="population", values="percent_of_parent"
-        )
-        table = table.reindex(
-            index=list(self.samples), columns=[each.path for each in self.strategy]
-        )
+        grid = CountGrid(self.strategy, {name: own.counts for name, own in self.samples.items()})
+        table = grid.percent_of(grid.parents)
         shown = table.rename(columns=self.strategy.short_names).rename_axis(columns="% of parent")
         return shown.to_html(max_rows=20, max_cols=30, float_format="{:.3g}".format, na_rep="")
 
