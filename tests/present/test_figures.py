@@ -137,7 +137,7 @@ def test_an_empty_population_is_an_empty_plot(plain, style):
     ("options", "message"),
     [
         ({"x": "CD44"}, "marker or channel 'CD44'. Closest: 'CD4'"),
-        ({"x": "CD4", "where": {"dose": 5}}, "The sheet has 0, 2 and 10"),
+        ({"x": "CD4", "where": {"dose": 5}}, "Choose from 0, 2 and 10"),
         ({"x": "CD4", "gate": "CD8"}, "own parent and axes"),
         ({"x": "CD4", "ranges": {"CD8": (0, 1)}}, "the axes are CD4"),
         ({"x": "CD4", "ranges": {"CD4": (9, 1)}}, "lower number to a higher"),

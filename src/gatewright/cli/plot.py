@@ -1,6 +1,5 @@
 """The `plot` command."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -9,6 +8,7 @@ from typer import Option
 import gatewright as gw
 from gatewright.cli.arguments import Metadata, RunArgument, pairs
 from gatewright.cli.console import say
+from gatewright.cli.table_options import Exclude, Where, sheet_values
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,9 +56,8 @@ def plot(
         list[str] | None, _names("--marker", "MARKER", "For histograms and markers.")
     ] = None,
     sample: Annotated[list[str] | None, _names("--sample", "NAME", "Draw this sample.")] = None,
-    where: Annotated[
-        list[str] | None, _names("--where", "COLUMN=VALUE", "Draw samples with this value.")
-    ] = None,
+    where: Where = None,
+    exclude: Exclude = None,
     rows: Annotated[
         str | None, Option(metavar="COLUMN", help="For events: the sheet's column for the rows.")
     ] = None,
@@ -103,8 +102,7 @@ def plot(
     from gatewright.formats.output import writing
     from gatewright.present.canvas import using_font
     from gatewright.present.figures.samples import choose_samples
-    from gatewright.runs.run import Run
-    from gatewright.runs.sheets import read_sheet_for
+    from gatewright.stats.tables.conditions import with_given_sheet
 
     if output.suffix.lower() not in _SUFFIXES:
         raise gw.InputError(f"End the name of {output} in .pdf, .svg or .png.")
@@ -127,15 +125,11 @@ def plot(
     for name in sorted(options.keys() - _OPTIONS[kind]):
         kinds = " or ".join(each for each, taken in _OPTIONS.items() if name in taken)
         raise gw.InputError(f"--{name} goes with --kind {kinds}, not {kind}.")
-    study = Run(run).require()
-    gating = study.gating
-    if metadata:
-        gating = replace(gating, cohort=gating.cohort.with_sheet(read_sheet_for(study, metadata)))
-    conditions: dict[str, list[str]] = {}
-    for each in where or ():
-        ((heading, value),) = pairs([each], "--where").items()
-        conditions.setdefault(heading, []).append(value)
-    names = choose_samples(gating, sample, conditions)
+    gating, conditions = (
+        with_given_sheet(gw.load_run(run), metadata),
+        sheet_values(where, "--where"),
+    )
+    names = choose_samples(gating, sample, conditions, sheet_values(exclude, "--exclude"))
     options["scales"] = pairs(scale, "--scale")
     with writing(gating, output, "a figure", filter(None, [metadata])) as target, using_font(font):
         file = target.file()

@@ -1,23 +1,19 @@
 """Which samples a figure shows, and how the sheet's columns group them."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from gatewright.data.errors import InputError
-from gatewright.data.names import natural_sort, text_key
-from gatewright.data.wording import some_of
 from gatewright.gates.gating import Gating
 from gatewright.gates.strategy import ROOT
+from gatewright.stats.tables.conditions import Conditions, Values, as_list
 
 Names = str | Iterable[str]
-Where = Mapping[str, object]
-"""For each of the sheet's columns, the value or the values that a sample must have."""
+Where = Values
 
 
 def listed(names: object) -> list[str]:
     """One name or several, without repeats."""
-    several = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-    return list(dict.fromkeys(map(str, several)))
+    return list(dict.fromkeys(as_list(names)))
 
 
 def path_of(gating: Gating, population: str | None) -> str:
@@ -25,44 +21,36 @@ def path_of(gating: Gating, population: str | None) -> str:
     return gating.strategy[population].path if population else ROOT
 
 
-def choose_samples(gating: Gating, samples: Names | None, where: Where | None) -> list[str]:
-    """The named samples, or else all gated ones, as far as they have the values in `where`."""
+def choose_samples(
+    gating: Gating, samples: Names | None, where: Where | None, exclude: Where | None = None
+) -> list[str]:
+    """The named samples, or else all gated ones, as far as they meet the conditions."""
     names = list(gating.samples) if samples is None else listed(samples)
     for name in names:
         gating.gated(name)
-    for heading, values in (where or {}).items():
-        column = gating.cohort.column(heading)
-        known, wanted = _by_key(column.values()), _by_key(listed(values))
-        if absent := [value for key, value in wanted.items() if key not in known]:
-            present = some_of(natural_sort(known.values())) or "no values"
-            raise InputError(
-                f"No sample has '{absent[0]}' as its {heading}. The sheet has {present}."
-            )
-        names = [name for name in names if name in column and text_key(column[name]) in wanted]
-    if not names:
-        raise InputError("No gated sample meets all of these conditions. Leave one of them out.")
-    return names
+    kept = set(_conditions(gating).select(where or {}, exclude or {}))
+    if not kept.intersection(names):
+        raise InputError("None of the named samples meets the conditions. Name others, or none.")
+    return [name for name in names if name in kept]
 
 
 def group_samples(
-    gating: Gating, names: list[str], heading: str | None, where: Where | None
+    gating: Gating, names: list[str], column: str | None, where: Where | None
 ) -> dict[str, list[str]]:
     """The samples by their value in a column, which is empty for those without one.
 
-    Groups are in the order that `where` gives, by number if all have one, or in the sheet's order.
+    Groups are in the order that `where` gives, or else in that of a table.
     """
-    if heading is None:
+    if column is None:
         return {"": names}
-    column = gating.cohort.column(heading)
-    order = list(dict.fromkeys(column[name] for name in gating.cohort.sheet if name in column))
-    if all(re.search(r"\d", value) for value in order):
-        order = natural_sort(order)
+    conditions = _conditions(gating)
+    heading = conditions.heading(column)
+    order = conditions.distinct(conditions.cells.index, heading)
     for other, values in (where or {}).items():
-        if gating.cohort.column(other) == column:
-            known = _by_key(order)
-            order = [known[key] for key in _by_key(listed(values))]
-    groups = {value: [n for n in names if column.get(n, "") == value] for value in (*order, "")}
-    return {value: members for value, members in groups.items() if members}
+        if conditions.heading(other) == heading:
+            order = [conditions.value(heading, each) for each in listed(values)]
+    groups = conditions.grouped(names, [heading])
+    return {value: groups[value,] for value in (*order, "") if (value,) in groups}
 
 
 def group_title(heading: str | None, value: str) -> str:
@@ -72,5 +60,5 @@ def group_title(heading: str | None, value: str) -> str:
     return value if any(map(str.isalpha, value)) else f"{heading} {value}"
 
 
-def _by_key(values: Iterable[str]) -> dict[str, str]:
-    return {text_key(value): value for value in values}
+def _conditions(gating: Gating) -> Conditions:
+    return Conditions(gating.cohort.sheet, {name: name for name in gating.samples})
