@@ -43,7 +43,12 @@ from .present.charts import plot_frequencies as plot_frequencies
 from .present.charts import plot_learning_curve as plot_learning_curve
 from .present.checks import plot_checks as plot_checks
 from .present.exports import export as export
+from .present.figures.events import plot_events as plot_events
+from .present.figures.histograms import plot_histograms as plot_histograms
+from .present.figures.markers import plot_markers as plot_markers
+from .present.figures.strategy import plot_strategy as plot_strategy
 from .present.group_plots import plot_comparison as plot_comparison
+from .present.heat_map import plot_heat_map as plot_heat_map
 from .present.levels import plot_levels as plot_levels
 from .present.pictures import plot_backgating as plot_backgating
 from .present.pictures import plot_sample as plot_sample

@@ -15,6 +15,7 @@ from gatewright.cli import (
     export,
     gating,
     inspection,
+    plot,
     remove,
     report,
     review,
@@ -53,6 +54,7 @@ for command in (
     validation.consensus,
     table.table,
     compare.compare,
+    plot.plot,
     report.report,
     export.export,
 ):

@@ -38,7 +38,7 @@ from gatewright.present.group_plots import plot_comparison
 from gatewright.present.levels import plot_levels
 from gatewright.present.panels import Panel, backgate, leading_to, panels
 from gatewright.present.pictures import png_of
-from gatewright.present.ticks import ticks
+from gatewright.present.ticks import minor_ticks, ticks
 from gatewright.runs.folder import checksum
 from gatewright.runs.gate_sources import Gates, read_gates_for
 from gatewright.stats.tables.measures import measure_grid
@@ -59,7 +59,7 @@ class _Drawing:
 
     title: str
     image: str
-    axes: list[tuple[str, list[tuple[float, str]]]]
+    axes: list[tuple[str, list[tuple[float, str]], list[float]]]
     gates: list[dict[str, Any]]
     manual: list[str]
 
@@ -205,26 +205,28 @@ def _drawing(panel: Panel, highlighted: Floats | None = None) -> _Drawing:
     def points(vertices: Floats) -> str:
         return " ".join(f"{100 * x:.1f},{100 - 100 * y:.1f}" for x, y in vertices.tolist())
 
-    frame, axes = panel.frame, []
+    frame = panel.frame
+    axes: list[tuple[str, list[tuple[float, str]], list[float]]] = []
     for axis, low, size in zip(
         panel.axes, frame.origin.tolist(), frame.size.tolist(), strict=False
     ):
-        labels = ticks(axis.transform, low, low + size).items()
-        axes.append(
-            (axis.label, [(round(100 * (place - low) / size, 1), text) for place, text in labels])
-        )
+        labels = ticks(axis.transform, low, low + size, upright=bool(axes))
+        minor = 100 * (minor_ticks(axis.transform, low, low + size, labels) - low) / size
+        major = [(round(100 * (place - low) / size, 1), text) for place, text in labels.items()]
+        axes.append((axis.label, major, minor.round(1).tolist()))
     gates = [
         {
             **vars(gate),
             "points": points(gate.vertices),
-            "x": round(100 * gate.place[0]),
-            "y": round(100 - 100 * gate.place[1]),
+            "leader": "" if gate.leader is None else points(gate.leader),
+            "x": round(100 * gate.place[0], 1),
+            "y": round(100 - 100 * gate.place[1], 1),
         }
         for gate in panel.gates
     ]
     return _Drawing(
         panel.title,
-        _data_uri("png", density_png(panel.density, highlighted)),
+        _data_uri("png", density_png(panel.density, highlighted, side=2 * _BINS)),
         axes,
         gates,
         list(map(points, panel.manual)),

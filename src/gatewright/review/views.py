@@ -28,8 +28,6 @@ Json = dict[str, Any]
 
 # Events read for each bin of a picture, so that the time depends on its size and not the file's.
 _EVENTS_PER_BIN = 1.2
-# Bins along each axis for an empty population. Fewer bins draw each event as a larger dot.
-_MIN_BINS = 100
 # Examples shown beside a sample's plot.
 _MAX_EXAMPLES = 6
 # Bins along each axis of an example's picture: three for each bin of the model's histogram.
@@ -150,8 +148,6 @@ class Views:
 
     def density(self, gating: Gating, sample: str, parent: str, window: Window, bins: int) -> bytes:
         points = read_subsample(gating, sample, parent, window.axes, int(_EVENTS_PER_BIN * bins**2))
-        # Few events are drawn as larger dots.
-        bins = min(bins, int(_MIN_BINS + 2 * points.shape[1] ** 0.5))
         return density_png(Density.of(window.frame, points, bins))
 
     def examples(self, gating: Gating, plot: Plot, sample_panel: Json) -> list[Json]:
