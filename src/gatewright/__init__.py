@@ -1,14 +1,26 @@
 """Gatewright: learn a cytometry gate tree from a few gated samples, and gate the rest."""
 
+import functools
 import sys
-from types import ModuleType
+from types import FunctionType, ModuleType
 
 import lazy_loader
 
 __version__ = "0.3.0"
 
 # The public names are listed in __init__.pyi, and imported on first use to keep start-up short.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+@functools.cache
+def __getattr__(name: str) -> object:
+    from gatewright.data.arguments import explains_arguments
+
+    if not isinstance(public := _load(name), FunctionType):
+        return public
+    function = explains_arguments(public)
+    function.__module__ = __name__  # So that pickle finds it here.
+    return function
 
 
 class _Package(ModuleType):

@@ -118,8 +118,10 @@ def test_our_h5ad_export_reads_back_as_compensated_and_untransformed(files, tmp_
     assert (leaf_mask(gw.apply(found, files[0])) == leaf_mask(found)).all()
     edited = anndata.read_h5ad(tmp_path / "a.h5ad")
     edited.X = np.arcsinh(edited.X / 150)
-    assert gw.apply(BRIGHT, edited).failures
+    assert leaf_mask(gw.apply(BRIGHT, edited)).sum() == 500  # From the layer.
     assert leaf_mask(gw.apply(BRIGHT, gw.read_cohort(edited, transformed=ARCSINH))).sum() == 500
+    del edited.layers["transformed"]
+    assert gw.apply(BRIGHT, edited).failures
 
 
 def test_a_search_says_when_a_table_looks_raw():

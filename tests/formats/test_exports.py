@@ -241,7 +241,7 @@ def test_h5ad_takes_any_name_and_skips_a_sample_that_cannot_be_compensated(tmp_p
     good = sample_of("a", x=[0, 2.0], y=[5, 6.0])
     gating = gw.apply(template_of(gates), [good, replace(good, name="b", spillover=singular)])
     assert list(gw.export(gating, "h5ad", tmp_path / "a.h5ad")) == ["b"]
-    assert anndata.read_h5ad(tmp_path / "a.h5ad").obs.iloc[1].tolist() == [True] * 4 + ["a"]
+    assert anndata.read_h5ad(tmp_path / "a.h5ad").obs.iloc[1].tolist() == [True] * 4 + ["a", 1]
 
 
 def test_a_detector_is_one_column_however_samples_name_its_marker(tmp_path):
@@ -267,9 +267,9 @@ def test_h5ad_leaves_missing_what_a_sample_lacks(tmp_path):
     np.testing.assert_array_equal(table.X[1:3], [[2, 6, np.nan], [3, np.nan, 7]])
     assert list(table.obs_names) == list(map(str, range(11)))
     assert table.obs.iloc[:3].astype(object).fillna("").to_numpy().tolist() == [
-        [False, "", "a"],
-        [True, "", "a"],
-        [True, True, "b"],
+        [False, "", "a", 0],
+        [True, "", "a", 1],
+        [True, True, "b", 0],
     ]
 
 

@@ -27,6 +27,11 @@ def export(
     population: Annotated[
         str | None, Option(metavar="NAME", help="For fcs and h5ad: write only its events.")
     ] = None,
+    events: Annotated[
+        int | None,
+        Option(metavar="N", help="For h5ad: write at most N events of each sample, at random."),
+    ] = None,
+    seed: Annotated[int, Option(help="The same seed takes the same --events.")] = 0,
     workspace: Annotated[
         Path | None,
         Option(metavar="FILE.wsp", help="For wsp: put the gates in a copy of this workspace."),
@@ -38,7 +43,14 @@ def export(
     gating = gw.load_run(run)
     with progress_bars() as progress:
         failures = gw.export(
-            gating, to, output, population=population, workspace=workspace, progress=progress
+            gating,
+            to,
+            output,
+            population=population,
+            events=events,
+            seed=seed,
+            workspace=workspace,
+            progress=progress,
         )
     say(f"Exported {counted(len(gating.samples.keys() - failures.keys()), 'sample')} to {output}.")
     if to == "wsp" and not workspace and (note := missing_workspace_note(gating)):

@@ -23,3 +23,17 @@ def kernel(function: Function) -> Function:
 def subsample(values: Array, most: int) -> Array:
     """Evenly spaced events, no more than `most`. Events are the last dimension."""
     return cast(Array, values[..., :: max(-(-values.shape[-1] // most), 1)])
+
+
+def freeze_fields(value: object, *names: str) -> None:
+    """Turn lists and arrays in a frozen dataclass's fields into tuples, so that it is hashable."""
+    for name in names:
+        given = getattr(value, name)
+        if type(given) is not tuple or (given and isinstance(given[0], list | np.ndarray)):
+            object.__setattr__(value, name, _as_tuples([given] if np.isscalar(given) else given))
+
+
+def _as_tuples(given: Any) -> Any:
+    if hasattr(given, "__array__"):
+        given = np.asarray(given).tolist()
+    return tuple(map(_as_tuples, given)) if isinstance(given, list | tuple) else given

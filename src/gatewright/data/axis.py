@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from gatewright.data.compensation import Spillover
+from gatewright.data.errors import InputError
+from gatewright.data.reprs import short_repr
 from gatewright.data.transforms import UNCHANGED, Transform
 
 Compensation = Spillover | Literal["file"] | None
@@ -71,6 +73,12 @@ class Axis:
     gain: float | None = None
     ratio: Ratio | None = None
     table_range: tuple[float, float] | None = field(default=None, compare=False, repr=False)
+
+    __repr__ = short_repr
+
+    def __post_init__(self) -> None:
+        if not hasattr(self.transform, "forward"):
+            raise InputError("An Axis takes a scale such as `gw.Arcsinh.with_cofactor(150)`.")
 
     @property
     def label(self) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from gatewright.data.errors import InputError, NotFoundError, suggestion
+from gatewright.data.names import one_or_many
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample, SampleFile
 from gatewright.data.sheet import Sheet, sheet_column
@@ -60,8 +61,10 @@ class Cohort(Mapping[str, Sample]):
         self.open_file = open_file
 
     def __getitem__(self, name: str) -> Sample:
+        if not isinstance(name, str):
+            raise NotFoundError(f"Give one sample's name, not {name!r}. For several, use `select`.")
         if name not in self.sources:
-            hint = suggestion(str(name), self.sources)
+            hint = suggestion(name, self.sources)
             raise NotFoundError(f"There is no sample '{name}'.{hint}")
         source = self.sources[name]
         return source if isinstance(source, Sample) else self.open_file(name, source)
@@ -121,7 +124,9 @@ class Cohort(Mapping[str, Sample]):
 
     def select(self, names: Iterable[str]) -> "Cohort":
         """The cohort of just these samples."""
-        sources = {name: self.sources[name] if name in self else self[name] for name in names}
+        sources = {
+            name: self.sources[name] if name in self else self[name] for name in one_or_many(names)
+        }
         return Cohort(sources, self.open_file, self.sheet)
 
     def process(

@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gatewright.data.arrays import Floats
+from gatewright.data.arrays import Floats, freeze_fields
 from gatewright.data.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # How far a diagonal entry may be from 1. Enough for rounding, and too little for an inverted
 # matrix or one with shuffled rows.
@@ -41,7 +45,8 @@ class Spillover:
     rows: tuple[tuple[float, ...], ...]
 
     def __post_init__(self) -> None:
-        widths = {len(row) for row in self.rows}
+        freeze_fields(self, "sources", "detectors", "rows")
+        widths = {len(row) if isinstance(row, tuple) else 0 for row in self.rows}
         if len(self.rows) != len(self.sources) or widths != {len(self.detectors)}:
             raise InputError("A spillover matrix needs a row per source and a column per detector.")
         if not np.isfinite(self.rows).all():
@@ -84,6 +89,12 @@ class Spillover:
         """Whether the two matrices are equal, apart from rounding."""
         same_names = (self.sources, self.detectors) == (other.sources, other.detectors)
         return same_names and np.allclose(self.rows, other.rows, rtol=0, atol=1e-5)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row per source and a column per detector. `compensation=` takes such a table."""
+        import pandas as pd
+
+        return pd.DataFrame(list(self.rows), list(self.sources), list(self.detectors))
 
     def __hash__(self) -> int:
         return self._hash

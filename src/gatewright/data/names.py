@@ -16,6 +16,11 @@ def sample_name(file_name: str) -> str:
     return FCS.sub("", TABLE.sub("", file_name))
 
 
+def one_or_many(names: str | Iterable[str]) -> list[str]:
+    """Names as a list. A lone name is not taken for its letters."""
+    return [names] if isinstance(names, str) else list(names)
+
+
 def text_key(text: str) -> str:
     """Text without its letter case, its spacing or the way that its accents are encoded.
 

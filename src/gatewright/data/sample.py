@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from gatewright.data.acquisition import Acquisition, fingerprint_of, probed_events
 from gatewright.data.arrays import Floats, Indices
 from gatewright.data.compensation import Spillover
+from gatewright.data.reprs import short_repr
 from gatewright.data.transforms import UNCHANGED, Transform
 
 if TYPE_CHECKING:
@@ -49,6 +50,8 @@ class Channel:
     scale: Transform = UNCHANGED
     transform: Transform | None = UNCHANGED
     compensated: bool | None = False
+
+    __repr__ = short_repr
 
     @property
     def label(self) -> str:
@@ -92,6 +95,18 @@ class SampleFile:
     path: Path
     dataset: int = 0
     adjustments: Adjustments = field(default_factory=Adjustments)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Extract:
+    """Says that a sample is rows of our h5ad export, whose `record` tells where they came from.
+
+    The table has `size` rows, of which these are the sample's.
+    """
+
+    record: str
+    size: int
+    rows: slice | Indices
 
 
 class EventStore(Protocol):
@@ -156,14 +171,17 @@ class Sample:
     path
         The file, or `None` for a sample that was made in memory.
     dataset
-        Which of an FCS file's data sets this is, counted from 0.
+        Which of an FCS file's data sets this is, counted from 0. The samples of an h5ad export
+        count from 1, and 0 is all of its events.
     adjustments
         The marker names, scales, matrix and transforms that were given to `read_cohort`.
     annotations
         Columns that are not channels, with a value per event: a table's text, an AnnData's `obs`,
-        or the table beside an FCS file.
+        or the table beside an FCS file. A column that labels only some events is a masked array.
     spillover_fault
         Why the matrix that it should have cannot be used. Gates that need it are refused.
+    extract
+        For events that were exported as h5ad: the way back to their files and gates.
 
     Examples
     --------
@@ -182,6 +200,7 @@ class Sample:
     adjustments: Adjustments = field(default_factory=Adjustments)
     annotations: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     spillover_fault: str = ""
+    extract: Extract | None = None
 
     def __len__(self) -> int:
         return len(self.store)
@@ -237,11 +256,13 @@ class Sample:
             store = RowStore(store.float_rows[events].astype(np.float32))
         else:
             store = ArrayStore([store.column(i, events) for i in range(len(self.channels))])
-        return replace(self, store=store, annotations={})
+        return replace(self, store=store, annotations={}, extract=None)
 
     @property
     def title(self) -> str:
         """What messages call this sample."""
+        if self.path and self.extract and self.dataset:
+            return f"{self.name} in {self.path.name}"
         return self.path.name if self.path else self.name
 
     def values(self, index: int, events: slice | Indices = ALL_EVENTS) -> Floats:

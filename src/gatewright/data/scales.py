@@ -1,6 +1,7 @@
 """The scale on which a channel is shown when no gate file gives one."""
 
 import re
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 from gatewright.data.channels import is_mass, is_time, without_prefix
@@ -11,6 +12,8 @@ from gatewright.data.transforms import Arcsinh, Biex, Linear, Log, Logicle, Tran
 MASS_COFACTOR = 5
 # Instrument units: the top of most digital cytometers.
 USUAL_TOP = 262_144
+# For a dye of a spectral matrix, which has no channel to state a range.
+UNMIXED_SCALE = Logicle(width=1)
 _NOT_A_MARKER = re.compile(
     r"[a-z]?(fsc|ssc|bsc)|[fs]s\b|(event|cell)[ _]?(length|count|id|num|no\b|#)"
     r"|(event|index|width|center|offset|residual|(pulse|trigger)[ _]?width)$",
@@ -64,3 +67,17 @@ def named_scale(text: str) -> Transform:
     raise InputError(
         f"'{text}' is not a scale. Give linear, log, arcsinh:COFACTOR, logicle:WIDTH or biex:BASIS."
     )
+
+
+def as_scales(
+    given: Mapping[str, Transform | str], parse: Callable[[str], Transform] = named_scale
+) -> dict[str, Transform]:
+    """Scales by marker, with those that are given as text parsed."""
+    if not isinstance(given, Mapping) or not all(
+        isinstance(name, str) and isinstance(each, str | Transform) for name, each in given.items()
+    ):
+        raise InputError(
+            "Give scales and transforms by marker, as in {'CD4': 'arcsinh:150'}. The marker '*' "
+            "stands for all."
+        )
+    return {name: parse(each) if isinstance(each, str) else each for name, each in given.items()}

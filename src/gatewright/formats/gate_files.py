@@ -74,11 +74,7 @@ def locate_samples(gates: GateSet) -> list[Path]:
     >>> [path.name for path in gw.locate_samples(gw.read_gates("study.wsp"))]
     ['flow01.fcs', 'flow02.fcs']
     """
-    folder = gates.source.parent
-    nearby: dict[str, list[Path]] = {}
-    for pattern in ("*", "*/*", "*/*/*"):
-        for path in itertools.islice(folder.glob(pattern), _MAX_PATHS_SEARCHED):
-            nearby.setdefault(text_key(path.name), []).append(path)
+    nearby = files_near(gates.source.parent)
     found: list[Path] = []
     for identity in (listed.identity for listed in gates.listed):
         copies = nearby.get(identity.path[0], [])
@@ -88,6 +84,15 @@ def locate_samples(gates: GateSet) -> list[Path]:
             shared = [shared_folders(identity.path, path_keys(each.absolute())) for each in copies]
             found.append(copies.pop(shared.index(max(shared))))
     return found
+
+
+def files_near(folder: Path) -> dict[str, list[Path]]:
+    """The paths in a folder and up to two levels below it, by the `text_key` of their names."""
+    nearby: dict[str, list[Path]] = {}
+    for pattern in ("*", "*/*", "*/*/*"):
+        for path in itertools.islice(folder.glob(pattern), _MAX_PATHS_SEARCHED):
+            nearby.setdefault(text_key(path.name), []).append(path)
+    return nearby
 
 
 def _read_xml(path: Path) -> GateSet:

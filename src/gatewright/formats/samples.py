@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
-
-from numpy.typing import NDArray
 
 from gatewright.data.adjustments import ALL_MARKERS, adjust_sample, unmatched
 from gatewright.data.cohort import Cohort
@@ -15,12 +14,16 @@ from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError, suggestion
 from gatewright.data.names import TABLE, sample_name
 from gatewright.data.sample import Adjustments, Sample, SampleFile
-from gatewright.data.scales import named_scale
+from gatewright.data.scales import as_scales
+from gatewright.data.sheet import Sheet
 from gatewright.data.transforms import Transform
 from gatewright.data.units import named_transform
 from gatewright.formats.fcs.reader import read_fcs
+from gatewright.formats.flowkit import flowkit_name, is_flowkit_sample, sample_from_flowkit
+from gatewright.formats.label_tables import LabelsBeside, LabelTable
 from gatewright.formats.sample_names import find_files, name_files
 from gatewright.formats.spillover import read_spillover
+from gatewright.formats.tables.pages import TableLike
 from gatewright.formats.tables.sample_sheet import read_sample_sheet
 
 if TYPE_CHECKING:
@@ -31,12 +34,6 @@ FilePath: TypeAlias = str | os.PathLike[str]
 SampleLike: TypeAlias = "FilePath | Sample | pd.DataFrame | AnnData"
 Samples: TypeAlias = "Cohort | SampleLike | Iterable[SampleLike] | Mapping[str, SampleLike]"
 
-_LABEL_TABLE_ENDINGS = [
-    f"{infix}.{suffix}"
-    for infix in ("", "_labels", ".labels")
-    for suffix in ("csv", "csv.gz", "parquet")
-]
-
 
 def read_sample(source: SampleLike, *, dataset: int = 0, name: str | None = None) -> Sample:
     """Open one sample.
@@ -44,7 +41,8 @@ def read_sample(source: SampleLike, *, dataset: int = 0, name: str | None = None
     Parameters
     ----------
     source
-        An FCS file, a CSV or Parquet table, an h5ad file, a DataFrame, an AnnData or a `Sample`.
+        An FCS file, a CSV or Parquet table, an h5ad file, a DataFrame, an AnnData, a `Sample`, or
+        FlowKit's sample.
     dataset
         Which of an FCS file's data sets to read, counted from 0.
     name
@@ -62,20 +60,35 @@ def read_sample(source: SampleLike, *, dataset: int = 0, name: str | None = None
     >>> sample.name, len(sample)
     ('flow01', 500)
     """
-    if isinstance(source, Sample):
-        return replace(source, name=name or source.name)
     if isinstance(source, str | os.PathLike):
-        path = Path(source)
+        path = Path(source).expanduser()
         return open_sample(name or sample_name(path.name), SampleFile(path, dataset))
+    return _in_memory(source, name or _own_name(source) or "sample", as_is=False)
+
+
+def _own_name(source: object) -> str:
+    if isinstance(source, Sample):
+        return source.name
+    return flowkit_name(source) if is_flowkit_sample(source) else ""
+
+
+def _in_memory(source: Any, name: str, as_is: bool) -> Sample:
+    if isinstance(source, Sample):
+        return replace(source, name=name)
+    if is_flowkit_sample(source):
+        return sample_from_flowkit(source, name)
     if hasattr(source, "var_names") and hasattr(source, "obs"):
         from gatewright.formats.tables.h5ad import sample_from_anndata
 
-        return sample_from_anndata(source, name or "sample")
+        return sample_from_anndata(source, name, as_is=as_is)
     if not hasattr(source, "columns"):
-        raise InputError(f"A {type(source).__name__} is not a sample. Give a DataFrame or a path.")
+        remedy = (
+            "Give its `cohort`." if hasattr(source, "cohort") else "Give a DataFrame or a path."
+        )
+        raise InputError(f"A {type(source).__name__} is not a sample. {remedy}")
     from gatewright.formats.tables.events import sample_from_frame
 
-    return sample_from_frame(source, name or "sample")
+    return sample_from_frame(source.to_pandas() if hasattr(source, "to_pandas") else source, name)
 
 
 def open_sample(name: str, file: SampleFile) -> Sample:
@@ -85,14 +98,14 @@ def open_sample(name: str, file: SampleFile) -> Sample:
     if path.suffix.lower() == ".h5ad":
         from gatewright.formats.tables.h5ad import read_h5ad
 
-        sample = read_h5ad(path, name)
+        sample = read_h5ad(path, name, file.dataset, as_is=bool(file.adjustments.transformed))
     elif TABLE.search(path.name):
         from gatewright.formats.tables.events import read_table
 
         sample = read_table(path, name)
     else:
         sample = read_fcs(path, name, file.dataset)
-        sample = replace(sample, annotations=_LabelsBeside(path, len(sample)))
+        sample = replace(sample, annotations=LabelsBeside(path, len(sample)))
     return adjust_sample(replace(sample, path=path, dataset=file.dataset), file.adjustments)
 
 
@@ -101,17 +114,18 @@ def read_cohort(
     *,
     rename: Mapping[str, str] | None = None,
     scales: Mapping[str, Transform | str] | None = None,
-    compensation: Spillover | FilePath | None = None,
+    compensation: Spillover | TableLike | None = None,
     transformed: Mapping[str, Transform | str] | None = None,
-    sheet: FilePath | None = None,
+    sheet: TableLike | None = None,
+    labels: "TableLike | AnnData | None" = None,
 ) -> Cohort:
     """Gather samples without reading their events.
 
     Parameters
     ----------
     samples
-        Files, folders, patterns, samples or DataFrames, a mapping of names to samples, or a
-        `Cohort`.
+        Files, folders, patterns, samples or tables in memory, a mapping of names to those, or a
+        `Cohort`. An h5ad export gives the samples that it has events of.
     rename
         New marker names, by the marker or channel name that the samples have.
     scales
@@ -127,7 +141,10 @@ def read_cohort(
         undone on reading, so that gates carry over between tables and FCS files. Transformed
         values count as compensated, unless `compensation` is given.
     sheet
-        A CSV or xlsx sample sheet, with a row per sample.
+        A sample sheet, as a CSV or xlsx file or a DataFrame, with a row per sample.
+    labels
+        Columns that label some or all events, in place of the samples' own: an h5ad export, or a
+        table with the columns `sample` and `event_index`, which counts from 0.
 
     Returns
     -------
@@ -149,27 +166,43 @@ def read_cohort(
     [[5.0], [500.0]]
     """
     if not (compensation is None or isinstance(compensation, Spillover)):
-        compensation = read_spillover(Path(compensation))
-    parsed = {n: named_scale(s) if isinstance(s, str) else s for n, s in (scales or {}).items()}
-    declared = {
-        name: named_transform(each) if isinstance(each, str) else each
-        for name, each in (transformed or {}).items()
-    }
-    adjustments = Adjustments(rename or {}, parsed, compensation, declared)
+        compensation = read_spillover(compensation)
+    declared, names = (
+        as_scales(transformed or {}, named_transform),
+        {} if rename is None else rename,
+    )
+    if not hasattr(names, "items") or not all(isinstance(n, str) for p in names.items() for n in p):
+        raise InputError(
+            "`rename` is a dictionary of new names by old ones, as in {'CD8': 'CD8a'}."
+        )
+    adjustments = Adjustments(dict(names), as_scales(scales or {}), compensation, declared)
     sources: dict[str, Sample | SampleFile] = {}
-    for name, source in _named_sources(samples):
+    for name, source in _named_sources(samples, as_is=bool(declared)):
         if name in sources:
             raise InputError(f"Two samples are called '{name}'. Give them distinct names.")
         if isinstance(source, SampleFile):
             sources[name] = replace(source, adjustments=source.adjustments.then(adjustments))
         else:
-            sources[name] = adjust_sample(read_sample(source, name=name), adjustments)
+            sources[name] = adjust_sample(replace(source, name=name), adjustments)
     if not sources:
         raise InputError("No samples were given.")
-    cohort = Cohort(sources, open_sample, samples.sheet if isinstance(samples, Cohort) else {})
+    if isinstance(samples, Cohort):
+        cohort = samples.with_sources(sources)
+    else:
+        cohort = Cohort(sources, open_sample)
+        cohort = cohort.with_sheet(_exported_sheet(cohort))
     if declared.keys() - {ALL_MARKERS}:
         _refuse_unknown_names(declared, cohort)
-    return cohort.with_sheet(read_sample_sheet(Path(sheet), cohort.paths)) if sheet else cohort
+    if sheet is not None:
+        cohort = cohort.with_sheet(read_sample_sheet(sheet, cohort.paths))
+    return cohort if labels is None else _with_labels(cohort, LabelTable.read(labels))
+
+
+def _with_labels(cohort: Cohort, labels: LabelTable) -> Cohort:
+    sources = {
+        n: labels.attach(s) if isinstance(s, Sample) else s for n, s in cohort.sources.items()
+    }
+    return Cohort(sources, partial(labels.open_with, cohort.open_file), cohort.sheet)
 
 
 def _refuse_unknown_names(declared: Iterable[str], cohort: Cohort) -> None:
@@ -180,64 +213,64 @@ def _refuse_unknown_names(declared: Iterable[str], cohort: Cohort) -> None:
         raise InputError(f"No sample has '{names[0]}', whose transform was declared.{hint}")
 
 
-def _named_sources(samples: Samples) -> Iterable[tuple[str, "SampleFile | SampleLike"]]:
+def _named_sources(samples: Samples, *, as_is: bool) -> Iterator[tuple[str, Sample | SampleFile]]:
+    """`as_is` takes an export's `X` whatever was done to it, since that has been declared."""
     if isinstance(samples, Cohort):
-        return samples.sources.items()
+        yield from samples.sources.items()
+        return
     if isinstance(samples, Mapping):
-        return [
-            (str(name), SampleFile(Path(each)) if isinstance(each, str | os.PathLike) else each)
-            for name, each in samples.items()
-        ]
-    single = isinstance(samples, str | os.PathLike | Sample) or hasattr(samples, "shape")
-    given: list[SampleLike] = [samples] if single else list(samples)  # type: ignore[arg-type]
+        for name, each in samples.items():
+            if isinstance(each, str | os.PathLike):
+                yield str(name), SampleFile(Path(each))
+            else:
+                yield str(name), _in_memory(each, str(name), as_is)
+        return
+    is_list = isinstance(samples, Iterable) and not isinstance(samples, str)
+    # A table has two dimensions. A column of paths, or a NumPy array of them, has one.
+    is_list = is_list and len(getattr(samples, "shape", ())) < 2
+    given: list[SampleLike] = list(samples) if is_list else [samples]  # type: ignore[arg-type]
     paths = [
         path for each in given if isinstance(each, str | os.PathLike) for path in find_files(each)
     ]
-    loaded = [
-        (each.name if isinstance(each, Sample) else f"sample{number}", each)
-        for number, each in enumerate(given, 1)
-        if not isinstance(each, str | os.PathLike)
+    for path, name in name_files(paths).items():
+        yield from _samples_in_file(path, as_is) or [(name, SampleFile(path))]
+    for number, each in enumerate(given, 1):
+        if not isinstance(each, str | os.PathLike):
+            sample = _in_memory(each, _own_name(each) or f"sample{number}", as_is)
+            yield from _samples_in_table(sample) or [(sample.name, sample)]
+
+
+def _samples_in_file(path: Path, as_is: bool) -> list[tuple[str, SampleFile]]:
+    """The samples of one of our h5ad exports. Empty for any other file."""
+    if path.suffix.lower() == ".h5ad":
+        from gatewright.formats.tables.h5ad import is_export, open_export
+
+        with suppress(InputError):  # Reported when the file is used.
+            samples = open_export(path, as_is=as_is)[1] if is_export(path) else {}
+            return [(name, SampleFile(path, number)) for name, (number, _) in samples.items()]
+    return []
+
+
+def _samples_in_table(table: Sample) -> list[tuple[str, Sample]]:
+    """The samples of an export in memory. Empty for any other sample, and for one of those samples."""
+    if not table.extract or table.dataset:
+        return []
+    from gatewright.formats.tables.h5ad import exported_samples, some_rows
+
+    return [
+        (name, replace(some_rows(table, name, rows), dataset=number))
+        for name, (number, rows) in exported_samples(table).items()
     ]
-    return [*((name, SampleFile(path)) for path, name in name_files(paths).items()), *loaded]
 
 
-class _LabelsBeside(Mapping[str, NDArray[Any]]):
-    """The columns of a table beside an FCS file, read only if labels are asked for."""
+def _exported_sheet(cohort: Cohort) -> Sheet:
+    """The rows that an export kept of its samples' sheet."""
+    sheet: dict[str, Mapping[str, str]] = {}
+    for name, source in cohort.sources.items():
+        if source.dataset and (isinstance(source, Sample) or source.path.suffix.lower() == ".h5ad"):
+            from gatewright.formats.tables.export_record import read_record
 
-    def __init__(self, fcs: Path, events: int) -> None:
-        self._fcs, self._events = fcs, events
-
-    @cached_property
-    def _columns(self) -> dict[str, NDArray[Any]]:
-        stems = (sample_name(self._fcs.name), self._fcs.name)
-        paths = (self._fcs.with_name(s + end) for s in stems for end in _LABEL_TABLE_ENDINGS)
-        columns: dict[str, NDArray[Any]] = {}
-        for path in filter(Path.is_file, paths):
-            for heading, values in self._read(path).items():
-                earlier = columns.setdefault(heading, values)
-                if earlier is not values and (earlier.astype(str) != values.astype(str)).any():
-                    raise InputError(
-                        f"{path.name} and another table beside {self._fcs.name} differ in the "
-                        f"column '{heading}'. Remove the one that is not meant."
-                    )
-        return columns
-
-    def _read(self, path: Path) -> dict[str, NDArray[Any]]:
-        from gatewright.formats.tables.events import read_columns
-
-        columns = dict(read_columns(path))
-        if rows := {len(values) for values in columns.values()} - {self._events}:
-            raise InputError(
-                f"{path.name} has {rows.pop():,} rows, and {self._fcs.name} {self._events:,} "
-                "events. Labels need a row for every event, in the file's order."
-            )
-        return columns
-
-    def __getitem__(self, heading: str) -> NDArray[Any]:
-        return self._columns[heading]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._columns)
-
-    def __len__(self) -> int:
-        return len(self._columns)
+            extract = cohort[name].extract
+            exported = read_record(extract.record).samples.get(name) if extract else None
+            sheet |= {name: exported.sheet} if exported and exported.sheet else {}
+    return sheet

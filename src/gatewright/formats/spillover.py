@@ -1,22 +1,22 @@
 """Reading a spillover matrix from a table."""
 
-from pathlib import Path
-
 import numpy as np
 
 from gatewright.data.arrays import Floats
 from gatewright.data.channels import detector_key, name_key, split_pulse
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
-from gatewright.formats.tables.pages import sheet_pages
+from gatewright.formats.tables.pages import TableLike, sheet_pages, table_name
 
 # FlowJo heads a row or column "detector :: marker".
 _MARKER_SEPARATOR = " :: "
 
 
-def read_spillover(path: Path) -> Spillover:
+def read_spillover(table: TableLike) -> Spillover:
     """A table with a column per detector and a row per source, in fractions or percent."""
-    page = next(sheet_pages(path), {})
+    if as_frame := getattr(table, "as_dataframe", None):  # A FlowKit matrix.
+        table = as_frame()
+    page = next(sheet_pages(table), {})
     try:
         headings, labels, values = _cells({line: _trimmed(row) for line, row in page.items()})
         detectors = tuple(heading.partition(_MARKER_SEPARATOR)[0] for heading in headings)
@@ -28,7 +28,7 @@ def read_spillover(path: Path) -> Spillover:
             return Spillover.square(detectors, values[_row_order(labels, headings, values)])
         return _spectral(labels, detectors, values)
     except InputError as error:
-        raise InputError(f"{path.name} is not a usable spillover matrix. {error}") from None
+        raise InputError(f"{table_name(table)} is not a usable spillover matrix. {error}") from None
 
 
 def _cells(rows: dict[int, list[str]]) -> tuple[list[str], list[str], Floats]:

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from gatewright.data.arrays import freeze_fields
 from gatewright.data.axis import Axis
 from gatewright.data.errors import InputError
+from gatewright.data.reprs import short_repr
 from gatewright.gates.shapes import Shape
 
 
@@ -35,7 +37,14 @@ class Boolean:
     complements: tuple[str, ...] = ()
     kind: Literal["boolean"] = "boolean"
 
+    __repr__ = short_repr
+
     def __post_init__(self) -> None:
+        freeze_fields(self, "operands", "complements")
+        if self.operator not in ("and", "or"):
+            raise InputError(
+                "A Boolean gate's operator is 'and' or 'or'. For NOT, use complements."
+            )
         if not self.operands + self.complements:
             raise InputError("A Boolean gate needs at least one population to combine.")
 
@@ -68,7 +77,18 @@ class Gate:
     axes: tuple[Axis, ...] = ()
     inverted: bool = False
 
+    def __repr__(self) -> str:
+        on = f" on {' x '.join(axis.label for axis in self.axes)}" if self.axes else ""
+        return f"<Gate: {'outside ' if self.inverted else ''}{self.shape!r}{on}>"
+
     def __post_init__(self) -> None:
+        freeze_fields(self, "axes")
+        has_axes = type(self.axes) is tuple and all(isinstance(each, Axis) for each in self.axes)
+        if not (has_axes and isinstance(self.shape, Shape | Boolean)):
+            raise InputError(
+                "A Gate is a shape and a list of `gw.Axis`. To type gates by marker name and in "
+                "instrument units, use `gw.Tree`."
+            )
         if len(self.axes) != self.shape.dimensions:
             raise InputError(
                 f"This {self.shape.kind} needs {self.shape.dimensions} axes, not {len(self.axes)}."

@@ -98,6 +98,8 @@ class GateSet:
         The sample that a Gating-ML file was exported for, if it says.
     cohort
         The samples that are being matched, so that two of them cannot match one listed sample.
+    draw
+        In place of a template: makes the gates on any sample's own channels and scales.
 
     Examples
     --------
@@ -113,6 +115,7 @@ class GateSet:
     workspace: Path | None = None
     made_for: Identity | None = None
     cohort: Cohort | None = None
+    draw: Callable[[Sample], GateTree] | None = None
 
     def __repr__(self) -> str:
         return f"<GateSet from {self.source.name}: {len(self.listed)} samples>"
@@ -165,6 +168,8 @@ class GateSet:
 
     def tree_for(self, sample: Sample, *, or_template: bool = False) -> GateTree:
         """The sample's own gates."""
+        if self.draw:
+            return self.draw(sample).resolved_for(sample)
         listed = self.listing(sample)
         usable = or_template or self.template_is_own or not self.listed
         try:

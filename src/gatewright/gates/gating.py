@@ -3,20 +3,23 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from gatewright.data.acquisition import Acquisition
+from gatewright.data.arguments import explains_arguments
 from gatewright.data.arrays import Mask
 from gatewright.data.axis import Compensation
 from gatewright.data.cohort import Cohort, Result
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError, NotFoundError, suggestion
+from gatewright.data.names import one_or_many
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import matched_by_detector
 from gatewright.data.sheet import Sheet
 from gatewright.gates.frequency import Frequency, Origin
 from gatewright.gates.gate import Gate
+from gatewright.gates.mask_cache import MaskCache
 from gatewright.gates.membership import Membership
 from gatewright.gates.provenance import Provenance, digest
 from gatewright.gates.results import Basis, Table
@@ -208,6 +211,7 @@ class Gating:
         """For each sample that fails a check, what was found. Sound samples are left out."""
         return judge(self.peers)
 
+    @explains_arguments
     def gate(self, sample: str, population: str) -> Gate:
         """Look up a sample's gate for a population.
 
@@ -229,13 +233,17 @@ class Gating:
         >>> [axis.label for axis in gating.gate("flow01", "CD4 naive").axes]
         ['CD45RA', 'CCR7']
         """
-        gates, path = self.gated(sample).gates, self.strategy[population].path
-        if path not in gates:
-            raise InputError(f"Sample '{sample}' has no gate for '{path}'.")
-        return gates[path].gate
+        gated, path = self.gated(sample), self.strategy[population].path
+        if path not in gated.gates:
+            reason = gated.skipped.get(path, "")
+            raise InputError(f"Sample '{sample}' has no gate for '{path}'. {reason}".strip())
+        return gated.gates[path].gate
 
+    @explains_arguments
     def mask(self, sample: str, population: str) -> Mask:
-        """Read a sample, and mark the events that are in a population.
+        """Mark the events of a sample that are in a population.
+
+        A sample is read once for all of its populations. Up to 128 MB of masks are kept.
 
         Parameters
         ----------
@@ -257,7 +265,51 @@ class Gating:
         """
         self.gate(sample, population)
         path = self.strategy[population].path
-        return self.membership(self.cohort[sample], [path]).mask(path)
+        return self._masks.mask(sample, path, lambda: self.membership(self.cohort[sample]))
+
+    @cached_property
+    def _masks(self) -> MaskCache:
+        return MaskCache(self.cohort)
+
+    @explains_arguments
+    def events(
+        self,
+        sample: str | None = None,
+        population: str | None = None,
+        *,
+        values: Literal["raw", "compensated", "transformed"] = "compensated",
+        events: int | None = None,
+        seed: int = 0,
+    ) -> "pd.DataFrame":
+        """Tabulate a population's events, under marker names.
+
+        Parameters
+        ----------
+        sample
+            The sample's name. By default, all samples that have the population.
+        population
+            The population's name, or its path if the name repeats. By default, all events.
+        values
+            `"raw"` and `"compensated"` are in instrument units, the latter with the gates' matrix.
+            `"transformed"` is also put on each marker's scale.
+        events, seed
+            Take at most this many events of each sample, at random with this seed.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each event, indexed by its position in the file, from 0. Without `sample`,
+            the sample's name is the index's first level.
+
+        Examples
+        --------
+        >>> gating = gw.simulate_cohort(samples=2, events=500)
+        >>> gating.events(population="CD4", events=20)[["CD45RA", "CCR7"]].shape
+        (40, 2)
+        """
+        from gatewright.gates.population_events import events_frame
+
+        return events_frame(self, sample, population, values, events, seed)
 
     def membership(self, sample: Sample, paths: Iterable[str] | None = None) -> Membership:
         """Apply a sample's gates to it: all of them, or those that lead to `paths`."""
@@ -328,11 +380,10 @@ class Gating:
         >>> [(row.sample, row.parent_count) for row in gating.rows(paths=["Lymphocytes"])]
         [('flow01', 500), ('flow02', 500)]
         """
-        populations = list(
-            self.strategy if paths is None else map(self.strategy.__getitem__, paths)
-        )
-        for name in self.samples if samples is None else samples:
-            gated, findings = self.samples[name], self.findings.get(name, ())
+        chosen = self.strategy.by_path if paths is None else self.strategy.paths(paths)
+        populations = [self.strategy.by_path[path] for path in chosen]
+        for name in self.samples if samples is None else one_or_many(samples):
+            gated, findings = self.gated(name), self.findings.get(name, ())
             sample_flags = [SAMPLE_FLAG + each.check for each in findings]
             for population in populations:
                 if placed := gated.gates.get(population.path):
@@ -450,6 +501,8 @@ class Gating:
 
     def gated(self, name: str) -> GatedSample:
         """A sample's gates and counts."""
+        if not isinstance(name, str):
+            raise InputError("Give a sample by its name, as in `list(gating.samples)`.")
         if name not in self.samples:
             unknown = f"There is no sample '{name}'.{suggestion(name, self.samples)}"
             raise NotFoundError(self.failures.get(name, unknown))

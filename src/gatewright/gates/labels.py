@@ -2,6 +2,7 @@
 
 import contextlib
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from gatewright.data.arrays import Mask
 from gatewright.data.axis import Axis
 from gatewright.data.channels import find_channel
 from gatewright.data.errors import InputError, suggestion
+from gatewright.data.event_labels import known_events
 from gatewright.data.sample import ALL_EVENTS, Sample
 from gatewright.data.sample_axes import default_axis
 from gatewright.gates.membership import Membership
@@ -49,17 +51,21 @@ class LabelTree:
         return replace(self, strategy=strategy)
 
     def membership(self, sample: Sample, part: Strategy | None = None) -> Membership:
-        """The sample's labels, of all populations or of `part`, each kept within its parent."""
-        membership = Membership(sample)
+        """The sample's labels, of all populations or of `part`, each kept within its parent.
+
+        If only some events are labelled, the tree starts from those.
+        """
         wanted = [each for each in self.strategy if part is None or each.path in part.by_path]
         labels = {each.path: self._binary_column(sample, each) for each in wanted}
         if any(mask is None for mask in labels.values()):
             labels = self._labels_from_names(sample) or labels
+        known = known_events((m for m in labels.values() if m is not None), len(sample))
+        membership = Membership(sample, np.flatnonzero(known).astype(np.uint32))
         for population in wanted:
             if (mask := labels[population.path]) is None:
                 raise self._missing_labels_error(sample, population)
             parent = membership.events[population.parent]
-            membership.events[population.path] = parent[mask[parent]]
+            membership.events[population.path] = parent[np.asarray(mask)[parent]]
         return membership
 
     def _columns_for(self, sample: Sample, population: Population) -> list[NDArray[Any]]:
@@ -93,7 +99,7 @@ class LabelTree:
         names, codes = columns[best[0]]
         found = [f"{paths.get(label_key(name), '')}/" for name in names]
         return {
-            each.path: np.array([path.startswith(f"{each.path}/") for path in found])[codes]
+            each.path: by_category([path.startswith(f"{each.path}/") for path in found], codes)
             for each in self.strategy
         }
 
@@ -129,7 +135,7 @@ def columns_called(sample: Sample, heading: str) -> list[NDArray[Any]]:
             if key(channel.name) == key(heading)
         ]
         found += [
-            values for name, values in sample.annotations.items() if key(name) == key(heading)
+            sample.annotations[name] for name in sample.annotations if key(name) == key(heading)
         ]
         if found:
             break
@@ -137,11 +143,22 @@ def columns_called(sample: Sample, heading: str) -> list[NDArray[Any]]:
 
 
 def categories(values: NDArray[Any]) -> tuple[list[str], NDArray[np.intp]]:
-    """Return a column's distinct values as text, spellings merged, and each event's index."""
+    """Return a column's distinct values as text, spellings merged, and each event's index.
+
+    That is -1 for an event that the column does not label.
+    """
     import pandas as pd
 
-    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    codes, distinct = pd.factorize(np.ma.compressed(values), use_na_sentinel=False)
     texts = [f"{v:.15g}" if isinstance(v, float) else str(v).strip() for v in distinct.tolist()]
     keys = np.array(list(map(label_key, texts)), dtype=object)
     _, firsts, merged = np.unique(keys, return_index=True, return_inverse=True)
-    return [texts[first] for first in firsts], merged[codes]
+    indices = np.full(len(values), -1)
+    indices[~np.ma.getmaskarray(values)] = merged[codes]
+    return [texts[first] for first in firsts], indices
+
+
+def by_category(holds: Sequence[bool], codes: NDArray[np.intp]) -> Mask:
+    """For each event, whether its category `holds`. An event without a label is masked."""
+    mask = np.array([*holds, False])[codes]
+    return np.ma.MaskedArray(mask, codes < 0) if codes.min(initial=0) < 0 else mask

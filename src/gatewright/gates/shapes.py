@@ -1,14 +1,16 @@
 """Gate geometry, in display units. Points come as an array of axes by events."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gatewright.data.arrays import Floats, Mask, kernel
+from gatewright.data.arrays import Floats, Mask, freeze_fields, kernel
 from gatewright.data.errors import InputError
+from gatewright.data.reprs import short_repr
 
 # Far more than anyone draws. It bounds the work that a damaged file can cause.
 MAX_VERTICES = 10_000
@@ -41,9 +43,14 @@ class Rectangle:
     high: tuple[float, ...]
     kind: Literal["rectangle"] = "rectangle"
 
+    __repr__ = short_repr
+
     def __post_init__(self) -> None:
-        if not self.low or len(self.low) != len(self.high) or np.isnan([self.low, self.high]).any():
-            raise InputError("A rectangle needs a lower and an upper bound on each axis.")
+        freeze_fields(self, "low", "high")
+        if not (bounds := number_rows((self.low, self.high))).size or np.isnan(bounds).any():
+            raise InputError(
+                "A rectangle needs a lower and an upper bound on each axis. An open end is inf."
+            )
 
     @classmethod
     def between(cls, bounds: ArrayLike) -> "Rectangle":
@@ -96,9 +103,13 @@ class Quadrant:
     above: tuple[bool, bool]
     kind: Literal["quadrant"] = "quadrant"
 
+    __repr__ = short_repr
+
     def __post_init__(self) -> None:
-        if not np.isfinite(self.crossing).all():
-            raise InputError("A quadrant's crossing must be finite.")
+        freeze_fields(self, "crossing", "above")
+        sides = number_rows((self.crossing, self.above))
+        if sides.shape != (2, 2) or not np.isfinite(sides).all():
+            raise InputError("A quadrant's crossing must be finite, with a side for x and for y.")
 
     @property
     def dimensions(self) -> int:
@@ -158,8 +169,12 @@ class Polygon:
     nearest: tuple[bool, bool] = (False, False)
     kind: Literal["polygon"] = "polygon"
 
+    __repr__ = short_repr
+
     def __post_init__(self) -> None:
-        if not 3 <= len(self.vertices) <= MAX_VERTICES or not np.isfinite(self.vertices).all():
+        freeze_fields(self, "vertices")
+        count, axes = (corners := number_rows(self.vertices)).shape
+        if not 3 <= count <= MAX_VERTICES or axes != 2 or not np.isfinite(corners).all():
             raise InputError(f"A polygon needs 3 to {MAX_VERTICES:,} vertices, all finite.")
 
     @classmethod
@@ -219,12 +234,15 @@ class Ellipse:
     covariance: tuple[tuple[float, ...], ...]
     kind: Literal["ellipse"] = "ellipse"
 
+    __repr__ = short_repr
+
     def __post_init__(self) -> None:
-        sizes = {len(self.centre), len(self.covariance), *map(len, self.covariance)}
+        freeze_fields(self, "centre", "covariance")
+        numbers = number_rows((self.centre, *self.covariance))
         if (
-            len(sizes) > 1
+            numbers.shape != (len(self.centre) + 1, len(self.centre))
             or len(self.centre) < 2
-            or not np.isfinite([self.centre, *self.covariance]).all()
+            or not np.isfinite(numbers).all()
             # On more axes, ISAC's own conformance case is not positive-definite.
             or (len(self.centre) == 2 and np.linalg.eigvalsh(self.covariance).min() <= 0)
             or np.linalg.det(self.covariance) == 0
@@ -253,6 +271,14 @@ class Ellipse:
 
 
 Shape = Rectangle | Quadrant | Polygon | Ellipse
+
+
+def number_rows(rows: object) -> Floats:
+    """Rows as an array, which is empty unless they are numbers and of one length."""
+    with suppress(TypeError, ValueError):
+        if (numbers := np.array(rows, dtype=float)).ndim == 2:
+            return numbers
+    return np.empty((0, 0))
 
 
 @kernel

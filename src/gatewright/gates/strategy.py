@@ -5,9 +5,11 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from itertools import islice
 
 from gatewright.data.axis import Axis
 from gatewright.data.errors import InputError, NotFoundError, suggestion
+from gatewright.data.names import one_or_many
 from gatewright.gates.gate import Gate
 
 # The path of all events, which is the parent of the top populations.
@@ -16,6 +18,8 @@ ROOT = ""
 MAX_POPULATIONS = 10_000
 # Levels. Trees are walked by recursion, so this stays well below Python's limit.
 MAX_DEPTH = 100
+# Populations that a repr shows.
+_MAX_LINES = 60
 
 
 def child_path(parent: str, name: str) -> str:
@@ -51,6 +55,10 @@ class Population:
     parent: str = ROOT
     axes: tuple[Axis, ...] = ()
     operands: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        on = f" on {' x '.join(axis.label for axis in self.axes)}" if self.axes else ""
+        return f"<Population '{self.path}'{on}>"
 
     @classmethod
     def gated_by(cls, gate: Gate, name: str, parent: str = ROOT) -> "Population":
@@ -95,6 +103,8 @@ class Strategy:
         given: dict[str, Population] = {}
         children: dict[str, list[Population]] = {}
         for population in populations:
+            if not isinstance(population, Population):
+                raise InputError("A Strategy is made of Populations. For gates, use `gw.Tree`.")
             if not population.name:
                 raise InputError(f"A population under '{population.parent}' has no name.")
             if given.setdefault(population.path, population) is not population:
@@ -136,6 +146,8 @@ class Strategy:
 
     def __getitem__(self, name: str) -> Population:
         """A population by its path, or by its name where that is unique."""
+        if not isinstance(name, str):
+            raise NotFoundError(f"Give one population, by its name or path as text, not {name!r}.")
         if name in self.by_path:
             return self.by_path[name]
         named = [population for population in self if population.name == name]
@@ -144,15 +156,17 @@ class Strategy:
         if named:
             paths = ", ".join(f"'{population.path}'" for population in named)
             raise NotFoundError(f"Several populations are called '{name}'. Give a path: {paths}.")
-        hint = suggestion(str(name), self.short_names.values())
+        hint = suggestion(name, self.short_names.values())
         raise NotFoundError(f"There is no population '{name}'.{hint}")
 
     def __repr__(self) -> str:
-        return "\n".join("  " * self.depth(each.path) + each.name for each in self)
+        lines = ["  " * self.depth(each.path) + each.name for each in islice(self, _MAX_LINES)]
+        more = len(self) - len(lines)
+        return "\n".join([*lines, f"and {more:,} more"] if more else lines)
 
     def paths(self, names: Iterable[str]) -> list[str]:
         """The paths of populations given by name or path."""
-        return [self[name].path for name in ([names] if isinstance(names, str) else names)]
+        return [self[name].path for name in one_or_many(names)]
 
     def depth(self, path: str) -> int:
         return len(self.lineage(path)) - 1

@@ -1,12 +1,17 @@
 """Opening whatever holds gates: a file, a run, or a gating in memory."""
 
+import os
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, Union
 
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
+from gatewright.data.event_labels import SAMPLE
+from gatewright.data.matching import Identity
+from gatewright.data.sample import Sample
 from gatewright.formats.gate_files import read_gate_file
 from gatewright.formats.samples import FilePath
 from gatewright.gates.gate_set import GateSet, ListedSample
@@ -14,9 +19,13 @@ from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import GatedSample, Gating, PlacedGate
 from gatewright.gates.labels import LabelTree
 from gatewright.gates.strategy import ROOT
+from gatewright.gates.typed_tree import Tree
 from gatewright.runs.run import Run
 
-Gates: TypeAlias = FilePath | GateSet | LabelTree | Gating
+if TYPE_CHECKING:
+    import pandas as pd
+
+Gates: TypeAlias = Union[FilePath, Tree, GateSet, LabelTree, Gating, "pd.DataFrame"]
 
 
 def read_gates(gates: Gates) -> GateSet | LabelTree:
@@ -25,8 +34,8 @@ def read_gates(gates: Gates) -> GateSet | LabelTree:
     Parameters
     ----------
     gates
-        A FlowJo workspace, a Gating-ML file or a folder of them, a run, a `gating_structure.csv`,
-        or a `Gating`.
+        A FlowJo workspace, a Gating-ML file or a folder of them, a run, a `gating_structure.csv`
+        or a DataFrame like it, a `Tree`, or a `Gating`.
 
     Returns
     -------
@@ -43,6 +52,17 @@ def read_gates(gates: Gates) -> GateSet | LabelTree:
         return gates
     if isinstance(gates, Gating):
         return _gate_set(gates, gates.provenance.gates or Path("the gating"))
+    if isinstance(gates, Tree):
+        return gates.gate_set()
+    if hasattr(gates, "columns"):
+        from gatewright.formats.tables.tree_file import read_tree_file
+
+        return read_tree_file(gates)
+    if not isinstance(gates, str | os.PathLike):
+        raise InputError(
+            f"This {type(gates).__name__} cannot serve as gates. Give the path of a workspace, "
+            "Gating-ML file or run, a Gating, or a `gw.Tree`."
+        )
     if not Path(gates).exists():
         raise InputError(f"There is no file or folder {gates}. Check the path.")
     run = Run(gates)
@@ -76,8 +96,22 @@ def _gate_set(gating: Gating, source: Path) -> GateSet:
         listed.append(
             ListedSample(location, partial(tree, gated), (name,), acquisition, counts=gated.counts)
         )
+        if gating.provenance.method == "search" and (whole := _exported_from(gating.cohort, name)):
+            listed.append(ListedSample.of(whole, tree(gated)))
     template = GateSet.shared_tree(listed)
     return GateSet(source, tuple(listed), template, workspace=gating.provenance.workspace)
+
+
+def _exported_from(cohort: Cohort, name: str) -> Identity | None:
+    """For cells of an h5ad export, their whole sample. Gates that were found on them fit it too."""
+    source = cohort.sources.get(name)
+    if isinstance(source, Sample) or (source and source.path.suffix.lower() == ".h5ad"):
+        with suppress(InputError, OSError, LookupError):
+            if extract := (cells := cohort[name]).extract:
+                from gatewright.formats.tables.export_record import read_record
+
+                return read_record(extract.record).identity(cells.annotations[SAMPLE][0])
+    return None
 
 
 def _as_drawn(placed: PlacedGate) -> PlacedGate:

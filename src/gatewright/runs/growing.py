@@ -4,11 +4,10 @@ import time
 from collections.abc import Collection
 from contextlib import closing, suppress
 from dataclasses import replace
-from pathlib import Path
 
 from gatewright.data.cohort import Cohort, Failure, Outcomes
 from gatewright.data.progress import Progress
-from gatewright.formats.samples import FilePath
+from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import Gating
 from gatewright.runs.changes import start_again, without_missing_failures
 from gatewright.runs.intake import Intake, take_in
@@ -26,7 +25,7 @@ _MAX_SAVING_SHARE = 0.05
 
 
 def gate_into(
-    run: Run, cohort: Cohort, job: Job, sheet: FilePath | None, fresh: bool, progress: Progress
+    run: Run, cohort: Cohort, job: Job, sheet: TableLike | None, fresh: bool, progress: Progress
 ) -> Gating:
     """Add samples to a run, and gate whichever of its samples the job has not gated.
 
@@ -39,8 +38,8 @@ def gate_into(
         intake = take_in(start_again(study, cohort) if fresh else study, cohort)
         given = intake.cohort
         study = with_rows_for(intake, cohort.sheet)
-        if sheet:
-            study = with_sheet(study, read_sheet_for(study, Path(sheet), batch=given))
+        if sheet is not None:
+            study = with_sheet(study, read_sheet_for(study, sheet, batch=given))
         plan = Plan(study, given, () if fresh else intake.unchanged, job, run.path.resolve())
         resumed = plan.resumable(run.read_staged())
         # A first job saves straight into the run. A run that is complete or has been reviewed

@@ -7,15 +7,16 @@ from pathlib import Path
 from gatewright.data.errors import InputError
 from gatewright.data.sheet import Sheet, merge_sheets
 from gatewright.data.sheet_matching import SPECIFIC, NamedRow, SampleNames, match_rows
+from gatewright.formats.tables.pages import TableLike
 from gatewright.formats.tables.sample_sheet import read_named_rows
 from gatewright.runs.intake import Intake
 from gatewright.runs.study import Study
 
 
-def read_sheet_for(study: Study, path: Path, batch: Collection[str] | None = None) -> Sheet:
+def read_sheet_for(study: Study, table: TableLike, batch: Collection[str] | None = None) -> Sheet:
     """A sheet by the study's names. `batch` are the samples that it came with, if any."""
     paths = _paths(study)
-    return match_rows(read_named_rows(path, paths), paths, batch, study.sheet)
+    return match_rows(read_named_rows(table, paths), paths, batch, study.sheet)
 
 
 def with_sheet(study: Study, sheet: Sheet) -> Study:

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from gatewright.data.arrays import Indices, Mask
 from gatewright.data.errors import InputError, suggestion
+from gatewright.data.event_labels import known_events
 from gatewright.data.sample import Sample
 from gatewright.gates.gate_set import GateSet
-from gatewright.gates.labels import LabelTree, categories, columns_called, label_key
+from gatewright.gates.labels import LabelTree, by_category, categories, columns_called, label_key
 
 Target: TypeAlias = str | Sequence[str] | ArrayLike | Mapping[str, ArrayLike]
 
@@ -54,27 +55,26 @@ class Targets:
     @property
     def columns(self) -> set[str]:
         """The columns that targets are picked from."""
-        return {_column_and_value(text)[0] for text in _as_texts(self.target) if "=" in text}
+        return {column_and_value(text)[0] for text in as_texts(self.target) if "=" in text}
 
     @property
     def is_every_cluster(self) -> bool:
-        return any(_column_and_value(text)[1] == "*" for text in _as_texts(self.target))
+        return any(column_and_value(text)[1] == "*" for text in as_texts(self.target))
 
     def mark(self, sample: Sample) -> LabelledEvents:
-        texts = _as_texts(self.target)
-        masks: dict[str, Mask] = {} if texts else {UNNAMED: self._given_mask(sample)}
+        texts = as_texts(self.target)
+        masks: dict[str, Mask] = {} if texts else {UNNAMED: given_mask(self.target, sample)}
         tree = self.source.tree_for(sample) if self.source else None
         gated = {*tree.strategy.short_names, *tree.strategy.short_names.values()} if tree else set()
         named = [text for text in texts if text in gated or "=" not in text]
-        selections = dict.fromkeys(_column_and_value(text) for text in texts if text not in named)
+        selections = dict.fromkeys(column_and_value(text) for text in texts if text not in named)
         values = [label_key(value) for _, value in selections] + list(map(label_key, named))
         # A target is named after its value, or COLUMN=VALUE if two would have the same name.
         clashing = len(set(values)) < len(values) or ("*" in values and len(values) > 1)
         for heading, value in selections:
             prefix = f"{heading}=" if clashing else ""
             masks |= {
-                prefix + name: mask
-                for name, mask in _masks_by_value(sample, heading, value).items()
+                prefix + name: mask for name, mask in masks_by_value(sample, heading, value).items()
             }
         events: Indices = np.arange(len(sample), dtype=np.uint32)
         if tree and (wanted := [*named, *filter(None, [self.parent])]):
@@ -87,38 +87,40 @@ class Targets:
                 f"'{self.parent or named[0]}' needs --gates to say what it is. For a column of "
                 "labels, give the target as COLUMN=VALUE."
             )
+        if any(map(np.ma.is_masked, masks.values())):  # An event without a label may be a target.
+            events = events[known_events(masks.values(), len(sample))[events]]
         return LabelledEvents(events, _labels(masks, sample)[events], list(masks))
 
-    def _given_mask(self, sample: Sample) -> Mask:
-        given = (
-            self.target.get(sample.name, ()) if isinstance(self.target, Mapping) else self.target
+
+def given_mask(target: Target, sample: Sample) -> Mask:
+    """A sample's own mask. One over all rows of an h5ad export serves each of its samples."""
+    mask = np.asanyarray(target.get(sample.name, ()) if isinstance(target, Mapping) else target)
+    if sample.extract and not isinstance(target, Mapping) and mask.shape == (sample.extract.size,):
+        mask = mask[sample.extract.rows]
+    if mask.dtype == object:  # A missing value becomes 2, which is refused below.
+        mask = np.array([x if isinstance(x, bool | np.bool_ | int) else 2 for x in mask.ravel()])
+    if mask.shape != (len(sample),) or (mask.dtype != bool and not np.isin(mask, (0, 1)).all()):
+        raise InputError(
+            f"The target must be True or False for each of the {len(sample):,} events of "
+            f"{sample.title}. For several samples, give a mask for each by its name."
         )
-        mask = np.asarray(given)
-        if mask.dtype == object:  # A missing value becomes 2, which is refused below.
-            mask = np.array(
-                [x if isinstance(x, bool | np.bool_ | int) else 2 for x in mask.ravel()]
-            )
-        if mask.shape != (len(sample),) or (mask.dtype != bool and not np.isin(mask, (0, 1)).all()):
-            raise InputError(
-                f"The target must be True or False for each of the {len(sample):,} events of "
-                f"{sample.title}. For several samples, give a mask for each by its name."
-            )
-        return mask.astype(bool)
+    return mask.astype(bool)
 
 
-def _column_and_value(text: str) -> tuple[str, str]:
+def column_and_value(text: str) -> tuple[str, str]:
     heading, _, value = text.partition("=")
     return heading.strip(), value.strip()
 
 
-def _as_texts(target: Target) -> list[str]:
+def as_texts(target: Target) -> list[str]:
     if isinstance(target, str):
         return [target]
     is_texts = isinstance(target, list | tuple) and all(isinstance(each, str) for each in target)
     return list(target) if is_texts else []  # type: ignore[arg-type]
 
 
-def _masks_by_value(sample: Sample, heading: str, value: str) -> dict[str, Mask]:
+def masks_by_value(sample: Sample, heading: str, value: str) -> dict[str, Mask]:
+    """The events that have a value in a column, by that value. `*` stands for every cluster."""
     found: list[NDArray[Any]] = columns_called(sample, heading)
     if len(found) != 1:
         known = [*sample.annotations, *(channel.name for channel in sample.channels)]
@@ -131,11 +133,11 @@ def _masks_by_value(sample: Sample, heading: str, value: str) -> dict[str, Mask]
         if len(names) > MAX_TARGETS:
             raise InputError(f"'{heading}' has {len(names):,} values, over {MAX_TARGETS} targets.")
         chosen = [name for name in sorted(names) if name.casefold() not in _NO_CLUSTER]
-        return {name: codes == names.index(name) for name in chosen}
+        return {name: by_category([each == name for each in names], codes) for name in chosen}
     spellings = {"1": "true", "true": "1", "0": "false", "false": "0"}
     alike = {label_key(value), label_key(value).removesuffix(".0"), spellings.get(value.casefold())}
     # There may be none: another sample may have the value.
-    return {value: np.isin(codes, [i for i, name in enumerate(names) if label_key(name) in alike])}
+    return {value: by_category([label_key(name) in alike for name in names], codes)}
 
 
 def known_values(sample: Sample, headings: Iterable[str]) -> list[str]:
@@ -146,7 +148,7 @@ def known_values(sample: Sample, headings: Iterable[str]) -> list[str]:
 
 def _labels(masks: Mapping[str, Mask], sample: Sample) -> Indices:
     labels = np.full(len(sample), -1, np.int16)
-    for number, (name, mask) in enumerate(masks.items()):
+    for number, (name, mask) in enumerate(zip(masks, map(np.asarray, masks.values()), strict=True)):
         if (earlier := labels[mask].max(initial=-1)) >= 0:
             raise InputError(
                 f"The targets '{list(masks)[earlier]}' and '{name}' share events in "

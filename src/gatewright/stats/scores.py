@@ -1,6 +1,7 @@
 """Comparing a gating with a truth, event by event."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,14 +11,17 @@ from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.formats.output import writing
-from gatewright.formats.samples import FilePath
+from gatewright.formats.samples import FilePath, read_cohort
 from gatewright.formats.tables.csv_writer import write_csv
+from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import Gating
-from gatewright.gates.strategy import Strategy
+from gatewright.gates.strategy import ROOT
 from gatewright.runs.gate_sources import Gates, read_gates_for
+from gatewright.stats.truths import column_truth, gates_truth
 
 if TYPE_CHECKING:
     import pandas as pd
+    from anndata import AnnData
 
 METRICS = ["accuracy", "precision", "recall", "f1"]
 
@@ -34,7 +38,8 @@ class Scores:
         The file or run that holds the true gates.
     by_sample
         A row for each sample and population: counts, accuracy, precision, recall and F1 over all of
-        the sample's events, and both percentages of the parent. A ratio of 0 to 0 is NaN.
+        the sample's events, and both percentages of the parent, or against a column, of the
+        labelled events. A ratio of 0 to 0 is NaN.
     failures
         For each sample that was not scored, the reason.
     unmatched
@@ -95,10 +100,18 @@ class Scores:
         return self.by_population().round(3).to_html()
 
 
-def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Scores:
+def evaluate(
+    gating: Gating,
+    *,
+    truth: Gates,
+    labels: "TableLike | AnnData | None" = None,
+    population: str | None = None,
+    progress: Progress = silent,
+) -> Scores:
     """Score a gating against true gates, event by event.
 
     Populations are matched by path, or else by name. Those that only one side has are not scored.
+    If only some events are labelled, the others are left out of every count.
 
     Parameters
     ----------
@@ -106,6 +119,12 @@ def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Sc
         The gating to score.
     truth
         The true gates: a workspace, Gating-ML, a run or gating, or a `gating_structure.csv`.
+        Or `"COLUMN=VALUE"`: the events with that value, which are compared with the population of
+        that name, or else with the last of a single series of gates. `"COLUMN=*"` takes each value.
+    labels
+        Where the columns are, if not in the samples: as in `read_cohort`.
+    population
+        Score only this population. Against `"COLUMN=VALUE"`, it may have any name.
     progress
         Called with a task's name, the steps done and the steps in all.
 
@@ -122,41 +141,45 @@ def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Sc
     """
     import pandas as pd
 
-    source = read_gates_for(truth, gating.cohort)
+    if labels is not None:
+        gating = replace(gating, cohort=read_cohort(gating.cohort, labels=labels))
+    wanted = gating.strategy[population].path if population else None
+    title = truth if isinstance(truth, str) else ""
+    if is_column := "=" in title and not os.path.exists(title):  # noqa: PTH110
+        true_events, meant = column_truth(gating.strategy, title, wanted)
+        source = Path(labels) if isinstance(labels, str | os.PathLike) else Path(title)
+    else:
+        gates = read_gates_for(truth, gating.cohort)
+        true_events = gates_truth(gating.strategy, gates)
+        source, title, meant = gates.source, gates.source.name, list(gating.strategy.by_path)
 
     def score(sample: Sample) -> list[tuple[str | int, ...]]:
-        tree = source.tree_for(sample)
         ours = gating.membership(sample)
-        pairs = _match_populations(gating.strategy, tree.strategy)
-        pairs = {path: other for path, other in pairs.items() if path in ours.events}
-        theirs = tree.membership(sample, part=tree.strategy.leading_to(pairs.values()))
         rows: list[tuple[str | int, ...]] = []
-        for path, other in pairs.items():
-            both = int(np.count_nonzero(theirs.mask(other)[ours.events[path]]))
-            parents = (
-                theirs.count(tree.strategy[other].parent),
-                ours.count(gating.strategy[path].parent),
-            )
-            rows.append(
-                (
-                    sample.name,
-                    path,
-                    len(sample),
-                    theirs.count(other),
-                    ours.count(path),
-                    both,
-                    *parents,
+        for path, true in true_events(sample, [wanted] if wanted else ours.events).items():
+            if path in ours.events:
+                found = true.known[ours.events[path]]
+                parent = ROOT if true.parent is None else gating.strategy[path].parent
+                counts = (
+                    true.known,
+                    true.members,
+                    found,
+                    true.members[ours.events[path]],
+                    true.known if true.parent is None else true.parent,
+                    true.known[ours.events[parent]],
                 )
-            )
+                rows.append((sample.name, path, *(int(np.count_nonzero(c)) for c in counts)))
         return rows
 
     results, failures = gating.process(score, "Scoring", progress)
     rows = [row for each in results.values() for row in each]
     if not rows:
         cause = next(iter(failures.values()), "They have no population in common.")
-        raise InputError(f"Nothing can be scored against {source.source.name}. {cause}")
+        raise InputError(f"Nothing can be scored against {title}. {cause}")
     columns = ["sample", "population", "events", "true_count", "count", "true_positives"]
     table = pd.DataFrame(rows, columns=[*columns, "true_parent", "parent"])
+    if is_column and not table["true_count"].any():
+        raise InputError(f"No event has {title}. Check the value.")
     true, found, both = table["true_count"], table["count"], table["true_positives"]
     table["accuracy"] = 1 - (true + found - 2 * both) / table["events"]
     table["precision"], table["recall"] = both / found, both / true
@@ -166,20 +189,8 @@ def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Sc
     scored = set(table["population"])
     return Scores(
         gating,
-        source.source,
+        source,
         table,
         failures,
-        tuple(p.path for p in gating.strategy if p.path not in scored),
+        tuple(path for path in meant if path not in scored and not wanted),
     )
-
-
-def _match_populations(ours: Strategy, theirs: Strategy) -> dict[str, str]:
-    by_name = {name: path for path, name in theirs.short_names.items()}
-    pairs = {
-        p: p if p in theirs.by_path else by_name.get(name) for p, name in ours.short_names.items()
-    }
-    return {
-        path: other
-        for path, other in pairs.items()
-        if other and (other == path or other not in ours.by_path)
-    }

@@ -72,7 +72,7 @@ def read_fcs(path: Path, name: str, dataset: int = 0) -> Sample:
             content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         start = _dataset_start(content, dataset)
         keywords = _keywords(content, start)
-        channels = _channels(keywords)
+        channels = channels_from_keywords(keywords)
         events = _map_events(content, start, keywords, len(channels))
     except InputError as error:
         raise InputError(f"{path.name} cannot be read: {error}") from None
@@ -180,7 +180,7 @@ def _data_type(keywords: Keywords, number: int) -> str:
     return keywords.get(f"$P{number}DATATYPE", keywords.get("$DATATYPE", "")).upper()
 
 
-def _channels(keywords: Keywords) -> tuple[Channel, ...]:
+def channels_from_keywords(keywords: Keywords) -> tuple[Channel, ...]:
     count = int(_number(keywords, "$PAR"))
     if not 1 <= count <= MAX_CHANNELS:
         raise InputError(f"it declares {count:,} channels, not 1 to {MAX_CHANNELS:,}.")

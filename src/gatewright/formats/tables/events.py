@@ -1,7 +1,7 @@
 """Events from CSV, Parquet and DataFrames: a row per event, a column per channel or label."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,28 +29,31 @@ def read_table(path: Path, name: str) -> Sample:
     return sample_from_columns(read_columns(path), name, path)
 
 
-def read_columns(path: Path) -> Iterable[tuple[str, NDArray[Any]]]:
-    """Read a CSV, TSV or Parquet file, gzipped or not."""
+def read_columns(path: Path, texts: Collection[str] = ()) -> Iterable[tuple[str, NDArray[Any]]]:
+    """Read a CSV, TSV or Parquet file, gzipped or not. The columns in `texts` stay text."""
     try:
         parquet = any(suffix.lower() in (".parquet", ".pq") for suffix in path.suffixes[-2:])
-        table, mark = (_read_parquet(path), ".") if parquet else _read_csv(path)
+        table, mark = (_read_parquet(path), ".") if parquet else _read_csv(path, texts)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         cause = str(error)[:200]
         raise InputError(
             f"{path.name} is truncated or not a table ({cause}). Copy or save it again."
         ) from None
-    columns = map(_to_numpy, table.columns)
+    columns = zip(table.column_names, map(_to_numpy, table.columns), strict=True)
     # In a file with decimal commas a point marks thousands, so text columns are not parsed again.
-    return zip(
-        table.column_names, map(_as_numbers, columns) if mark == "." else columns, strict=True
-    )
+    return ((h, _as_numbers(v) if mark == "." and h not in texts else v) for h, v in columns)
 
 
 def sample_from_frame(frame: "pd.DataFrame", name: str) -> Sample:
     """A sample that shares the DataFrame's memory where it can."""
-    return sample_from_columns(
-        ((str(key), _as_numbers(each.to_numpy())) for key, each in frame.items()), name
-    )
+    columns = ((_heading(key), _as_numbers(each.to_numpy())) for key, each in frame.items())
+    return sample_from_columns(columns, name)
+
+
+def _heading(key: object) -> str:
+    """FlowKit heads a column with a detector and a marker."""
+    parts = key if isinstance(key, tuple) else (key,)
+    return _MARKER_SEPARATOR.join(filter(None, map(str, parts)))
 
 
 def sample_from_columns(
@@ -113,7 +116,7 @@ def _read_parquet(path: Path) -> pa.Table:
         return parquet.ParquetFile(pa.BufferReader(stream.read_buffer())).read()
 
 
-def _read_csv(path: Path) -> tuple[pa.Table, str]:
+def _read_csv(path: Path, texts: Collection[str]) -> tuple[pa.Table, str]:
     """The table, and its decimal mark."""
     head = read_text_table(path, _HEAD_BYTES)
     line, header = _header(head.rows, path)
@@ -127,7 +130,11 @@ def _read_csv(path: Path) -> tuple[pa.Table, str]:
                 delimiter=head.separator,
                 invalid_row_handler=lambda row: "error" if row.text.strip(" \t,;|") else "skip",
             ),
-            csv.ConvertOptions(decimal_point=mark, strings_can_be_null=True),
+            csv.ConvertOptions(
+                decimal_point=mark,
+                strings_can_be_null=True,
+                column_types=dict.fromkeys(texts, pa.string()),
+            ),
         )
     return _without_blank_rows(table), mark
 

@@ -1,176 +1,259 @@
-"""Exporting a cohort's events as one h5ad file, a block at a time."""
+"""Exporting a cohort's events as one h5ad file, a block at a time.
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import Any
+AnnData writes the file with a row per sample. Its arrays are then given room for a row per event,
+and filled as plain bytes, since HDF5 lets only one thread write at a time.
+"""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from gatewright.data.arrays import Indices
-from gatewright.data.axis import Axis
-from gatewright.data.channels import find_channel
+from gatewright.data.arrays import Indices, kernel
 from gatewright.data.errors import InputError
-from gatewright.data.matrices import applied_matrix, is_unmixed
-from gatewright.data.positions import Positions
-from gatewright.data.progress import Progress
-from gatewright.data.sample import Channel, Sample
-from gatewright.data.transforms import UNCHANGED, Logicle
+from gatewright.data.event_labels import POSITION, SAMPLE
+from gatewright.data.progress import Progress, silent
+from gatewright.data.sample import Sample
 from gatewright.formats.atomic import atomic_path
 from gatewright.formats.output import Output
 from gatewright.formats.recorded_units import units_record
-from gatewright.formats.tables.h5ad import UNITS_KEY, anndata_module
+from gatewright.formats.tables.export_record import ExportRecord
+from gatewright.formats.tables.h5ad import anndata_module
+from gatewright.formats.tables.h5ad_layout import Layout, Panel
+from gatewright.formats.tables.h5ad_units import CELLS_KEY, TRANSFORMED_LAYER, UNITS_KEY
 from gatewright.gates.gating import Gating
-from gatewright.gates.marker_values import common_names, marker_axes
+from gatewright.gates.population_events import RowScales, check_subsample, draw_events, row_blocks
 from gatewright.gates.strategy import ROOT
 
-# Events written at a time, so that memory does not grow with a sample's size.
-_BLOCK_EVENTS = 10_000
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+# Cells whose values are kept twice. A subset of 1% of the cells still has about ten of them.
+_PROBES = 1024
+_NAMES, _LAYER = "obs/_index", f"layers/{TRANSFORMED_LAYER}"
+
+
+def to_anndata(
+    gating: Gating,
+    population: str | None = None,
+    *,
+    events: int | None = None,
+    seed: int = 0,
+    raw: bool = False,
+    progress: Progress = silent,
+) -> "AnnData":
+    """Gather all samples' events in an AnnData, as the h5ad export holds them.
+
+    Parameters
+    ----------
+    gating
+        The gated samples. One that cannot be read is refused.
+    population
+        Take only this population's events.
+    events, seed
+        Take at most this many events of each sample, at random with this seed.
+    raw
+        Add the uncompensated values, as the layer `"raw"`.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    anndata.AnnData
+        `X` is compensated, in instrument units, and the layer `"transformed"` is on each marker's
+        scale. `obs` has the populations, the sheet, and each event's `sample` and `event_index`.
+
+    Examples
+    --------
+    >>> cells = gw.to_anndata(gw.simulate_cohort(samples=2, events=500), "CD3", events=100)
+    >>> cells[:, ["CD4", "CD8"]].layers["transformed"].shape
+    (200, 2)
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "cells.h5ad"
+        failures = _write(gating, path, Path.cwd(), progress, population, events, seed)
+        if failures or not path.exists():
+            reasons = [*failures.values(), *gating.failures.values(), "No sample has been gated."]
+            raise InputError(reasons[0])
+        table = anndata_module().read_h5ad(path)
+    if raw:
+        frame = gating.events(None, population, values="raw", events=events, seed=seed)
+        table.layers["raw"] = frame.reindex(columns=table.var_names).to_numpy(np.float32)
+    return table
 
 
 def export_h5ad(
-    gating: Gating, output: Output, progress: Progress, population: str | None = None
+    gating: Gating,
+    output: Output,
+    progress: Progress,
+    population: str | None = None,
+    events: int | None = None,
+    seed: int = 0,
 ) -> dict[str, str]:
-    """Write all samples' compensated events, or one population's. `obs` has the populations."""
-    anndata = anndata_module()
-    import h5py
+    """Write all samples' compensated events, or one population's. Returns the failures."""
+    path = output.file()
+    return _write(gating, path, path.parent, progress, population, events, seed)
 
-    path, chosen = output.file(), gating.strategy[population].path if population else ROOT
 
-    written: dict[str, dict[str, Channel]] = {}
+def _write(
+    gating: Gating,
+    path: Path,
+    folder: Path,
+    progress: Progress,
+    population: str | None,
+    most: int | None,
+    seed: int,
+) -> dict[str, str]:
+    """The samples' files are recorded by their paths from `folder`, as well as in full."""
+    check_subsample(most, seed)
+    anndata_module()
+    chosen = gating.strategy[population].path if population else ROOT
+    shared: dict[object, Panel] = {}
 
-    def check(sample: Sample) -> dict[str, Axis]:
+    def check(sample: Sample) -> Panel:
         if chosen:
             gating.gate(sample.name, chosen)
-        axes = marker_axes(sample, gating.samples[sample.name])
-        Positions(sample).read(list(axes.values()), gating.membership(sample).events[ROOT][:0])
-        written[sample.name] = {name: _as_written(sample, axis) for name, axis in axes.items()}
-        return axes
+        key = Panel.key(sample, gated := gating.samples[sample.name])
+        return shared.get(key) or shared.setdefault(key, Panel.of(sample, gated))
 
     # The file's size is fixed before it is filled, so bad samples are found first.
-    checked, failures = gating.process(check, "Checking", progress)
-    markers = common_names(checked)
-    if not markers:
+    panels, failures = gating.process(check, "Checking", progress)
+    if not panels:
         return failures
-    columns = list(dict.fromkeys(name for own in markers.values() for name in own.values()))
-    headings: dict[str, str] = {}
-    for each, name in gating.strategy.short_names.items():
-        headings[each] = _heading(name, headings.values())
-    obs = _obs_per_sample(gating, list(markers), headings)
-    sizes = [gating.samples[name].counts[chosen] for name in markers]
-    starts = np.cumsum([0, *sizes]).tolist()
-    by_column: dict[str, list[Channel]] = {column: [] for column in columns}
-    for name, own in markers.items():
-        for label, column in own.items():
-            by_column[column].append(written[name][label])
-    channels = _common_channels(by_column)
-    var = pd.DataFrame({"channel": [each.name for each in channels]}, columns, dtype=object)
-    var.index = var.index.astype(object)
-    uns = {UNITS_KEY: units_record(channels)}
+    layout, counts = Layout(gating, panels), {n: gating.samples[n].counts[chosen] for n in panels}
+    sizes = {name: min(count, most or count) for name, count in counts.items()}
+    record = ExportRecord.of(
+        gating, sizes, chosen, (c.name for c in layout.channels.values()), folder
+    )
     with atomic_path(path) as draft:
-        empty = np.zeros((len(obs), len(var)), np.float32)
-        anndata.AnnData(empty, obs, var, uns).write_h5ad(draft)
-        with h5py.File(draft, "r+") as file:
-            by_sample = _resize_to_events(file, starts[-1])
-            numbers = {name: number for number, name in enumerate(markers)}
+        filler = _Filler(draft, layout, record)
 
-            def write(sample: Sample) -> None:
-                number, membership = numbers[sample.name], gating.membership(sample)
-                events = membership.events[chosen]
-                cells = {
-                    key: np.broadcast_to(v[number], len(events)) for key, v in by_sample.items()
-                }
-                for each in membership.events.keys() - {ROOT}:
-                    key = f"obs/{headings[each]}"
-                    cells[key if key in cells else f"{key}/values"] = membership.mask(each)[events]
-                for key, values in cells.items():
-                    file[key][starts[number] : starts[number + 1]] = np.ascontiguousarray(values)
-                own = checked[sample.name]
-                axes = {columns.index(markers[sample.name][name]): own[name] for name in own}
-                _write_events(file, sample, events, axes, starts[number])
+        def write(sample: Sample) -> None:
+            membership = gating.membership(sample)
+            events = draw_events(membership.events[chosen], most, seed, sample.name)
+            masks = {each: membership.mask(each)[events] for each in membership.events if each}
+            filler.write(sample, events, masks)
 
-            if unwritten := gating.cohort.select(markers).process(write, "Exporting", progress)[1]:
-                raise InputError(f"{path.name} was not written. {next(iter(unwritten.values()))}")
+        if unwritten := gating.cohort.select(panels).process(write, "Exporting", progress)[1]:
+            raise InputError(f"{path.name} was not written. {next(iter(unwritten.values()))}")
+        filler.add_probes()
     return failures
 
 
-def _as_written(sample: Sample, axis: Axis) -> Channel:
-    """Describe the channel that is written for an axis: its units and compensation."""
-    if is_unmixed(axis):
-        return Channel(axis.channel, scale=Logicle(width=1), compensated=True)
-    channel = sample.channels[find_channel(sample, axis)]
-    compensated = channel.compensated
-    if matrix := applied_matrix(sample, axis):
-        compensated = None if matrix.is_identity else True
-    elif compensated is False and sample.spillover:
-        compensated = None  # Not in the matrix, so compensated and raw gates both fit.
-    return replace(channel, transform=channel.transform and UNCHANGED, compensated=compensated)
+@dataclass(frozen=True)
+class _Array:
+    """Where one of the file's arrays lies."""
+
+    offset: int
+    dtype: np.dtype[Any]
+    row_bytes: int
+
+    def write(self, file: BinaryIO, row: int, values: ArrayLike) -> None:
+        file.seek(self.offset + row * self.row_bytes)
+        file.write(np.ascontiguousarray(values, self.dtype).data)
 
 
-def _common_channels(by_column: Mapping[str, list[Channel]]) -> list[Channel]:
-    """Each column's channel. A property in which the samples differ is marked as unknown."""
-    channels = []
-    for column, own in by_column.items():
-        channel = own[0]
-        if len({each.name for each in own}) > 1:
-            channel = replace(channel, name=column)
-        if len({each.compensated for each in own}) > 1:
-            channel = replace(channel, compensated=None)
-        if len({(each.transform, each.gain) for each in own}) > 1:
-            channel = replace(channel, transform=None, gain=1)
-        channels.append(channel)
-    if len({each.name for each in channels}) < len(channels):  # Panels share a detector.
-        return [replace(each, name=name) for each, name in zip(channels, by_column, strict=True)]
-    return channels
+class _Filler:
+    """Makes a file of the final size, and writes each sample's rows in their place."""
+
+    def __init__(self, path: Path, layout: Layout, record: ExportRecord) -> None:
+        import h5py
+
+        self._path, self._layout = path, layout
+        self._numbers = {name: number for number, name in enumerate(record.samples)}
+        self._starts = np.cumsum([0, *(each.exported for each in record.samples.values())]).tolist()
+        self._places = {column: place for place, column in enumerate(layout.channels)}
+        self._scales = RowScales([each.scale for each in layout.channels.values()])
+        obs, var, probes = layout.obs_per_sample(), layout.var(), min(_PROBES, self._starts[-1])
+        cells = {
+            "record": record.model_dump_json(),
+            "probe_cells": np.zeros((probes, 2), np.int64),
+            "probe_values": np.zeros((probes, len(var)), np.float32),
+        }
+        uns = {UNITS_KEY: units_record(layout.channels.values()), CELLS_KEY: cells}
+        empty = np.zeros((len(obs), len(var)), np.float32)
+        table = anndata_module().AnnData(empty, obs, var, uns, layers={TRANSFORMED_LAYER: empty})
+        table.write_h5ad(path)
+        with h5py.File(path, "r+") as file:
+            self._per_sample = {key: file[key][:] for key in _obs_arrays(file) if key != _NAMES}
+            keys = ("X", _LAYER, _NAMES, *self._per_sample)
+            self._arrays = {key: _with_rows(file, key, self._starts[-1]) for key in keys}
+
+    def write(self, sample: Sample, events: Indices, masks: dict[str, NDArray[np.bool_]]) -> None:
+        number, arrays, panel = (
+            self._numbers[sample.name],
+            self._arrays,
+            self._layout.panels[sample.name],
+        )
+        row, cells = self._starts[number], {f"obs/{POSITION}": events}
+        for path, mask in masks.items():
+            key = f"obs/{self._layout.headings[path]}"
+            cells[key if key in arrays else f"{key}/values"] = mask.view(np.int8)
+        places = [self._places[column] for column in self._layout.columns_of[panel]]
+        is_in_order = places == list(self._places.values())
+        names = arrays[_NAMES]
+        with self._path.open("r+b") as file:
+            for key, values in self._per_sample.items():
+                own = cells[key] if key in cells else np.broadcast_to(values[number], len(events))
+                arrays[key].write(file, row, own)
+            names.write(file, row, _decimal(row, len(events), names.row_bytes).view(names.dtype))
+            for own in row_blocks(sample, list(panel.axes.values()), panel.weights, events):
+                block = own
+                if not is_in_order:
+                    block = np.full((len(own), len(self._places)), np.nan)
+                    block[:, places] = own
+                arrays["X"].write(file, row, block)
+                arrays[_LAYER].write(file, row, self._scales.forward(block))
+                row += len(block)
+
+    def add_probes(self) -> None:
+        import h5py
+
+        with h5py.File(self._path, "r+") as file:
+            cells = file[f"uns/{CELLS_KEY}"]
+            if count := len(cells["probe_cells"]):
+                rows = np.arange(count) * self._starts[-1] // count
+                keys = [file[key][rows] for key in (f"obs/{SAMPLE}/codes", f"obs/{POSITION}")]
+                cells["probe_cells"][:] = np.column_stack(keys)
+                cells["probe_values"][:] = file["X"][rows]
 
 
-def _write_events(
-    file: Any, sample: Sample, chosen: Indices, axes: Mapping[int, Axis], start: int
-) -> None:
-    """A sample's rows of `X`, given its axes by column, and their names."""
-    values, names, positions = file["X"], file["obs/_index"], Positions(sample, finite=False)
-    for first in range(0, len(chosen), _BLOCK_EVENTS):
-        events = chosen[first : first + _BLOCK_EVENTS]
-        rows = slice(start + first, start + first + len(events))
-        block = np.full((values.shape[1], len(events)), np.nan, np.float32)
-        block[list(axes)] = positions.read(list(axes.values()), events, np.float32)
-        values[rows] = np.ascontiguousarray(block.T)
-        names[rows] = np.arange(rows.start, rows.stop).astype(names.dtype)
-
-
-def _heading(name: str, taken: Iterable[str]) -> str:
-    """A free name for a column. HDF5 would read a slash or a lone dot as a folder."""
-    heading, reserved = name.replace("/", "|"), {*taken, "_index", "."}
-    while heading in reserved:
-        heading += "_"
-    return heading
-
-
-def _obs_per_sample(gating: Gating, names: list[str], headings: Mapping[str, str]) -> pd.DataFrame:
-    """`obs` as it would be if each sample had one event. A population that it lacks is missing."""
-    obs = pd.DataFrame(index=pd.Index(names, dtype=object))
-    for path, heading in headings.items():
-        cells = [False if path in gating.samples[name].gates else None for name in names]
-        obs[heading] = pd.array(cells, dtype="boolean" if None in cells else bool)
-    sheet = pd.DataFrame([gating.cohort.sheet.get(name, {}) for name in names], dtype=object)
-    for column, values in sheet.assign(sample=names).items():
-        obs[_heading(str(column), obs.columns)] = pd.Categorical(values.astype(object))
-    return obs
-
-
-def _resize_to_events(file: Any, events: int) -> dict[str, NDArray[Any]]:
-    """Give each array of `X` and `obs` a row per event. Returns `obs`'s former rows, by array."""
+def _obs_arrays(file: Any) -> list[str]:
+    """The arrays of `obs` that have a row per cell."""
     keys = []
     for name, column in file["obs"].items():
         parts = [part for part in column if part != "categories"] if hasattr(column, "keys") else []
         keys += [f"obs/{name}/{part}" for part in parts] or [f"obs/{name}"]
-    former = {key: file[key][:] for key in keys if key != "obs/_index"}
-    for key in ("X", *keys):
-        old = file[key]
-        shape, attributes = (events, *old.shape[1:]), dict(old.attrs)
-        # Text of a fixed width needs no Python object for each event.
-        kind = f"S{len(str(events))}" if key == "obs/_index" else old.dtype
-        del file[key]
-        file.create_dataset(key, shape, kind).attrs.update(attributes)
-    return former
+    return keys
+
+
+def _with_rows(file: Any, key: str, rows: int) -> _Array:
+    """Replace an array with one of so many rows, in one stretch of the file."""
+    old = file[key]
+    shape, attributes = (rows, *old.shape[1:]), dict(old.attrs)
+    # Text of a fixed width needs no Python object for each event.
+    dtype = np.dtype(f"S{len(str(rows))}") if key == _NAMES else old.dtype
+    del file[key]
+    new = file.create_dataset(key, shape, dtype)
+    new.attrs.update(attributes)
+    if rows:  # HDF5 sets the space aside when any of it is first written.
+        new[rows - 1] = np.zeros(shape[1:], dtype)
+    return _Array(new.id.get_offset() or 0, dtype, dtype.itemsize * int(np.prod(shape[1:])))
+
+
+@kernel
+def _decimal(first: int, count: int, width: int) -> NDArray[np.uint8]:
+    """Consecutive numbers as rows of ASCII digits. NumPy's `astype` is ten times slower."""
+    text = np.zeros((count, width), np.uint8)
+    digits, limit = 1, 10
+    for row in range(count):
+        number = first + row
+        while number >= limit:
+            digits, limit = digits + 1, limit * 10
+        for place in range(digits - 1, -1, -1):
+            text[row, place] = ord("0") + number % 10
+            number //= 10
+    return text

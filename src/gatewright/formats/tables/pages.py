@@ -1,12 +1,19 @@
-"""Small tables that people type, as text or Excel files, found by their column names."""
+"""Small tables that people type, as text, Excel files or DataFrames, found by their headings."""
 
+import datetime
+import os
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from gatewright.data.errors import InputError
 from gatewright.formats.tables.delimited import MAX_SHEET_BYTES, read_text_table
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+TableLike: TypeAlias = Union[str, os.PathLike[str], "pd.DataFrame"]
 Rows = dict[int, list[str]]
 EXCEL_SUFFIXES = (".xlsx", ".xlsm")
 # A page with more cells is taken for a wrong file, such as a table of events.
@@ -14,13 +21,13 @@ _MAX_CELLS = 5_000_000
 
 
 def read_sheet(
-    path: Path, is_header: Callable[[list[str]], bool], expected: str
+    table: TableLike, is_header: Callable[[list[str]], bool], expected: str
 ) -> tuple[list[str], Rows]:
     """The first header row that `is_header` accepts, and the rows under it by line number.
 
     Rows are padded to the header's width. `expected` describes the header for the error message.
     """
-    for rows in sheet_pages(path):
+    for rows in sheet_pages(table):
         for line, header in rows.items():
             if is_header(header):
                 return header, {
@@ -28,11 +35,62 @@ def read_sheet(
                     for number, row in rows.items()
                     if number > line and row != header
                 }
-    raise InputError(f"{path.name} has no header row with {expected}. Add one.")
+    raise InputError(f"{table_name(table)} has no header row with {expected}. Add one.")
 
 
-def sheet_pages(path: Path) -> Iterator[Rows]:
-    """Each page's rows of trimmed text, by line number. A text file has one page."""
+def table_name(table: TableLike) -> str:
+    """What messages call a table."""
+    return Path(table).name if isinstance(table, str | os.PathLike) else "The DataFrame"
+
+
+def sheet_pages(table: TableLike) -> Iterator[Rows]:
+    """Each page's rows of trimmed text, by line number. Only an Excel file has several pages."""
+    if isinstance(table, str | os.PathLike):
+        return _file_pages(Path(table).expanduser())
+    return iter([_frame_page(table)])
+
+
+def _frame_page(table: Any) -> Rows:
+    """The rows as `to_csv` would number them. An index of plain row numbers is left out."""
+    import pandas as pd
+
+    if isinstance(table, Mapping):  # Rows by name, as in a cohort's sheet, or else columns.
+        has_rows = all(isinstance(each, Mapping) for each in table.values())
+        table = pd.DataFrame.from_dict(dict(table), "index") if has_rows else pd.DataFrame(table)
+    elif isinstance(table, pd.Series):
+        table = table.to_frame()
+    elif hasattr(table, "to_pandas"):  # Polars and Arrow.
+        table = table.to_pandas()
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(
+            f"A sheet, matrix or tree is a file or a DataFrame with headings, not this "
+            f"{type(table).__name__}."
+        )
+    if table.size > _MAX_CELLS:
+        raise InputError("The DataFrame is too large for a sheet. Check that it is the right one.")
+    index = table.index
+    is_numbering = index.names == [None] and index.dtype.kind in "iu"
+    levels = [] if is_numbering else [index.get_level_values(n) for n in range(index.nlevels)]
+    columns: list[Any] = [(each.name, each) for each in levels if each.name not in table.columns]
+    cells = [[heading, *values.astype(object)] for heading, values in (*columns, *table.items())]
+    rows = (list(map(_cell_text, row)) for row in zip(*cells, strict=True))
+    return {line: row for line, row in enumerate(rows, 1) if any(row)}
+
+
+def _cell_text(cell: Any) -> str:
+    """A cell as it was typed, before pandas made 7.0 of 7 or a midnight of a date."""
+    import pandas as pd
+
+    if isinstance(cell, tuple):
+        return " :: ".join(filter(None, map(_cell_text, cell)))
+    if pd.isna(cell) is True:
+        return ""
+    if isinstance(cell, datetime.datetime):
+        return str(cell).removesuffix(" 00:00:00")
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
+
+
+def _file_pages(path: Path) -> Iterator[Rows]:
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check the path.")
     too_large = InputError(

@@ -9,7 +9,7 @@ from gatewright.data.errors import InputError
 from gatewright.data.names import path_keys, sample_name, text_key
 from gatewright.data.sheet import Sheet
 from gatewright.data.sheet_matching import NamedRow, SampleNames, match_rows
-from gatewright.formats.tables.pages import Rows, sheet_pages
+from gatewright.formats.tables.pages import Rows, TableLike, sheet_pages, table_name
 
 _SAMPLE_HEADING = re.compile(r"(fcs|sample)?[ _.]?(file|sample|\$?fil|fcs)?[ _.]?(name|id|path)?")
 _ROW_NUMBER_HEADING = re.compile(
@@ -17,26 +17,26 @@ _ROW_NUMBER_HEADING = re.compile(
 )
 
 
-def read_sample_sheet(path: Path, samples: Mapping[str, Path | None]) -> Sheet:
+def read_sample_sheet(table: TableLike, samples: Mapping[str, Path | None]) -> Sheet:
     """The sheet of these samples, which are given by name with their files."""
-    return match_rows(read_named_rows(path, samples), samples)
+    return match_rows(read_named_rows(table, samples), samples)
 
 
-def read_named_rows(path: Path, samples: Mapping[str, Path | None]) -> list[NamedRow]:
+def read_named_rows(table: TableLike, samples: Mapping[str, Path | None]) -> list[NamedRow]:
     """Each row with the cell that names its sample. That may be in any column."""
-    names = SampleNames(samples)
-    for page in sheet_pages(path):
+    names, title = SampleNames(samples), table_name(table)
+    for page in sheet_pages(table):
         lines = (n for n, row in page.items() if any(names.lookup(cell) for cell in row))
         if (first := next(lines, None)) is None:
             continue
-        header, body = _split(page, first, path)
-        if (column := _name_column(header, body, names, path)) is not None:
+        header, body = _split(page, first, title)
+        if (column := _name_column(header, body, names, title)) is not None:
             folder = _folder_column(body, column, names)
             return [
                 NamedRow(
                     f"{row[folder]}/{row[column]}" if folder is not None else row[column],
                     {heading: cell for heading, cell in zip(header, row, strict=False) if heading},
-                    f"{path.name}, line {line}",
+                    f"{title}, line {line}",
                 )
                 for line, row in body.items()
                 if row[column]
@@ -44,16 +44,16 @@ def read_named_rows(path: Path, samples: Mapping[str, Path | None]) -> list[Name
     name, file = next(iter(samples.items()))
     example = f"'{name}' or '{file.absolute().parent.name}/{file.name}'" if file else f"'{name}'"
     raise InputError(
-        f"{path.name} names none of the samples, such as {example}. Add a column of sample or "
+        f"{title} names none of the samples, such as {example}. Add a column of sample or "
         "file names."
     )
 
 
-def _split(page: Rows, first_sample: int, path: Path) -> tuple[list[str], Rows]:
+def _split(page: Rows, first_sample: int, title: str) -> tuple[list[str], Rows]:
     """The header, and the rows under it, padded to its width."""
     above = [line for line in page if line < first_sample]
     if not above:
-        raise InputError(f"{path.name} has no header row. Add one that names each column.")
+        raise InputError(f"{title} has no header row. Add one that names each column.")
     # The header is the first of the fullest rows. A title above it fills fewer cells.
     start = max(above, key=lambda line: sum(map(bool, page[line])))
     header = page[start]
@@ -63,7 +63,7 @@ def _split(page: Rows, first_sample: int, path: Path) -> tuple[list[str], Rows]:
     return header + [""] * (width - len(header)), padded
 
 
-def _name_column(header: list[str], body: Rows, names: SampleNames, path: Path) -> int | None:
+def _name_column(header: list[str], body: Rows, names: SampleNames, title: str) -> int | None:
     """The column that names samples. With files such as `1.fcs`, row numbers match by chance."""
     named: dict[int, dict[int, set[str]]] = {}
     strength: dict[int, tuple[bool, bool]] = {}
@@ -85,7 +85,7 @@ def _name_column(header: list[str], body: Rows, names: SampleNames, path: Path) 
     for rival in (column for column in wide if strength[column] == strength[best]):
         if any(not named[best].get(line, own) & own for line, own in named[rival].items()):
             raise InputError(
-                f"{path.name} names the samples both in '{header[best]}' and, differently, in "
+                f"{title} names the samples both in '{header[best]}' and, differently, in "
                 f"'{header[rival]}'. Head only the right one 'file', and add .fcs to its cells."
             )
     return best

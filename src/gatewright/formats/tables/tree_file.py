@@ -7,7 +7,7 @@ from gatewright.data.axis import Axis
 from gatewright.data.channels import name_key
 from gatewright.data.errors import InputError, suggestion
 from gatewright.formats.tables.delimited import read_text_table
-from gatewright.formats.tables.pages import EXCEL_SUFFIXES, read_sheet
+from gatewright.formats.tables.pages import EXCEL_SUFFIXES, TableLike, read_sheet, table_name
 from gatewright.gates.labels import LabelTree, label_key
 from gatewright.gates.strategy import MAX_DEPTH, ROOT, Population, Strategy, child_path
 
@@ -35,9 +35,10 @@ def has_tree_header(path: Path) -> bool:
     return is_text and any(map(_is_header, read_text_table(path, 1 << 14).rows.values()))
 
 
-def read_tree_file(path: Path) -> LabelTree:
+def read_tree_file(table: TableLike) -> LabelTree:
     """Read a gate tree whose populations are label columns. One axis makes a range gate."""
-    header, lines = read_sheet(path, _is_header, ", ".join(_COLUMNS))
+    path = table if isinstance(table, Path) else Path(table_name(table))
+    header, lines = read_sheet(table, _is_header, ", ".join(_COLUMNS))
     places = [list(map(name_key, header)).index(name_key(column)) for column in _COLUMNS]
     rows: dict[str, _Row] = {}
     for line, cells in lines.items():
