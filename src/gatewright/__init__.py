@@ -1,6 +1,5 @@
 """Gatewright: learn a cytometry gate tree from a few gated samples, and gate the rest."""
 
-import functools
 import sys
 from types import FunctionType, ModuleType
 
@@ -12,7 +11,6 @@ __version__ = "0.3.0"
 _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
-@functools.cache
 def __getattr__(name: str) -> object:
     from gatewright.data.arguments import explains_arguments
 
@@ -20,6 +18,7 @@ def __getattr__(name: str) -> object:
         return public
     function = explains_arguments(public)
     function.__module__ = __name__  # So that pickle finds it here.
+    globals()[name] = function
     return function
 
 

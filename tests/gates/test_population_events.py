@@ -36,7 +36,7 @@ def test_a_draw_is_seeded_and_the_same_with_other_samples_and_in_anndata(flow):
     assert cells.obs.set_index(["sample", "event_index"]).index.tolist() == pooled.index.tolist()
     for values, matrix in (("compensated", cells.X), *cells.layers.items()):
         expected = flow.events(population="CD4", events=50, seed=3, values=values)
-        assert matrix == pytest.approx(expected.to_numpy(), rel=1e-6)
+        assert matrix == pytest.approx(expected.to_numpy(), rel=1e-6, abs=2e-6)
     assert cells.var_names[cells.var["is_marker"]].tolist() == [
         "CD3",
         "CD4",

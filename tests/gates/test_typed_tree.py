@@ -3,11 +3,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from builders import sample_of
 from hypothesis import given
 from hypothesis import strategies as st
 
 import gatewright as gw
-from builders import sample_of
 
 CORNERS = [(-200, 900), (9000, 300), (40_000, 20_000), (700, 30_000)]
 

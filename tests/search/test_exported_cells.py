@@ -7,6 +7,7 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
+from builders import above, tailored
 
 import gatewright as gw
 
@@ -173,3 +174,20 @@ def test_a_table_beside_a_file_may_label_some_events(study, tmp_path):
     traced = gw.apply(tree, path)
     assert (traced.mask("flow01", "T") == is_t).mean() > 0.95
     assert gw.evaluate(traced, truth=tree).by_sample["events"].tolist() == [1000]
+
+
+def test_each_sample_is_searched_under_the_matrix_of_its_own_gates(study):
+    """As in a workspace that has a matrix for each sample."""
+    gates = {}
+    for name, spill in (("flow01", 0), ("flow02", 0.6)):
+        matrix = study.cohort[name].spillover.to_pandas()
+        matrix.iloc[0, 2] += spill
+        own = gw.Spillover(matrix.index, matrix.columns, matrix)
+        gates[name] = {"T": above(1500, gw.Axis("FITC-A", "CD3", compensation=own))}
+    gating = gw.apply(tailored(gates), list(study.cohort.paths.values()))
+    cells = gw.to_anndata(gating, "T", events=500)
+    found = gw.find_gates(cells, target=cells[:, "CD8"].X.ravel() > 1000, **QUICK)
+    for name in gates:
+        axis = next(a for a in found.gate(name, "target").axes if a.label == "CD8")
+        assert axis.compensation == gates[name]["T"].axes[0].compensation
+    assert found.targets["target"].fitted.f > 0.99

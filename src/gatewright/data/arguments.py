@@ -44,7 +44,7 @@ def explains_arguments(function: Callable[Parameters, Result]) -> Callable[Param
         except (TypeError, AttributeError, LookupError, ValueError) as error:
             if isinstance(error, InputError) or not (fault := _fault(function, args, kwargs)):
                 raise
-            raise InputError(fault) from None
+            raise InputError(fault) from error
 
     return call
 

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from gatewright.data.arguments import explains_arguments
 from gatewright.data.errors import InputError, NotFoundError, suggestion
 from gatewright.data.names import one_or_many
 from gatewright.data.progress import Progress, silent
@@ -122,6 +123,7 @@ class Cohort(Mapping[str, Sample]):
         files = {name: file for name in self if (file := self.file(name))}
         return Cohort(files, self.open_file)
 
+    @explains_arguments
     def select(self, names: Iterable[str]) -> "Cohort":
         """The cohort of just these samples."""
         sources = {

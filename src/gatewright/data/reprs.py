@@ -5,6 +5,8 @@ from typing import Any
 
 # Items of a tuple that are shown. The rest are counted.
 _MAX_ITEMS = 6
+# A list or dictionary that takes more is only counted.
+_MAX_CHARACTERS = 200
 
 
 def short_repr(value: Any) -> str:
@@ -20,6 +22,8 @@ def short_repr(value: Any) -> str:
 def _short(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.6g}" if abs(value) >= 1000 else f"{value:.4g}"
+    if isinstance(value, dict | list) and len(repr(value)) > _MAX_CHARACTERS:
+        return f"<{len(value):,} items>"
     if type(value) is tuple:
         items = [*map(_short, value[:_MAX_ITEMS])]
         items += [f"and {len(value) - _MAX_ITEMS} more"] if len(value) > _MAX_ITEMS else []

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -21,8 +21,11 @@ _STANDARD = re.compile(
 )
 
 
-def is_flowkit_sample(source: object) -> bool:
-    return all(hasattr(type(source), each) for each in ("get_events", "apply_compensation"))
+@runtime_checkable
+class FlowKitSample(Protocol):
+    def get_events(self, source: str) -> Any: ...
+
+    def apply_compensation(self, compensation: Any) -> None: ...
 
 
 def flowkit_name(source: Any) -> str:
@@ -40,13 +43,16 @@ def sample_from_flowkit(source: Any, name: str) -> Sample:
     except InputError as error:
         raise InputError(f"The FlowKit sample {name} cannot be read: {error}") from None
     spillover, fault = spillover_from_keywords(keywords, [each.name for each in in_file])
-    events = np.asarray(source.get_events(source="raw"))
-    is_scaled = getattr(source, "is_preprocessed", True)
-    columns = [_as_stored(v, c) if is_scaled else v for v, c in zip(events.T, in_file, strict=True)]
-    channels = tuple(  # `rename_channel` changes these labels, and not the keywords.
+    # Unlike the keywords, this table has renamed markers, and lacks any channel without a name.
+    listed = source.channels.set_index("channel_number").reindex(range(1, len(in_file) + 1))
+    channels = tuple(
         replace(each, marker="" if marker == each.name else marker.strip())
-        for each, marker in zip(in_file, source.pns_labels, strict=True)
+        for each, marker in zip(in_file, listed["pns"].fillna(""), strict=True)
     )
+    columns = list(np.transpose(source.get_events(source="raw")))
+    if getattr(source, "is_preprocessed", True):
+        for index in np.flatnonzero(listed["png"].notna()):
+            columns[index] = _as_stored(columns[index], channels[index], listed["png"].iloc[index])
     sample = Sample(name, channels, ArrayStore(columns), keywords, spillover, spillover_fault=fault)
     applied = None if source.compensation is None else read_spillover(source.compensation)
     if applied is None or (spillover and applied.is_close_to(spillover)):
@@ -54,9 +60,9 @@ def sample_from_flowkit(source: Any, name: str) -> Sample:
     return adjust_sample(sample, Adjustments(spillover=applied))
 
 
-def _as_stored(values: Any, channel: Channel) -> Any:
+def _as_stored(values: Any, channel: Channel, divisor: float) -> Any:
     """Undo FlowKit's scaling, since FlowJo's gates are on the values as the file stores them."""
     if channel.log_step:
         with np.errstate(all="ignore"):
-            return np.rint(np.log10(values / channel.log_start) / channel.log_step)
+            return np.rint(np.log10(values * (divisor or 1) / channel.log_start) / channel.log_step)
     return values if channel.gain == 1 else (values / channel.gain).astype(np.float32)

@@ -1,7 +1,7 @@
 """Tables that label a sample's events: one beside its FCS file, or one for a whole cohort."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gatewright.data.arrays import Indices
+from gatewright.data.channels import name_key
 from gatewright.data.errors import InputError
 from gatewright.data.event_labels import POSITION, SAMPLE, Columns, PlacedLabels, rows_by_value
 from gatewright.data.matching import Identity, Matcher
@@ -48,7 +49,7 @@ class LabelsBeside(Columns):
     def _read(self, path: Path) -> Columns:
         from gatewright.formats.tables.events import read_columns
 
-        columns = dict(read_columns(path))
+        columns = _with_usual_headings(read_columns(path))
         rows = {len(values) for values in columns.values()} - {self._events}
         # A row for every event, numbered from 1 as R would, is simply in the file's order.
         is_in_order = np.array_equal(columns.get(POSITION, ()), np.arange(1, self._events + 1))
@@ -98,14 +99,17 @@ class LabelTable:
             frame = source.to_frame() if source.ndim == 1 else source
             levels = [each for each in frame.index.names if each and each not in frame.columns]
             frame = frame.reset_index(levels) if levels else frame
-            return cls("The DataFrame", {str(h): each.to_numpy() for h, each in frame.items()})
+            return cls(
+                "The DataFrame",
+                _with_usual_headings((str(h), each.to_numpy()) for h, each in frame.items()),
+            )
         if not isinstance(source, str | os.PathLike) or not (path := Path(source)).is_file():
             raise InputError(
                 "Labels are an h5ad or CSV file that exists, an AnnData or a DataFrame."
             )
         if path.suffix.lower() == ".h5ad":
             return cls.of(h5ad.open_export(path)[0])
-        return cls(path.name, dict(events.read_columns(path, texts=[SAMPLE])))
+        return cls(path.name, _with_usual_headings(events.read_columns(path, texts=[SAMPLE])))
 
     @classmethod
     def of(cls, table: Sample) -> "LabelTable":
@@ -155,3 +159,9 @@ class LabelTable:
         record = read_record(self.record)
         listed = (name for name in self._rows if name in record.samples)
         return Matcher(((self._rows[name], record.identity(name)) for name in listed), self.title)
+
+
+def _with_usual_headings(columns: Iterable[tuple[str, NDArray[Any]]]) -> Columns:
+    """The columns by heading, with `Sample` or `Event Index` spelled as we spell them."""
+    usual = {name_key(each): each for each in (SAMPLE, POSITION)}
+    return {usual.get(name_key(heading), heading): values for heading, values in columns}

@@ -19,7 +19,7 @@ from gatewright.data.sheet import Sheet
 from gatewright.data.transforms import Transform
 from gatewright.data.units import named_transform
 from gatewright.formats.fcs.reader import read_fcs
-from gatewright.formats.flowkit import flowkit_name, is_flowkit_sample, sample_from_flowkit
+from gatewright.formats.flowkit import FlowKitSample, flowkit_name, sample_from_flowkit
 from gatewright.formats.label_tables import LabelsBeside, LabelTable
 from gatewright.formats.sample_names import find_files, name_files
 from gatewright.formats.spillover import read_spillover
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 FilePath: TypeAlias = str | os.PathLike[str]
-SampleLike: TypeAlias = "FilePath | Sample | pd.DataFrame | AnnData"
+SampleLike: TypeAlias = "FilePath | Sample | pd.DataFrame | AnnData | FlowKitSample"
 Samples: TypeAlias = "Cohort | SampleLike | Iterable[SampleLike] | Mapping[str, SampleLike]"
 
 
@@ -69,13 +69,13 @@ def read_sample(source: SampleLike, *, dataset: int = 0, name: str | None = None
 def _own_name(source: object) -> str:
     if isinstance(source, Sample):
         return source.name
-    return flowkit_name(source) if is_flowkit_sample(source) else ""
+    return flowkit_name(source) if isinstance(source, FlowKitSample) else ""
 
 
 def _in_memory(source: Any, name: str, as_is: bool) -> Sample:
     if isinstance(source, Sample):
         return replace(source, name=name)
-    if is_flowkit_sample(source):
+    if isinstance(source, FlowKitSample):
         return sample_from_flowkit(source, name)
     if hasattr(source, "var_names") and hasattr(source, "obs"):
         from gatewright.formats.tables.h5ad import sample_from_anndata
@@ -85,7 +85,7 @@ def _in_memory(source: Any, name: str, as_is: bool) -> Sample:
         remedy = (
             "Give its `cohort`." if hasattr(source, "cohort") else "Give a DataFrame or a path."
         )
-        raise InputError(f"A {type(source).__name__} is not a sample. {remedy}")
+        raise InputError(f"This {type(source).__name__} is not a sample. {remedy}")
     from gatewright.formats.tables.events import sample_from_frame
 
     return sample_from_frame(source.to_pandas() if hasattr(source, "to_pandas") else source, name)
@@ -252,7 +252,7 @@ def _samples_in_file(path: Path, as_is: bool) -> list[tuple[str, SampleFile]]:
 
 
 def _samples_in_table(table: Sample) -> list[tuple[str, Sample]]:
-    """The samples of an export in memory. Empty for any other sample, and for one of those samples."""
+    """The samples of an export in memory. Empty for any other table, or one already split."""
     if not table.extract or table.dataset:
         return []
     from gatewright.formats.tables.h5ad import exported_samples, some_rows
@@ -270,7 +270,9 @@ def _exported_sheet(cohort: Cohort) -> Sheet:
         if source.dataset and (isinstance(source, Sample) or source.path.suffix.lower() == ".h5ad"):
             from gatewright.formats.tables.export_record import read_record
 
-            extract = cohort[name].extract
-            exported = read_record(extract.record).samples.get(name) if extract else None
-            sheet |= {name: exported.sheet} if exported and exported.sheet else {}
+            with suppress(InputError, KeyError):  # A sample that cannot be read is reported later.
+                if (extract := cohort[name].extract) and (
+                    row := read_record(extract.record).samples[name].sheet
+                ):
+                    sheet[name] = row
     return sheet

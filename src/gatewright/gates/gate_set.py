@@ -40,7 +40,7 @@ class ListedSample:
     """
 
     location: str
-    read_tree: Callable[[], GateTree]
+    read_tree: Callable[[], GateTree] = field(repr=False)
     names: tuple[str, ...] = ()
     acquisition: Acquisition = field(default_factory=Acquisition)
     spillover: Spillover | None = None
@@ -118,7 +118,8 @@ class GateSet:
     draw: Callable[[Sample], GateTree] | None = None
 
     def __repr__(self) -> str:
-        return f"<GateSet from {self.source.name}: {len(self.listed)} samples>"
+        whose = f"{len(self.listed)} samples" if self.listed else "for any sample"
+        return f"<GateSet from {self.source.name}: {whose}>"
 
     @staticmethod
     def shared_tree(listed: Iterable[ListedSample]) -> GateTree | None:

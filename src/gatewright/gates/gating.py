@@ -120,6 +120,9 @@ class GatedSample:
     by_detector: tuple[str, ...] = field(default=(), compare=False)
     measurements: Measurements | None = field(default=None, compare=False, repr=False)
 
+    def __repr__(self) -> str:
+        return f"<GatedSample: {len(self.gates)} gates, {self.counts.get(ROOT, 0):,} events>"
+
     @property
     def reviewed(self) -> bool:
         return any(placed.reviewed for placed in self.gates.values())

@@ -81,25 +81,7 @@ def display_scales(sample: Sample, gated: GatedSample, axes: Sequence[Axis]) -> 
     return [drawn.get(axis.channel) or usual(axis) for axis in axes]
 
 
-class RowScales:
-    """Puts rows of values on a scale for each column."""
-
-    def __init__(self, scales: Sequence[Transform]) -> None:
-        groups: dict[Transform, list[int]] = {}
-        for column, scale in enumerate(scales):
-            groups.setdefault(scale, []).append(column)
-        self._groups = sorted(groups.items(), key=lambda group: -len(group[1]))
-
-    def forward(self, rows: Floats) -> Floats:
-        # Most columns share a scale, and a whole block is quicker than columns picked from it.
-        (commonest, _), *others = self._groups
-        shown = _on_scale(commonest, rows)
-        for scale, columns in others:
-            shown[:, columns] = _on_scale(scale, rows[:, columns])
-        return shown
-
-
-def _on_scale(scale: Transform, values: Floats) -> Floats:
+def on_scale(scale: Transform, values: Floats) -> Floats:
     """Values below a log scale go on its lower end, since clustering cannot use infinities."""
     shown = scale.forward(values)
     return np.maximum(shown, 0) if isinstance(scale, Log) else shown
@@ -138,8 +120,8 @@ def events_frame(
     for name, own in common_names(axes).items():
         frame = frames[name]
         if values == "transformed":  # A marker has one scale, so that samples can be compared.
-            common = list(map(shared.setdefault, own.values(), scales[name]))
-            frame = pd.DataFrame(RowScales(common).forward(frame.to_numpy()), frame.index)
+            for column, scale in enumerate(map(shared.setdefault, own.values(), scales[name])):
+                frame[column] = on_scale(scale, frame[column].to_numpy())
         frames[name] = frame.set_axis(list(own.values()), axis="columns")
     return pd.concat(frames, names=[SAMPLE]) if sample is None else frames[sample]
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from gatewright.data.reprs import short_repr
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -40,6 +42,8 @@ class Table:
     note: str = ""
     kind: Kind = "table"
     basis: Basis | None = None
+
+    __repr__ = short_repr
 
     @classmethod
     def of(

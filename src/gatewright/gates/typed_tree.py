@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gatewright.data.adjustments import adjust_sample
+from gatewright.data.arguments import explains_arguments
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
 from gatewright.data.channels import find_channel, name_key
@@ -86,6 +87,7 @@ class Tree:
     def __repr__(self) -> str:
         return repr(self.strategy) or "<Tree: no gates>"
 
+    @explains_arguments
     def range(
         self,
         name: str,
@@ -118,6 +120,7 @@ class Tree:
         """
         return self.rectangle(name, {marker: (low, high)}, parent=parent)
 
+    @explains_arguments
     def rectangle(
         self, name: str, bounds: Bounds, *, parent: str | None = None, outside: bool = False
     ) -> Self:
@@ -147,6 +150,7 @@ class Tree:
         corners = _corners(name, bounds)
         return self._add(name, parent, bounds, corners, Rectangle.between, outside)
 
+    @explains_arguments
     def polygon(
         self,
         name: str,
@@ -185,6 +189,7 @@ class Tree:
             raise InputError(f"'{name}' needs three or more vertices, each a pair of numbers.")
         return self._add(name, parent, (x, y), corners, Polygon.through, outside)
 
+    @explains_arguments
     def ellipse(
         self,
         name: str,
@@ -226,6 +231,7 @@ class Tree:
             )
         return self._add(name, parent, bounds, corners, partial(_ellipse_within, tilt), outside)
 
+    @explains_arguments
     def quadrants(
         self, dividers: Mapping[str, float], *, names: Sequence[str] = (), parent: str | None = None
     ) -> Self:
@@ -266,6 +272,7 @@ class Tree:
             self._add(name, parent, dividers, crossing, partial(_quadrant, above))
         return self
 
+    @explains_arguments
     def boolean(
         self,
         name: str,

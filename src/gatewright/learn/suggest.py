@@ -9,6 +9,7 @@ from gatewright.data.arrays import Floats
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
+from gatewright.data.reprs import short_repr
 from gatewright.data.sample import Sample
 from gatewright.formats.samples import Samples, read_cohort
 from gatewright.gates.frame import Frame
@@ -60,6 +61,8 @@ class Suggestions:
 
     samples: Mapping[str, Sequence[str]]
     failures: Mapping[str, str]
+
+    __repr__ = short_repr
 
 
 def suggest(

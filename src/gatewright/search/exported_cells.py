@@ -20,7 +20,7 @@ from gatewright.data.event_labels import POSITION, SAMPLE, PlacedLabels
 from gatewright.data.matching import Identity
 from gatewright.data.names import text_key
 from gatewright.data.positions import missing_channel
-from gatewright.data.sample import Adjustments, Sample, SampleFile
+from gatewright.data.sample import Sample, SampleFile
 from gatewright.data.wording import some_of
 from gatewright.formats.gate_files import files_near
 from gatewright.formats.samples import open_sample, read_cohort
@@ -69,21 +69,23 @@ def trace_exports(given: SearchInput) -> SearchInput:
         record, exported_as = _record_of(cells)
         whole = finder(cells, record, exported_as)
         traced[name] = _Traced(cells, record, record.tree(exported_as), whole)
+    first = next(iter(traced.values()))
     parent = _parent(given, list(traced.values()))
     for each in traced.values():
         if each.whole is None and given.gates is None:
             _refuse_unusable(each, parent)
     labels = {n: _labels(t.cells, t.whole) for n, t in traced.items() if t.whole is not None}
-    sources = {name: _source(traced[name], list(traced.values())) for name in labels}
+    sources = {name: _source(traced[name], first) for name in labels}
     opener = partial(_open_labelled, labels, cohort.open_file)
     sources |= {n: _labelled(labels, s) for n, s in sources.items() if isinstance(s, Sample)}
+    dropped = _dropped_channels(first)
     return SearchInput(
         Cohort({**cohort.sources, **sources}, opener, cohort.sheet),
         _placed_masks(given.target, traced, labels),
         _gate_set(traced) if given.gates is None else given.gates,
         parent,
-        _dropped_channels(next(iter(traced.values()))),
-        _notes(traced, parent),
+        dropped,
+        _notes(traced, parent, dropped),
     )
 
 
@@ -194,16 +196,15 @@ def _labels(cells: Sample, whole: Sample) -> PlacedLabels:
     return PlacedLabels(cells.annotations, len(whole), cells.title, whole.title)
 
 
-def _source(traced: _Traced, everyone: Sequence[_Traced]) -> Sample | SampleFile:
+def _source(traced: _Traced, first: _Traced) -> Sample | SampleFile:
     """The whole sample, with the names, scales and matrix that were asked for."""
     asked, whole = traced.cells.adjustments, traced.whole or traced.cells
-    own, first = (GatedSample(t.tree.gates, {}).compensation for t in (traced, everyone[0]))
+    own, usual = (GatedSample(t.tree.gates, {}).compensation for t in (traced, first))
     # A search takes its axes from the first sample, and a workspace has a matrix for each.
-    matrix = (own if isinstance(own, Spillover) else whole.spillover) if own != first else None
-    asked = Adjustments(asked.rename, asked.scales, asked.spillover or matrix)
+    matrix = (own if isinstance(own, Spillover) else whole.spillover) if own != usual else None
     source = Cohort({whole.name: whole.file or whole}, open_sample)
     return read_cohort(
-        source, rename=asked.rename, scales=asked.scales, compensation=asked.spillover
+        source, rename=asked.rename, scales=asked.scales, compensation=asked.spillover or matrix
     ).sources[whole.name]
 
 
@@ -251,8 +252,10 @@ def _lacks(cells: Sample, axis: Axis) -> bool:
     return bool(missing_channel(replace(cells, annotations={}), [axis]))
 
 
-def _notes(traced: Mapping[str, _Traced], parent: str | None) -> list[str]:
+def _notes(traced: Mapping[str, _Traced], parent: str | None, dropped: Sequence[str]) -> list[str]:
     notes = [f"The gates go beneath '{parent}', where the cells came from."] if parent else []
+    if dropped:
+        notes.append("Channels that were dropped from the export are forbidden, unless asked for.")
     if lost := [name for name, each in traced.items() if each.whole is None]:
         notes.append(
             f"No file was found for {some_of(lost)}, so the counts are of exported cells only."

@@ -193,7 +193,7 @@ def consensus(
 
 
 def _read_voters(gates: Sequence[Gates] | Mapping[str, Gates]) -> dict[str, GateSet | LabelTree]:
-    if len(gates) < 2:
+    if isinstance(gates, str) or len(gates) < 2:
         raise InputError("A consensus needs at least two gatings. Repeat --gates.")
     if isinstance(gates, Mapping):
         return {name: read_gates(each) for name, each in gates.items()}

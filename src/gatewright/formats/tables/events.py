@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from gatewright.data.channels import has_compensated_name
+from gatewright.data.channels import has_compensated_name, name_key
 from gatewright.data.errors import InputError
 from gatewright.data.sample import ArrayStore, Channel, Sample
 from gatewright.formats.tables.delimited import read_text_table
@@ -30,7 +30,7 @@ def read_table(path: Path, name: str) -> Sample:
 
 
 def read_columns(path: Path, texts: Collection[str] = ()) -> Iterable[tuple[str, NDArray[Any]]]:
-    """Read a CSV, TSV or Parquet file, gzipped or not. The columns in `texts` stay text."""
+    """Read a CSV, TSV or Parquet file. Columns with a `name_key` in `texts` stay text."""
     try:
         parquet = any(suffix.lower() in (".parquet", ".pq") for suffix in path.suffixes[-2:])
         table, mark = (_read_parquet(path), ".") if parquet else _read_csv(path, texts)
@@ -41,7 +41,9 @@ def read_columns(path: Path, texts: Collection[str] = ()) -> Iterable[tuple[str,
         ) from None
     columns = zip(table.column_names, map(_to_numpy, table.columns), strict=True)
     # In a file with decimal commas a point marks thousands, so text columns are not parsed again.
-    return ((h, _as_numbers(v) if mark == "." and h not in texts else v) for h, v in columns)
+    return (
+        (h, _as_numbers(v) if mark == "." and name_key(h) not in texts else v) for h, v in columns
+    )
 
 
 def sample_from_frame(frame: "pd.DataFrame", name: str) -> Sample:
@@ -133,7 +135,7 @@ def _read_csv(path: Path, texts: Collection[str]) -> tuple[pa.Table, str]:
             csv.ConvertOptions(
                 decimal_point=mark,
                 strings_can_be_null=True,
-                column_types=dict.fromkeys(texts, pa.string()),
+                column_types={h: pa.string() for h in header if name_key(h) in texts},
             ),
         )
     return _without_blank_rows(table), mark

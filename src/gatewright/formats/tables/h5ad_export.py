@@ -16,7 +16,7 @@ from gatewright.data.arrays import Indices, kernel
 from gatewright.data.errors import InputError
 from gatewright.data.event_labels import POSITION, SAMPLE
 from gatewright.data.progress import Progress, silent
-from gatewright.data.sample import Sample
+from gatewright.data.sample import ALL_EVENTS, Sample
 from gatewright.formats.atomic import atomic_path
 from gatewright.formats.output import Output
 from gatewright.formats.recorded_units import units_record
@@ -24,8 +24,9 @@ from gatewright.formats.tables.export_record import ExportRecord
 from gatewright.formats.tables.h5ad import anndata_module
 from gatewright.formats.tables.h5ad_layout import Layout, Panel
 from gatewright.formats.tables.h5ad_units import CELLS_KEY, TRANSFORMED_LAYER, UNITS_KEY
+from gatewright.formats.tables.row_scales import RowScales
 from gatewright.gates.gating import Gating
-from gatewright.gates.population_events import RowScales, check_subsample, draw_events, row_blocks
+from gatewright.gates.population_events import check_subsample, draw_events, row_blocks
 from gatewright.gates.strategy import ROOT
 
 if TYPE_CHECKING:
@@ -134,7 +135,8 @@ def _write(
         def write(sample: Sample) -> None:
             membership = gating.membership(sample)
             events = draw_events(membership.events[chosen], most, seed, sample.name)
-            masks = {each: membership.mask(each)[events] for each in membership.events if each}
+            rows = events if len(events) < len(sample) else ALL_EVENTS
+            masks = {each: membership.mask(each)[rows] for each in membership.events if each}
             filler.write(sample, events, masks)
 
         if unwritten := gating.cohort.select(panels).process(write, "Exporting", progress)[1]:
@@ -201,9 +203,10 @@ class _Filler:
                 arrays[key].write(file, row, own)
             names.write(file, row, _decimal(row, len(events), names.row_bytes).view(names.dtype))
             for own in row_blocks(sample, list(panel.axes.values()), panel.weights, events):
-                block = own
-                if not is_in_order:
-                    block = np.full((len(own), len(self._places)), np.nan)
+                if is_in_order:
+                    block = np.ascontiguousarray(own, np.float32)
+                else:
+                    block = np.full((len(own), len(self._places)), np.nan, np.float32)
                     block[:, places] = own
                 arrays["X"].write(file, row, block)
                 arrays[_LAYER].write(file, row, self._scales.forward(block))

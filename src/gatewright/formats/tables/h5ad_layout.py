@@ -19,6 +19,9 @@ from gatewright.gates.gating import GatedSample, Gating
 from gatewright.gates.marker_values import common_names, marker_axes
 from gatewright.gates.population_events import axis_weights, display_scales
 
+# Events that are looked at to tell a table's columns of 0 and 1 from its markers.
+_SCREENED = 1000
+
 
 @dataclass(frozen=True, eq=False)
 class Panel:
@@ -27,6 +30,7 @@ class Panel:
     axes: dict[str, Axis]
     weights: Floats
     channels: list[Channel]
+    label_columns: set[str]
 
     @classmethod
     def of(cls, sample: Sample, gated: GatedSample) -> "Panel":
@@ -34,7 +38,13 @@ class Panel:
         axes = list(named.values())
         scales = display_scales(sample, gated, axes)
         channels = [_as_written(sample, *each) for each in zip(axes, scales, strict=True)]
-        return cls(named, axis_weights(sample, axes), channels)
+        labels = {
+            each.name
+            for index, each in enumerate(sample.channels)
+            if each.transform is None
+            and np.isin(sample.values(index, slice(_SCREENED)), (0, 1)).all()
+        }
+        return cls(named, axis_weights(sample, axes), channels, labels)
 
     @staticmethod
     def key(sample: Sample, gated: GatedSample) -> object:
@@ -72,7 +82,8 @@ class Layout:
 
     def var(self) -> pd.DataFrame:
         channels = self.channels.values()
-        measured = [is_marker_channel(each.name) for each in channels]
+        labels = set().union(*(each.label_columns for each in self.columns_of))
+        measured = [is_marker_channel(each.name) and each.name not in labels for each in channels]
         stained = [m and bool(each.marker) for m, each in zip(measured, channels, strict=True)]
         var = pd.DataFrame(index=pd.Index(list(self.channels), dtype=object))
         for heading, texts in (

@@ -4,6 +4,7 @@ import datetime
 import os
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
@@ -56,7 +57,8 @@ def _frame_page(table: Any) -> Rows:
 
     if isinstance(table, Mapping):  # Rows by name, as in a cohort's sheet, or else columns.
         has_rows = all(isinstance(each, Mapping) for each in table.values())
-        table = pd.DataFrame.from_dict(dict(table), "index") if has_rows else pd.DataFrame(table)
+        with suppress(ValueError):
+            table = pd.DataFrame.from_dict(dict(table), "index" if has_rows else "columns")
     elif isinstance(table, pd.Series):
         table = table.to_frame()
     elif hasattr(table, "to_pandas"):  # Polars and Arrow.
