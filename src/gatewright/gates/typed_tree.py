@@ -1,60 +1,34 @@
 """A tree of gates that is typed in code, in instrument units."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gatewright.data.adjustments import adjust_sample
 from gatewright.data.arguments import explains_arguments
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
-from gatewright.data.channels import find_channel, name_key
+from gatewright.data.channels import name_key
 from gatewright.data.errors import InputError
-from gatewright.data.matrices import is_unmixed
-from gatewright.data.sample import Adjustments, Sample
-from gatewright.data.sample_axes import default_axis
-from gatewright.data.scales import UNMIXED_SCALE, as_scales
+from gatewright.data.scales import as_scales
 from gatewright.data.transforms import Transform
 from gatewright.gates.gate import Boolean, Gate
 from gatewright.gates.gate_set import GateSet
-from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import PlacedGate
-from gatewright.gates.shapes import Ellipse, Polygon, Quadrant, Rectangle, Shape, number_rows
+from gatewright.gates.shapes import Polygon, Rectangle, Shape, number_rows
 from gatewright.gates.strategy import ROOT, Population, Strategy
-from gatewright.gates.unit_check import refuse_other_axis_units
+from gatewright.gates.typed_gates import (
+    Bounds,
+    TypedGate,
+    box_corners,
+    draw_on,
+    ellipse_within,
+    quadrant_at,
+)
 
-Bounds: TypeAlias = Mapping[str, tuple[float | None, float | None]]
 Names: TypeAlias = str | Sequence[str]
-
-
-@dataclass(frozen=True, eq=False)
-class _TypedGate:
-    """`points` has a column per marker. `shape` makes the shape from them, in display units."""
-
-    population: Population
-    markers: tuple[str, ...]
-    points: Floats
-    shape: Callable[[Floats], Shape | Boolean]
-    outside: bool = False
-
-    def on(self, axes: tuple[Axis, ...]) -> Gate:
-        shown = self.points.copy()
-        for column, axis in zip(shown.T, axes, strict=True):
-            is_finite = np.isfinite(column)
-            column[is_finite] = axis.transform.forward(column[is_finite])
-        try:
-            return Gate(self.shape(shown), axes, self.outside)
-        except InputError:
-            raise InputError(
-                f"'{self.population.name}' reaches 0 or less on a log scale. Keep it above 0, or "
-                "give the Tree other `scales`."
-            ) from None
 
 
 class Tree:
@@ -82,7 +56,7 @@ class Tree:
     def __init__(self, *, scales: Mapping[str, Transform | str] | None = None) -> None:
         self.strategy = Strategy(())
         self._scales = as_scales(scales or {})
-        self._gates: dict[str, _TypedGate] = {}
+        self._gates: dict[str, TypedGate] = {}
 
     def __repr__(self) -> str:
         return repr(self.strategy) or "<Tree: no gates>"
@@ -147,7 +121,7 @@ class Tree:
         >>> gw.Tree().rectangle("Helper", {"CD4": (1500, None), "CD8": (None, 1500)})
         Helper
         """
-        corners = _corners(name, bounds)
+        corners = box_corners(name, bounds)
         return self._add(name, parent, bounds, corners, Rectangle.between, outside)
 
     @explains_arguments
@@ -224,12 +198,12 @@ class Tree:
         >>> gw.Tree().ellipse("Cells", {"FSC-A": (4e4, 12e4), "SSC-A": (5e3, 5e4)}, tilt=0.3)
         Cells
         """
-        corners = _corners(name, bounds)
+        corners = box_corners(name, bounds)
         if len(bounds) != 2 or not np.isfinite(corners).all() or not -1 < tilt < 1:
             raise InputError(
                 f"'{name}' needs both bounds on each of two markers, and a tilt between -1 and 1."
             )
-        return self._add(name, parent, bounds, corners, partial(_ellipse_within, tilt), outside)
+        return self._add(name, parent, bounds, corners, partial(ellipse_within, tilt), outside)
 
     @explains_arguments
     def quadrants(
@@ -269,7 +243,7 @@ class Tree:
             raise InputError("Quadrants need four different names, clockwise from the top left.")
         parent = self._path(parent)
         for name, above in zip(names, sides, strict=True):
-            self._add(name, parent, dividers, crossing, partial(_quadrant, above))
+            self._add(name, parent, dividers, crossing, partial(quadrant_at, above))
         return self
 
     @explains_arguments
@@ -312,13 +286,13 @@ class Tree:
             )
         boolean = Boolean("or", some) if some else Boolean("and", every, excluded)
         population = Population.gated_by(Gate(boolean), name, self._path(parent))
-        return self._put(_TypedGate(population, (), np.empty((0, 0)), lambda _: boolean))
+        return self._put(TypedGate(population, (), np.empty((0, 0)), lambda _: boolean))
 
     def gate_set(self) -> GateSet:
         """The gates as they are now, in the form that the other sources of gates take."""
         if not self._gates:
             raise InputError("The Tree has no gates. Add one, as in tree.range('T', 'CD3', 1500).")
-        draw = partial(_draw, tuple(self._gates.values()), self._scales)
+        draw = partial(draw_on, tuple(self._gates.values()), self._scales)
         return GateSet(Path("the typed tree"), draw=draw)
 
     def _path(self, name: str | None) -> str:
@@ -339,50 +313,10 @@ class Tree:
         if len(set(map(name_key, markers))) < len(markers):
             raise InputError(f"'{name}' has one marker on two axes. Give two different ones.")
         population = Population(name, self._path(parent), tuple(map(Axis, markers)))
-        return self._put(_TypedGate(population, markers, points, shape, outside))
+        return self._put(TypedGate(population, markers, points, shape, outside))
 
-    def _put(self, gate: _TypedGate) -> Self:
+    def _put(self, gate: TypedGate) -> Self:
         gates = {**self._gates, gate.population.path: gate}
         self.strategy = Strategy(each.population for each in gates.values())
         self._gates = gates
         return self
-
-
-def _draw(gates: Sequence[_TypedGate], scales: Mapping[str, Transform], sample: Sample) -> GateTree:
-    """The gates on a sample's channels and scales. A marker that it lacks is likely a typo."""
-    shown = adjust_sample(sample, Adjustments(scales=scales))
-
-    @cache
-    def axis_of(marker: str) -> Axis:
-        scale = scales.get(marker, scales.get("*", UNMIXED_SCALE))
-        dye = Axis(marker, transform=scale, compensation=sample.spillover)
-        return dye if is_unmixed(dye) else default_axis(shown, find_channel(shown, Axis(marker)))
-
-    drawn = [each.on(tuple(map(axis_of, each.markers))) for each in gates]
-    # A table's axes take their range from it, which would hide that its values are transformed.
-    typed = [replace(g, axes=tuple(replace(a, table_range=None) for a in g.axes)) for g in drawn]
-    refuse_other_axis_units(sample, {axis: None for gate in typed for axis in gate.axes}, typed)
-    return GateTree.of((t.population, PlacedGate(g)) for t, g in zip(gates, drawn, strict=True))
-
-
-def _corners(name: str, bounds: Bounds) -> Floats:
-    """The lower bounds and then the upper ones, with open ends as infinities."""
-    ends = number_rows(list(bounds.values()) if isinstance(bounds, Mapping) else ())
-    if ends.shape[1:] != (2,):
-        raise InputError(f"'{name}' needs (low, high) by marker, as in {{'CD4': (1500, None)}}.")
-    corners = np.where(np.isnan(ends), (-math.inf, math.inf), ends).T
-    if not (corners[0] < corners[1]).all() or np.isinf(corners).all():
-        raise InputError(f"'{name}' needs at least one bound, and each low below its high.")
-    return corners
-
-
-def _quadrant(above: tuple[bool, bool], crossing: Floats) -> Quadrant:
-    x, y = crossing[0].tolist()
-    return Quadrant((x, y), above)
-
-
-def _ellipse_within(tilt: float, corners: Floats) -> Ellipse:
-    with np.errstate(invalid="ignore"):
-        half = (corners[1] - corners[0]) / 2
-        covariance = np.outer(half, half) * [[1, tilt], [tilt, 1]]
-    return Ellipse(tuple(corners.mean(axis=0).tolist()), tuple(map(tuple, covariance.tolist())))

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from gatewright.data.axis import Axis
+from gatewright.data.channels import find_channel
 from gatewright.data.cohort import Cohort
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
@@ -242,9 +243,12 @@ def _gate_set(traced: Mapping[str, _Traced]) -> GateSet | None:
 
 
 def _dropped_channels(traced: _Traced) -> list[str]:
-    channels = traced.whole.channels if traced.whole else ()
-    axes = (Axis(each.name, each.marker, compensation="file") for each in channels)
-    return [axis.channel for axis in axes if _lacks(traced.cells, axis)]
+    dropped = {each.name: each for each in (traced.whole.channels if traced.whole else ())}
+    for name, channel in list(dropped.items()):
+        with suppress(InputError):
+            find_channel(traced.cells, Axis(name, channel.marker))
+            del dropped[name]
+    return list(dropped)
 
 
 def _lacks(cells: Sample, axis: Axis) -> bool:
