@@ -19,6 +19,7 @@ from .formats.gate_files import is_gate_file as is_gate_file
 from .formats.gate_files import locate_samples as locate_samples
 from .formats.samples import read_cohort as read_cohort
 from .formats.samples import read_sample as read_sample
+from .formats.tables.h5ad_export import to_anndata as to_anndata
 from .gates.frequency import Frequency as Frequency
 from .gates.gate import Boolean as Boolean
 from .gates.gate import Gate as Gate
@@ -32,6 +33,7 @@ from .gates.shapes import Rectangle as Rectangle
 from .gates.share import Share as Share
 from .gates.strategy import Population as Population
 from .gates.strategy import Strategy as Strategy
+from .gates.typed_tree import Tree as Tree
 from .learn.apply import apply as apply
 from .learn.model import Model as Model
 from .learn.model import load_model as load_model

@@ -10,6 +10,7 @@ from gatewright.clean.viability import LIVE, check_named_dye
 from gatewright.data.cohort import Cohort
 from gatewright.data.progress import Progress, silent
 from gatewright.formats.samples import FilePath, Samples, read_cohort
+from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import Gating
 from gatewright.gates.provenance import Provenance
 from gatewright.runs.growing import gate_into
@@ -22,7 +23,7 @@ def clean(
     samples: Samples,
     *,
     viability: str | None = None,
-    sheet: FilePath | None = None,
+    sheet: TableLike | None = None,
     run: FilePath | None = None,
     fresh: bool = False,
     progress: Progress = silent,

@@ -98,7 +98,8 @@ def find_gates(
     for note in found.notes:
         say(note)
     for each in found.targets.values():
-        _show_target(each, parent or "all events")
+        top = found.strategy[found.step_paths[each.name][0]].parent
+        _show_target(each, found.strategy.short_names.get(top, "all events"))
     if found.samples:
         gw.save_search(found, output)
         say(f"\nGates, steps.png and sort_sheet.pdf are in {output}.")

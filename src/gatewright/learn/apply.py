@@ -11,6 +11,7 @@ from gatewright.data.matching import Identity
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.formats.samples import FilePath, Samples, read_cohort
+from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gate import Gate
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gate_tree import missing_branches
@@ -33,7 +34,7 @@ def apply(
     *,
     own_only: bool = False,
     clean: bool = False,
-    sheet: FilePath | None = None,
+    sheet: TableLike | None = None,
     run: FilePath | None = None,
     fresh: bool = False,
     progress: Progress = silent,

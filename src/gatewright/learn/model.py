@@ -6,9 +6,11 @@ from pathlib import Path
 
 from gatewright.clean.notes import with_flag_notes
 from gatewright.clean.under_stable import has_stable
+from gatewright.data.arguments import explains_arguments
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.formats.samples import FilePath, Samples, read_cohort
+from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import Gating
 from gatewright.gates.share import Share
 from gatewright.learn.learned_tree import LearnedTree
@@ -46,6 +48,7 @@ class Model(LearnedTree):
         sizes = f"{len(self.strategy)} populations, {len(self.examples)} examples"
         return f"<Model: {self.method}, {sizes}>"
 
+    @explains_arguments
     def predict(
         self,
         samples: Samples,
@@ -54,7 +57,7 @@ class Model(LearnedTree):
         lock: Sequence[str] = (),
         share: Sequence[Share] = (),
         clean: bool = False,
-        sheet: FilePath | None = None,
+        sheet: TableLike | None = None,
         run: FilePath | None = None,
         fresh: bool = False,
         scheduler: "Scheduler | None" = None,
@@ -121,6 +124,7 @@ class Model(LearnedTree):
             gating = gate_into(opened, cohort, job, sheet, fresh, progress)
         return with_flag_notes(gating)
 
+    @explains_arguments
     def save(self, folder: FilePath) -> None:
         """Write the model, in place of any Gatewright model that is there.
 

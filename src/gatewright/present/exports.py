@@ -51,6 +51,8 @@ def export(
     path: FilePath,
     *,
     population: str | None = None,
+    events: int | None = None,
+    seed: int = 0,
     workspace: FilePath | None = None,
     progress: Progress = silent,
 ) -> dict[str, str]:
@@ -71,6 +73,8 @@ def export(
     population
         For `"fcs"` and `"h5ad"`: write only this population's events. FCS files then have no label
         channels.
+    events, seed
+        For `"h5ad"`: write at most this many events of each sample, at random with this seed.
     workspace
         For `"wsp"`: patch a copy of this workspace. By default it is
         `gating.provenance.workspace`, and a new one is made if that file is not there.
@@ -97,6 +101,10 @@ def export(
         if to not in ("fcs", "h5ad"):
             raise InputError("--population goes only with --to fcs or h5ad.")
         options["population"], kind = population, f"{kind} of {gating.strategy[population].path}"
+    if events is not None:
+        if to != "h5ad":
+            raise InputError("--events goes only with --to h5ad.")
+        options |= {"events": events, "seed": seed}
     if workspace:
         if to != "wsp":
             raise InputError("--workspace goes only with --to wsp.")

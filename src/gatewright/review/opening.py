@@ -9,6 +9,7 @@ from gatewright.data.errors import InputError
 from gatewright.data.transforms import Transform
 from gatewright.formats.gate_files import is_gate_file
 from gatewright.formats.samples import FilePath, read_cohort
+from gatewright.formats.tables.pages import TableLike
 from gatewright.learn.storage import MODEL_FILE
 from gatewright.runs.intake import take_in
 from gatewright.runs.run import Run
@@ -17,9 +18,9 @@ from gatewright.runs.run import Run
 def open_run(
     source: Path,
     output: FilePath | None,
-    sheet: FilePath | None,
+    sheet: TableLike | None,
     rename: Mapping[str, str] | None,
-    compensation: Spillover | FilePath | None,
+    compensation: Spillover | TableLike | None,
     transformed: Mapping[str, Transform | str] | None = None,
 ) -> Run:
     """Open or start a run. A folder that was reviewed before gets its run back, even if moved."""
@@ -37,13 +38,13 @@ def open_run(
             and len(take_in(run.study, samples).new) == len(samples)
         ):
             raise InputError(f"{run.path} is a run of other samples. Name a folder with -o.")
-        run.add_files(samples, Path(sheet) if sheet else None, measure_ungated)
-    elif output or rename or compensation or transformed:
+        run.add_files(samples, sheet, measure_ungated)
+    elif output or rename or compensation is not None or transformed:
         raise InputError(
             "-o, --rename, --compensation and --transformed go with a folder of samples, not a run."
         )
-    elif sheet:
-        run.set_sheet(Path(sheet))
+    elif sheet is not None:
+        run.set_sheet(sheet)
     return run
 
 

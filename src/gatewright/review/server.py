@@ -19,6 +19,7 @@ from gatewright.data.compensation import Spillover
 from gatewright.data.errors import BusyError, InputError
 from gatewright.data.transforms import Transform
 from gatewright.formats.samples import FilePath
+from gatewright.formats.tables.pages import TableLike
 from gatewright.review.downloads import Downloads
 from gatewright.review.edit_routes import edit_routes
 from gatewright.review.guard import Guard
@@ -115,9 +116,9 @@ def review(
     output: FilePath | None = None,
     port: int = 0,
     browser: bool = True,
-    sheet: FilePath | None = None,
+    sheet: TableLike | None = None,
     rename: Mapping[str, str] | None = None,
-    compensation: Spillover | FilePath | None = None,
+    compensation: Spillover | TableLike | None = None,
     transformed: Mapping[str, Transform | str] | None = None,
 ) -> ReviewServer:
     """Start the review app in the background, and return at once.

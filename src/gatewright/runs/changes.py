@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from pathlib import Path
 
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError, NotFoundError, suggestion
 from gatewright.data.sample import Adjustments, Sample
 from gatewright.data.sheet_matching import SampleNames
+from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import GatedSample, Gating, Step
 from gatewright.gates.share import EVERY_POPULATION, Share
 from gatewright.runs.history import join_histories, reviewed_gates
@@ -128,7 +128,7 @@ def _reference_samples(rule: Share, study: Study) -> dict[str, list[str]]:
 
 
 def add_ungated(
-    study: Study, given: Cohort, sheet: Path | None, count: Callable[[Sample], GatedSample]
+    study: Study, given: Cohort, sheet: TableLike | None, count: Callable[[Sample], GatedSample]
 ) -> Study:
     """Add files without gating them, and update known ones. Removed samples stay removed."""
     adjustments = next((r.file.adjustments for r in study.records.values() if r.file), None)
@@ -151,7 +151,7 @@ def add_ungated(
             file = replace(old.file, path=file.path)
         records[name] = replace(new.records[name], file=file, removed=old.removed)
     new = new.with_records(records)
-    if sheet:
+    if sheet is not None:
         new = with_sheet(new, read_sheet_for(new, sheet, batch=intake.cohort))
     todo = new.cohort(n for n in intake.cohort if n in intake.changed or not new.records[n].gated)
 

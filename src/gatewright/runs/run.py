@@ -12,6 +12,7 @@ from gatewright.data.errors import BusyError, InputError
 from gatewright.data.sample import Sample
 from gatewright.data.sheet import Sheet
 from gatewright.formats.output import file_id
+from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import NOT_YET_GATED, GatedSample, Gating, Step
 from gatewright.gates.results import Table
 from gatewright.runs import changes
@@ -86,7 +87,7 @@ class Run:
             self.finish_job(changes.replace_with(study, gating))
 
     def add_files(
-        self, cohort: Cohort, sheet: Path | None, count: Callable[[Sample], GatedSample]
+        self, cohort: Cohort, sheet: TableLike | None, count: Callable[[Sample], GatedSample]
     ) -> None:
         """Add samples without gates, and find again those that the run has. `count` reads one."""
         with self.locked() as study:
@@ -102,7 +103,7 @@ class Run:
             self.write_tables()
         return found
 
-    def set_sheet(self, sheet: Path) -> None:
+    def set_sheet(self, sheet: TableLike) -> None:
         with self.locked() as study:
             self._commit(
                 changes.flag_regrouped(study, with_sheet(study, read_sheet_for(study, sheet)))

@@ -8,6 +8,7 @@ import numpy as np
 from gatewright.data.axis import Axis
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError, suggestion
+from gatewright.data.names import one_or_many
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.data.scales import is_marker_channel
@@ -22,6 +23,7 @@ from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.learn.apply import apply
 from gatewright.runs.gate_sources import Gates, read_gates_for
 from gatewright.search.evidence import Evidence
+from gatewright.search.exported_cells import SearchInput, trace_exports
 from gatewright.search.markers import candidate_axes, uninformative
 from gatewright.search.methods import searcher
 from gatewright.search.planning import at_purity, sharing_gates
@@ -152,7 +154,9 @@ def find_gates(
         restarts,
         seed,
     )
-    cohort = read_cohort(samples)
+    given = trace_exports(SearchInput(read_cohort(samples), target, gates, parent))
+    cohort, target, gates, parent = given.cohort, given.target, given.gates, given.parent
+    forbid = forbid if markers else [*one_or_many(forbid), *given.dropped]
     opened, unread = cohort.select(list(cohort)[:_SAMPLES_KEPT_OPEN]).process(
         lambda sample: sample, ""
     )
@@ -170,7 +174,9 @@ def find_gates(
         again = draw_pool(cohort, targets, axes, limits.folds, seed, progress, series)
         drawn = _without_small_targets(again, targets, first)[0]
         found = _search(drawn, axes, limits, progress)
-    result = _gating(cohort, targets, lay_out(drawn.pool, found), notes, drawn.failures)
+    result = _gating(
+        cohort, targets, lay_out(drawn.pool, found), [*given.notes, *notes], drawn.failures
+    )
     if targets.is_every_cluster:
         return replace(result, notes=(*result.notes, *small.values()))
     return replace(result, unmet={**small, **result.unmet})

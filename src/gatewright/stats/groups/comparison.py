@@ -13,6 +13,7 @@ from gatewright.data.progress import Progress, silent
 from gatewright.formats.output import writing
 from gatewright.formats.samples import FilePath
 from gatewright.formats.tables.frames import write_frame
+from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import Gating
 from gatewright.gates.results import Basis, Table
 from gatewright.learn.apply import apply
@@ -137,7 +138,7 @@ def compare(
     gating: Gating,
     *,
     by: str,
-    sheet: FilePath | None = None,
+    sheet: TableLike | None = None,
     reference: str | float | None = None,
     test: Test | None = None,
     measure: str = "percent_of_parent",

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 
@@ -19,7 +18,7 @@ from gatewright.data.sheet import (
     sheet_headings,
 )
 from gatewright.data.wording import some_of
-from gatewright.formats.samples import FilePath
+from gatewright.formats.tables.pages import TableLike
 from gatewright.formats.tables.sample_sheet import read_sample_sheet
 from gatewright.gates.gating import Gating
 
@@ -32,12 +31,12 @@ _REPLICATE = re.compile(
 )
 
 
-def with_given_sheet(gating: Gating, sheet: FilePath | None) -> Gating:
+def with_given_sheet(gating: Gating, sheet: TableLike | None) -> Gating:
     """The gating with this sheet in place of its own, if one is given."""
     if sheet is None:
         return gating
     paths = dict.fromkeys([*gating.samples, *gating.failures]) | gating.cohort.paths
-    return replace(gating, cohort=gating.cohort.with_sheet(read_sample_sheet(Path(sheet), paths)))
+    return replace(gating, cohort=gating.cohort.with_sheet(read_sample_sheet(sheet, paths)))
 
 
 def only_samples(gating: Gating, names: Iterable[str]) -> Gating:

@@ -9,6 +9,7 @@ from gatewright.data.errors import InputError
 from gatewright.data.names import natural_sort
 from gatewright.data.progress import Progress, silent
 from gatewright.formats.samples import FilePath
+from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import Gating
 from gatewright.runs.cluster import Scheduler
 from gatewright.runs.saving import load_run
@@ -32,7 +33,7 @@ def table(
     runs: Runs,
     measures: str | Sequence[str] = "percent_of_parent",
     *,
-    sheet: FilePath | None = None,
+    sheet: TableLike | None = None,
     populations: str | Sequence[str] = (),
     where: Values | None = None,
     exclude: Values | None = None,
