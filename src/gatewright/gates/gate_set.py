@@ -40,7 +40,7 @@ class ListedSample:
     """
 
     location: str
-    read_tree: Callable[[], GateTree]
+    read_tree: Callable[[], GateTree] = field(repr=False)
     names: tuple[str, ...] = ()
     acquisition: Acquisition = field(default_factory=Acquisition)
     spillover: Spillover | None = None
@@ -98,6 +98,8 @@ class GateSet:
         The sample that a Gating-ML file was exported for, if it says.
     cohort
         The samples that are being matched, so that two of them cannot match one listed sample.
+    draw
+        In place of a template: makes the gates on any sample's own channels and scales.
 
     Examples
     --------
@@ -113,9 +115,11 @@ class GateSet:
     workspace: Path | None = None
     made_for: Identity | None = None
     cohort: Cohort | None = None
+    draw: Callable[[Sample], GateTree] | None = None
 
     def __repr__(self) -> str:
-        return f"<GateSet from {self.source.name}: {len(self.listed)} samples>"
+        whose = f"{len(self.listed)} samples" if self.listed else "for any sample"
+        return f"<GateSet from {self.source.name}: {whose}>"
 
     @staticmethod
     def shared_tree(listed: Iterable[ListedSample]) -> GateTree | None:
@@ -165,6 +169,8 @@ class GateSet:
 
     def tree_for(self, sample: Sample, *, or_template: bool = False) -> GateTree:
         """The sample's own gates."""
+        if self.draw:
+            return self.draw(sample).resolved_for(sample)
         listed = self.listing(sample)
         usable = or_template or self.template_is_own or not self.listed
         try:
