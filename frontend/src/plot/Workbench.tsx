@@ -1,12 +1,14 @@
 /** The large plot with its tools: edits go from here to the server. */
 
-import { useEffect, useRef, useState } from "preact/hooks";
-import { type Query, address } from "../api";
+import { useEffect, useState } from "preact/hooks";
+import { act } from "../actions";
+import { address } from "../api";
 import { NameDialog } from "../dialogs/NameDialog";
 import { Icon } from "../Icon";
 import { useKeys } from "../keys";
+import { useReshaping } from "../reshaping";
 import { go } from "../route";
-import { act, dialog, overview, rewinding, saving, useResource } from "../store";
+import { dialog, useResource } from "../store";
 import type { Gate, Kind, Outline, Panel, PanelData } from "../types";
 import { GateHandles } from "./GateHandles";
 import { SIDE, border, toPoint } from "./geometry";
@@ -33,7 +35,9 @@ interface Props extends PanelData {
 
 export function Workbench({ population, firstTool, ...usual }: Props) {
   const { sample, parent, window: usualWindow } = usual.panel;
-  const [view, setView] = useState<Query | "fitted">();
+  const [view, setView] = useState<
+    { window: number; factor: number; x: number; y: number } | "fitted"
+  >();
   const where = { sample, parent, window: usualWindow.id };
   const other = useResource<PanelData>(
     view
@@ -47,34 +51,12 @@ export function Workbench({ population, firstTool, ...usual }: Props) {
   const [wanted, setTool] = useState(firstTool);
   const tool = wanted && isFlat ? "rectangle" : wanted;
   const [clicked, setClicked] = useState<string>();
-  const [previews, setPreviews] = useState<Record<string, Outline>>({});
-  // The revision under the pointer when a drag began, which is what the user is changing.
-  const dragFrom = useRef<number | null>(null);
-
-  const gates = panel.gates.map((gate) => ({ ...gate, ...previews[keyOf(gate)] }));
+  const { gates, isBehind, preview, change } = useReshaping(panel, revision);
   const chosen =
     [clicked, population].map((path) => gates.find((g) => g.path === path)).find(Boolean) ??
     gates[0];
-  const isSettled = saving.value === 0 && revision === overview.value?.revision;
-  useEffect(
-    () => void (isSettled && dragFrom.current === null && setPreviews({})),
-    [isSettled, revision],
-  );
   useEffect(() => setClicked(undefined), [population]);
 
-  const preview = (gate: Gate, outline: Outline | null) => {
-    dragFrom.current = outline && (dragFrom.current ?? revision);
-    setPreviews((now) => (outline ? { ...now, [keyOf(gate)]: outline } : {}));
-  };
-  const change = (gate: Gate, outline: Outline) => {
-    preview(gate, outline);
-    act(
-      "reshape",
-      { sample, population: gate.path, window: panel.window.id, outline },
-      dragFrom.current!,
-    );
-    dragFrom.current = null;
-  };
   const draw = async (outline: Outline, name = "") => {
     const answer = await act(
       "draw",
@@ -103,8 +85,6 @@ export function Workbench({ population, firstTool, ...usual }: Props) {
     setView({ window: panel.window.id, factor, x, y });
   };
   const fit = () => setView(view ? undefined : "fitted");
-  // After an undo, the shapes on the screen are not the ones that a drag would change.
-  const isBehind = !isSettled && rewinding.value && dragFrom.current === null;
   const choose = (gate: Gate) =>
     gate.editable ? setClicked(gate.path) : go({ population: gate.path });
   const kinds = (Object.keys(TOOLS) as Kind[]).filter(
@@ -170,15 +150,6 @@ export function Workbench({ population, firstTool, ...usual }: Props) {
       <p class="hint">{panel.image && (tool ? TOOLS[tool].hint : hintFor(chosen))}</p>
     </section>
   );
-
-  /** Quadrants about one crossing are dragged together. */
-  function keyOf(gate: Gate): string {
-    const stored = panel.gates.find((each) => each.path === gate.path) ?? gate;
-    const together = panel.gates.find(
-      (g) => g.kind === "quadrant" && `${g.points}` === `${stored.points}`,
-    );
-    return (together ?? gate).path;
-  }
 }
 
 function hintFor(gate?: Gate): string {
