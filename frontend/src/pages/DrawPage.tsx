@@ -1,4 +1,4 @@
-/** A new plot: choosing its axes and scales, and drawing its first gate. */
+/** A population on any axes and scales: to look at it, or to draw a gate within it. */
 
 import { useState } from "preact/hooks";
 import { address } from "../api";
@@ -7,13 +7,21 @@ import { Workbench } from "../plot/Workbench";
 import { overview, useResource } from "../store";
 import type { Channel, PanelData } from "../types";
 import { SampleFlag } from "./Checks";
-import { Heading, SamplePicker, Waiting, nameOf } from "./parts";
+import { Heading, SamplePicker, Waiting, nameOf, population } from "./parts";
 
 interface Choice {
-  channel?: string;
+  channel: string;
   scale: string;
   number: string;
 }
+
+/** What the user chose. The axes are the server's suggestion until one is changed. */
+interface Choices {
+  axes?: [Choice, Choice];
+  highlight?: string;
+}
+
+const usual = (channel: string): Choice => ({ channel, scale: "", number: "" });
 
 /** Each scale, with the name and usual value of the number that it takes. */
 const SCALES: Record<string, [string, string?, string?]> = {
@@ -27,13 +35,17 @@ const SCALES: Record<string, [string, string?, string?]> = {
 
 export function DrawPage({ parent, sample }: { parent: string; sample: string }) {
   const channels = useResource<Channel[]>(address("channels", { sample }));
-  const [x, setX] = useState<Choice>({ scale: "", number: "" });
-  const [y, setY] = useState<Choice>({ scale: "", number: "" });
-  const [likelyX = "", likelyY = ""] = likely(channels.data ?? [], parent);
-  const [across, up] = [x.channel ?? likelyX, y.channel ?? likelyY];
+  const first = useResource<{ x: string; y: string }>(address("first-axes", { sample, parent }));
+  const [choices, choose] = useChoices(parent);
+  const [x, y] = choices.axes ?? [usual(first.data?.x ?? ""), usual(first.data?.y ?? "")];
+  // Choosing the other axis's channel exchanges the two.
+  const setX = (to: Choice) => choose({ axes: to.channel === y.channel ? [y, x] : [to, y] });
+  const setY = (to: Choice) =>
+    choose({ axes: to.channel === x.channel && y.channel ? [y, x] : [x, to] });
+  const highlight = population(choices.highlight)?.path;
   const typed = ({ scale, number }: Choice) => (SCALES[scale]?.[1] ? `${scale}:${number}` : scale);
-  const query = { sample, parent, x: across, xscale: typed(x), y: up, yscale: typed(y) };
-  const { data, error } = useResource<PanelData>(across ? address("plot", query) : null);
+  const query = { sample, parent, x: x.channel, xscale: typed(x), y: y.channel, yscale: typed(y) };
+  const { data, error } = useResource<PanelData>(x.channel ? address("plot", query) : null);
   const events = data?.panel.events == null ? "" : ` · ${counted(data.panel.events, "event")}`;
   return (
     <>
@@ -44,25 +56,23 @@ export function DrawPage({ parent, sample }: { parent: string; sample: string })
         <SamplePicker sample={sample} />
       </Heading>
       <div class="editor">
-        {data ? (
-          <Workbench key={sample} {...data} firstTool="polygon" />
+        {data && !data.panel.image ? (
+          <p class="empty">
+            {sample} has no gate for {nameOf(parent)} yet. Choose the sample that it was drawn on,
+            or press “Gate the rest”.
+          </p>
+        ) : data ? (
+          <Workbench key={sample} {...data} firstTool="polygon" highlight={highlight} />
         ) : (
-          <Waiting error={error ?? channels.error} />
+          <Waiting error={error ?? first.error} />
         )}
         <aside>
           <SampleFlag sample={sample} />
-          <AxisPicker
-            name="X"
-            channels={channels.data ?? []}
-            choice={{ ...x, channel: across }}
-            onChoice={setX}
-          />
-          <AxisPicker
-            name="Y"
-            channels={channels.data ?? []}
-            choice={{ ...y, channel: up }}
-            onChoice={setY}
-          />
+          <AxisPicker name="X" channels={channels.data ?? []} choice={x} onChoice={setX} />
+          <AxisPicker name="Y" channels={channels.data ?? []} choice={y} onChoice={setY} />
+          {overview.value!.populations.length > 0 && (
+            <HighlightPicker path={highlight} onChoice={(path) => choose({ highlight: path })} />
+          )}
           <section class="card soft">
             <h2>Drawing a tree</h2>
             <ol>
@@ -77,16 +87,34 @@ export function DrawPage({ parent, sample }: { parent: string; sample: string })
   );
 }
 
-/** Scatter at the top of a new tree, and else the first markers that no gate is on yet. */
-function likely(channels: Channel[], parent: string): string[] {
-  const used = new Set(overview.value!.populations.flatMap((each) => each.axes));
-  const scatter = [/^FSC?[- _]?(A|INT)/i, /^SSC?[- _]?(A|INT)/i, /^FS/i, /^SS/i].flatMap(
-    (kind) => channels.find((each) => kind.test(each.name)) ?? [],
+/** Kept for each population while the tab is open, so that they survive a reload and Back. */
+function useChoices(parent: string): [Choices, (change: Choices) => void] {
+  const key = `${location.pathname} axes of ${parent}`;
+  const [choices, setChoices] = useState<Choices>(() =>
+    JSON.parse(sessionStorage.getItem(key) ?? "{}"),
   );
-  const markers = channels.filter((each) => each.isMarker);
-  const unused = markers.filter((each) => each.marker && !used.has(each.marker));
-  return [...new Set([...(parent ? [] : scatter), ...unused, ...markers, ...channels])].map(
-    (each) => each.name,
+  const choose = (change: Choices) => {
+    sessionStorage.setItem(key, JSON.stringify({ ...choices, ...change }));
+    setChoices({ ...choices, ...change });
+  };
+  return [choices, choose];
+}
+
+function HighlightPicker({ path, onChoice }: { path?: string; onChoice: (path: string) => void }) {
+  return (
+    <section class="card fields">
+      <h2>Show a population in colour</h2>
+      <select
+        aria-label="Highlight"
+        value={path ?? ""}
+        onChange={(event) => onChoice(event.currentTarget.value)}
+      >
+        <option value="">None</option>
+        {overview.value!.populations.map((each) => (
+          <option value={each.path}>{"\u00a0".repeat(2 * each.depth) + each.name}</option>
+        ))}
+      </select>
+    </section>
   );
 }
 
@@ -105,9 +133,7 @@ function AxisPicker({ name, channels, choice, onChoice }: PickerProps) {
       <select
         aria-label={`${name} channel`}
         value={choice.channel}
-        onChange={({ currentTarget: { value } }) =>
-          onChoice({ channel: value, scale: "", number: "" })
-        }
+        onChange={({ currentTarget: { value } }) => onChoice(usual(value))}
       >
         {name === "Y" && <option value="">None (histogram)</option>}
         {channels.map((each) => (
@@ -117,6 +143,7 @@ function AxisPicker({ name, channels, choice, onChoice }: PickerProps) {
         ))}
       </select>
       <select
+        disabled={!choice.channel}
         aria-label={`${name} scale`}
         value={choice.scale}
         onChange={({ currentTarget: { value } }) =>

@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import { useKeys } from "../keys";
 import { tell } from "../store";
 import type { Gate, Outline, Picture } from "../types";
+import { Crossings } from "./crossings";
 import { type Handle, SIDE, type Spot, border, clamp, handles, shifted, toPoint } from "./geometry";
 import { follow } from "./pointer";
 
@@ -17,6 +18,8 @@ interface Props {
 }
 
 const NUDGE = 2;
+// Every pair of edges is compared at each move of the pointer.
+const MAX_CHECKED_VERTICES = 300;
 
 export function GateHandles({ picture, chosen, onChoose, onPreview, onChange }: Props) {
   const { window } = picture;
@@ -92,6 +95,9 @@ export function GateHandles({ picture, chosen, onChoose, onPreview, onChange }: 
               }
             />
           ))}
+        {chosen?.kind === "polygon" && chosen.points.length <= MAX_CHECKED_VERTICES && (
+          <Crossings spots={border(window, chosen)} closed />
+        )}
       </svg>
       {chosen?.editable &&
         handles(window, chosen).map((handle) => (
@@ -102,7 +108,9 @@ export function GateHandles({ picture, chosen, onChoose, onPreview, onChange }: 
             r={handle.adds ? 2.2 : 3.2}
             stroke={chosen.colour}
             stroke-dasharray={
-              handle.spot.some((place) => Math.abs(clamp(place) - place) > 1) ? "2 2" : undefined
+              handle.closes || handle.spot.some((place) => Math.abs(clamp(place) - place) > 1)
+                ? "2 2"
+                : undefined
             }
             onPointerDown={(event) => grab(event, chosen, handle)}
             onDblClick={() => handle.vertex !== undefined && remove(chosen, handle.vertex)}

@@ -1,57 +1,48 @@
 /** The large plot with its tools: edits go from here to the server. */
 
 import { useEffect, useRef, useState } from "preact/hooks";
-import { type Query, address } from "../api";
+import { BackgateDialog } from "../dialogs/BackgateDialog";
 import { NameDialog } from "../dialogs/NameDialog";
-import { Icon } from "../Icon";
 import { useKeys } from "../keys";
 import { go } from "../route";
-import { act, dialog, overview, rewinding, saving, useResource } from "../store";
-import type { Gate, Kind, Outline, Panel, PanelData } from "../types";
+import { act, dialog, overview, rewinding, saving } from "../store";
+import type { Gate, Kind, Outline, PanelData } from "../types";
+import { useDraft } from "./draft";
+import { unjudged } from "./edges";
 import { GateHandles } from "./GateHandles";
-import { SIDE, border, toPoint } from "./geometry";
-import { Plot } from "./Plot";
+import { FramedPlot } from "./Plot";
 import { Sketch } from "./Sketch";
+import { TOOLS, Toolbar } from "./Toolbar";
+import { centreOf, useZoom } from "./zoom";
 
-const TOOLS: Record<Kind, { key: string; name: string; hint: string }> = {
-  polygon: {
-    key: "g",
-    name: "Polygon",
-    hint: "Click each vertex. Click the first again, or press Enter, to finish.",
-  },
-  rectangle: { key: "b", name: "Rectangle", hint: "Drag from one corner or end to the other." },
-  ellipse: { key: "e", name: "Ellipse", hint: "Drag across the population." },
-  quadrant: { key: "q", name: "Quadrants", hint: "Click where the dividers are to cross." },
-};
 const POLYGON_HINT =
-  "Drag the gate or a vertex. Drag a small dot to add a vertex; double-click a vertex to remove it.";
+  "Drag the gate or a vertex. A small dot adds a vertex, and a double click removes one.";
 
 interface Props extends PanelData {
   population?: string;
   firstTool?: Kind;
+  highlight?: string;
 }
 
-export function Workbench({ population, firstTool, ...usual }: Props) {
-  const { sample, parent, window: usualWindow } = usual.panel;
-  const [view, setView] = useState<Query | "fitted">();
-  const where = { sample, parent, window: usualWindow.id };
-  const other = useResource<PanelData>(
-    view
-      ? view === "fitted"
-        ? address(view, where)
-        : address("zoomed", { ...where, ...view })
-      : null,
-  );
-  const { panel, revision } = other.data ?? usual;
+export function Workbench({ population, firstTool, highlight, ...usual }: Props) {
+  const { panel, revision, isZoomed, zoom, fit } = useZoom(usual);
+  const { sample, parent } = panel;
   const isFlat = !panel.window.axes[1];
-  const [wanted, setTool] = useState(firstTool);
+  const [wanted, setWanted] = useState(firstTool);
   const tool = wanted && isFlat ? "rectangle" : wanted;
+  const draft = useDraft();
+  const [finished, setFinished] = useState<Outline>();
   const [clicked, setClicked] = useState<string>();
   const [previews, setPreviews] = useState<Record<string, Outline>>({});
   // The revision under the pointer when a drag began, which is what the user is changing.
   const dragFrom = useRef<number | null>(null);
 
-  const gates = panel.gates.map((gate) => ({ ...gate, ...previews[keyOf(gate)] }));
+  // A shape that is not yet counted has no percentage.
+  const gates = panel.gates.map((gate) => {
+    const outline = previews[keyOf(gate)];
+    return outline ? { ...gate, ...outline, percent: null } : gate;
+  });
+  const piles = Object.keys(previews).length ? unjudged(panel.piles) : panel.piles;
   const chosen =
     [clicked, population].map((path) => gates.find((g) => g.path === path)).find(Boolean) ??
     gates[0];
@@ -62,6 +53,10 @@ export function Workbench({ population, firstTool, ...usual }: Props) {
   );
   useEffect(() => setClicked(undefined), [population]);
 
+  const setTool = (kind?: Kind) => {
+    if (kind !== tool) draft.clear();
+    setWanted(kind);
+  };
   const preview = (gate: Gate, outline: Outline | null) => {
     dragFrom.current = outline && (dragFrom.current ?? revision);
     setPreviews((now) => (outline ? { ...now, [keyOf(gate)]: outline } : {}));
@@ -88,21 +83,26 @@ export function Workbench({ population, firstTool, ...usual }: Props) {
     return answer;
   };
   const drawn = (outline: Outline) => {
-    if (outline.kind === "quadrant") draw(outline);
+    const resume = () => setFinished(undefined);
+    setFinished(outline);
+    if (outline.kind === "quadrant") draw(outline).then(resume);
     else
       dialog.value = (
         <NameDialog
           title="Name the new population"
           verb="Add"
           onName={(name) => draw(outline, name)}
+          onClose={resume}
         />
       );
   };
-  const zoomBy = (factor: number) => () => {
-    const [x, y] = centreOf(panel, factor < 1 ? chosen : undefined);
-    setView({ window: panel.window.id, factor, x, y });
+  const zoomBy = (factor: number) => {
+    const usualCentre = centreOf(panel.window, factor < 1 && !tool ? chosen : undefined);
+    zoom(factor, (factor < 1 && draft.vertices.at(-1)) || usualCentre);
   };
-  const fit = () => setView(view ? undefined : "fitted");
+  const traced = population ? chosen?.path : parent;
+  const backgate = (path: string) => () =>
+    (dialog.value = <BackgateDialog sample={sample} path={path} />);
   // After an undo, the shapes on the screen are not the ones that a drag would change.
   const isBehind = !isSettled && rewinding.value && dragFrom.current === null;
   const choose = (gate: Gate) =>
@@ -111,50 +111,21 @@ export function Workbench({ population, firstTool, ...usual }: Props) {
     (kind) => panel.image && (!isFlat || kind === "rectangle"),
   );
   useKeys({
-    ...Object.fromEntries(kinds.map((kind) => [TOOLS[kind].key, () => setTool(kind)])),
     escape: tool ? () => setTool(undefined) : population ? () => go({ page: "grid" }) : undefined,
-    "=": zoomBy(0.5),
-    "+": zoomBy(0.5),
-    "shift++": zoomBy(0.5),
-    "-": zoomBy(2),
-    f: fit,
   });
 
   return (
     <section class="workbench card">
-      <div class="tools" role="toolbar">
-        <button aria-pressed={!tool} onClick={() => setTool(undefined)}>
-          <Icon name="pointer" /> Adjust
-        </button>
-        <span class="divider" />
-        {kinds.map((kind) => (
-          <button
-            aria-pressed={tool === kind}
-            title={`Draw a new population (${TOOLS[kind].key.toUpperCase()})`}
-            onClick={() => setTool(kind)}
-          >
-            <Icon name={kind} /> {isFlat ? "Range" : TOOLS[kind].name}
-          </button>
-        ))}
-        <span class="spacer" />
-        <button title="Fit the axes to this sample, or go back to those of all (F)" onClick={fit}>
-          {view ? "Unzoom" : "Fit"}
-        </button>
-        <button aria-label="Zoom out" title="Zoom out (−)" onClick={zoomBy(2)}>
-          <Icon name="minus" />
-        </button>
-        <button aria-label="Zoom in" title="Zoom in on the gate (+)" onClick={zoomBy(0.5)}>
-          <Icon name="plus" />
-        </button>
-      </div>
-      <Plot picture={{ ...panel, gates }} size="large">
+      <Toolbar
+        {...{ kinds, tool, isFlat, isZoomed }}
+        onTool={setTool}
+        onZoom={zoomBy}
+        onFit={fit}
+        onBackgate={traced && panel.image ? backgate(traced) : undefined}
+      />
+      <FramedPlot picture={{ ...panel, gates, piles }} size="large" highlight={highlight}>
         {tool && panel.image ? (
-          <Sketch
-            key={`${tool} ${panel.window.id}`}
-            kind={tool}
-            window={panel.window}
-            onDrawn={drawn}
-          />
+          <Sketch kind={tool} window={panel.window} {...{ draft, finished }} onDrawn={drawn} />
         ) : (
           !isBehind && (
             <GateHandles
@@ -166,8 +137,10 @@ export function Workbench({ population, firstTool, ...usual }: Props) {
             />
           )
         )}
-      </Plot>
-      <p class="hint">{panel.image && (tool ? TOOLS[tool].hint : hintFor(chosen))}</p>
+      </FramedPlot>
+      <p class={draft.problem ? "hint error" : "hint"} aria-live="polite">
+        {draft.problem || (panel.image && (tool ? TOOLS[tool].hint : hintFor(chosen)))}
+      </p>
     </section>
   );
 
@@ -186,14 +159,4 @@ function hintFor(gate?: Gate): string {
   return gate.kind === "polygon"
     ? POLYGON_HINT
     : "Drag the gate or a handle. Shift and an arrow key nudge it.";
-}
-
-function centreOf({ window }: Panel, gate?: Gate): [number, number] {
-  if (gate?.kind === "quadrant") return gate.points[0] as [number, number];
-  const corners = gate ? border(window, gate) : [[SIDE / 2, SIDE / 2]];
-  const middle = (axis: 0 | 1) => {
-    const places = corners.map((corner) => Math.min(Math.max(corner[axis]!, 0), SIDE));
-    return (Math.min(...places) + Math.max(...places)) / 2;
-  };
-  return toPoint(window, [middle(0), middle(1)]);
 }

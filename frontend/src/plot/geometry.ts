@@ -14,6 +14,7 @@ export interface Handle {
   moved: (to: [number, number]) => Outline;
   vertex?: number;
   adds?: boolean;
+  closes?: boolean;
 }
 
 export const clamp = (value: number, low = 0, high = SIDE) => Math.min(Math.max(value, low), high);
@@ -86,10 +87,22 @@ export function box(a: Point, b: Point): Outline {
   };
 }
 
+/** A side that is drawn past the plot's edge is left open, and so takes what is piled there. */
+export function opened({ axes }: PlotWindow, { kind, points: [low, high] }: Outline): Outline {
+  const within = (point: Point, isWithin: (place: number, axis: Axis) => boolean) =>
+    point.map((place, axis) => (place !== null && isWithin(place, axes[axis]!) ? place : null));
+  const points = [
+    within(low!, (place, axis) => place >= axis.low),
+    within(high!, (place, axis) => place <= axis.high),
+  ];
+  return { kind, points: points as Point[] };
+}
+
 export function handles(window: PlotWindow, outline: Outline): Handle[] {
   const { kind, points } = outline;
   const spots = points.map((point, index) => toSpot(window, point, index === 1));
-  if (kind === "rectangle") return boxHandles(points as [Point, Point], spots as [Spot, Spot]);
+  if (kind === "rectangle")
+    return boxHandles(points as [Point, Point], spots as [Spot, Spot], window.axes.length);
   const vertices = spots.map((spot, vertex): Handle => ({
     spot,
     vertex: kind === "polygon" ? vertex : undefined,
@@ -106,18 +119,21 @@ export function handles(window: PlotWindow, outline: Outline): Handle[] {
   return [...middles, ...vertices];
 }
 
-function boxHandles(corners: [Point, Point], spots: [Spot, Spot]): Handle[] {
-  const sides = (axis: 0 | 1) => [
-    ...([0, 1] as const).filter((end) => corners[end][axis] !== null),
-    null,
-  ];
-  const place = (axis: 0 | 1, end: 0 | 1 | null) =>
-    end === null ? (clamp(spots[0][axis]) + clamp(spots[1][axis])) / 2 : spots[end][axis];
+/** An open side has a handle on the plot's edge, which closes it. */
+function boxHandles(corners: [Point, Point], spots: [Spot, Spot], dimensions: number): Handle[] {
+  type End = 0 | 1 | null;
+  const sides = (axis: 0 | 1): End[] => (axis < dimensions ? [0, 1, null] : [null]);
+  const isOpen = (axis: 0 | 1, end: End) => end !== null && corners[end][axis] === null;
+  const place = (axis: 0 | 1, end: End) => {
+    if (end === null) return (clamp(spots[0][axis]) + clamp(spots[1][axis])) / 2;
+    return isOpen(axis, end) ? clamp(spots[end][axis]) : spots[end][axis];
+  };
   const pairs = sides(0).flatMap((x) => sides(1).map((y) => [x, y] as const));
   return pairs
-    .filter(([x, y]) => x !== null || y !== null)
+    .filter(([x, y]) => (x === null || y === null ? x !== y : !isOpen(0, x) && !isOpen(1, y)))
     .map(([x, y]) => ({
       spot: [place(0, x), place(1, y)],
+      closes: isOpen(0, x) || isOpen(1, y),
       moved: (to) => {
         const next = structuredClone(corners);
         if (x !== null) next[x][0] = to[0];

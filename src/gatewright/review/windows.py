@@ -1,4 +1,8 @@
-"""The axis ranges that a plot shows. All samples share a plot's window, so that they compare."""
+"""The axis ranges that a plot shows.
+
+All samples share a plot's window, so that they compare. It is fitted to only a few of them, so it
+is widened for any sample whose events it would hide.
+"""
 
 import threading
 from collections.abc import Iterable, Sequence
@@ -7,6 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from pydantic import BaseModel
 
 from gatewright.data.arrays import Floats, Indices
 from gatewright.data.axis import Axis
@@ -26,6 +31,19 @@ _FRAMING_SAMPLES = 4
 _FRAMING_EVENTS = 8000
 # A subsample is read in blocks of this many consecutive events, to touch few pages of the file.
 _BLOCK_EVENTS = 512
+# Share of a plot's events, on one side. A window is fitted to leave out half as many.
+_MAX_HIDDEN_SHARE = 0.002
+# Events. One or two are strays, even in a small population.
+_MIN_HIDDEN_EVENTS = 3
+# The share of the hidden events that a widened window takes in. The rest may be far outliers.
+_RECOVERED_SHARE = 0.95
+# Share of the window's size. A cluster that comes this close to the edge looks cut off by it.
+_CROWDED_MARGIN = 0.025
+# Share of the window's size, left free beyond the events that it was widened for.
+_WIDENED_MARGIN = 0.06
+# Share of the window's size, left free beyond the end of a scale. The events that pile up there
+# are then in plain sight, and a gate can be drawn on either side of them.
+_PILE_MARGIN = 0.03
 _ticks = lru_cache(1024)(ticks)
 
 
@@ -33,6 +51,21 @@ _ticks = lru_cache(1024)(ticks)
 class Window:
     axes: tuple[Axis, ...]
     frame: Frame
+
+
+class AxisMessage(BaseModel):
+    """`low`, `high` and the ticks' places are in display units. A minor tick has no label."""
+
+    label: str
+    channel: str
+    low: float
+    high: float
+    ticks: list[tuple[float, str]]
+
+
+class WindowMessage(BaseModel):
+    id: int
+    axes: list[AxisMessage]
 
 
 class Windows:
@@ -62,7 +95,7 @@ class Windows:
             for name in dict.fromkeys([sample, *names[:: len(names) // _FRAMING_SAMPLES + 1]]):
                 with suppress(InputError, OSError):  # Its picture will say why.
                     point_sets.append(read_subsample(gating, name, ROOT, axes, _FRAMING_EVENTS))
-            self._frames.setdefault(key, choose_frame(axes, _extent(point_sets, len(axes)), shapes))
+            self._frames.setdefault(key, _frame(axes, _extent(point_sets, len(axes)), shapes))
         return Window(axes, self._frames[key])
 
     def describe(self, window: Window) -> dict[str, object]:
@@ -90,16 +123,39 @@ def _extent(point_sets: Sequence[Floats], dimensions: int) -> Floats:
     """Two corners around the typical sample, and a little towards the others."""
     if not (filled := [points for points in point_sets if points.size]):
         return np.empty((dimensions, 0))
-    own = (Frame.around([points], margin=0) for points in filled)
-    low, high = np.median([(frame.low, frame.high) for frame in own], axis=0).tolist()
-    frame = Frame(tuple(low), tuple(high)).widen_towards(filled)
+    frames = [Frame.around([points], margin=0) for points in filled]
+    corners = np.array([(frame.low, frame.high) for frame in frames])
+    frame = _between(*np.median(corners, axis=0)).widen_towards([each.T for each in corners])
     return np.transpose([frame.low, frame.high])
 
 
 def fit_window(gating: Gating, sample: str, population: str, axes: tuple[Axis, ...]) -> Window:
     """A window around one sample's own events."""
     points = read_subsample(gating, sample, population, axes, _FRAMING_EVENTS)
-    return Window(axes, choose_frame(axes, points, ()))
+    return Window(axes, _frame(axes, points, ()))
+
+
+def _frame(axes: tuple[Axis, ...], points: Floats, shapes: Iterable[Shape]) -> Frame:
+    frame = choose_frame(axes, points, shapes)
+    ends = np.array([frame.low, frame.high])
+    is_limit = ends == np.transpose([axis.limits for axis in axes])
+    return _between(*(ends + is_limit * [[-1], [1]] * _PILE_MARGIN * (ends[1] - ends[0])))
+
+
+def widen_window(window: Window, points: Floats) -> Window:
+    """Widen each side that hides more than a few strays among these events."""
+    ends = np.array([window.frame.low, window.frame.high], dtype=float)
+    sizes = ends[1] - ends[0]
+    for axis, values in enumerate(points):
+        # No window can hold the zeros of a log scale, which are at minus infinity.
+        finite = values[np.isfinite(values)]
+        for end, outwards in enumerate((-1, 1)):
+            distances = outwards * (finite - ends[end, axis])
+            hidden = distances[distances > -_CROWDED_MARGIN * sizes[axis]]
+            if len(hidden) >= max(_MIN_HIDDEN_EVENTS, _MAX_HIDDEN_SHARE * len(values)):
+                reach = np.quantile(hidden, _RECOVERED_SHARE) + _WIDENED_MARGIN * sizes[axis]
+                ends[end, axis] += outwards * reach
+    return Window(window.axes, _between(*ends))
 
 
 def zoom_window(window: Window, factor: float, around: Sequence[float]) -> Window:
@@ -108,20 +164,28 @@ def zoom_window(window: Window, factor: float, around: Sequence[float]) -> Windo
     centre, half = np.array(around[: len(low)]), factor * (high - low) / 2
     if not (half > 1e-6 * np.abs(centre)).all():
         raise InputError("The plot cannot be enlarged any further.")
-    return Window(
-        window.axes, Frame(*(tuple(end.tolist()) for end in (centre - half, centre + half)))
-    )
+    return Window(window.axes, _between(centre - half, centre + half))
+
+
+def _between(low: Floats, high: Floats) -> Frame:
+    return Frame(tuple(low.tolist()), tuple(high.tolist()))
 
 
 def read_subsample(gating: Gating, name: str, path: str, axes: Sequence[Axis], most: int) -> Floats:
     """Read about `most` of a population's events, from as little of the file as possible."""
+    return gate_subsample(gating, name, path, most).points(path, axes)
+
+
+def gate_subsample(
+    gating: Gating, name: str, path: str, most: int, below: Sequence[str] = ()
+) -> Membership:
+    """Gate about `most` of a population's events, and from those the populations `below` it."""
     gated, sample = gating.gated(name), gating.cohort[name]
     if path not in gated.counts:
         raise InputError(f"{name} has no gate for '{path}'.")
     every = max(gated.counts[path] // most, 1)
     starts = np.arange(0, len(sample), every * _BLOCK_EVENTS, dtype=np.uint32)
     events: Indices = np.add.outer(starts, np.arange(_BLOCK_EVENTS, dtype=np.uint32)).ravel()
-    branch = gating.strategy.as_gated_by(gated.plain_gates).leading_to([path] if path else [])
+    branch = gating.strategy.as_gated_by(gated.plain_gates).leading_to(filter(None, [path, *below]))
     gating.check_counts(sample, {})
-    membership = Membership.under(gated.plain_gates, branch, sample, events[events < len(sample)])
-    return membership.points(path, axes)
+    return Membership.under(gated.plain_gates, branch, sample, events[events < len(sample)])
