@@ -5,7 +5,7 @@ import { address, request } from "../api";
 import type { Picture, PlotWindow } from "../types";
 
 export interface Pile {
-  axis: 0 | 1;
+  axis: number;
   end: "low" | "high";
   place: number;
   percent: number;

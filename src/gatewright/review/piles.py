@@ -18,11 +18,11 @@ _MIN_EVENTS = 3
 class Pile(BaseModel):
     """Events beyond the window, or all at the lowest or highest value of an axis.
 
-    `place` is in display units. `percent` is of the plot's events, and `taken` gives the percent
-    of the pile that is in each gate, by its path.
+    `axis` is 0 for x, and `place` is in display units. `percent` is of the plot's events, and
+    `taken` gives the percent of the pile that is in each gate, by its path.
     """
 
-    axis: Literal[0, 1]
+    axis: int
     end: Literal["low", "high"]
     place: float
     percent: float
@@ -34,7 +34,7 @@ def find_piles(frame: Frame, points: Floats, inside: Mapping[str, Mask]) -> list
     if not points.size:
         return []
     piles = []
-    for axis, values in zip((0, 1), points, strict=False):
+    for axis, values in enumerate(points):
         shown = np.clip(np.nan_to_num(values, nan=-np.inf), frame.low[axis], frame.high[axis])
         middle = (frame.low[axis] + frame.high[axis]) / 2
         for place in np.unique([shown.min(), shown.max()]).tolist():
