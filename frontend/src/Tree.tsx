@@ -103,7 +103,9 @@ function Actions({ population }: { population: Population }) {
   return (
     <footer>
       <h2>{name}</h2>
-      <button onClick={() => go({ page: "draw", population: path })}>Gate within it…</button>
+      <button onClick={() => go({ page: "draw", population: path })}>
+        Plot it, or gate within it…
+      </button>
       <button onClick={() => (dialog.value = <SearchDialog population={population} />)}>
         Find sort gates…
       </button>

@@ -43,6 +43,7 @@ export function useReshaping(panel: Panel, revision: number) {
       const outline = previews?.outlines[keyOf(gate)];
       return outline ? { ...gate, ...outline, percent: null } : gate;
     }),
+    isPreviewed: previews !== undefined,
     /** After an undo, the shapes on the screen are not the ones that a drag would change. */
     isBehind: !isSettled && rewinding.value && !isDragging.current,
     /** Show a drag. Null ends one that came to nothing. */

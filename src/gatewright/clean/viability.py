@@ -24,7 +24,7 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 
 # Names that mean nothing else.
-_VIABILITY = _words(
+VIABILITY = _words(
     r"viab[a-z]*|via|live|dead|live.?dead[a-z]*|l[/_.-]?d|zombie[a-z]*|ghost|fv[ds]|vivid|aqua"
     r"|cis-?pt|cisplatin|viakrome|viobility"
 )
@@ -110,7 +110,7 @@ def _recognised_channel(sample: Sample) -> int | str:
         is_own = bool(marker) and name_key(marker) != name_key(name) and not _PULSE.search(marker)
         if _VITAL.search(label := marker if is_own else f"{name} {marker}"):
             continue
-        if _VIABILITY.search(label) or (is_own and _NUCLEAR.search(label)):
+        if VIABILITY.search(label) or (is_own and _NUCLEAR.search(label)):
             sure.append(index)
         elif _NUCLEAR.search(label) or re.fullmatch(r"[\d\W_]*((Pt|Rh)[\d\W_]*(D[id] ?)?)+", label):
             possible.append(index)
