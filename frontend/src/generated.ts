@@ -94,6 +94,11 @@ export interface Finding {
   reason: string;
 }
 
+export interface FirstAxes {
+  x: string;
+  y: string;
+}
+
 export interface Gate {
   kind: "polygon" | "rectangle" | "quadrant" | "ellipse";
   points: Array<[number | null, number | null]>;
@@ -172,6 +177,19 @@ export interface Picture {
   window: PlotWindow;
   image: string | null;
   gates: Array<Gate>;
+}
+
+export interface Pile {
+  axis: number;
+  end: "low" | "high";
+  place: number;
+  percent: number;
+  taken: Record<string, number>;
+}
+
+export interface PlotEdges {
+  wider: PlotWindow | null;
+  piles: Array<Pile>;
 }
 
 export interface PlotWindow {
@@ -321,12 +339,15 @@ export interface Step {
 }
 
 export interface Reads {
+  "backgated": { query: { sample: string; parent: string; window: number; bins: number; highlight: string; }; reply: unknown };
   "channels": { query: { sample: string; }; reply: Array<Channel> };
   "checks": { query: { sample: string; }; reply: unknown };
   "copy-preview": { query: { sample: string; population: string; }; reply: CopyPreview };
   "density": { query: { sample: string; parent: string; window: number; bins: number; }; reply: unknown };
+  "edges": { query: { sample: string; parent: string; window: number; widen: boolean; }; reply: PlotEdges };
   "example": { query: { population: string; number: number; window: number; }; reply: unknown };
   "files/{number}": { query: { number: number; }; reply: unknown };
+  "first-axes": { query: { sample: string; parent: string; }; reply: FirstAxes };
   "fitted": { query: { sample: string; parent: string; window: number; }; reply: PanelData };
   "grid": { query: { population: string; samples?: Array<string> | null; }; reply: GridData };
   "history": { query: { tab?: string; }; reply: Array<Step> };

@@ -8,15 +8,11 @@ from fastapi import Query, Response
 from gatewright.present.density_png import density_png
 from gatewright.present.panels import Density
 from gatewright.review.first_axes import first_channels
-from gatewright.review.piles import Pile, find_piles
 from gatewright.review.messages import Message
 from gatewright.review.panel_messages import PlotWindow
+from gatewright.review.piles import Pile, find_piles
 from gatewright.review.routing import App, Routes
-from gatewright.review.windows import (
-    gate_subsample,
-    read_subsample,
-    widen_window
-)
+from gatewright.review.windows import gate_subsample, read_subsample, widen_window
 
 # Events read to find piles and hidden clusters. A share of 1% is then known to a tenth of itself.
 _EDGE_EVENTS = 10_000
@@ -54,15 +50,27 @@ def edges(app: App, sample: str, parent: str, window: int, widen: bool) -> PlotE
     shown = widen_window(asked, points) if widen else asked
     inside = {path: np.isin(events, membership.events[path]) for path in children}
     return PlotEdges(
-        wider=None if shown == asked else PlotWindow.model_validate(app.views.windows.describe(shown)),
+        wider=None
+        if shown == asked
+        else PlotWindow.model_validate(app.views.windows.describe(shown)),
         piles=find_piles(shown.frame, points, inside),
     )
 
+
 @routes.get("/backgated", response_class=Response)
 def backgated(
-    app: App, sample: str, parent: str, window: int, bins: Annotated[int, Query(ge=32)], highlight: str
+    app: App,
+    sample: str,
+    parent: str,
+    window: int,
+    bins: Annotated[int, Query(ge=32)],
+    highlight: str,
 ) -> Response:
-    gating, shown, bins = app.session.state.gating, app.views.windows[window], min(bins, _MAX_BACKGATE_BINS)
+    gating, shown, bins = (
+        app.session.state.gating,
+        app.views.windows[window],
+        min(bins, _MAX_BACKGATE_BINS),
+    )
     background, chosen = (
         Density.of(shown.frame, read_subsample(gating, sample, path, shown.axes, most), bins)
         for path, most in ((parent, _BACKGROUND_EVENTS), (highlight, _HIGHLIGHTED_EVENTS))
@@ -71,8 +79,8 @@ def backgated(
     highlighted = (np.array(np.nonzero(chosen.counts.T)) + 0.5) / bins
     return Response(density_png(background, highlighted), media_type="image/png")
 
+
 @routes.get("/first-axes")
 def first_axes(app: App, sample: str, parent: str) -> FirstAxes:
     x, y, *_ = *first_channels(app.session.state.gating, sample, parent), "", ""
     return FirstAxes(x=x, y=y)
-
