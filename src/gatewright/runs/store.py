@@ -154,12 +154,13 @@ class Store:
             (text,) = database.execute("SELECT json FROM undo WHERE time = ?", [time]).fetchone()
             undo, unpacker = _StoredUndo.model_validate_json(text), self._unpacker(database)
             records = {
-                name: replace(
-                    StoredSample.model_validate_json(row).unpack(unpacker),
-                    file=study.records[name].file,
-                )
+                name: StoredSample.model_validate_json(row).unpack(unpacker)
                 for name, row in undo.samples.items()
             }
+            for name, record in records.items():
+                if (file := study.records[name].file) and record.file:
+                    file = replace(file, adjustments=record.file.adjustments)
+                records[name] = replace(record, file=file)
             shared = self._unpack_shared(undo.shared, unpacker, database)
         return replace(study.with_records(records), **shared)
 
@@ -283,6 +284,9 @@ class Transaction:
 
         If the step is being extended, what it replaced earlier stays.
         """
+        # Undo only hides a sample that the step added.
+        added = after.records.keys() - before.records.keys()
+        before = before.with_records({n: replace(after.records[n], removed=True) for n in added})
         samples = self._sample_rows(before, before.changed_since(after))
         shared, models = self._shared_rows(before, after), _model_digests(before)
         query = "SELECT models, json FROM undo WHERE time = ?"
