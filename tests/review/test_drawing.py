@@ -142,7 +142,7 @@ def test_while_drawing_keys_work_on_the_vertices_and_not_on_the_run(page, run):
 
     page.keyboard.press("Escape")
     page.keyboard.press("Control+z")
-    expect(page.get_by_text("Undid: Edited Lymphocytes")).to_be_visible()
+    expect(page.get_by_text("Edited Lymphocytes on flow01")).to_be_visible()
 
 
 def test_a_zoom_and_a_cancelled_name_keep_the_vertices(page, tab, run):

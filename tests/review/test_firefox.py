@@ -65,6 +65,7 @@ def test_edit_accept_draw_and_download(firefox, tab, run, tmp_path):
 
     firefox.marionette.navigate(edit + "flow05")
     firefox.find('.workbench svg[aria-label^="flow05"]')
+    firefox.find("aside button.primary:enabled")
     firefox.type("a")
     wait = Wait(firefox.marionette, PATIENCE_SECONDS)
     wait.until(lambda _: gw.load_run(run).samples["flow05"].gates["Lymphocytes"].reviewed)

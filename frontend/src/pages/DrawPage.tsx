@@ -68,8 +68,12 @@ export function DrawPage({ parent, sample }: { parent: string; sample: string })
         )}
         <aside>
           <SampleFlag sample={sample} />
-          <AxisPicker name="X" channels={channels.data ?? []} choice={x} onChoice={setX} />
-          <AxisPicker name="Y" channels={channels.data ?? []} choice={y} onChoice={setY} />
+          {x.channel && (
+            <>
+              <AxisPicker name="X" channels={channels.data ?? []} choice={x} onChoice={setX} />
+              <AxisPicker name="Y" channels={channels.data ?? []} choice={y} onChoice={setY} />
+            </>
+          )}
           {overview.value!.populations.length > 0 && (
             <HighlightPicker path={highlight} onChoice={(path) => choose({ highlight: path })} />
           )}
