@@ -47,7 +47,7 @@ def firefox(tmp_path):
         marionette.cleanup()
 
 
-def test_edit_accept_draw_and_download(firefox, tab, run, tmp_path):
+def test_edit_accept_download_and_draw(firefox, tab, run, tmp_path):
     from marionette_driver import Wait
     from marionette_driver.keys import Keys
 
@@ -70,6 +70,12 @@ def test_edit_accept_draw_and_download(firefox, tab, run, tmp_path):
     wait = Wait(firefox.marionette, PATIENCE_SECONDS)
     wait.until(lambda _: gw.load_run(run).samples["flow05"].gates["Lymphocytes"].reviewed)
 
+    firefox.find_text("button", "Download").click()
+    firefox.find_text("button", "Population table").click()
+    (file,) = wait.until(lambda _: [f for f in tmp_path.glob("*.csv") if f.stat().st_size])
+    table = pd.read_csv(file).query("sample == 'flow04' and population == 'Lymphocytes'")
+    assert list(table["count"]) == [gw.load_run(run).samples["flow04"].counts["Lymphocytes"]]
+
     firefox.marionette.navigate(tab.server.address + "#page=draw&population=&sample=flow01")
     surface = firefox.find(".sketch .surface")
     for x, y in [(-200, 230), (60, 230), (0, -50), (-200, 230)]:
@@ -77,11 +83,4 @@ def test_edit_accept_draw_and_download(firefox, tab, run, tmp_path):
     firefox.find("dialog input:focus")
     firefox.type("Triangle" + Keys.ENTER)
     firefox.find('.counts [data-population="Triangle"]')
-    drawn = gw.load_run(run).samples["flow01"].counts["Triangle"]
-    assert drawn > 0
-
-    firefox.find_text("button", "Download").click()
-    firefox.find_text("button", "Population table").click()
-    (file,) = wait.until(lambda _: [f for f in tmp_path.glob("*.csv") if f.stat().st_size])
-    table = pd.read_csv(file).query("sample == 'flow01' and population == 'Triangle'")
-    assert list(table["count"]) == [drawn]
+    assert gw.load_run(run).samples["flow01"].counts["Triangle"] > 0
