@@ -36,7 +36,11 @@ def firefox(tmp_path):
         pytest.skip("there is no Firefox on the PATH, and GATEWRIGHT_FIREFOX names none")
     from marionette_driver.marionette import Marionette
 
-    downloads = {"browser.download.folderList": 2, "browser.download.dir": str(tmp_path)}
+    downloads = {
+        "browser.download.folderList": 2,
+        "browser.download.dir": str(tmp_path),
+        "browser.download.alwaysOpenPanel": False,  # It would take the next click.
+    }
     log = str(tmp_path / "firefox.log")
     marionette = Marionette(bin=path, port=0, headless=True, prefs=downloads, gecko_log=log)
     try:
@@ -80,7 +84,7 @@ def test_edit_accept_download_and_draw(firefox, tab, run, tmp_path):
     surface = firefox.find(".sketch .surface")
     for x, y in [(-200, 230), (60, 230), (0, -50), (-200, 230)]:
         firefox.mouse().pointer_move(x, y, origin=surface).click().perform()
-    firefox.find("dialog input:focus")
+    assert firefox.find("dialog input") == firefox.marionette.get_active_element()
     firefox.type("Triangle" + Keys.ENTER)
     firefox.find('.counts [data-population="Triangle"]')
     assert gw.load_run(run).samples["flow01"].counts["Triangle"] > 0
