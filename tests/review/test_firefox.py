@@ -36,7 +36,11 @@ def firefox(tmp_path):
         pytest.skip("there is no Firefox on the PATH, and GATEWRIGHT_FIREFOX names none")
     from marionette_driver.marionette import Marionette
 
-    downloads = {"browser.download.folderList": 2, "browser.download.dir": str(tmp_path)}
+    downloads = {
+        "browser.download.folderList": 2,
+        "browser.download.dir": str(tmp_path),
+        "browser.download.alwaysOpenPanel": False,  # It would take the next click.
+    }
     log = str(tmp_path / "firefox.log")
     marionette = Marionette(bin=path, port=0, headless=True, prefs=downloads, gecko_log=log)
     try:
@@ -47,7 +51,7 @@ def firefox(tmp_path):
         marionette.cleanup()
 
 
-def test_edit_accept_draw_and_download(firefox, tab, run, tmp_path):
+def test_edit_accept_download_and_draw(firefox, tab, run, tmp_path):
     from marionette_driver import Wait
     from marionette_driver.keys import Keys
 
@@ -65,22 +69,22 @@ def test_edit_accept_draw_and_download(firefox, tab, run, tmp_path):
 
     firefox.marionette.navigate(edit + "flow05")
     firefox.find('.workbench svg[aria-label^="flow05"]')
+    firefox.find("aside button.primary:enabled")
     firefox.type("a")
     wait = Wait(firefox.marionette, PATIENCE_SECONDS)
     wait.until(lambda _: gw.load_run(run).samples["flow05"].gates["Lymphocytes"].reviewed)
+
+    firefox.find_text("button", "Download").click()
+    firefox.find_text("button", "Population table").click()
+    (file,) = wait.until(lambda _: [f for f in tmp_path.glob("*.csv") if f.stat().st_size])
+    table = pd.read_csv(file).query("sample == 'flow04' and population == 'Lymphocytes'")
+    assert list(table["count"]) == [gw.load_run(run).samples["flow04"].counts["Lymphocytes"]]
 
     firefox.marionette.navigate(tab.server.address + "#page=draw&population=&sample=flow01")
     surface = firefox.find(".sketch .surface")
     for x, y in [(-200, 230), (60, 230), (0, -50), (-200, 230)]:
         firefox.mouse().pointer_move(x, y, origin=surface).click().perform()
-    firefox.find("dialog input:focus")
+    assert firefox.find("dialog input") == firefox.marionette.get_active_element()
     firefox.type("Triangle" + Keys.ENTER)
     firefox.find('.counts [data-population="Triangle"]')
-    drawn = gw.load_run(run).samples["flow01"].counts["Triangle"]
-    assert drawn > 0
-
-    firefox.find_text("button", "Download").click()
-    firefox.find_text("button", "Population table").click()
-    (file,) = wait.until(lambda _: [f for f in tmp_path.glob("*.csv") if f.stat().st_size])
-    table = pd.read_csv(file).query("sample == 'flow01' and population == 'Triangle'")
-    assert list(table["count"]) == [drawn]
+    assert gw.load_run(run).samples["flow01"].counts["Triangle"] > 0
