@@ -17,6 +17,7 @@ import "./styles/base.css";
 import "./styles/layout.css";
 import "./styles/plots.css";
 import "./styles/overlays.css";
+import "./styles/dark.css";
 
 function App() {
   const run = overview.value;
