@@ -2,14 +2,17 @@
 
 import { useEffect } from "preact/hooks";
 import { act } from "./actions";
+import { address, request } from "./api";
+import { AxesDialog } from "./dialogs/AxesDialog";
 import { Dialog } from "./dialogs/Dialog";
+import { MoveDialog } from "./dialogs/MoveDialog";
 import { NameDialog } from "./dialogs/NameDialog";
 import { SearchDialog } from "./dialogs/SearchDialog";
 import { counted, percent, whole } from "./format";
 import { Icon } from "./Icon";
 import { PAGES, type PageName } from "./pages";
 import { go, link, route } from "./route";
-import { dialog, overview } from "./store";
+import { dialog, overview, samples, useLoaded } from "./store";
 import type { Overview, Population } from "./types";
 
 export function Tree({ run, chosen }: { run: Overview; chosen?: Population }) {
@@ -61,16 +64,24 @@ export function Tree({ run, chosen }: { run: Overview; chosen?: Population }) {
           </li>
         ))}
       </ul>
-      {run.failures.length > 0 && (
-        <details class="failures" open>
-          <summary>Some samples are not in this run</summary>
-          {run.failures.slice(0, 50).map((reason) => (
-            <p>{reason}</p>
-          ))}
-        </details>
-      )}
+      <SampleProblems failures={run.failures.length} />
       {chosen && <Actions population={chosen} />}
     </nav>
+  );
+}
+
+/** Samples that lack some or all of their gates, wherever the user is. */
+function SampleProblems({ failures }: { failures: number }) {
+  const counts = address("members", { take: 0 });
+  const { data } = useLoaded(`${counts} ${failures}`, () => request(counts), samples.value);
+  const { failed = 0, incomplete = 0 } = data?.states ?? {};
+  if (!failed && !incomplete) return null;
+  return (
+    <a class="failures" href={link({ page: "samples" })}>
+      {failed > 0 && <p>{counted(failed, "sample")} could not be gated.</p>}
+      {incomplete > 0 && <p>Populations are missing in {counted(incomplete, "sample")}.</p>}
+      <strong>See why, and map markers</strong>
+    </a>
   );
 }
 
@@ -109,6 +120,16 @@ function Actions({ population }: { population: Population }) {
       <button onClick={() => (dialog.value = <SearchDialog population={population} />)}>
         Find sort gates…
       </button>
+      <div class="pair">
+        {population.plot && (
+          <button onClick={() => (dialog.value = <AxesDialog population={population} />)}>
+            Axes…
+          </button>
+        )}
+        <button onClick={() => (dialog.value = <MoveDialog population={population} />)}>
+          Move…
+        </button>
+      </div>
       {!fixed && (
         <div class="pair">
           <button

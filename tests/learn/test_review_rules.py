@@ -2,7 +2,10 @@
 
 import shutil
 from dataclasses import replace
+from functools import partial
 
+import flowio
+import flowkit
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,7 +21,8 @@ from gatewright.learn import sample_changes, tree_changes
 from gatewright.learn.confidence import DOUBTFUL_PARENT
 from gatewright.learn.corrections import learn_from_corrections
 from gatewright.learn.follow_up import follow_up
-from gatewright.runs import changes, edits, tree_edits
+from gatewright.runs import edits, tree_edits
+from gatewright.runs.missing_markers import missing_markers
 from gatewright.runs.run import Run
 
 SCALE = gw.Linear(0, 1000)
@@ -38,7 +42,7 @@ def write(path, seed, last="CD8"):
     rng = np.random.default_rng(seed)
     centres = np.array([[200, 250, 250], [750, 750, 250], [750, 250, 750], [750, 250, 250]])
     events = centres[rng.integers(4, size=800)] + rng.normal(0, 50, (800, 3)) + rng.normal(0, 15, 3)
-    text = fcs_keywords(["x", "y", "z"], 800, top=1000, P1S="CD3", P2S="CD4", P3S=last)
+    text = fcs_keywords(["x", "y", "z"], 800, top=1000, MODE="L", P1S="CD3", P2S="CD4", P3S=last)
     path.write_bytes(fcs_bytes(text, events.astype("<f4").tobytes()))
     return path
 
@@ -360,9 +364,117 @@ class TestTheTree:
         assert drawn.placed("s2", "CD4").gate.axes == (Y, X)
         drawn.check_counts()
 
-    def test_a_models_population_is_not_moved(self, review):
-        with pytest.raises(gw.InputError, match="Change it there"):
-            review.change(tree_changes.move_population, "CD4", "")
+
+SCALED = tuple(replace(each, transform=gw.Arcsinh(50)) for each in (Z, Y))
+
+
+def values_of(sample):
+    """The file's x, y and z, as another reader has them."""
+    return np.reshape(flowio.FlowData(str(sample.path)).events, (-1, 3)).T
+
+
+class TestAGivenTree:
+    """Populations of a model or a gate file, which has them as they were."""
+
+    @pytest.fixture(params=["review", "applied"])
+    def given(self, request, model, folder, tmp_path):
+        """A run, whose `again` gives its command once more, with a copy of s4 as well."""
+        review = request.getfixturevalue(request.param)
+        files = [folder / "fcs", shutil.copy(folder / "fcs/s4.fcs", tmp_path / "late.fcs")]
+        is_model = request.param == "review"
+        command = model.predict if is_model else partial(gw.apply, tmp_path / "gates.xml")
+        review.again = partial(command, files, run=review.path)
+        return review
+
+    def test_a_move_holds_through_learning_the_command_and_added_files(self, given, tmp_path):
+        given.shift("s2", "CD8", 0.01)
+        before, edited = stored(given.path), given.gating.gate("s2", "CD8")
+        given.change(tree_changes.move_population, "CD8", "")
+        given.revert()
+        assert stored(given.path) == before
+        given.revert(1)
+        given.learn()
+        given.again()
+        given.change(sample_changes.add_samples, write(tmp_path / "new.fcs", 7))
+        after = given.gating
+        assert set(after.strategy.by_path) == {"T", "T/CD4", "T/DN", "CD8"}
+        assert (after.gate("s2", "CD8"), len(after.samples)) == (edited, 6)
+        assert after.provenance.learned_model
+        for name, gated in after.samples.items():
+            _, y, z = values_of(after.cohort[name])
+            assert gated.counts["CD8"] == pytest.approx(((y < 500) & (z > 500)).sum(), rel=0.05)
+        given.check_counts()
+
+    def test_a_move_back_leaves_the_tree_as_it_was_given(self, given):
+        given.change(tree_changes.move_population, "CD8", "")
+        given.change(tree_changes.move_population, "CD8", "T")
+        after = given.again()
+        assert (set(after.samples["late"].gates), after.provenance.moved) == (set(GATES), ())
+
+    def test_a_drawn_gate_can_go_above_the_given_ones(self, given):
+        given.edit(tree_edits.draw, "s1", "", "Cells", gw.Rectangle((0.0,), (0.97,)), (Y,))
+        with pytest.raises(gw.InputError, match="Gate the rest first"):
+            given.change(tree_changes.move_population, "T", "Cells")
+        given.learn()
+        given.change(tree_changes.move_population, "T", "Cells")
+        after = given.again()
+        assert set(after.samples["late"].gates) == {"Cells", *(f"Cells/{p}" for p in GATES)}
+        assert not tree_edits.drawn_here(after, None) & {"Cells", "Cells/T"}
+        given.learn()
+        assert given.gating.samples["late"].counts == given.gating.samples["s4"].counts
+
+    def test_other_scales_hold_the_same_events_in_later_samples_too(self, given):
+        before = given.gating
+        given.change(tree_changes.change_plot_axes, "s1", "CD4", SCALED)
+        after = given.again()
+        assert after.gate("late", "CD4") == after.gate("s4", "CD4")
+        assert max((after.mask(n, "CD4") != before.mask(n, "CD4")).sum() for n in NAMES) <= 2
+        given.shift("s1", "T", 0.02)
+        given.shift("s2", "CD8", 0.01)
+        given.learn()
+        assert {given.gating.gate(n, p).axes for n in NAMES for p in ("CD4", "CD8")} == {SCALED}
+
+    def test_a_histogram_becomes_a_plot_of_two_channels_and_back(self, given):
+        before = given.gating
+        given.change(tree_changes.change_plot_axes, "s1", "T", (Y, X))
+        assert given.gating.samples["s1"].counts["T"] == before.samples["s1"].counts["T"]
+        after = given.again()
+        x = values_of(after.cohort["late"])[0]
+        assert after.gate("late", "T").axes == (Y, X)
+        assert after.samples["late"].counts["T"] == pytest.approx((x > 500).sum(), rel=0.02)
+        given.change(tree_changes.change_plot_axes, "s1", "T", (X,))
+        assert given.gating.gate("s1", "T") == before.gate("s1", "T")
+        given.check_counts()
+
+    def test_another_model_is_held_to_the_move(self, start, folder):
+        review = start(lock=["CD8"])
+        review.change(tree_changes.move_population, "CD8", "")
+        assert review.gating.provenance.lock == ("CD8",)
+        other = gw.train(folder / "fcs/s2.fcs", gates=template_of(GATES))
+        after = other.predict(folder / "fcs", run=review.path, lock=["T/CD8"])
+        assert set(after.samples["s3"].gates) == {"T", "T/CD4", "T/DN", "CD8"}
+        again = other.predict(folder / "fcs", run=review.path, lock=["T/CD8"])
+        assert again.notes[0].startswith("Kept 4 samples")
+
+    def test_the_workspace_has_the_move_and_lacks_the_excluded_sample(self, folder, tmp_path):
+        gw.export(gw.apply(template_of(GATES), folder / "fcs"), "wsp", tmp_path / "given.wsp")
+        gw.apply(tmp_path / "given.wsp", folder / "fcs", run=tmp_path / "run")
+        review = Review(tmp_path / "run")
+        review.change(tree_changes.move_population, "CD8", "")
+        review.change(tree_changes.move_population, "DN", "CD4")
+        review.change(tree_changes.change_plot_axes, "s1", "CD4", SCALED)
+        review.change(sample_changes.exclude_samples, ["s2"], "clog")
+        assert gw.export(review.gating, "wsp", tmp_path / "out.wsp") == {}
+        workspace = flowkit.Workspace(str(tmp_path / "out.wsp"), str(folder / "fcs"))
+        workspace.analyze_samples(use_mp=False)
+        report = workspace.get_analysis_report()
+        theirs = {
+            (row.sample_id[:2], "/".join([*row.gate_path[1:], row.gate_name])): row.count
+            for row in report.itertuples()
+        }
+        ours = {(row.sample, row.population): row.count for row in review.gating.rows()}
+        assert theirs == pytest.approx(ours, abs=3)
+        assert "s2.fcs" not in (tmp_path / "out.wsp").read_text()
 
 
 class TestSamples:
@@ -391,7 +503,7 @@ class TestSamples:
         review.change(sample_changes.exclude_samples, ["s1"], " a  clog ")
         assert start().gating.samples == {name: first[name] for name in NAMES[1:]}
         assert "s1" not in set(pd.read_csv(review.path / "populations.csv")["sample"])
-        assert changes.exclusions(Run(review.path).study) == {"s1": "a clog"}
+        assert review.gating.removed == {"s1": "a clog"}
         review.change(sample_changes.bring_back_samples, ["s1"])
         assert (review.placed("s1", "T").gate, review.gating.failures) == (own, {})
         review.check_counts()
@@ -415,3 +527,44 @@ class TestSamples:
         review.revert()
         assert stored(review.path) == before
         assert review.gating.cohort["odd"].channels[2].marker == "Leu2"
+
+    def test_a_mapping_holds_when_the_file_is_given_again(self, review, model, tmp_path):
+        odd = write(tmp_path / "odd.fcs", 3, last="Leu2")
+        model.predict(odd, run=review.path)
+        assert missing_markers(Run(review.path).study, "odd") == [("CD8", "Leu2")]
+        for _ in range(2):
+            review.change(sample_changes.rename_markers, {"Leu2": "CD8"})
+        with pytest.raises(gw.InputError, match="No sample has 'Leu3'"):
+            review.change(sample_changes.rename_markers, {"Leu3": "CD19"})
+        assert model.predict(odd, run=review.path).notes[0].startswith("Kept 5 samples")
+        model.predict(odd, run=review.path, lock=["T"])
+        assert set(model.predict(odd, run=review.path).samples["odd"].gates) == set(GATES)
+
+    def test_whatever_lacks_an_excluded_sample_names_it(self, review, cli, folder, tmp_path):
+        sheet = tmp_path / "arms.csv"
+        pd.DataFrame({"sample": [*NAMES, "s5"], "arm": list("aabba")}).to_csv(sheet, index=False)
+        review.change(sample_changes.add_samples, write(tmp_path / "s5.fcs", 5))
+        gw.export(review.gating, "labels", tmp_path / "labels")
+        review.change(sample_changes.exclude_samples, ["s1"], "=clog")
+        commands = {
+            "table.csv": ["table", "--metadata", sheet],
+            "tests.csv": ["compare", "--metadata", sheet, "--by", "arm"],
+            "labels": ["export", "--to", "labels"],
+            "all.xlsx": ["export", "--to", "xlsx"],
+        }
+        for name, (command, *options) in commands.items():
+            status, printed = cli(command, review.path, *options, "-o", tmp_path / name)
+            assert (status, printed.count("Left out, as excluded (=clog): s1.")) == (0, 1), printed
+        rest = {"s2", "s3", "s4", "s5"}
+        assert set(pd.read_csv(tmp_path / "table.csv")["sample"]) == rest
+        assert set(pd.read_csv(tmp_path / "tests.csv")[["n", "reference_n"]].stack()) == {2}
+        assert {each.stem for each in (tmp_path / "labels").glob("s*.csv")} == rest
+        pages = pd.read_excel(tmp_path / "all.xlsx", None)
+        assert pages["Left out"].to_numpy().tolist() == [["s1", "=clog"]]
+        assert set(pages["Counts"]["sample"]) == rest
+        row = pd.read_csv(review.path / "quality.csv", index_col="sample").loc["s1"]
+        assert (row["flags"], row["events"], row["reasons"].lstrip("'")) == (
+            "excluded",
+            800,
+            "=clog",
+        )

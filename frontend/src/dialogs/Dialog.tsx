@@ -2,6 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { Progress } from "../Messages";
 import { dialog, toasts } from "../store";
 
 interface Props {
@@ -56,6 +57,8 @@ export function Dialog({ title, children, wide, verb, disabled, onSubmit, onClos
           )}
         </footer>
       </form>
+      {/* The page's own lies behind this dialog, where Cancel cannot be pressed. */}
+      {state.busy && <Progress />}
     </dialog>
   );
 }

@@ -3,48 +3,26 @@
 import { useState } from "preact/hooks";
 import { address } from "../api";
 import { counted } from "../format";
+import { AxesPicker, type ChosenAxes, axesQuery, usual } from "../plot/AxesPicker";
 import { Workbench } from "../plot/Workbench";
 import { overview, useResource } from "../store";
 import type { Channel, PanelData } from "../types";
 import { SampleFlag } from "./Checks";
 import { Heading, SamplePicker, Waiting, nameOf, population } from "./parts";
 
-interface Choice {
-  channel: string;
-  scale: string;
-  number: string;
-}
-
 /** What the user chose. The axes are the server's suggestion until one is changed. */
 interface Choices {
-  axes?: [Choice, Choice];
+  axes?: ChosenAxes;
   highlight?: string;
 }
-
-const usual = (channel: string): Choice => ({ channel, scale: "", number: "" });
-
-/** Each scale, with the name and usual value of the number that it takes. */
-const SCALES: Record<string, [string, string?, string?]> = {
-  "": ["As usual for the channel"],
-  linear: ["Linear"],
-  log: ["Log"],
-  logicle: ["Logicle", "Width", "1"],
-  biex: ["Biex", "Width basis", "-100"],
-  arcsinh: ["Arcsinh", "Cofactor", "150"],
-};
 
 export function DrawPage({ parent, sample }: { parent: string; sample: string }) {
   const channels = useResource<Channel[]>(address("channels", { sample }));
   const first = useResource<{ x: string; y: string }>(address("first-axes", { sample, parent }));
   const [choices, choose] = useChoices(parent);
   const [x, y] = choices.axes ?? [usual(first.data?.x ?? ""), usual(first.data?.y ?? "")];
-  // Choosing the other axis's channel exchanges the two.
-  const setX = (to: Choice) => choose({ axes: to.channel === y.channel ? [y, x] : [to, y] });
-  const setY = (to: Choice) =>
-    choose({ axes: to.channel === x.channel && y.channel ? [y, x] : [x, to] });
   const highlight = population(choices.highlight)?.path;
-  const typed = ({ scale, number }: Choice) => (SCALES[scale]?.[1] ? `${scale}:${number}` : scale);
-  const query = { sample, parent, x: x.channel, xscale: typed(x), y: y.channel, yscale: typed(y) };
+  const query = { sample, parent, ...axesQuery([x, y]) };
   const { data, error } = useResource<PanelData>(x.channel ? address("plot", query) : null);
   const events = data?.panel.events == null ? "" : ` · ${counted(data.panel.events, "event")}`;
   return (
@@ -69,10 +47,11 @@ export function DrawPage({ parent, sample }: { parent: string; sample: string })
         <aside>
           <SampleFlag sample={sample} />
           {x.channel && (
-            <>
-              <AxisPicker name="X" channels={channels.data ?? []} choice={x} onChoice={setX} />
-              <AxisPicker name="Y" channels={channels.data ?? []} choice={y} onChoice={setY} />
-            </>
+            <AxesPicker
+              channels={channels.data ?? []}
+              axes={[x, y]}
+              onChoice={(axes) => choose({ axes })}
+            />
           )}
           {overview.value!.populations.length > 0 && (
             <HighlightPicker path={highlight} onChoice={(path) => choose({ highlight: path })} />
@@ -118,56 +97,6 @@ function HighlightPicker({ path, onChoice }: { path?: string; onChoice: (path: s
           <option value={each.path}>{"\u00a0".repeat(2 * each.depth) + each.name}</option>
         ))}
       </select>
-    </section>
-  );
-}
-
-interface PickerProps {
-  name: "X" | "Y";
-  channels: Channel[];
-  choice: Choice;
-  onChoice: (choice: Choice) => void;
-}
-
-function AxisPicker({ name, channels, choice, onChoice }: PickerProps) {
-  const parameter = SCALES[choice.scale]?.[1];
-  return (
-    <section class="card fields">
-      <h2>{name} axis</h2>
-      <select
-        aria-label={`${name} channel`}
-        value={choice.channel}
-        onChange={({ currentTarget: { value } }) => onChoice(usual(value))}
-      >
-        {name === "Y" && <option value="">None (histogram)</option>}
-        {channels.map((each) => (
-          <option value={each.name}>
-            {each.marker ? `${each.marker} (${each.name})` : each.name}
-          </option>
-        ))}
-      </select>
-      <select
-        disabled={!choice.channel}
-        aria-label={`${name} scale`}
-        value={choice.scale}
-        onChange={({ currentTarget: { value } }) =>
-          onChoice({ ...choice, scale: value, number: SCALES[value]?.[2] ?? "" })
-        }
-      >
-        {Object.entries(SCALES).map(([scale, [words]]) => (
-          <option value={scale}>{words}</option>
-        ))}
-      </select>
-      {parameter && (
-        <label>
-          {parameter}
-          <input
-            inputMode="decimal"
-            value={choice.number}
-            onChange={(event) => onChoice({ ...choice, number: event.currentTarget.value })}
-          />
-        </label>
-      )}
     </section>
   );
 }

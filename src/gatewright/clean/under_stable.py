@@ -7,7 +7,7 @@ from functools import partial
 from gatewright.clean.stable_gate import STABLE, is_stable, stable_gate
 from gatewright.data.cohort import Cohort
 from gatewright.data.sample import Sample
-from gatewright.gates.gate import Boolean, Gate
+from gatewright.gates.gate import Gate
 from gatewright.gates.gating import GatedSample, PlacedGate
 from gatewright.gates.membership import Membership
 from gatewright.gates.strategy import ROOT, Population, Strategy
@@ -21,15 +21,6 @@ def has_stable(strategy: Strategy) -> bool:
 
 def path_under_stable(path: str) -> str:
     return STABLE if path == ROOT else f"{STABLE}/{path}"
-
-
-def gate_under_stable(gate: Gate) -> Gate:
-    """The same gate, but that a Boolean names its populations by their new paths."""
-    if not isinstance(shape := gate.shape, Boolean):
-        return gate
-    paths = (tuple(map(path_under_stable, each)) for each in (shape.operands, shape.complements))
-    operands, complements = paths
-    return replace(gate, shape=Boolean(shape.operator, operands, complements))
 
 
 def tree_under_stable(strategy: Strategy, stable: Gate) -> Strategy:
@@ -68,9 +59,10 @@ def _gate_steady_events(gate: GateSample, usual: Strategy, sample: Sample) -> Jo
             Population.gated_by(stable.gate, STABLE) if is_stable(each) else each for each in tree
         )
     else:
+        paths = {path: path_under_stable(path) for path in tree.by_path}
         tree = tree_under_stable(tree, stable.gate)
         gates = {
-            path_under_stable(p): replace(each, gate=gate_under_stable(each.gate), original=None)
+            paths[p]: replace(each, gate=each.gate.with_operands_at(paths), original=None)
             for p, each in gates.items()
         }
         skipped = {path_under_stable(path): why for path, why in skipped.items()}

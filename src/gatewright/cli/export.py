@@ -56,6 +56,8 @@ def export(
     if to == "wsp" and not workspace and (note := missing_workspace_note(gating)):
         say(note)
     show_not_gated(gating)
+    for left_out in gating.removal_notes:
+        say(left_out)
     if any((file := gating.cohort.file(n)) and not file.path.exists() for n in failures):
         say(f"If the samples have moved, find them again: gatewright review FOLDER -o {run}")
     finish(failures | unfinished(gating))

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import lru_cache
 
 from gatewright.data.axis import Axis
@@ -153,14 +153,25 @@ def find_channel(sample: Sample, axis: Axis) -> int:
             f"{sample.title} has '{axis.label}', but not its channel '{axis.channel}'. Export the "
             "file with all of its channels."
         )
-    labels = [channels[index].label for index in on_detector]
-    guess = labels[0] if labels else closest(axis.label, (channel.label for channel in channels))
+    guess = likely_name(sample, axis)
     remedy = (
         f"Closest: '{guess}'. Pass --rename {guess}={axis.label} if they are the same."
         if guess
         else "List its channels with `gatewright inspect`, and pass --rename OLD=NEW."
     )
     raise MissingChannelError(f"{sample.title} has no marker '{axis.label}'. {remedy}")
+
+
+def likely_name(sample: Sample, axis: Axis, taken: Container[str] = ()) -> str | None:
+    """What a sample may call a marker that it lacks: the name on that detector, or the closest."""
+    labels = [channel.label for channel in sample.channels]
+    on_detector = (
+        labels[i] for i in _channels_for(sample.channel_names, axis.channel, axis.label)[1]
+    )
+    free = [label for label in labels if label not in taken]
+    return next((label for label in on_detector if label in free), None) or closest(
+        axis.label, free
+    )
 
 
 def same_channel(a: Axis, b: Axis) -> bool:

@@ -34,10 +34,14 @@ class Output:
         What is written there, in words that can follow "is" in a message: "a report".
     inputs
         Files that must not be replaced, whoever wrote them.
+    removed
+        Samples that are out of the run. Their files of an earlier export are deleted.
     """
 
-    def __init__(self, path: Path, kind: str, inputs: Iterable[Path] = ()) -> None:
-        self.path, self.kind = path, kind
+    def __init__(
+        self, path: Path, kind: str, inputs: Iterable[Path] = (), removed: Iterable[str] = ()
+    ) -> None:
+        self.path, self.kind, self._removed = path, kind, list(removed)
         self._inputs = list(inputs)
         self._claimed: dict[Path, None] = {}
         self._record_file = path.parent / HIDDEN_FOLDER / "outputs" / (path.name or "this folder")
@@ -59,6 +63,10 @@ class Output:
             if (other := owners.setdefault(text_key(file.name), name)) != name:
                 raise InputError(f"'{other}' and '{name}' would both be written to {file}.")
         self.claim(files.values())
+        for file in (folder / file_name_for(name, ending) for name in self._removed):
+            is_stale = file not in self._claimed and self.kind_of(file) == self.kind
+            if is_stale and file_id(file) not in self._input_ids:
+                file.unlink()
         return files
 
     def claim(self, files: Iterable[Path]) -> None:
@@ -116,7 +124,7 @@ class Output:
 def writing(gating: Gating, path: Path, kind: str, also: Iterable[Path] = ()) -> Iterator[Output]:
     """An export of a gating. Its samples and gate files, and `also`, count as inputs."""
     samples = filter(None, gating.cohort.paths.values())
-    output = Output(path, kind, [*samples, *gating.provenance.sources, *also])
+    output = Output(path, kind, [*samples, *gating.provenance.sources, *also], gating.removed)
     try:
         yield output
     finally:

@@ -1,6 +1,7 @@
 """A gate: a shape on axes, or a combination of other populations."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from gatewright.data.arrays import freeze_fields
@@ -106,3 +107,12 @@ class Gate:
         """The populations, other than the parent, that must be gated first."""
         shape = self.shape
         return shape.operands + shape.complements if isinstance(shape, Boolean) else ()
+
+    def with_operands_at(self, paths: Mapping[str, str]) -> "Gate":
+        """The same gate, but that a Boolean names its populations by their new paths."""
+        if not isinstance(shape := self.shape, Boolean):
+            return self
+        inside, outside = (
+            tuple(paths[p] for p in ps) for ps in (shape.operands, shape.complements)
+        )
+        return replace(self, shape=Boolean(shape.operator, inside, outside))

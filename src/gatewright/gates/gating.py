@@ -13,6 +13,7 @@ from gatewright.data.cohort import Cohort, Result
 from gatewright.data.compensation import Spillover
 from gatewright.data.deferred import Deferring
 from gatewright.data.errors import InputError, NotFoundError, suggestion
+from gatewright.data.matching import Identity
 from gatewright.data.names import one_or_many
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
@@ -29,7 +30,7 @@ from gatewright.quality.findings import Findings
 from gatewright.quality.judging import judge
 from gatewright.quality.measurements import Measurements
 from gatewright.quality.outliers import Peers
-from gatewright.quality.table import QualityRow
+from gatewright.quality.table import EXCLUDED, QualityRow
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -173,6 +174,10 @@ class Gating:
         How the gates were made.
     results
         Validation, comparison and search results, by title.
+    removed
+        The samples that were taken out of the run, each with the reason if one was given.
+    removed_identities
+        What they are recognised by, so that an export can take them out of a workspace.
     history
         What was done in review, oldest first.
     notes
@@ -190,6 +195,8 @@ class Gating:
     failures: Mapping[str, str] = field(default_factory=dict)
     provenance: Provenance = field(default_factory=Provenance)
     results: Mapping[str, Table] = field(default_factory=dict)
+    removed: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    removed_identities: Mapping[str, Identity] = field(default_factory=dict, kw_only=True)
     history: tuple[Step, ...] = field(default=(), kw_only=True)
     notes: tuple[str, ...] = field(default=(), kw_only=True)
 
@@ -360,6 +367,18 @@ class Gating:
         """The samples that were still waiting when a job was stopped."""
         return [name for name, reason in self.failures.items() if reason == NOT_YET_GATED]
 
+    @property
+    def removal_notes(self) -> list[str]:
+        """Sentences that name every sample which was taken out, for whatever lacks them."""
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.removed.items():
+            by_reason.setdefault(reason, []).append(name)
+        return [
+            f"Left out, as {f'excluded ({reason})' if reason else 'removed from the run'}: "
+            f"{', '.join(names)}."
+            for reason, names in by_reason.items()
+        ]
+
     def rows(
         self, samples: Iterable[str] | None = None, paths: Iterable[str] | None = None
     ) -> Iterator[Frequency]:
@@ -483,6 +502,10 @@ class Gating:
         for name, gated in self.samples.items():
             findings = self.findings.get(name, ())
             yield QualityRow.of(name, gated.counts[ROOT], gated.measurements, findings)
+        for name, reason in self.removed.items():
+            if reason:
+                events = self.removed_identities.get(name, Identity()).acquisition.events
+                yield QualityRow(name, events or 0, EXCLUDED, reason)
 
     def quality(self) -> "pd.DataFrame":
         """Tabulate the sample checks, as in `quality.csv`.
@@ -491,6 +514,7 @@ class Gating:
         -------
         pandas.DataFrame
             A row for each sample. Its `flags` and `reasons` are empty if the sample is sound.
+            An excluded sample has the flag `excluded`, and the reason that was given.
 
         Examples
         --------

@@ -54,6 +54,12 @@ class Provenance:
         The channel that was named for the clean-up's dead cells.
     example_measurements
         What the sample checks measured on the examples, to compare other samples with.
+    moved
+        For each population of the model or gate file that review moved: its path there, and now.
+    replotted
+        The present paths of those that review put on other channels or scales.
+    given_model
+        If `model` has been changed to fit that, the digest that it had when it was given.
     """
 
     method: str = ""
@@ -69,6 +75,9 @@ class Provenance:
     learned_model: PackedModel | None = None
     viability: str = ""
     example_measurements: tuple[Measurements, ...] = field(default=(), compare=False, repr=False)
+    moved: tuple[tuple[str, str], ...] = ()
+    replotted: tuple[str, ...] = ()
+    given_model: str = ""
 
     @classmethod
     def from_older_format(cls, texts: Mapping[str, str]) -> "Provenance":

@@ -46,6 +46,11 @@ def learn_from_corrections(study: Study, progress: Progress) -> tuple[Study, str
     action = f"Learned from {counted(model.provenance.corrections, 'corrected sample')}"
     notices = [f"{action}, and placed {counted(placed, 'unreviewed gate')}."]
     notices += [f"Left as it was: {reason}" for reason in failures.values()]
+    lacking = (own.skipped for name, own in study.gating.samples.items() if name not in failures)
+    if reasons := [next(iter(own.values())) for own in lacking if own]:
+        notices.append(
+            f"Populations are missing in {counted(len(reasons), 'sample')}. {reasons[0]}"
+        )
     return study, action, notices
 
 
@@ -167,14 +172,14 @@ def _relearn(gating: Gating, progress: Progress) -> Model:
         if (own := settled[name] & learnable)
         and (name in corrected or any(gated.gates[p].origin in BY_HAND for p in own))
     }
-    listed = tuple(_listed(gating, name, own) for name, own in taught.items())
+    listed = tuple(as_example(gating, name, own) for name, own in taught.items())
     model = relearn(base, gating.cohort.select(taught), GateSet(Path("the run"), listed), progress)
     model = replace(model, provenance=replace(model.provenance, corrections=len(corrected)))
     model = _with_locks_held(model, gating.provenance)
     if base:
         return model
     # Each sample keeps the matrix that its gates have.
-    everyone = (_listed(gating, name, set()) for name in gating.samples)
+    everyone = (as_example(gating, name, set()) for name in gating.samples)
     return replace(model, matrices=Matrices.listed(everyone, mixed=model.matrices.mixed))
 
 
@@ -197,7 +202,7 @@ def _with_locks_held(model: Model, provenance: Provenance) -> Model:
     return replace(model, plots=tuple(plots), gates=gates)
 
 
-def _listed(gating: Gating, name: str, settled: set[str]) -> ListedSample:
+def as_example(gating: Gating, name: str, settled: set[str]) -> ListedSample:
     """A sample of the run as an example, of which only the `settled` gates are to be learned."""
     gated, file = gating.samples[name], gating.cohort.file(name)
 

@@ -14,6 +14,7 @@ from gatewright.learn.model import Model
 from gatewright.learn.predictor import Predictor
 from gatewright.learn.regating import given_gate, in_front_of, learned_paths
 from gatewright.learn.sharing import shared_plots
+from gatewright.runs.changed_tree import TreeChanges
 from gatewright.runs.edits import NO_PREDICTION, Gates, recounted
 from gatewright.runs.kept_gates import EMPTIED, KeptGate, below_edits, clear_of_reviewed
 from gatewright.runs.study import Study
@@ -48,7 +49,7 @@ def follow_up(
     if not stale:
         return after
     gates = {}
-    for name, fresh in _predict(gating, stale, progress).items():
+    for name, fresh in _predict(gating, stale, TreeChanges.of(after), progress).items():
         own = dict(gating.samples[name].gates)
         # Accepting a parent changes its children's confidence, but moves nothing.
         own |= {
@@ -135,7 +136,9 @@ def _predicted_below(gating: Gating, name: str, paths: Iterable[str]) -> set[str
     return {p for p in below.keys() & gated.gates.keys() if gated.gates[p].origin == "predicted"}
 
 
-def _predict(gating: Gating, stale: Paths, progress: Progress) -> dict[str, Gates]:
+def _predict(
+    gating: Gating, stale: Paths, changes: TreeChanges, progress: Progress
+) -> dict[str, Gates]:
     """New gates for the stale ones. Those that the model cannot place stay, and are flagged."""
     model, found = run_model(gating.provenance.current_model), dict[str, Gates]()
     if model:
@@ -147,7 +150,9 @@ def _predict(gating: Gating, stale: Paths, progress: Progress) -> dict[str, Gate
         files = gating.cohort.in_files()
 
         def place(sample: Sample) -> Gates:
-            return _place(model, gating, files, sample, stale[sample.name])
+            return changes.on_present_scales(
+                _place(model, gating, files, sample, stale[sample.name])
+            )
 
         found = cohort.process(place, "Placing the gates below", progress)[0]
     fresh: dict[str, Gates] = {}

@@ -1,7 +1,8 @@
 """What training gives, as plain data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from gatewright.data.axis import Axis
 from gatewright.gates.gate import Gate
@@ -67,3 +68,23 @@ class LearnedTree:
         """The axes of a population's plot in `plots`."""
         axes = self.strategy.by_path[population].axes
         return without_time(axes) if population in self.time_gates else axes
+
+
+Tree = TypeVar("Tree", bound=LearnedTree)
+
+
+def with_paths(model: Tree, paths: Mapping[str, str], strategy: Strategy) -> Tree:
+    """The model with its populations at other paths, which are those of `strategy`."""
+    plots = (
+        replace(plot, populations=tuple(paths[path] for path in plot.populations))
+        for plot in model.plots
+    )
+    return replace(
+        model,
+        strategy=strategy,
+        gates={paths[path]: each.with_operands_at(paths) for path, each in model.gates.items()},
+        plots=tuple(plots),
+        locked=tuple(paths[path] for path in model.locked),
+        time_gates={paths[path]: each for path, each in model.time_gates.items()},
+        edge_shares={paths[path]: each for path, each in model.edge_shares.items()},
+    )

@@ -12,6 +12,7 @@ from gatewright.gates.gating import GatedSample, Gating, PlacedGate
 from gatewright.learn.model import Model
 from gatewright.learn.predict import job_for
 from gatewright.learn.sharing import shared_plots
+from gatewright.runs.changed_tree import with_tree_changes
 from gatewright.runs.history import reviewed_gates
 from gatewright.runs.kept_gates import KeptGate, restore_kept_gates
 from gatewright.runs.plan import job_digest
@@ -43,6 +44,7 @@ def regate(
             for path in gated.gates.keys() - free
         }
     job = job_for(model, model.strategy.leading_to(wanted), study.provenance, progress)
+    job = with_tree_changes(job, study)
     new = restore_kept_gates(job.run_on(gating, progress, kept, names), kept, progress)
     digest, records, failures = job_digest(job, gating.cohort), {}, {}
     for name in names:

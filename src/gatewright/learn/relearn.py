@@ -49,12 +49,18 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
     def previous_model(plot: Plot) -> PlotModel | None:
         return next((old[path] for path in plot.populations if path in old), None)
 
+    # A plot that has lost a population is learned again from the examples that it has.
+    shrunk = {
+        plot: list[Example]()
+        for plot in found.strategy.plots
+        if (known := previous_model(plot)) and not set(known.populations) <= set(plot.populations)
+    }
     examples = {}
-    for plot, new in found.examples.items():
+    for plot, new in (shrunk | dict(found.examples)).items():
         fixed = is_fixed(plot, base.locked, found.time_gates)
         if not (known := previous_model(plot)):
             examples[plot] = new
-        elif not (fixed and set(plot.populations) <= set(known.populations)):
+        elif plot in shrunk or not (fixed and set(plot.populations) <= set(known.populations)):
             rebuilt = _rebuild_examples(known, plot, new)
             if mixtures:
                 # Other markers were not kept, so one that has none is described on the plot alone.

@@ -5,32 +5,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gatewright.clean.stable_gate import STABLE
-from gatewright.clean.under_stable import gate_under_stable, path_under_stable, tree_under_stable
+from gatewright.clean.under_stable import path_under_stable, tree_under_stable
 from gatewright.data.axis import Axis
 from gatewright.gates.gate import Gate
 from gatewright.gates.shapes import Rectangle
-from gatewright.learn.learned_tree import LearnedTree
-from gatewright.learn.storage import Tree
+from gatewright.learn.learned_tree import LearnedTree, Tree, with_paths
 
 # It only holds Stable's place in the tree: each sample's own is found when it is gated.
 _ALL_TIMES = Gate(Rectangle((-math.inf,), (math.inf,)), (Axis("Time"),))
 
 
 def model_under_stable(model: Tree) -> Tree:
-    gates = {path_under_stable(path): gate_under_stable(g) for path, g in model.gates.items()}
-    plots = (
-        replace(plot, populations=tuple(map(path_under_stable, plot.populations)))
-        for plot in model.plots
-    )
-    return replace(
-        model,
-        strategy=tree_under_stable(model.strategy, _ALL_TIMES),
-        gates={STABLE: _ALL_TIMES, **gates},
-        plots=tuple(plots),
-        locked=tuple(map(path_under_stable, model.locked)),
-        time_gates={path_under_stable(path): each for path, each in model.time_gates.items()},
-        edge_shares={path_under_stable(path): each for path, each in model.edge_shares.items()},
-    )
+    paths = {path: path_under_stable(path) for path in model.strategy.by_path}
+    moved = with_paths(model, paths, tree_under_stable(model.strategy, _ALL_TIMES))
+    return replace(moved, gates={STABLE: _ALL_TIMES, **moved.gates})
 
 
 def names_under_stable(model: LearnedTree, names: Sequence[str]) -> list[str]:

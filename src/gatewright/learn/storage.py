@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -39,7 +39,7 @@ from gatewright.learn.clusters.example_mixture import ExampleMixture
 from gatewright.learn.control_tails import EdgeShares
 from gatewright.learn.examples.binned_examples import BinnedExamples
 from gatewright.learn.examples.plot_histograms import PlotHistograms
-from gatewright.learn.learned_tree import LearnedTree
+from gatewright.learn.learned_tree import LearnedTree, Tree
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.methods.protocol import Arrays, with_prefix
 from gatewright.learn.methods.registry import METHODS, Method, check_method
@@ -95,7 +95,6 @@ class _StoredModel(Document):
     edge_shares: dict[str, dict[str, EdgeShares]] = Field(default_factory=dict)
 
 
-Tree = TypeVar("Tree", bound=LearnedTree)
 _packed_for_runs: WeakKeyDictionary[LearnedTree, PackedModel] = WeakKeyDictionary()
 
 

@@ -1,12 +1,18 @@
 """Moving a population and changing a plot's axes, in a study and in what it has learned."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
+from gatewright.clean.stable_gate import is_stable
 from gatewright.data.axis import Axis
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
+from gatewright.data.wording import some_of
+from gatewright.learn.changed_model import changed_model, present_names, present_shares
 from gatewright.learn.corrections import learn_again, run_model, with_current_tree
+from gatewright.learn.storage import pack_for_run
 from gatewright.runs import axis_edits, tree_edits
+from gatewright.runs.changed_tree import TreeChanges
 from gatewright.runs.study import Study
 
 
@@ -14,31 +20,77 @@ def move_population(
     study: Study, path: str, parent: str, progress: Progress = silent
 ) -> tuple[Study, str]:
     """Give a population another parent, or `""` for all events. Its branch goes with it."""
-    refuse_given_populations(study, study.strategy.with_dependents({study.strategy[path].path: ""}))
-    gating, action = tree_edits.move(study.gating, path, parent, progress)
-    new = study.with_gates_of(gating)
-    return _learn_tree(new, progress, place=bool(study.provenance.learned_model)), action
+    _refuse_stable(study, path)
+    gating, action, paths = tree_edits.move(study.gating, path, parent, progress)
+    given, provenance = _given(study, paths), study.provenance
+    if given:
+        _refuse_ungated_parent(study, path, parent)
+    first = {present: former for former, present in provenance.moved}
+    moved = dict(provenance.moved) | {first.get(each, each): paths[each] for each in given}
+    provenance = replace(
+        provenance,
+        moved=tuple((former, present) for former, present in moved.items() if former != present),
+        replotted=tuple(present_names(provenance.replotted, paths)),
+        lock=tuple(present_names(provenance.lock, paths)),
+        share=present_shares(provenance.share, paths),
+    )
+    new = _with_changed_model(
+        replace(study.with_gates_of(gating), provenance=provenance), paths, progress
+    )
+    return (learn_again if provenance.current_model else with_current_tree)(new, progress), action
 
 
 def change_plot_axes(
     study: Study, sample: str, path: str, axes: tuple[Axis, ...], progress: Progress = silent
 ) -> tuple[Study, str]:
     """Put a population's plot on these axes of `sample`. See `axis_edits.change_axes`."""
-    refuse_given_populations(study, study.strategy.plot_of(path).populations)
+    _refuse_stable(study, path)
     gating, action = axis_edits.change_axes(study.gating, sample, path, axes, progress)
+    given = _given(study, study.strategy.plot_of(path).populations)
+    replotted = tuple(dict.fromkeys([*study.provenance.replotted, *given]))
+    provenance = replace(study.provenance, replotted=replotted)
+    new = _with_changed_model(
+        replace(study.with_gates_of(gating), provenance=provenance), {}, progress
+    )
     gates = (each for gated in gating.samples.values() for each in gated.gates.values())
     has_guesses = any(axis_edits.NEW_CHANNELS in each.flags for each in gates)
-    return _learn_tree(study.with_gates_of(gating), progress, place=has_guesses), action
+    return (learn_again if has_guesses else with_current_tree)(new, progress), action
 
 
-def refuse_given_populations(study: Study, paths: Iterable[str]) -> None:
-    """A model or gate file would bring back its own populations as they were."""
+def _given(study: Study, paths: Iterable[str]) -> list[str]:
+    """Those of these populations that a model or gate file would bring back as they were."""
     base = run_model(study.provenance.model)
     own = tree_edits.drawn_here(study.gating, base.strategy if base else None)
-    for population in map(study.strategy.__getitem__, paths):
-        if population.path not in own:
-            raise InputError(f"'{population.name}' is from a model or gate file. Change it there.")
+    return [path for path in paths if path not in own]
 
 
-def _learn_tree(study: Study, progress: Progress, *, place: bool) -> Study:
-    return (learn_again if place else with_current_tree)(study, progress)
+def _with_changed_model(study: Study, moved: Mapping[str, str], progress: Progress) -> Study:
+    """The study with its model following one step. The model has the earlier ones already."""
+    if not (base := run_model(study.provenance.model)):
+        return study
+    changes = replace(TreeChanges.of(study), moved=moved)
+    if (model := changed_model(base, changes, study.gating, progress)) is base:
+        return study
+    given_model = study.provenance.given_model or model.provenance.given_model
+    provenance = replace(study.provenance, model=pack_for_run(model), given_model=given_model)
+    return replace(study, provenance=provenance)
+
+
+def _refuse_stable(study: Study, path: str) -> None:
+    if is_stable(study.strategy[path]):
+        raise InputError("Stable is found on each sample's time, and stays at the top of the tree.")
+
+
+def _refuse_ungated_parent(study: Study, path: str, parent: str) -> None:
+    """A sample without the parent would lose its gates, which nothing here could place again."""
+    path, parent = study.strategy[path].path, parent and study.strategy[parent].path
+    waiting = [
+        name
+        for name, gated in study.gating.samples.items()
+        if path in gated.gates and parent not in gated.counts and parent not in gated.skipped
+    ]
+    if waiting:
+        raise InputError(
+            f"'{study.strategy[parent].name}' has no gate yet in {some_of(waiting)}. Gate the rest "
+            "first, or copy it there."
+        )

@@ -36,5 +36,10 @@ def export_workbook(gating: Gating, output: Output, progress: Progress) -> dict[
     is_read = counts.notna().to_numpy().ravel() & ~cells.isin(measured.failures, level="sample")
     pages["Medians"] = page_of(medians[is_read].reset_index(allow_duplicates=True))
     pages["Populations"] = [Frequency._fields, *gating.rows()]
+    if gating.removed:
+        pages["Left out"] = [
+            ("sample", "reason"),
+            *((n, r or "removed") for n, r in gating.removed.items()),
+        ]
     write_workbook(path, pages)
     return measured.failures

@@ -6,6 +6,7 @@ from gatewright.quality.findings import Finding
 from gatewright.quality.measurements import Measurements
 
 NOT_CHECKED = "not checked"
+EXCLUDED = "excluded"
 
 
 class QualityRow(NamedTuple):

@@ -2,9 +2,12 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from gatewright.review.advice import for_the_page
+
+Advice = Annotated[str, AfterValidator(for_the_page)]
 Identifier = Annotated[str, Field(min_length=1, max_length=64)]
 
 
@@ -36,4 +39,4 @@ class OnPlot(OnPopulation):
 class Answer(Message):
     """`notices` tell of side effects, and of what was left out."""
 
-    notices: list[str]
+    notices: list[Advice]

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from gatewright.review.messages import Message
+from gatewright.review.messages import Advice, Message
 from gatewright.review.tally import Status
 
 
@@ -45,7 +45,7 @@ class Panel(Picture):
     events: int | None
     state: Status
     confidence: float | None
-    flags: list[str]
+    flags: list[Advice]
     can_reset: bool
 
 

@@ -20,6 +20,7 @@ from gatewright.data.errors import BusyError, InputError
 from gatewright.data.transforms import Transform
 from gatewright.formats.samples import FilePath
 from gatewright.formats.tables.pages import TableLike
+from gatewright.review.advice import for_the_page
 from gatewright.review.downloads import Downloads
 from gatewright.review.guard import Guard
 from gatewright.review.opening import open_run
@@ -136,7 +137,7 @@ def review(
     sheet
         A sample sheet to sort and filter by, which the run keeps.
     rename
-        For a folder of samples: new names for markers or channels, by their old names.
+        New names for markers or channels, by their old names.
     compensation
         For a folder of samples: a spillover matrix, or its CSV file, to use in place of their own.
     transformed
@@ -190,6 +191,6 @@ def _refusal(request: Request, error: Exception) -> Response:
         first = error.errors()[0]
         reason = f"{'.'.join(map(str, first['loc'][1:])) or 'The request'}: {first['msg']}."
     else:
-        reason = str(error)
+        reason = for_the_page(str(error))
     status = 409 if isinstance(error, BusyError) else 500 if isinstance(error, OSError) else 400
     return JSONResponse({"error": reason.encode(errors="replace").decode()}, status)

@@ -1,5 +1,7 @@
 """Putting a plot on other scales or channels, with all that is gated below it."""
 
+import itertools
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -13,7 +15,8 @@ from gatewright.gates.frame import Frame
 from gatewright.gates.gate import Gate
 from gatewright.gates.gating import Gating, PlacedGate
 from gatewright.gates.outlines import Outline
-from gatewright.gates.reprojection import rescale, shape_on
+from gatewright.gates.reprojection import convert_positions, rescale, shape_on
+from gatewright.gates.shapes import Rectangle, Shape
 from gatewright.gates.strategy import Plot, Strategy
 from gatewright.runs.edits import Done, Gates, as_compensated, edited, plot_title, recounted
 from gatewright.runs.tree_edits import refuse_hidden_edits, without_gates
@@ -31,8 +34,10 @@ def change_axes(
     samples get them as unreviewed gates, since what was reviewed there no longer applies.
     """
     plot, own = gating.strategy.plot_of(path), gating.gate(sample, path).axes
-    if len(own) != len(axes) or len({each.channel for each in axes}) not in {1, 2} & {len(own)}:
-        raise InputError(f"This plot needs {len(own)} different channels. Draw a new gate instead.")
+    if len(own) not in (1, 2):
+        raise InputError(f"'{gating.strategy[path].name}' is not a gate on one or two channels.")
+    if len({each.channel for each in axes}) not in {1, 2} & {len(axes)}:
+        raise InputError("Choose two different channels, or none for y.")
     if axes == own:
         raise InputError("The plot is on these axes already.")
     refuse_hidden_edits(gating, plot.populations)
@@ -41,10 +46,10 @@ def change_axes(
         replace(each, axes=axes) if each.path in plot.populations else each
         for each in gating.strategy
     )
-    if {_values(each) for each in axes} == {_values(each) for each in own}:
+    if show_same_values(axes, own):
         gates = {
             name: {
-                each: _rescaled(placed, axes) if each in plot.populations else placed
+                each: rescaled(placed, axes) if each in plot.populations else placed
                 for each, placed in gated.gates.items()
             }
             for name, gated in gating.samples.items()
@@ -57,20 +62,27 @@ def change_axes(
     return changed, f"Moved {title} to {labels}"
 
 
+def show_same_values(first: tuple[Axis, ...], second: tuple[Axis, ...]) -> bool:
+    """Whether two plots differ at most in their scales, and in which axis is x."""
+    return set(map(_values, first)) == set(map(_values, second))
+
+
 def _values(axis: Axis) -> object:
     return axis.channel, axis.compensation, axis.ratio, axis.gain
 
 
-def _rescaled(placed: PlacedGate, scales: tuple[Axis, ...]) -> PlacedGate:
+def rescaled(placed: PlacedGate, scales: tuple[Axis, ...]) -> PlacedGate:
+    """The gate on the scales of these axes and in their order, with its own channels."""
     gate = placed.gate
     old = tuple(counterpart(each, gate.axes) or gate.axes[k] for k, each in enumerate(scales))
     new = tuple(
         replace(own, transform=each.transform, limits=each.limits)
         for own, each in zip(old, scales, strict=True)
     )
-    gate = replace(gate, shape=rescale(shape_on(gate, old), old, new), axes=new)
+    if new != gate.axes:
+        gate = replace(gate, shape=rescale(shape_on(gate, old), old, new), axes=new)
     return replace(
-        placed, gate=gate, original=placed.original and _rescaled(placed.original, scales)
+        placed, gate=gate, original=placed.original and rescaled(placed.original, scales)
     )
 
 
@@ -83,9 +95,32 @@ def _mover(
     old, new = (Frame.around([events.some_points(parent, each)]) for each in (own, axes))
 
     def move(gate: Gate) -> Gate:
-        return replace(gate, shape=Outline.of(shape_on(gate, own), old).shape(new), axes=axes)
+        shape = shape_on(gate, own)
+        if len(axes) != len(own):
+            return replace(gate, shape=_range_on(shape, own, axes, old, new), axes=axes)
+        return replace(gate, shape=Outline.of(shape, old).shape(new), axes=axes)
 
     return move
+
+
+def _range_on(
+    shape: Shape, own: tuple[Axis, ...], axes: tuple[Axis, ...], old: Frame, new: Frame
+) -> Rectangle:
+    """Between a histogram and a plot of two channels, a gate keeps its range on one axis.
+
+    That is the channel that stays, or else x.
+    """
+    pairs = itertools.product(range(len(own)), range(len(axes)))
+    kept = next(((a, b) for a, b in pairs if _values(own[a]) == _values(axes[b])), None)
+    source, target = kept or (0, 0)
+    places = shape.outline([-math.inf] * 2, [math.inf] * 2)[:, source]
+    if kept:
+        places = convert_positions(places, own[source], axes[target])
+    else:
+        places = (places - old.origin[0]) / old.size[0] * new.size[0] + new.origin[0]
+    low, high = [-math.inf] * len(axes), [math.inf] * len(axes)
+    low[target], high[target] = float(places.min()), float(places.max())
+    return Rectangle(tuple(low), tuple(high))
 
 
 def _on_other_channels(

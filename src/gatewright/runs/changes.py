@@ -57,11 +57,6 @@ def exclude(study: Study, names: Iterable[str], reason: str) -> tuple[Study, lis
     return new.with_records({n: replace(new.records[n], excluded=reason) for n in found}), found
 
 
-def exclusions(study: Study) -> dict[str, str]:
-    """The excluded samples, each with its reason."""
-    return {name: each.excluded for name, each in study.records.items() if each.excluded}
-
-
 def outdate_removed(study: Study) -> Study:
     """Mark removed samples as outdated, so that they are gated again if they come back."""
     removed = (n for n, r in study.records.items() if r.removed and r.gated and not r.failure)
@@ -131,7 +126,7 @@ def add_ungated(
     study: Study, given: Cohort, sheet: TableLike | None, count: Callable[[Sample], GatedSample]
 ) -> Study:
     """Add files without gating them, and update known ones. Removed samples stay removed."""
-    adjustments = next((r.file.adjustments for r in study.records.values() if r.file), None)
+    adjustments = next((r.given_adjustments for r in study.records.values() if r.file), None)
     files = {name: file for name in given if (file := given.file(name))}
     if adjustments is not None:
         if any(file.adjustments not in (adjustments, Adjustments()) for file in files.values()):
@@ -161,9 +156,8 @@ def add_ungated(
         file = new.records[name].file
         state = FileState.of(file.path) if file else None
         old = new.records[name]
-        records[name] = SampleRecord(
-            file, gated, removed=old.removed, file_state=state, excluded=old.excluded
-        )
+        record = SampleRecord(file, gated, removed=old.removed, file_state=state)
+        records[name] = replace(record, excluded=old.excluded, mapped=old.mapped)
     new = without_missing_failures(new.with_records(records))
     if not new.gating.samples:
         raise InputError("\n".join(failures.values()) or "The run has no samples left.")
@@ -186,7 +180,7 @@ def replace_with(study: Study, gating: Gating) -> Study:
             records[name] = replace(old, failure=gating.failures[given_name], removed=False)
         else:
             same = old.current == gated and name in intake.unchanged
-            records[name] = old if same else SampleRecord(old.file, gated)
+            records[name] = old if same else SampleRecord(old.file, gated, mapped=old.mapped)
         if old.excluded:
             records[name] = replace(records[name], removed=True, excluded=old.excluded)
     steps = tuple(_renamed(step, names) for step in gating.history)

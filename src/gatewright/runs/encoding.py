@@ -122,6 +122,7 @@ class StoredSample(Record):
     file_state: FileState | None = None
     old_checksum: str = ""
     excluded: str = ""
+    mapped: dict[str, str] = Field(default_factory=dict)
 
     @classmethod
     def pack(cls, record: SampleRecord, packer: Packer, folder: Path) -> "StoredSample":
@@ -186,6 +187,9 @@ class StoredProvenance(Record):
     learned_model: Digest | None
     viability: str = ""
     example_measurements: tuple[Measurements, ...] = ()
+    moved: tuple[tuple[str, str], ...] = ()
+    replotted: tuple[str, ...] = ()
+    given_model: str = ""
 
     @classmethod
     def pack(cls, provenance: Provenance, folder: Path) -> "StoredProvenance":

@@ -9,6 +9,7 @@ from gatewright.data.cohort import Cohort, Failure, Outcomes
 from gatewright.data.progress import Progress
 from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import Gating
+from gatewright.runs.changed_tree import with_tree_changes
 from gatewright.runs.changes import start_again, without_missing_failures
 from gatewright.runs.intake import Intake, take_in
 from gatewright.runs.job import Job, JobResult
@@ -34,7 +35,7 @@ def gate_into(
     """
     with run.locked() as before:
         run.refuse_inputs(job.provenance.sources, cohort)
-        study = without_missing_failures(before)
+        study, job = without_missing_failures(before), with_tree_changes(job, before)
         intake = take_in(start_again(study, cohort) if fresh else study, cohort)
         given = intake.cohort.select(
             name for name in intake.cohort if not intake.study.records[name].excluded

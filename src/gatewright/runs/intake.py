@@ -8,17 +8,18 @@ from functools import partial
 from pathlib import Path
 
 from gatewright.data.acquisition import Acquisition
+from gatewright.data.channels import name_key
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
 from gatewright.data.matching import Identity, Matcher
 from gatewright.data.names import natural_sort, sample_name, text_key
-from gatewright.data.sample import Sample, SampleFile
+from gatewright.data.sample import Adjustments, Sample, SampleFile
 from gatewright.data.wording import some_of
 from gatewright.gates.gating import Gating
 from gatewright.runs.history import flag_changed_files
 from gatewright.runs.locating import is_in_its_file
 from gatewright.runs.older_formats import older_checksum
-from gatewright.runs.study import FileState, SampleRecord, Study
+from gatewright.runs.study import FileState, SampleRecord, Study, identity_of
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ def take_in(study: Study, given: Cohort) -> Intake:
     files = {name: _resolve(file) for name in given if (file := given.file(name))}
     known, unchanged, changed = _Recognition(study, given, files).run()
     names = _with_free_names(study, given, known)
+    files |= {n: _as_mapped(files[n], study.records[own]) for n, own in known.items() if n in files}
     records, notes = {}, []
     paired = set(known.values())
     former = {r.file.path: n for n, r in study.records.items() if r.file and n not in paired}
@@ -107,6 +109,13 @@ def outdated(name: str) -> str:
     return f"{name} has not been gated with the run's present gates. Give its file again."
 
 
+def _as_mapped(file: SampleFile, record: SampleRecord) -> SampleFile:
+    """The file with the marker names that review gave its sample, unless it is given others."""
+    again = set(map(name_key, file.adjustments.rename))
+    mapped = {old: new for old, new in record.mapped.items() if name_key(old) not in again}
+    return replace(file, adjustments=file.adjustments.then(Adjustments(mapped))) if mapped else file
+
+
 def _resolve(file: SampleFile) -> SampleFile:
     """Resolve the folder but not the file, since a symbolic link's name is the sample's name."""
     return replace(file, path=file.path.parent.resolve() / file.path.name)
@@ -139,15 +148,16 @@ class _Recognition:
         for name in self._files.keys() - self._known.keys():
             found = identities[name].acquisition if name in identities else Acquisition()
             for own in self._free_at_path_of(name):
-                if not found.keyword_conflict(_acquisition(records[own])):
+                if not found.keyword_conflict(records[own].acquisition):
                     self._pair(name, own)
                     break
         unchanged, changed = set(), []
         for name, own in self._known.items():
             record, identity = records[own], identities.get(name)
-            same = bool(identity and identity.acquisition.has_same_events(_acquisition(record)))
+            same = bool(identity and identity.acquisition.has_same_events(record.acquisition))
             if name in untouched or (same and _is_copy(record.file_state, self._states.get(name))):
-                if record.file and record.file.adjustments == self._files[name].adjustments:
+                given = _as_mapped(self._files[name], record)
+                if record.file and record.file.adjustments == given.adjustments:
                     unchanged.add(own)
             elif identity and not same and self._has_its_counts(name, own) is False:
                 changed.append(own)
@@ -178,7 +188,7 @@ class _Recognition:
         sizes = {None, *(identity.acquisition.events for identity in identities.values())}
         lost, present = {}, {}
         for name, record in self._study.records.items() if identities else ():
-            if name not in self._taken and _acquisition(record).events in sizes:
+            if name not in self._taken and record.acquisition.events in sizes:
                 identity = identity_of(name, record)
                 if not record.file or record.file.path in given_paths or _is_displaced(record):
                     lost[name] = identity
@@ -211,14 +221,6 @@ class _Recognition:
             gating.membership(sample)
             return True
         return False
-
-
-def identity_of(name: str, record: SampleRecord) -> Identity:
-    return Identity(str(record.file.path) if record.file else "", (name,), _acquisition(record))
-
-
-def _acquisition(record: SampleRecord) -> Acquisition:
-    return record.gated.acquisition if record.gated else Acquisition()
 
 
 def _is_displaced(record: SampleRecord) -> bool:

@@ -12,11 +12,11 @@ from gatewright.gates.gating import NOT_YET_GATED, GatedSample
 from gatewright.gates.provenance import digest
 from gatewright.gates.strategy import Strategy
 from gatewright.runs.history import reviewed_gates
-from gatewright.runs.intake import identity_of, outdated
+from gatewright.runs.intake import outdated
 from gatewright.runs.job import NO_TREE, GateSample, Job, JobResult, gate_if_same
 from gatewright.runs.kept_gates import KeptGates, restore_kept_gates
 from gatewright.runs.store import Staged
-from gatewright.runs.study import FileState, SampleRecord, Study
+from gatewright.runs.study import FileState, SampleRecord, Study, identity_of
 
 
 def job_digest(job: Job, cohort: Cohort) -> str:
@@ -110,9 +110,8 @@ class Plan:
     def _record(self, name: str, gated: GatedSample | None) -> SampleRecord:
         old = self._study.records[name]
         state = self._states.get(name)
-        return SampleRecord(
-            old.file, gated, job=self._digest, gate_file=self._gate_file, file_state=state
-        )
+        record = SampleRecord(old.file, gated, job=self._digest, gate_file=self._gate_file)
+        return replace(record, file_state=state, mapped=old.mapped)
 
     def study_so_far(self, done: Mapping[str, Staged]) -> Study:
         """The study partway through a first job, whose finished samples can already be used."""

@@ -8,8 +8,10 @@ from operator import is_not
 from pathlib import Path
 from typing import NamedTuple
 
+from gatewright.data.acquisition import Acquisition
 from gatewright.data.cohort import Cohort
-from gatewright.data.sample import SampleFile
+from gatewright.data.matching import Identity
+from gatewright.data.sample import Adjustments, SampleFile
 from gatewright.data.sheet import Sheet
 from gatewright.formats.samples import open_sample
 from gatewright.gates.gating import GatedSample, Gating, Step
@@ -57,6 +59,8 @@ class SampleRecord:
         For a sample that a run of format 2 knew only from its edits: the checksum of its file.
     excluded
         For a removed sample that no job is to bring back: the reason.
+    mapped
+        The marker names that review gave it. They hold whenever its file is given again.
     """
 
     file: SampleFile | None = None
@@ -68,11 +72,22 @@ class SampleRecord:
     file_state: FileState | None = None
     old_checksum: str = ""
     excluded: str = ""
+    mapped: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def current(self) -> GatedSample | None:
         """Its gates, if they are part of the study's results."""
         return None if self.removed or self.failure else self.gated
+
+    @property
+    def given_adjustments(self) -> Adjustments:
+        """Those that its file came with, without the marker names that review gave it."""
+        own = self.file.adjustments if self.file else Adjustments()
+        return replace(own, rename={a: b for a, b in own.rename.items() if a not in self.mapped})
+
+    @property
+    def acquisition(self) -> Acquisition:
+        return self.gated.acquisition if self.gated else Acquisition()
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +107,10 @@ class Study:
         samples = {name: gated for name, each in self.records.items() if (gated := each.current)}
         failures = {n: r.failure for n, r in self.records.items() if r.failure and not r.removed}
         about = failures, self.provenance, self.results
-        return Gating(self.strategy, self.cohort(samples), samples, *about, history=self.history)
+        removed = {name: each.excluded for name, each in self.records.items() if each.removed}
+        gating = Gating(self.strategy, self.cohort(samples), samples, *about, history=self.history)
+        identities = {name: identity_of(name, self.records[name]) for name in removed}
+        return replace(gating, removed=removed, removed_identities=identities)
 
     @property
     def members(self) -> list[str]:
@@ -174,6 +192,10 @@ class Study:
             return gated and (gated.plain_gates, gated.counts)
 
         return [name for name in self.changed_since(old) if shown(self, name) != shown(old, name)]
+
+
+def identity_of(name: str, record: SampleRecord) -> Identity:
+    return Identity(str(record.file.path) if record.file else "", (name,), record.acquisition)
 
 
 def share_findings(source: Gating, target: Gating) -> None:

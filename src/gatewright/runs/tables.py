@@ -37,7 +37,7 @@ class Tables:
         log = "".join(self.log(gating)).encode() if gating.history else None
         is_checked = any(each.measurements for each in gating.samples.values())
         rows = [QualityRow._fields, *gating.quality_rows()]
-        quality = csv_text(rows).encode() if counts and is_checked else None
+        quality = csv_text(rows).encode() if counts and (is_checked or gating.removed) else None
         return {TABLE_FILE: counts, QUALITY_FILE: quality, LOG_FILE: log}
 
     def counts(self, gating: Gating) -> Iterator[str]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from gatewright.data.axis import Axis
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
-from gatewright.gates.gate import Boolean, Gate
+from gatewright.gates.gate import Gate
 from gatewright.gates.gating import GatedSample, Gating, PlacedGate
 from gatewright.gates.shapes import Quadrant, Shape
 from gatewright.gates.strategy import ROOT, Population, Strategy, child_path
@@ -24,7 +24,9 @@ def drawn_here(gating: Gating, trained: Strategy | None) -> set[str]:
     for gated in gating.samples.values():
         theirs = ((p, gated.gates[p].unreviewed) for p in own & gated.gates.keys())
         own -= {path for path, placed in theirs if placed and placed.origin != "predicted"}
-    return own
+    own -= {*dict(gating.provenance.moved).values(), *gating.provenance.replotted}
+    # Deleting a population that another's was moved under would delete that one too.
+    return own - gating.strategy.needed_by(gating.strategy.by_path.keys() - own)
 
 
 def draw(
@@ -58,8 +60,13 @@ def rename(gating: Gating, path: str, name: str) -> Done:
     return _with_new_paths(gating, strategy, paths), f"Renamed {old.name} to {name}"
 
 
-def move(gating: Gating, path: str, parent: str, progress: Progress = silent) -> Done:
-    """Give a population another parent. Its branch keeps its shapes, and is counted again."""
+def move(
+    gating: Gating, path: str, parent: str, progress: Progress = silent
+) -> tuple[Gating, str, dict[str, str]]:
+    """Give a population another parent. Its branch keeps its shapes, and is counted again.
+
+    Returns the gating, what was done in words, and the branch's new paths by its former ones.
+    """
     old, parent = gating.strategy[path], parent and gating.strategy[parent].path
     branch = gating.strategy.with_dependents({old.path: ""})
     if parent in branch:
@@ -69,17 +76,26 @@ def move(gating: Gating, path: str, parent: str, progress: Progress = silent) ->
     title = gating.strategy[parent].name if parent else "all events"
     if parent == old.parent:
         raise InputError(f"'{old.name}' is under {title} already.")
+    if child_path(parent, old.name) in gating.strategy.by_path:
+        raise InputError(f"There is a '{old.name}' under {title} already.")
     strategy, paths = _replace_population(gating.strategy, old, replace(old, parent=parent))
     moved = _with_new_paths(gating, strategy, paths)
     branch_now, gates = {paths[each] for each in branch}, {}
+    bare = {name: without_gates(gated, branch_now) for name, gated in moved.samples.items()}
     for name, gated in moved.samples.items():
         if parent in gated.counts and paths[old.path] in gated.gates:
-            gates[name] = dict(gated.gates)
+            # A stored count was of the former parent's events.
+            gates[name] = {
+                p: replace(each, stored_count=None) if p in branch_now else each
+                for p, each in gated.gates.items()
+            }
         elif any(gated.gates[each].reviewed for each in branch_now & gated.gates.keys()):
             raise InputError(f"{name} has no gate for '{title}', and would lose reviewed gates.")
-    bare = {name: without_gates(gated, branch_now) for name, gated in moved.samples.items()}
+        elif parent in gated.skipped:
+            lost = strategy.with_dependents({parent: gated.skipped[parent]})
+            bare[name] = replace(bare[name], skipped={**lost, **gated.skipped})
     counted = recounted(replace(moved, samples=bare), gates, progress)
-    return counted, f"Moved {old.name} under {title}"
+    return counted, f"Moved {old.name} under {title}", {a: b for a, b in paths.items() if a != b}
 
 
 def _replace_population(
@@ -125,25 +141,30 @@ def refuse_hidden_edits(gating: Gating, paths: Container[str]) -> None:
 def _with_new_paths(gating: Gating, strategy: Strategy, paths: Mapping[str, str]) -> Gating:
     refuse_hidden_edits(gating, {p for p in gating.strategy.by_path if paths.get(p) != p})
 
-    def moved(placed: PlacedGate) -> PlacedGate:
-        if not isinstance(shape := placed.gate.shape, Boolean):
-            return placed
-        operands, complements = (
-            tuple(paths[p] for p in ps) for ps in (shape.operands, shape.complements)
-        )
-        gate = replace(placed.gate, shape=Boolean(shape.operator, operands, complements))
-        return replace(placed, gate=gate, original=placed.original and moved(placed.original))
-
     samples = {
         name: replace(
             gated,
-            gates={paths[p]: moved(placed) for p, placed in gated.gates.items() if p in paths},
+            gates={
+                paths[p]: with_operands_at(g, paths) for p, g in gated.gates.items() if p in paths
+            },
             counts={paths[p]: count for p, count in gated.counts.items() if p in paths},
+            skipped={
+                paths.get(p, p): why
+                for p, why in gated.skipped.items()
+                if p in paths or p not in gating.strategy.by_path
+            },
         )
         for name, gated in gating.samples.items()
     }
     changed = {n: gated for n, gated in samples.items() if gated != gating.samples[n]}
     return replace(gating, strategy=strategy, samples={**gating.samples, **changed})
+
+
+def with_operands_at(placed: PlacedGate, paths: Mapping[str, str]) -> PlacedGate:
+    if not placed.gate.operands:
+        return placed
+    original = placed.original and with_operands_at(placed.original, paths)
+    return replace(placed, gate=placed.gate.with_operands_at(paths), original=original)
 
 
 def checked_name(typed: str, kind: str = "population") -> str:

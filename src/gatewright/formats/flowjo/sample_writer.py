@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -70,11 +70,19 @@ class SampleWriter:
         self._has_new_matrix = False
 
     def write(
-        self, strategy: Strategy, gated: GatedSample, before: GateTree | None
+        self,
+        strategy: Strategy,
+        gated: GatedSample,
+        before: GateTree | None,
+        moved: Mapping[str, str],
     ) -> dict[str, str]:
-        """Write the gates that differ from `before`. Returns why any cannot be written."""
+        """Write the gates that differ from `before`. Returns why any cannot be written.
+
+        `moved` has the present paths of populations that the workspace has elsewhere.
+        """
         top = required(self._element, "SampleNode")
         nodes = {ROOT: top} | {place.path: node for node, place, _ in population_nodes(top)}
+        nodes = {moved.get(path, path): node for path, node in nodes.items()}
         drawn = {path: each.gate for path, each in before.gates.items()} if before else {}
         gates = {path: placed.gate for path, placed in gated.gates.items()}
         changed = {p: each.gate for p, each in gated.gates.items() if not _same(each, drawn.get(p))}
@@ -250,6 +258,10 @@ class SampleWriter:
             parent.extend(list(children(parent, "Dependents")))  # FlowJo has these last.
             nodes[population.path] = add_node(siblings, "Population", population.name, *names)
         node = nodes[population.path]
+        if (holder := node.getparent()) is not None and holder.getparent() is not parent:
+            required(parent, "Subpopulations").append(node)
+            if (own := child(node, "Gate")) is not None:
+                own.attrib.clear()  # It gets new ids, one of which names its parent's gate.
         node.set("owningGroup", "")  # The gate is now this sample's own, not its group's.
         if isinstance(shape := gate.shape, Boolean):
             node.tag = "NotNode" if shape.complements else f"{shape.operator.title()}Node"

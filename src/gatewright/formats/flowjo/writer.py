@@ -67,15 +67,33 @@ def export_workspace(
             if file != sample.path or not is_elsewhere(data_set.get("uri", "")):
                 update(data_set, {"uri": _uri(file)})
             before = listed.tree.resolved_for(sample) if listed else None
-            left_out = SampleWriter(element, sample, gate_ids).write(gating.strategy, gated, before)
+            writer = SampleWriter(element, sample, gate_ids)
+            left_out = writer.write(gating.strategy, gated, before, dict(gating.provenance.moved))
             failures |= {p: f"'{p}' is left out. {reason}" for p, reason in left_out.items()}
         except InputError as error:
             failures[name] = str(error)
         progress("Exporting", done, len(gating.samples))
     if gating.samples.keys() - failures.keys():
+        for listed in _removed_entries(drawn, gating) - set(entries.values()):
+            _remove_sample(root, elements[listed])
         update(root, {"nonAutoSaveFileName": _uri(path)})
         write_xml(root, path)
     return failures
+
+
+def _removed_entries(workspace: GateSet, gating: Gating) -> set[ListedSample]:
+    """The entries of samples that were taken out, whose old gates would pass for the run's."""
+    if not (workspace.listed and gating.removed_identities):
+        return set()
+    return set(workspace.matcher.assign(gating.removed_identities, lambda *_: True).values())
+
+
+def _remove_sample(root: Element, sample: Element) -> None:
+    number = required(sample, "DataSet").get("sampleID")
+    members = (each for each in root.iter("SampleRef") if each.get("sampleID") == number)
+    for each in (sample, *members):
+        if (holder := each.getparent()) is not None:
+            holder.remove(each)
 
 
 def _uri(path: Path) -> str:

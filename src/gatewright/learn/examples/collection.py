@@ -279,7 +279,7 @@ def _read_trees(
 
     def read(sample: Sample) -> tuple[GateTree | LabelTree, Strategy]:
         tree = source.tree_for(sample)
-        return tree, _generalize_axes(tree.strategy, sample)
+        return tree, generalize_axes(tree.strategy, sample)
 
     if isinstance(source, LabelTree):  # Any one sample gives the scales, and tables open slowly.
         for name in cohort:
@@ -289,7 +289,7 @@ def _read_trees(
     return {n: tree for n, (tree, _) in found.items()}, [s for _, s in found.values()], failures
 
 
-def _generalize_axes(strategy: Strategy, sample: Sample) -> Strategy:
+def generalize_axes(strategy: Strategy, sample: Sample) -> Strategy:
     """Remove from a tree's axes whatever is specific to this acquisition."""
 
     def general(axis: Axis) -> Axis:

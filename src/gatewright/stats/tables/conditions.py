@@ -35,7 +35,9 @@ def with_given_sheet(gating: Gating, sheet: TableLike | None) -> Gating:
     """The gating with this sheet in place of its own, if one is given."""
     if sheet is None:
         return gating
-    paths = dict.fromkeys([*gating.samples, *gating.failures]) | gating.cohort.paths
+    paths = (
+        dict.fromkeys([*gating.samples, *gating.failures, *gating.removed]) | gating.cohort.paths
+    )
     return replace(gating, cohort=gating.cohort.with_sheet(read_sample_sheet(sheet, paths)))
 
 

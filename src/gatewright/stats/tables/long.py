@@ -64,6 +64,7 @@ class RunPart:
             "were not gated, and have no rows": list(gating.failures),
         }
         notes += [f"These samples {what}: {some_of(own)}." for what, own in naming.items() if own]
+        notes += gating.removal_notes
         return [f"{self.run}: {n}" if self.prefix else n for n in (*self.measured.notes, *notes)]
 
 
