@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from lxml import etree
@@ -17,34 +18,47 @@ FLOWJO_7 = (
     "gain, so gates can move."
 )
 
+PARSER_SETTINGS: dict[str, Any] = {
+    "resolve_entities": False,
+    "no_network": True,
+    "remove_blank_text": True,
+}
+# Where a workspace has its bulk, from the inside out.
+_LISTS = (["SampleList", "Workspace"], ["Matrices", "Workspace"])
+
 Element = etree._Element
 
 
-def parse_xml(path: Path, on_sample: Callable[[Element], None] | None = None) -> Element:
+def parse_xml(path: Path, on_entry: Callable[[Element], None] | None = None) -> Element:
     """The root element. Entities are refused and nothing is fetched.
 
-    `on_sample` gets each `Sample` element as soon as it is whole, and may empty it.
+    `on_entry` gets each sample and matrix of a workspace's lists as soon as it is whole, and may
+    empty it.
     """
     if path.stat().st_size > MAX_XML_BYTES:
         raise InputError(f"{path.name} is over {MAX_XML_BYTES >> 30} GB. Split it.")
     try:
         with path.open("rb") as file:
-            samples = etree.iterparse(
-                file, tag="Sample", resolve_entities=False, no_network=True, remove_blank_text=True
+            found = etree.iterparse(
+                file, tag=("{*}Sample", "{*}spilloverMatrix"), **PARSER_SETTINGS
             )
-            for _, sample in samples:
-                if on_sample:
-                    on_sample(sample)
-            document = samples.root.getroottree()
+            for _, element in found:
+                if on_entry and list(map(tag, element.iterancestors())) in _LISTS:
+                    _refuse_entities(element, path)
+                    on_entry(element)
     except (etree.XMLSyntaxError, OSError) as error:
         if _lacks_namespaces(error) and (version := _flowjo_version(path)).startswith("7."):
             raise InputError(f"{path.name} cannot be read. {FLOWJO_7.format(version)}") from None
         raise InputError(
             f"{path.name} is truncated or not XML ({error}). Save or copy it again."
         ) from None
-    if (doctype := document.docinfo.internalDTD) is not None and doctype.entities():
+    _refuse_entities(found.root, path)
+    return found.root
+
+
+def _refuse_entities(element: Element, path: Path) -> None:
+    if (doctype := element.getroottree().docinfo.internalDTD) is not None and doctype.entities():
         raise InputError(f"{path.name} declares entities, which no gate file needs. Remove them.")
-    return document.getroot()
 
 
 def _lacks_namespaces(error: Exception) -> bool:

@@ -4,8 +4,10 @@ import copy
 import math
 import re
 from collections.abc import Iterable, Mapping
-from functools import cached_property
-from typing import Protocol
+from functools import cached_property, lru_cache
+from typing import NamedTuple, Protocol
+
+from lxml import etree
 
 from gatewright.data.axis import Axis, Compensation
 from gatewright.data.channels import is_time, name_key
@@ -38,21 +40,28 @@ def flowjo_name(channel: str) -> str:
     return channel.replace("/", "_")
 
 
+class Matrix(NamedTuple):
+    """A `spilloverMatrix` element: its attributes, its values, and the channel of each name."""
+
+    settings: Mapping[str, str]
+    spillover: Spillover | None
+    compensated: Mapping[str, str]
+
+
 class SampleAxes:
-    """The axes of one `Sample` element, by the names that its gates use."""
+    """The axes of one `Sample` element, by the names that its gates use.
+
+    The `matrix` is by default the one in the element.
+    """
 
     def __init__(
-        self, sample: Element, keywords: Mapping[str, str], matrix: Element | None = None
+        self, sample: Element, keywords: Mapping[str, str], matrix: Matrix | None = None
     ) -> None:
         self._for_any_sample = False
         self._sample, self._keywords = sample, keywords
-        matrix = child(sample, "spilloverMatrix") if matrix is None else matrix
-        self._matrix = attributes(matrix)
         self._axes: dict[str, Axis] = {}
-        self.spillover: Spillover | None = None
-        self._compensated: dict[str, str] = {}
-        if matrix is not None:
-            self._read_matrix(matrix)
+        self.matrix = matrix or read_matrix(child(sample, "spilloverMatrix"), self._channels)
+        self._matrix, self.spillover, self._compensated = self.matrix
 
     def for_any_sample(self) -> "SampleAxes":
         """A copy for other samples, which uses each file's own matrix and time step."""
@@ -180,32 +189,44 @@ class SampleAxes:
             )
         return Linear(0, top)
 
-    def _read_matrix(self, matrix: Element) -> None:
-        rows = list(children(matrix, "spillover"))
-        if not rows:
-            return
-        sources = [attributes(row).get("parameter", "") for row in rows]
-        pairs = [_coefficients(row) for row in rows]
-        cells = [dict(row) for row in pairs]
-        detectors = list(cells[0])
-        # Least squares would silently accept a missing row or column, so check for one.
-        is_square = sorted(sources) == sorted(detectors)
-        if not (is_square or self._matrix.get("spectral") == "1") or any(
-            len(row) != len(detectors) for row in pairs
-        ):
-            raise InputError("A row or value of its spillover matrix is missing or repeated.")
-        self.spillover = Spillover(
-            tuple(self._channels.get(flowjo_name(name), name) for name in sources),
-            tuple(self._channels.get(flowjo_name(name), name) for name in detectors),
-            tuple(_numbers(map(row.get, detectors)) for row in cells),
-        )
-        if is_square:
-            self.spillover.check_diagonal()
-        prefix, suffix = self._matrix.get("prefix", "Comp-"), self._matrix.get("suffix", "")
-        for row, name, source in zip(rows, sources, self.spillover.sources, strict=True):
-            self._compensated[prefix + flowjo_name(name) + suffix] = source
-            if infix := row.get("userProvidedCompInfix"):
-                self._compensated[prefix + infix.removeprefix(prefix) + suffix] = source
+
+def read_matrix(element: Element | None, channels: Mapping[str, str]) -> Matrix:
+    """`channels` has the file's names by FlowJo's. Samples with the same matrix share one copy."""
+    if element is None:
+        return Matrix({}, None, {})
+    return _parse_matrix(etree.tostring(element, with_tail=False), tuple(channels.items()))
+
+
+@lru_cache(maxsize=32)
+def _parse_matrix(text: bytes, names: tuple[tuple[str, str], ...]) -> Matrix:
+    matrix, channels = etree.fromstring(text), dict(names)
+    settings, rows = attributes(matrix), list(children(matrix, "spillover"))
+    if not rows:
+        return Matrix(settings, None, {})
+    sources = [attributes(row).get("parameter", "") for row in rows]
+    pairs = [_coefficients(row) for row in rows]
+    cells = [dict(row) for row in pairs]
+    detectors = list(cells[0])
+    # Least squares would silently accept a missing row or column, so check for one.
+    is_square = sorted(sources) == sorted(detectors)
+    if not (is_square or settings.get("spectral") == "1") or any(
+        len(row) != len(detectors) for row in pairs
+    ):
+        raise InputError("A row or value of its spillover matrix is missing or repeated.")
+    spillover = Spillover(
+        tuple(channels.get(flowjo_name(name), name) for name in sources),
+        tuple(channels.get(flowjo_name(name), name) for name in detectors),
+        tuple(_numbers(map(row.get, detectors)) for row in cells),
+    )
+    if is_square:
+        spillover.check_diagonal()
+    prefix, suffix = settings.get("prefix", "Comp-"), settings.get("suffix", "")
+    compensated = {}
+    for row, name, source in zip(rows, sources, spillover.sources, strict=True):
+        compensated[prefix + flowjo_name(name) + suffix] = source
+        if infix := row.get("userProvidedCompInfix"):
+            compensated[prefix + infix.removeprefix(prefix) + suffix] = source
+    return Matrix(settings, spillover, compensated)
 
 
 def _coefficients(row: Element) -> list[tuple[str, str]]:

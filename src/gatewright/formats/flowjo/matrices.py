@@ -8,11 +8,12 @@ from gatewright.data.compensation import Spillover
 from gatewright.formats.flowjo.axes import ACQUISITION, flowjo_name
 from gatewright.formats.isac import add, qualified
 from gatewright.formats.xml import Element, child, children
+from gatewright.formats.xml_shelf import Shelf
 
 _ID = qualified("transforms:id")
 
 
-def set_matrix(sample: Element, matrix: Spillover, *, from_file: bool) -> None:
+def set_matrix(sample: Element, matrix: Spillover, shelf: Shelf, *, from_file: bool) -> None:
     """Replace the sample's matrix. Samples with equal matrices share one entry in the list."""
     for old in list(children(sample, "spilloverMatrix")):
         sample.remove(old)
@@ -27,7 +28,10 @@ def set_matrix(sample: Element, matrix: Spillover, *, from_file: bool) -> None:
         names = (f"Gatewright {number}" for number in itertools.count(1))
         name = ACQUISITION if from_file else next(each for each in names if each not in taken)
         entry = _add_matrix(listed, matrix, name, identifier)
-    sample.insert(1, copy.deepcopy(entry))
+    if len(entry):
+        shelf.put(entry)
+    sample.insert(1, own := copy.copy(entry))
+    own.extend(list(shelf.copy_of(entry)))
 
 
 def _add_matrix(parent: Element, matrix: Spillover, name: str, identifier: str) -> Element:

@@ -1,6 +1,6 @@
 """Reading a FlowJo 10 workspace: each sample's own tree, and its groups' gates."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +10,11 @@ from gatewright.data.acquisition import FINGERPRINT_KEYWORD, Acquisition
 from gatewright.data.axis import UNLIMITED
 from gatewright.data.channels import is_time
 from gatewright.data.errors import InputError
-from gatewright.formats.flowjo.axes import Axes, SampleAxes
+from gatewright.formats.flowjo.axes import Axes, Matrix, SampleAxes
 from gatewright.formats.flowjo.gates import NODES, read_gate
 from gatewright.formats.flowjo.templates import TemplateAxes
-from gatewright.formats.xml import FLOWJO_7, Element, child, children, tag
+from gatewright.formats.xml import FLOWJO_7, Element, attributes, child, children, tag
+from gatewright.formats.xml_shelf import Shelf
 from gatewright.gates.gate_set import GateSet, ListedSample
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import PlacedGate
@@ -28,31 +29,68 @@ NO_RANGE = "axis has no range in the workspace, so no events pile up on its ends
 
 
 class SampleReader:
-    """Reads each `Sample` element once."""
+    """Reads each sample as it is parsed, and shelves it until its gates are asked for.
 
-    def __init__(self) -> None:
-        self._read: dict[Element, tuple[ListedSample, SampleAxes]] = {}
+    Attributes
+    ----------
+    shelf
+        Has the samples and the listed matrices. A sample's own matrix is there only if it is
+        `to_write`, since parsing it again would take longer than reading the gates.
+    """
 
-    def __getitem__(self, sample: Element) -> tuple[ListedSample, SampleAxes]:
+    def __init__(self, *, to_write: bool = False) -> None:
+        self.shelf, self._to_write = Shelf(), to_write
+        self._read: dict[Element, tuple[ListedSample, Matrix, str | None]] = {}
+
+    def read_and_slim(self, entry: Element) -> None:
+        """Take a sample or a matrix from the parser."""
+        if tag(entry) != "Sample":
+            self.shelf.put(entry)
+            return
+        with suppress(InputError):  # Raised later, once the workspace's version has been checked.
+            self.listed(entry)
+
+    def listed(self, sample: Element) -> ListedSample:
         if sample not in self._read:
-            self._read[sample] = _listed_sample(sample)
-        return self._read[sample]
+            self._read[sample] = self._list(sample)
+            for matrix in [] if self._to_write else list(children(sample, "spilloverMatrix")):
+                matrix.clear()
+            self.shelf.put(sample)
+        return self._read[sample][0]
 
-    def read_and_slim(self, sample: Element) -> None:
-        """Read a sample, then free its matrix and keywords, which can take a megabyte as XML."""
-        with suppress(InputError):  # Raised later, once the file is known to be a workspace.
-            self[sample]
-            for bulky in list(children(sample, "spilloverMatrix", "Keywords")):
-                bulky.clear()
+    def first_axes(self, numbers: set[str | None]) -> SampleAxes | None:
+        """The axes of the first sample that has one of these `sampleID`s."""
+        members = (sample for sample, (*_, number) in self._read.items() if number in numbers)
+        return next((self._open(sample)[1] for sample in members), None)
+
+    def _open(self, sample: Element) -> tuple[Element, SampleAxes]:
+        whole = self.shelf.copy_of(sample)
+        axes = SampleAxes(whole, keywords_of(whole), self._read[sample][1])
+        return next(children(whole, "SampleNode")), axes
+
+    def _list(self, sample: Element) -> tuple[ListedSample, Matrix, str | None]:
+        keywords = keywords_of(sample)
+        node, data_set = child(sample, "SampleNode"), attributes(child(sample, "DataSet"))
+        if node is None:
+            raise InputError("A sample has no SampleNode. Save the workspace again in FlowJo 10.")
+        matrix = SampleAxes(sample, keywords).matrix
+        events = _count(keywords.get("$TOT", "")) or _count(node.get("count", "")) or None
+        listed = ListedSample(
+            unquote(data_set.get("uri", "")).removeprefix("file:"),
+            lambda: _tree(*self._open(sample)),
+            (node.get("name", ""), keywords.get("$FIL", "")),
+            Acquisition.from_keywords(events, keywords, keywords.get(FINGERPRINT_KEYWORD, "")),
+            matrix.spillover,
+        )
+        return listed, matrix, data_set.get("sampleID")
 
 
-def read_workspace(root: Element, path: Path, samples: SampleReader | None = None) -> GateSet:
-    """The gates of a parsed workspace."""
+def read_workspace(root: Element, path: Path, samples: SampleReader) -> GateSet:
+    """The gates of a workspace that was parsed with `samples`."""
     _check_version(root)
-    reader = samples or SampleReader()
-    read = {each: reader[each] for each in children(child(root, "SampleList"), "Sample")}
-    template = _group_tree(root, {element: axes for element, (_, axes) in read.items()})
-    return GateSet(path, tuple(listed for listed, _ in read.values()), template, workspace=path)
+    listed = tuple(map(samples.listed, children(child(root, "SampleList"), "Sample")))
+    template = _group_tree(root, samples, has_samples=bool(listed))
+    return GateSet(path, listed, template, workspace=path)
 
 
 def _check_version(root: Element) -> None:
@@ -90,23 +128,6 @@ def keywords_of(sample: Element) -> dict[str, str]:
     }
 
 
-def _listed_sample(sample: Element) -> tuple[ListedSample, SampleAxes]:
-    keywords = keywords_of(sample)
-    node, data_set = child(sample, "SampleNode"), child(sample, "DataSet")
-    if node is None:
-        raise InputError("A sample has no SampleNode. Save the workspace again in FlowJo 10.")
-    axes = SampleAxes(sample, keywords)
-    events = _count(keywords.get("$TOT", "")) or _count(node.get("count", "")) or None
-    listed = ListedSample(
-        unquote("" if data_set is None else data_set.get("uri", "")).removeprefix("file:"),
-        lambda: _tree(node, axes),
-        (node.get("name", ""), keywords.get("$FIL", "")),
-        Acquisition.from_keywords(events, keywords, keywords.get(FINGERPRINT_KEYWORD, "")),
-        axes.spillover,
-    )
-    return listed, axes
-
-
 def _count(text: str) -> int | None:
     return int(text) if text.isdecimal() and len(text) < 20 else None
 
@@ -129,11 +150,11 @@ def _tree(top: Element, axes: Axes) -> GateTree:
     return GateTree.of((place, placed(node)) for node, place, _ in nodes)
 
 
-def _group_tree(root: Element, samples: Mapping[Element, SampleAxes]) -> GateTree | None:
+def _group_tree(root: Element, samples: SampleReader, *, has_samples: bool) -> GateTree | None:
     """What a new sample would get in FlowJo: the gates of the one group that has any."""
     groups = children(child(root, "Groups"), "GroupNode")
     gated = [group for group in groups if next(population_nodes(group), None)]
-    if len(gated) > 1 and not samples:
+    if len(gated) > 1 and not has_samples:
         names = ", ".join(f"'{group.get('name')}'" for group in gated)
         raise InputError(
             f"It is a template with gates in several groups: {names}. Keep the one that is meant, "
@@ -142,13 +163,13 @@ def _group_tree(root: Element, samples: Mapping[Element, SampleAxes]) -> GateTre
     if len(gated) != 1:
         return None
     numbers = {each.get("sampleID") for each in gated[0].iter("SampleRef")}
-    members = (
-        s for s in samples if any(d.get("sampleID") in numbers for d in children(s, "DataSet"))
-    )
-    member = next(members, None)
-    if member is None and samples:
+    if not has_samples:
+        for matrix in children(child(root, "Matrices")):
+            samples.shelf.take(matrix)
+        tree, flags = _tree(gated[0], TemplateAxes(root)), []
+    elif member := samples.first_axes(numbers):
+        tree, flags = _tree(gated[0], member.for_any_sample()), [GROUP_GATE]
+    else:
         return None
-    axes = TemplateAxes(root) if member is None else samples[member].for_any_sample()
-    tree, flags = _tree(gated[0], axes), (GROUP_GATE,) if samples else ()
-    gates = {path: PlacedGate(p.gate, flags=flags + p.flags) for path, p in tree.gates.items()}
+    gates = {path: PlacedGate(p.gate, flags=(*flags, *p.flags)) for path, p in tree.gates.items()}
     return replace(tree, gates=gates)

@@ -24,6 +24,7 @@ from gatewright.formats.flowjo.scales import lengthened, multiplied, scale_terms
 from gatewright.formats.gate_conversion import convert_gate, gain_of, matrix_for, outer_ring
 from gatewright.formats.isac import add, add_geometry, element_name, qualified, update
 from gatewright.formats.xml import Element, attributes, child, children, tag
+from gatewright.formats.xml_shelf import Shelf
 from gatewright.gates.gate import Boolean, Gate
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import GatedSample, PlacedGate
@@ -63,7 +64,10 @@ def add_node(parent: Element, kind: str, name: str, x: str = "", y: str = "") ->
 class SampleWriter:
     """Changes a `Sample` element's coordinates and counts, and keeps all else that it holds."""
 
-    def __init__(self, element: Element, sample: Sample, gate_ids: Iterator[int]) -> None:
+    def __init__(
+        self, element: Element, sample: Sample, gate_ids: Iterator[int], shelf: Shelf
+    ) -> None:
+        self._shelf = shelf
         self._element, self._sample, self._gate_ids = element, sample, gate_ids
         self._keywords = keywords_of(element)
         self._axes = SampleAxes(element, self._keywords)
@@ -156,7 +160,8 @@ class SampleWriter:
         for matrix in matrices:
             if matrix and not (held and respell_matrix(sample, held).is_close_to(matrix)):
                 own = sample.spillover
-                set_matrix(self._element, matrix, from_file=bool(own and own.is_close_to(matrix)))
+                from_file = bool(own and own.is_close_to(matrix))
+                set_matrix(self._element, matrix, self._shelf, from_file=from_file)
                 self._has_new_matrix = True
                 self._axes = SampleAxes(self._element, self._keywords)
         scales = required(self._element, "Transformations")
@@ -184,7 +189,7 @@ class SampleWriter:
                 add(scale, "data-type:parameter", {"data-type:name": name})
                 present.add(name)
         if len(present) > known:
-            self._axes = SampleAxes(self._element, self._keywords)
+            self._axes = SampleAxes(self._element, self._keywords, self._axes.matrix)
 
     def _name(self, axis: Axis) -> str:
         matrix = matrix_for(axis, self._sample, scaled=False)

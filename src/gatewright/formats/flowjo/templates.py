@@ -8,7 +8,7 @@ from gatewright.data.axis import Axis, Compensation
 from gatewright.data.channels import is_time
 from gatewright.data.errors import InputError
 from gatewright.data.transforms import Transform
-from gatewright.formats.flowjo.axes import AXIS_LIMITS, SampleAxes
+from gatewright.formats.flowjo.axes import AXIS_LIMITS, SampleAxes, read_matrix
 from gatewright.formats.flowjo.scales import read_scale
 from gatewright.formats.xml import Element, attributes, child, children, tag
 
@@ -57,7 +57,8 @@ class TemplateAxes:
     @cached_property
     def _matrices(self) -> list[SampleAxes]:
         listed = children(child(self._root, "Matrices"), "spilloverMatrix")
-        return [SampleAxes(etree.Element("Sample"), {}, each).for_any_sample() for each in listed]
+        matrices = (read_matrix(each, {}) for each in listed)
+        return [SampleAxes(etree.Element("Sample"), {}, each).for_any_sample() for each in matrices]
 
     def _source(self, name: str) -> tuple[str, Compensation]:
         found = {each.source(name) for each in self._matrices if each.compensates(name)}

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,9 +17,9 @@ from gatewright.data.units import in_instrument_units
 from gatewright.formats.fcs.reader import read_fcs
 from gatewright.formats.fcs.writer import write_sample
 from gatewright.formats.flowjo.locations import is_elsewhere, uri_of
-from gatewright.formats.flowjo.reader import read_workspace
+from gatewright.formats.flowjo.reader import SampleReader, read_workspace
 from gatewright.formats.flowjo.sample_writer import SampleWriter, add_node, required
-from gatewright.formats.isac import NAMESPACES, add, update, write_xml
+from gatewright.formats.isac import NAMESPACES, add, update
 from gatewright.formats.output import Output
 from gatewright.formats.xml import Element, attributes, child, children, parse_xml, tag
 from gatewright.gates.gate_set import GateSet, ListedSample
@@ -35,22 +36,25 @@ def export_workspace(
     FlowJo needs FCS files, so tables are converted into a folder beside the workspace.
     """
     path, source = output.file(), workspace or source_workspace(gating)
-    root = parse_xml(source) if source else _new_workspace()
+    reader, taken = SampleReader(to_write=True), _Taken()
+
+    def read_entry(entry: Element) -> None:
+        taken.add(entry)
+        reader.read_and_slim(entry)
+
+    root = parse_xml(source, read_entry) if source else _new_workspace()
     if tag(root) != "Workspace":
         raise InputError(f"{source} is not a FlowJo workspace.")
-    drawn = read_workspace(root, source or path)
+    drawn = read_workspace(root, source or path, reader)
     sample_list = required(root, "SampleList")
     elements = dict(zip(drawn.listed, children(sample_list, "Sample"), strict=True))
-    numbers = [attributes(each).get("id", "") for each in root.iter("Gate")]
-    gate_ids = itertools.count(_first_free_id(numbers))
-    sample_ids = itertools.count(
-        _first_free_id([each.get("sampleID", "") for each in root.iter("DataSet")])
-    )
-    names = Counter(each.get("name") for each in root.iter("SampleNode"))
+    taken.add(root)
+    gate_ids, sample_ids = _free_ids(taken.gate_ids), _free_ids(taken.sample_ids)
     converted = path.with_name(f"{path.stem}_samples")
     entries = _match(drawn, gating)
     failures: dict[str, str] = {}
     for done, (name, gated) in enumerate(gating.samples.items(), 1):
+        element = None
         try:
             sample = gating.cohort[name]
             gating.check_file(sample)
@@ -60,21 +64,25 @@ def export_workspace(
                 sample = in_instrument_units(sample)
                 write_sample(file, sample)
             listed = entries.get(name)
-            element = (
-                elements[listed] if listed else _add_sample(root, file, next(sample_ids), names)
-            )
+            before = listed.read_tree().resolved_for(sample) if listed else None
+            if listed:
+                reader.shelf.take(element := elements[listed])
+            else:
+                element = _add_sample(root, file, next(sample_ids), taken.names)
             data_set = required(element, "DataSet")
             if file != sample.path or not is_elsewhere(data_set.get("uri", "")):
                 update(data_set, {"uri": _uri(file)})
-            before = listed.tree.resolved_for(sample) if listed else None
-            left_out = SampleWriter(element, sample, gate_ids).write(gating.strategy, gated, before)
+            writer = SampleWriter(element, sample, gate_ids, reader.shelf)
+            left_out = writer.write(gating.strategy, gated, before)
             failures |= {p: f"'{p}' is left out. {reason}" for p, reason in left_out.items()}
         except InputError as error:
             failures[name] = str(error)
+        if element is not None:
+            reader.shelf.put(element)
         progress("Exporting", done, len(gating.samples))
     if gating.samples.keys() - failures.keys():
         update(root, {"nonAutoSaveFileName": _uri(path)})
-        write_xml(root, path)
+        reader.shelf.write(root, path)
     return failures
 
 
@@ -105,13 +113,33 @@ def _match(workspace: GateSet, gating: Gating) -> dict[str, ListedSample]:
     return matcher.assign(identities, lambda name, listed: listed.has_counts_of(cohort[name]))
 
 
-def _first_free_id(identifiers: list[str]) -> int:
-    """The start of a million numbers that none of these ids ends in.
+class _Taken:
+    """The numbers that a workspace's ids end in, and its samples' names."""
 
-    The lowest such gap is taken, to stay below 2**31 as FlowJo's own ids do.
+    def __init__(self) -> None:
+        self.gate_ids: set[int] = set()
+        self.sample_ids: set[int] = set()
+        self.names: Counter[str | None] = Counter()
+
+    def add(self, element: Element) -> None:
+        for each in element.iter("Gate"):
+            self.gate_ids.update(_last_number(attributes(each).get("id", "")))
+        for each in element.iter("DataSet"):
+            self.sample_ids.update(_last_number(each.get("sampleID", "")))
+        self.names.update(each.get("name") for each in element.iter("SampleNode"))
+
+
+def _last_number(identifier: str) -> Iterator[int]:
+    return map(int, re.findall(r"\d{1,10}", identifier)[-1:])
+
+
+def _free_ids(taken: set[int]) -> Iterator[int]:
+    """Count from the start of a million numbers that are not taken.
+
+    The lowest such gap is used, to stay below 2**31 as FlowJo's own ids do.
     """
-    taken = {int(digits[-1]) for each in identifiers if (digits := re.findall(r"\d{1,10}", each))}
-    return next(n + 1 for n, m in itertools.pairwise([0, *sorted(taken), 1 << 40]) if m - n > 10**6)
+    gaps = itertools.pairwise([0, *sorted(taken), 1 << 40])
+    return itertools.count(next(n + 1 for n, m in gaps if m - n > 10**6))
 
 
 def _new_workspace() -> Element:
