@@ -5,7 +5,7 @@ from builders import XY, blobs, label_tree, mean_f1, tailored
 from scipy import stats
 
 import gatewright as gw
-from gatewright.stats.validation import held_out_splits
+from gatewright.stats.held_out import held_out_splits
 
 DRIFTS = np.linspace(-0.9, 0.9, 6)
 FRAMES = {

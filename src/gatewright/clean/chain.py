@@ -1,20 +1,23 @@
 """Taking a sample down the chain of clean-up steps, with what is usual in its cohort."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from gatewright.clean.flow import CELLS, SINGLETS, flow_steps
 from gatewright.clean.mass import mass_steps
-from gatewright.clean.panel import is_mass
+from gatewright.clean.panel import event_length, is_mass, metal, scatter
 from gatewright.clean.stable_gate import STABLE, open_gate, stable_gate
 from gatewright.clean.steps import Skipped, Step
 from gatewright.clean.viability import LIVE, live_step
 from gatewright.data.arrays import Floats, Indices, subsample
+from gatewright.data.channels import is_time
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
-from gatewright.data.positions import Positions
+from gatewright.data.held import holding
+from gatewright.data.positions import BLOCK_EVENTS, Positions
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
 from gatewright.gates.gate import Gate
@@ -40,6 +43,18 @@ Usual = dict[str, Floats]
 """The median measures of a panel's samples, by step."""
 
 
+class _Survey(NamedTuple):
+    """What takes all of a sample's events to find, and does not depend on the cohort."""
+
+    stable: PlacedGate
+    steps: list[Step | Skipped]
+
+    @classmethod
+    def of(cls, sample: Sample, viability: str | None) -> "_Survey":
+        stable, steps = stable_gate(sample), (mass_steps if is_mass(sample) else flow_steps)(sample)
+        return cls(stable, [*steps, live_step(sample, viability)])
+
+
 @dataclass(frozen=True)
 class Chain:
     """Cleans one sample at a time.
@@ -50,34 +65,42 @@ class Chain:
         By panel, as `_panel` names them.
     names
         The steps that some sample of the cohort supports.
+    surveys
+        Those of the samples that were measured, by name and fingerprint.
     """
 
     viability: str | None
     usual: Mapping[Hashable, Usual]
     names: frozenset[str]
     kept: KeptGates
+    surveys: Mapping[Hashable, _Survey] = field(default_factory=dict)
 
     @classmethod
     def for_cohort(
         cls, cohort: Cohort, viability: str | None, kept: KeptGates, progress: Progress
     ) -> "Chain":
         """Measure some samples of each panel. One that cannot be read fails later, by name."""
+        usual, names, surveys = {}, {CELLS, SINGLETS}, {}
+        if len(cohort) == 1:
+            return cls(viability, {}, frozenset(names), kept)
         panels: dict[Hashable, list[str]] = {}
         for name, panel in cohort.process(_panel, "")[0].items():
             panels.setdefault(panel, []).append(name)
-        usual, names = {}, {CELLS, SINGLETS}
         for panel, members in panels.items():
             chosen = cohort.select(subsample(np.array(sorted(members)), _MAX_SAMPLES).tolist())
             found, _ = chosen.process(lambda s: _Reference(s, viability), "Measuring", progress)
             usual[panel] = _usual_measures(list(found.values()))
             names |= {step for each in found.values() for step in each.steps}
-        return cls(viability, usual, frozenset(names), kept)
+            surveys |= {each.key: each.survey for each in found.values()}
+        return cls(viability, usual, frozenset(names), kept, surveys)
 
     def gate(self, sample: Sample) -> JobResult:
         """A skipped step keeps every event. It has no gate if it is Live, or no sample has it."""
         if not len(sample):
             raise InputError(f"{sample.title} has no events to clean. Leave it out.")
         usual, kept = self.usual.get(_panel(sample), {}), self.kept.get(sample.name, {})
+        survey, sample = self.surveys.get(_key(sample)), _with_main_channels(sample)
+        stable, steps = survey or _Survey.of(sample, self.viability)
         membership, gates, skipped = Membership(sample), {}, {}
         tree: list[Population] = []
 
@@ -88,8 +111,8 @@ class Chain:
             membership.add(parent, {path: gates[path].gate})
             return path
 
-        parent = add(STABLE, ROOT, stable_gate(sample))
-        for step in _steps(sample, self.viability):
+        parent = add(STABLE, ROOT, stable)
+        for step in steps:
             placed = (
                 step
                 if isinstance(step, Skipped)
@@ -115,8 +138,21 @@ def _panel(sample: Sample) -> Hashable:
     return sample.keywords.get("$CYT", ""), detectors
 
 
-def _steps(sample: Sample, viability: str | None) -> list[Step | Skipped]:
-    return [*(mass_steps if is_mass(sample) else flow_steps)(sample), live_step(sample, viability)]
+def _key(sample: Sample) -> Hashable:
+    return sample.name, sample.acquisition.fingerprint
+
+
+def _with_main_channels(sample: Sample) -> Sample:
+    """A large sample holds the few channels that every step reads, to go over its file less."""
+    if len(sample) <= BLOCK_EVENTS:
+        return sample
+    if is_mass(sample):
+        main = [metal(sample, "Ir191", "Ir193"), event_length(sample)]
+    else:
+        main = [scatter(sample, each, "area", "any", "height") for each in ("forward", "side")]
+        main.append(scatter(sample, "forward", "height"))
+    times = [index for index, channel in enumerate(sample.channels) if is_time(channel.name)]
+    return holding(sample, {index for index in (*main, *times[:1]) if index is not None})
 
 
 def _place(step: Step, points: Floats, usual: Floats | None) -> PlacedGate | Skipped:
@@ -136,9 +172,11 @@ class _Reference:
     """Some steady events of a sample, which are narrowed down step by step."""
 
     def __init__(self, sample: Sample, viability: str | None) -> None:
-        self.steps = {s.name: s for s in _steps(sample, viability) if isinstance(s, Step)}
+        self.key, sample = _key(sample), _with_main_channels(sample)
+        self.survey = _Survey.of(sample, viability)
+        self.steps = {s.name: s for s in self.survey.steps if isinstance(s, Step)}
         membership = Membership(sample)
-        membership.add(ROOT, {STABLE: stable_gate(sample).gate})
+        membership.add(ROOT, {STABLE: self.survey.stable.gate})
         events = subsample(membership.events[STABLE], _MAX_EVENTS)
         positions = Positions(sample)
         self._points = {name: positions.read(s.axes, events) for name, s in self.steps.items()}

@@ -5,17 +5,21 @@ from dataclasses import replace
 
 from gatewright.clean.chain import Chain
 from gatewright.clean.checks.measuring import with_checks
-from gatewright.clean.notes import with_flag_notes
+from gatewright.clean.notes import matrix_notes, with_flag_notes
 from gatewright.clean.viability import LIVE, check_named_dye
 from gatewright.data.cohort import Cohort
 from gatewright.data.progress import Progress, silent
 from gatewright.formats.samples import FilePath, Samples, read_cohort
 from gatewright.gates.gating import Gating
 from gatewright.gates.provenance import Provenance
+from gatewright.runs.cluster import Scheduler
 from gatewright.runs.growing import gate_into
 from gatewright.runs.job import GateSample, Job
 from gatewright.runs.kept_gates import KeptGates
 from gatewright.runs.run import Run
+
+# Roughly the time that cleaning a sample spends in Python, at any number of events.
+_SECONDS_A_SAMPLE = 0.015
 
 
 def clean(
@@ -25,6 +29,7 @@ def clean(
     sheet: FilePath | None = None,
     run: FilePath | None = None,
     fresh: bool = False,
+    scheduler: "Scheduler | None" = None,
     progress: Progress = silent,
 ) -> Gating:
     """Gate raw samples down to clean cells, with no example: `Stable/Cells/Singlets/Live`.
@@ -45,6 +50,8 @@ def clean(
         their gates.
     fresh
         Make the run hold these samples alone, cleaned anew.
+    scheduler
+        The address of a Dask scheduler, or a `distributed.Client`, whose workers clean the samples.
     progress
         Called with a task's name, the steps done and the steps in all.
 
@@ -67,23 +74,25 @@ def clean(
     if viability:
         check_named_dye(cohort, viability)
     if run is None:
-        gating = _cleaning_job(viability, progress).run(cohort, progress)
+        gating = _cleaning_job(viability, scheduler, progress).run(cohort, progress)
     else:
         opened = Run(run)
         with opened.locked() as study:
             earlier = "" if fresh else study.provenance.viability
-            job = _cleaning_job(viability or earlier, progress)
+            job = _cleaning_job(viability or earlier, scheduler, progress)
             gating = gate_into(opened, cohort, job, sheet, fresh, progress)
-    return with_flag_notes(replace(gating, notes=(*gating.notes, *_dye_notes(gating))))
+    notes = (*gating.notes, *_dye_notes(gating), *matrix_notes(gating))
+    return with_flag_notes(replace(gating, notes=notes))
 
 
-def _cleaning_job(viability: str | None, progress: Progress) -> Job:
+def _cleaning_job(viability: str | None, scheduler: "Scheduler | None", progress: Progress) -> Job:
     def prepare(cohort: Cohort, kept: KeptGates) -> GateSample:
         return Chain.for_cohort(cohort, viability, kept, progress).gate
 
     # The cohort is no setting: a new batch must not move counts that have been reported.
     provenance = Provenance("clean", viability=viability or "")
-    return with_checks(Job(prepare, provenance, lambda _: ("clean", provenance.viability)))
+    job = Job(prepare, provenance, lambda _: ("clean", provenance.viability))
+    return with_checks(replace(job, seconds_a_sample=_SECONDS_A_SAMPLE, scheduler=scheduler))
 
 
 def _dye_notes(gating: Gating) -> Iterator[str]:

@@ -40,9 +40,13 @@ class Clock:
     @property
     def elapsed(self) -> Floats:
         """Time since the first event, going on through each restart."""
+        return self.elapsed_at(slice(None))
+
+    def elapsed_at(self, places: slice | Indices) -> Floats:
+        """`elapsed` at some places in the order of acquisition."""
         if self.kind != "restarts":
-            return self.times - self.times[:1]
-        return np.diff(self.times, prepend=self.times[0]).clip(0).cumsum()
+            return self.times[places] - self.times[:1]
+        return np.diff(self.times, prepend=self.times[0]).clip(0).cumsum()[places]
 
 
 def read_clock(sample: Sample) -> Clock:

@@ -1,5 +1,6 @@
 """Peaks and valleys of events along one axis."""
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -97,8 +98,12 @@ def core(values: Floats) -> tuple[float, float]:
     spread = spread or float(ordered.std())
     for _ in range(10):
         near = ordered[np.abs(ordered - centre) <= 2 * spread]
-        if len(near) < 2 or not near.std():
+        if len(near) < 2:
             break
+        mean = float(near.sum()) / len(near)
+        deviation = math.sqrt(np.square(near - mean).sum() / len(near))
         # Cutting a normal population at two standard deviations leaves 0.88 of its spread.
-        centre, spread = float(near.mean()), float(near.std()) / 0.88
+        if not deviation or (centre, spread) == (mean, deviation / 0.88):
+            break
+        centre, spread = mean, deviation / 0.88
     return centre, spread

@@ -7,8 +7,8 @@ import numpy as np
 from gatewright.clean.density import Density, Peak, core
 from gatewright.clean.panel import axes_and_ends, channel_named, scatter
 from gatewright.clean.steps import LOWEST_SIZE, Band, Cut, Skipped, Step
-from gatewright.data.arrays import Floats, subsample
-from gatewright.data.sample import Sample
+from gatewright.data.arrays import Floats
+from gatewright.data.sample import ALL_EVENTS, Sample
 from gatewright.gates.shapes import Polygon, Shape
 
 CELLS = "Cells"
@@ -58,11 +58,13 @@ def _cells(sample: Sample) -> Step | Skipped:
         lacking = "forward" if forward is None else "side"
         return Skipped(CELLS, f"the file has no {lacking} scatter channel")
     axes, ends = axes_and_ends(sample, forward, side)
-    piled = (_is_piled(sample.values(forward)), _is_piled(sample.values(side)))
+    piled = (_is_piled(sample, forward), _is_piled(sample, side))
     return Cells(CELLS, axes, ends, piled)
 
 
-def _is_piled(values: Floats) -> bool:
+def _is_piled(sample: Sample, index: int) -> bool:
+    is_curved = sample.channels[index].is_curved
+    values = sample.values(index) if is_curved else sample.store.column(index, ALL_EVENTS)
     return bool(np.count_nonzero(values == values.max(initial=0)) >= _PILE)
 
 
@@ -88,7 +90,7 @@ def _singlets(sample: Sample) -> Step | Skipped:
 
 def _growth(sample: Sample, area: int, other: int) -> float:
     """The power of the area as which a channel grows: about 1 for height, and 0 for width."""
-    events = subsample(np.arange(len(sample)), _GROWTH_EVENTS)
+    events = slice(None, None, max(-(-len(sample) // _GROWTH_EVENTS), 1))
     values = np.array([sample.values(area, events), sample.values(other, events)])
     logs = np.log(values[:, (values > 0).all(axis=0)])
     if logs.shape[1] < _PART_EVENTS:

@@ -5,9 +5,10 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from gatewright.data.arrays import Floats, Indices, Mask, kernel, subsample
+from gatewright.data.arrays import Floats, Indices, kernel, subsample
 from gatewright.data.channels import is_time
-from gatewright.data.positions import BLOCK_EVENTS
+from gatewright.data.held import stored_rows
+from gatewright.data.positions import BLOCK_EVENTS, read_only
 from gatewright.data.sample import Sample
 
 # Events. So many give a rank to 0.8%, and its error is the same throughout the sample.
@@ -22,8 +23,13 @@ _BACKGROUND = re.compile(r"offset$|bckg|\(?(Ar|Xe|I|Cs|Ba|Sn|Pb)\d+\)?D[id]$", r
 _PULSE_WIDTH = re.compile(r"(^|[-_ ])(w|width)$|^[fs]scw$", re.IGNORECASE)
 # A float's upper 16 bits are its key: steps of under 1%.
 _KEYS = 1 << 16
+# Keys that are passed over together if no event has any of them, as most have none.
+_RUN = 64
+# By rank: the rank in the lower 32 bits, and its distance from the middle above. One sum adds both.
+_FEATURES = np.arange(_TOP + 1) + (np.abs(np.arange(_TOP + 1) - _TOP // 2) << 32)
 
-Words = NDArray[np.uint32]
+Halves = NDArray[np.uint16]
+Bytes = NDArray[np.uint8]
 
 
 class Ranks:
@@ -45,88 +51,90 @@ class Ranks:
             if not (is_time(name := channel.name) or _BACKGROUND.match(name))
             and not _PULSE_WIDTH.search(name)
         ]
-        self._tables = np.empty((0, _KEYS), np.uint8)
+        self._tables = np.empty((len(self.channels), _KEYS), np.uint8)
         if self.channels:
-            tables, is_detector = _rank_tables(*self._words(subsample(order, _TABLE_EVENTS)))
+            events = subsample(order, _TABLE_EVENTS)
+            keys = stored_rows(sample, self.channels, events).astype(np.float32, copy=False)
+            keys = np.ascontiguousarray(keys.view(np.uint32).T >> 16, np.uint16)
+            # Flipping these bits makes a key rise with its float's value.
+            keys ^= (keys >> 15) * np.uint16(0x7FFF) | np.uint16(0x8000)
+            rises = np.count_nonzero(keys[:, 1:] > keys[:, :-1], axis=1)
+            falls = np.count_nonzero(keys[:, 1:] < keys[:, :-1], axis=1)
+            is_detector = np.minimum(rises, falls) > _MIN_FALLS * (rises + falls)
             self.channels = np.array(self.channels)[is_detector].tolist()
-            self._tables = tables[: len(self.channels)]
+            ranks = np.arange(2 * len(events) + 1) / 2 * (_TOP / len(events)) + 0.5
+            counts, is_used = np.zeros(_KEYS, np.uint16), np.zeros(_KEYS // _RUN, np.uint8)
+            _fill_tables(keys[is_detector], ranks.astype(np.uint8), counts, is_used, self._tables)
 
     def means(self, events: Indices, size: int) -> Floats:
         """Bins of `size` events by features: every detector's level, then every one's spread."""
         step = size * max(BLOCK_EVENTS // size, 1)
-        blocks = (self._words(events[at : at + step]) for at in range(0, len(events), step))
-        return np.concatenate([_bin_means(*block, self._tables, size) for block in blocks])
+        means = np.empty((-(-len(events) // size), 2 * len(self.channels)), np.float32)
+        for at in range(0, len(events), step):
+            _bin_means(*self._keys(events[at : at + step]), self._tables, size, means[at // size :])
+        return means
 
-    def _words(self, events: Indices) -> tuple[Words, bool, Indices, Indices]:
-        """Values as the bits of floats, whether their bytes are reversed, and rows and columns."""
-        rows, columns = self._sample.store.float_rows, np.array(self.channels, np.uint32)
-        if rows is None:
-            stored = [self._sample.store.column(index, events) for index in self.channels]
-            rows = np.array(stored, np.float32).T.copy()
-            events, columns = (np.arange(count, dtype=np.uint32) for count in rows.shape)
+    def _keys(self, events: Indices) -> tuple[Halves, bool, Indices, Indices]:
+        """Halves of floats, whether their bytes are reversed, and where rows and keys start."""
+        rows, columns = self._sample.store.float_rows, np.array(self.channels)
+        if rows is None or not rows.flags.c_contiguous:
+            rows = np.ascontiguousarray(
+                stored_rows(self._sample, self.channels, events), np.float32
+            )
+            events, columns = map(np.arange, rows.shape)
         swapped = not rows.dtype.isnative
-        return rows.view(np.uint32), swapped, np.ascontiguousarray(events), columns
+        starts = events.astype(np.uint64) * np.uint64(2 * rows.shape[1])
+        offsets = (2 * columns + (not swapped)).astype(np.uint64)
+        return read_only(rows.view(np.uint16).ravel()), swapped, starts, offsets
 
 
 @kernel
-def _key(word: int, swapped: bool) -> np.uint16:
-    """The upper bits of a float, made to rise with its value."""
-    wide = np.int64(word)
-    bits = ((wide & 0xFF) << 8) | ((wide >> 8) & 0xFF) if swapped else wide >> 16
-    return np.uint16(bits ^ (0x8000 + 0x7FFF * (bits >> 15)))
+def _fill_tables(keys: Halves, ranks: Bytes, counts: Halves, is_used: Bytes, tables: Bytes) -> None:
+    """Each detector's rank by the upper half of a float. Ties share a middle rank.
 
-
-@kernel
-def _rank_tables(
-    words: Words, swapped: bool, events: Indices, columns: Indices
-) -> tuple[NDArray[np.uint8], Mask]:
-    """Each detector's rank by key, and which columns are detectors. Ties share a middle rank."""
-    tables, is_detector = (
-        np.empty((len(columns), _KEYS), np.uint8),
-        np.zeros(len(columns), np.bool_),
-    )
-    counts, step = np.empty(_KEYS, np.uint16), _TOP / len(events)
-    fours = counts.view(np.uint64)
-    for slot in range(len(columns)):
-        counts[:] = 0
-        rises, falls, last = 0, 0, _key(words[events[0], columns[slot]], swapped)
-        for event in events:
-            own = _key(words[event, columns[slot]], swapped)
-            counts[own] += 1
-            rises, falls, last = rises + int(own > last), falls + int(own < last), own
-        if min(rises, falls) <= _MIN_FALLS * (rises + falls):
-            continue
-        table, below, filled = tables[is_detector.sum()], 0, 0
-        is_detector[slot] = True
-        # Most keys have no event, so they are skipped four at a time and filled in runs.
-        for four in range(len(fours)):
-            for key in range(4 * four, 4 * four + 4 if fours[four] else 0):
-                if counts[key]:
-                    table[filled:key] = int(below * step + 0.5)
-                    table[key] = int((below + counts[key] / 2) * step + 0.5)
-                    below, filled = below + counts[key], key + 1
-        table[filled:] = _TOP
-    return tables, is_detector
+    `keys` rise with their values, and `ranks` is by twice the number of events below. `counts` and
+    `is_used` are zeros to work in.
+    """
+    for slot in range(len(keys)):
+        table, below = tables[slot], 0
+        for event in range(keys.shape[1]):
+            counts[keys[slot, event]] += 1
+            is_used[keys[slot, event] // _RUN] = 1
+        for run in range(_KEYS // _RUN):
+            first = run * _RUN
+            flip = 0x8000 if first >= 0x8000 else 0xFFFF
+            if is_used[run]:
+                for key in range(first, first + _RUN):
+                    count = counts[np.uint16(key)]
+                    table[np.uint16(key ^ flip)] = ranks[np.uint64(2 * below + count)]
+                    below += count
+                    counts[np.uint16(key)] = 0
+                is_used[run] = 0
+            else:
+                start, rank = np.uint64((first ^ flip) & -_RUN), ranks[2 * below]
+                for offset in range(_RUN):
+                    table[start + np.uint64(offset)] = rank
 
 
 @kernel
 def _bin_means(
-    words: Words,
+    halves: Halves,
     swapped: bool,
-    events: Indices,
-    columns: Indices,
-    tables: NDArray[np.uint8],
+    starts: Indices,
+    offsets: Indices,
+    tables: Bytes,
     size: int,
-) -> Floats:
-    means = np.empty((-(-len(events) // size), 2 * len(columns)), np.float32)
-    for row in range(len(means)):
-        own = events[row * size : (row + 1) * size]
-        for slot in range(len(columns)):
-            column, table, level, spread = columns[slot], tables[slot], 0, 0
-            for event in own:
-                rank = int(np.int64(table[_key(words[event, column], swapped)]))
-                level += rank
-                spread += abs(rank - _TOP // 2)
-            means[row, slot] = level / (_TOP * len(own))
-            means[row, len(columns) + slot] = 2 * spread / (_TOP * len(own))
-    return means
+    means: Floats,
+) -> None:
+    for row in range(-(-len(starts) // size)):
+        first = row * size
+        count = size if first + size <= len(starts) else len(starts) - first
+        for slot in range(len(offsets)):
+            offset, sums = offsets[slot], 0
+            for event in range(np.uint64(first), np.uint64(first + count)):
+                key = halves[starts[event] + offset]
+                if swapped:
+                    key = np.uint16(key << 8 | key >> 8)
+                sums += _FEATURES[tables[slot, key]]
+            means[row, slot] = (sums & 0xFFFFFFFF) / (_TOP * count)
+            means[row, len(offsets) + slot] = 2 * (sums >> 32) / (_TOP * count)

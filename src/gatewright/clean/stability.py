@@ -4,13 +4,17 @@ A fault is a window of events whose ranks differ from the usual ones by more tha
 a tolerance. It is then followed outwards to the event at which that same difference ends.
 """
 
+import threading
+import weakref
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from gatewright.clean.clock import Clock, read_clock
 from gatewright.clean.ranks import Ranks
 from gatewright.data.arrays import Floats, Indices, Mask, kernel
+from gatewright.data.positions import BLOCK_EVENTS
 from gatewright.data.sample import Sample
 
 # Mean rank, of 1. It is a quarter of a standard deviation; sound files wander by less.
@@ -46,6 +50,9 @@ _PARTS = 40
 _PART_EVENTS = 200
 # Points of a trace: about a plot's width in pixels.
 _TRACE_POINTS = 400
+
+# A thread's last small sample and its stability, which its gate and then its checks both need.
+_last = threading.local()
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +131,14 @@ class Stability:
 
 def find_stability(sample: Sample) -> Stability:
     """Find a sample's steady stretches. A change of rate alone is traced, and is no fault."""
+    if len(sample) > BLOCK_EVENTS:
+        return _search(sample)
+    if not hasattr(_last, "sample") or _last.sample() is not sample:
+        _last.stability, _last.sample = _search(sample), weakref.ref(sample)
+    return cast(Stability, _last.stability)
+
+
+def _search(sample: Sample) -> Stability:
     clock, count = read_clock(sample), len(sample)
     if count < MIN_EVENTS or not (ranks := Ranks(sample, clock.order)).channels:
         return Stability(clock, ((0, count),))
@@ -170,12 +185,25 @@ def _limit(events: float) -> float:
 def _usual_signal(bins: Floats) -> Floats:
     """That of the largest group of like parts. A plain median could fall between two states."""
     _, parts = _pooled(bins, _PARTS)
-    distances = np.abs(parts[:, None] - parts).max(axis=2)
+    distances = np.zeros((len(parts), len(parts)))
+    _fill_distances(parts, distances)
     limit = _limit(len(bins) * _BIN / len(parts))
     centre = np.minimum(distances, limit).sum(axis=1).argmin()
     usual = np.median(parts[distances[centre] <= limit], axis=0)
     offsets = np.abs(parts - usual).max(axis=1)
     return parts[offsets <= max(limit, offsets.min())].mean(axis=0).astype(np.float32)
+
+
+@kernel
+def _fill_distances(parts: Floats, distances: Floats) -> None:
+    """Between each two parts, the largest difference in any feature."""
+    for a in range(len(parts)):
+        for b in range(a):
+            largest = 0.0
+            for feature in range(parts.shape[1]):
+                difference = abs(parts[a, feature] - parts[b, feature])
+                largest = difference if difference > largest else largest
+            distances[a, b] = distances[b, a] = largest
 
 
 class _FaultSearch:
@@ -189,7 +217,8 @@ class _FaultSearch:
     def run(self) -> Mask:
         """For each event in the order of acquisition, whether it is in a fault."""
         for width in (each for each in _WIDTHS if each <= len(self._bins) // 2):
-            limit, peaks = _limit(width * _BIN), _window_peaks(self._bins, width)
+            limit, peaks = _limit(width * _BIN), np.zeros(len(self._bins) - width + 1)
+            _fill_peaks(self._bins, width, limit, np.zeros(len(self._usual)), peaks)
             over = np.flatnonzero(peaks > limit)
             for first in over[np.argsort(-peaks[over], kind="stable")].tolist():
                 if self._unsteady[(2 * first + width) * _BIN // 2]:
@@ -286,20 +315,24 @@ def _ramp_length(scores: Floats, core: int, spread: float) -> int:
 
 
 @kernel
-def _window_peaks(bins: Floats, width: int) -> Floats:
-    """For each window of so many bins, its largest mean feature, ignoring sign."""
-    peaks, sums = np.empty(len(bins) - width + 1), np.zeros(bins.shape[1])
+def _fill_peaks(bins: Floats, width: int, limit: float, sums: Floats, peaks: Floats) -> None:
+    """For each window of so many bins that is near `limit` or over it, its largest mean feature.
+
+    Signs are ignored. `sums` and `peaks` start as zeros.
+    """
+    near = 0.999 * limit * width
     for last in range(len(bins)):
+        over = 0  # Counting vectorises, and finding the largest does not.
         for feature in range(len(sums)):
             sums[feature] += bins[last, feature]
+            over += abs(sums[feature]) > near
         first = last - width + 1
         if first >= 0:
-            peak = 0.0
+            for feature in range(len(sums) if over else 0):
+                mean = abs(sums[feature]) / width
+                peaks[first] = mean if mean > peaks[first] else peaks[first]
             for feature in range(len(sums)):
-                peak = max(peak, abs(sums[feature]))
                 sums[feature] -= bins[first, feature]
-            peaks[first] = peak / width
-    return peaks
 
 
 def _describe(start: int, stop: int, bins: Floats, names: tuple[str, ...]) -> Fault:
@@ -312,7 +345,7 @@ def _describe(start: int, stop: int, bins: Floats, names: tuple[str, ...]) -> Fa
 def _traces(clock: Clock, bins: Floats, names: tuple[str, ...]) -> Traces:
     edges, means = _pooled(bins, _TRACE_POINTS)
     edges = np.append(edges[:-1] * _BIN, len(clock.order))
-    elapsed = clock.elapsed[np.minimum(edges, len(clock.order) - 1)]
+    elapsed = clock.elapsed_at(np.minimum(edges, len(clock.order) - 1))
     rate = np.full(len(means), np.nan)
     # A coarse clock may not move within a bin, so each tick's events are spread over the tick.
     ticks = np.unique(elapsed)

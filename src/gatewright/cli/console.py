@@ -2,6 +2,7 @@
 
 import errno
 import io
+import logging
 import os
 import re
 import sys
@@ -55,6 +56,8 @@ def _text(cell: Cell) -> str:
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     """Show a progress bar for each task, if there is a terminal."""
+    # What goes wrong on a cluster is told once, in our own words.
+    logging.getLogger("distributed.client").disabled = True
     if not sys.stderr.isatty():
         yield silent
         return

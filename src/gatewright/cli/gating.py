@@ -1,7 +1,6 @@
 """The `clean`, `apply` and `predict` commands, which add samples to a run."""
 
 import itertools
-import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -33,6 +32,9 @@ Fresh = Annotated[
 Clean = Annotated[
     bool, Option("--clean", help="Put each sample's steady stretches above the tree, as Stable.")
 ]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Gate on this Dask scheduler's workers.")
+]
 
 
 def clean(
@@ -49,13 +51,20 @@ def clean(
     compensation: Compensation = None,
     transformed: Transformed = None,
     pictures: Pictures = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Gate raw samples as Stable/Cells/Singlets/Live with no example, and add them to a run."""
     gw.check_run_folder(output)
     with progress_bars() as progress:
         cohort = open_cohort(samples, rename, scale, compensation, transformed)
         gating = gw.clean(
-            cohort, viability=viability, sheet=metadata, run=output, fresh=fresh, progress=progress
+            cohort,
+            viability=viability,
+            sheet=metadata,
+            run=output,
+            fresh=fresh,
+            scheduler=scheduler,
+            progress=progress,
         )
     _show(gating, output, pictures)
 
@@ -127,17 +136,13 @@ def predict(
     compensation: Compensation = None,
     transformed: Transformed = None,
     pictures: Pictures = False,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Gate on this Dask scheduler's workers.")
-    ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Gate samples with a learned model, add them to a run, and name those to check first.
 
     Only samples that are new, changed or unfinished are gated. A different model gates all again.
     """
     gw.check_run_folder(output)
-    if scheduler:  # What goes wrong there is told once, in our own words.
-        logging.getLogger("distributed.client").disabled = True
     cohort = open_cohort(samples, rename, None, compensation, transformed)
     with progress_bars() as progress:
         gating = gw.load_model(model).predict(

@@ -30,7 +30,11 @@ UNKNOWN_COMPENSATION = "drawn on a table that may be compensated, file's matrix 
 def is_unmixed(axis: Axis) -> bool:
     """Whether the axis is a dye of a spectral matrix, and so not a channel of the file."""
     matrix = axis.compensation
-    return isinstance(matrix, Spillover) and axis.channel in {*matrix.sources} - {*matrix.detectors}
+    return (
+        isinstance(matrix, Spillover)
+        and axis.channel not in matrix.detectors
+        and axis.channel in matrix.sources
+    )
 
 
 def takes_compensation(channel: Channel) -> bool:

@@ -1,14 +1,16 @@
 """Where a sample's events lie on axes: read, compensated and transformed in one pass."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gatewright.data.arrays import Floats, Indices
+from gatewright.data.arrays import Array, Floats, Indices, kernel
 from gatewright.data.axis import UNLIMITED, Axis
 from gatewright.data.channels import find_channel
 from gatewright.data.errors import InputError, MissingChannelError
+from gatewright.data.held import HeldStore
 from gatewright.data.matrices import unmixing_weights
 from gatewright.data.sample import Sample
 from gatewright.data.transforms import UNCHANGED
@@ -27,17 +29,61 @@ class Positions:
     def __init__(self, sample: Sample, *, finite: bool = True) -> None:
         self._sample, self._finite = sample, finite
         self._weights: dict[Axis, Floats] = {}
-        self._rows = None if sample.has_curved_channels else sample.store.float_rows
+        rows = None if sample.has_curved_channels else sample.store.float_rows
+        if rows is not None:
+            rows = read_only(rows if rows.dtype.isnative else rows.view(np.uint32))
+        self._rows = rows
+        self._held = sample.store if isinstance(sample.store, HeldStore) else None
 
     def read(self, axes: Sequence[Axis], events: Indices, dtype: DTypeLike = float) -> Floats:
         """The events' positions in display units, with a row per axis."""
+        events = np.ascontiguousarray(events, np.uint32)
+        known = self._held_positions(self._held, axes) if self._held else []
+        if all(each is None for each in known):
+            return self._compute(axes, events, dtype)
+        positions = np.empty((len(axes), len(events)))
+        for axis, target, own in zip(axes, positions, known, strict=True):
+            if own is None:
+                target[:] = self._compute([axis], events)[0]
+            else:
+                _gather(own, events, 1.0, target)
+        return positions.astype(dtype, copy=False)
+
+    def _held_positions(self, held: HeldStore, axes: Sequence[Axis]) -> list[Floats | None]:
+        """Every event's position on each axis, where the sample holds it or has room to."""
+        keys: list[Hashable] = [
+            (self.weights_of(axis).tobytes(), axis.transform, axis.limits) for axis in axes
+        ]
+        new = {
+            key: axis
+            for key, axis in zip(keys, axes, strict=True)
+            if not (key in held.positions or axis.ratio)
+            and self._held_column(self.weights_of(axis)) is None
+        }
+        if new and held.has_room_for(len(new)):
+            everyone = np.arange(len(held), dtype=np.uint32)
+            try:
+                found = Positions(self._sample)._compute(list(new.values()), everyone)
+                held.positions.update(zip(new, found, strict=True))
+            except InputError:  # The missing values may be in events that nobody asks for.
+                held.positions.update(dict.fromkeys(new))
+        pairs = zip(keys, axes, strict=True)
+        return [None if axis.ratio else held.positions.get(key) for key, axis in pairs]
+
+    def _held_column(self, weights: Floats) -> int | None:
+        """The channel, if these weights are on a single one whose floats are held."""
+        if self._held and self._rows is not None and np.count_nonzero(weights) == 1:
+            index = int(weights.nonzero()[0][0])
+            return index if index in self._held.columns else None
+        return None
+
+    def _compute(self, axes: Sequence[Axis], events: Indices, dtype: DTypeLike = float) -> Floats:
         divisors = [
             Axis(axis.ratio.denominator, compensation=axis.compensation, gain=axis.gain)
             for axis in axes
             if axis.ratio
         ]
         weights = np.array([self.weights_of(axis) for axis in (*axes, *divisors)])
-        events = np.ascontiguousarray(events, np.uint32)
         positions: Floats = np.empty((len(axes), len(events)), dtype)
         for start in range(0, len(events) if axes else 0, BLOCK_EVENTS):
             part = slice(start, start + BLOCK_EVENTS)
@@ -59,20 +105,26 @@ class Positions:
     def weights_of(self, axis: Axis) -> Floats:
         """The axis's value as a weighted sum of the sample's channels."""
         if (weights := self._weights.get(axis)) is None:
-            channels = self._sample.channels
-            weights = np.zeros(len(channels))
-            for column, weight in unmixing_weights(self._sample, axis).items():
-                weights[column] = weight * (
-                    channels[column].gain if axis.gain is None else axis.gain
-                )
+            found, weights = unmixing_weights(self._sample, axis), np.zeros(len(self._gains))
+            weights.put(list(found), list(found.values()))
+            weights *= self._gains if axis.gain is None else axis.gain
             self._weights[axis] = weights
         return weights
 
+    @cached_property
+    def _gains(self) -> Floats:
+        return np.array([channel.gain for channel in self._sample.channels])
+
     def _sum_channels(self, weights: Floats, events: Indices) -> Floats:
         if (rows := self._rows) is not None:
-            sums = weighted_sums(
-                rows if rows.dtype.isnative else rows.view(np.uint32), events, weights
-            )
+            found = map(self._held_column, weights if self._held else ())
+            single = [index for index in found if index is not None]
+            if self._held and len(single) == len(weights):
+                sums = np.empty((len(weights), len(events)))
+                for target, own, index in zip(sums, weights, single, strict=True):
+                    _gather(self._held.columns[index], events, own[index], target)
+            else:
+                sums = weighted_sums(rows, events, weights)
             if np.isfinite(sums.sum()):  # Otherwise retry: the NaN may be in an unused channel.
                 return sums
         columns = np.flatnonzero(weights.any(axis=0))
@@ -103,6 +155,19 @@ class Positions:
                 "Remove such events, or save the file again with plain numbers."
             )
         return block
+
+
+def read_only(array: Array) -> Array:
+    """A view like that of a mapped file, so that one compiled kernel serves files and arrays."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@kernel
+def _gather(values: Floats, events: Indices, factor: float, target: Floats) -> None:
+    for slot in range(len(events)):
+        target[slot] = values[events[slot]] * factor
 
 
 def read_positions(

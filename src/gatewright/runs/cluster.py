@@ -1,10 +1,12 @@
 """Work on samples by the workers of a Dask cluster, which read the files themselves."""
 
 import itertools
+import logging
 import pickle
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -23,6 +25,8 @@ Scheduler: TypeAlias = "str | Client"
 _CONNECT_SECONDS = 10
 # Enough to keep a large cluster busy, and few enough to keep the scheduler quick.
 _MAX_PENDING_TASKS = 4000
+# How often the scheduler is asked whether it has a worker.
+_WATCH_SECONDS = 2.0
 
 
 def on_cluster(
@@ -39,6 +43,7 @@ def on_cluster(
         client = (
             stack.enter_context(_client(scheduler)) if isinstance(scheduler, str) else scheduler
         )
+        stack.enter_context(_telling_of_waits(client))
         # Sent as a task, which Dask reruns if its worker dies. Scattered data would be lost.
         sent = client.submit(_receive, pickle.dumps(work), gatewright.__version__, pure=False)
         waiting = iter(cohort)
@@ -61,6 +66,31 @@ def on_cluster(
             yield name, answer if future.status == "finished" else _failure(name, future)
             future.release()
             submit(1)
+
+
+@contextmanager
+def _telling_of_waits(client: "Client") -> Iterator[None]:
+    """Log a warning whenever the cluster comes to have no worker. Python prints it by default."""
+    finished = threading.Event()
+
+    def watch() -> None:
+        was_idle = False
+        with suppress(Exception):  # The job itself reports a lost scheduler.
+            while not finished.wait(_WATCH_SECONDS):
+                is_idle = not client.nthreads()
+                if is_idle and not was_idle:
+                    logging.getLogger("gatewright").warning(
+                        "Waiting for a worker: the Dask scheduler has none. Start one with "
+                        "`dask worker %s`.",
+                        client.scheduler.address,
+                    )
+                was_idle = is_idle
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
 
 
 def _client(address: str) -> "Client":

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from gatewright.data.arrays import Floats
+from gatewright.data.arrays import Mask
 from gatewright.data.errors import InputError
+from gatewright.data.memo import Memo
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.formats.output import writing
@@ -26,12 +28,17 @@ from gatewright.learn.apply import tracing_job
 from gatewright.runs.gate_sources import Gates, read_gates, read_gates_for
 from gatewright.runs.run import Run
 from gatewright.runs.saving import check_run_folder, save_run
-from gatewright.stats.validation import gate_held_out, held_out_splits
+from gatewright.stats.held_out import Trial, held_out_splits, hold_out
 
 # The column of the agreement table that holds the model's scores.
 MODEL = "model"
 # Folds for the model's scores, as many as `cross_validate` uses by default.
 _FOLDS = 5
+# Votes that are kept, at a bit an event, so that each person's gates are applied only once.
+_MAX_BALLOT_BYTES = 100 << 20
+
+Ballots = dict[str, list[NDArray[np.uint8]]]
+"""By population, each voter's mask as packed bits."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +46,7 @@ class Votes(LabelTree):
     """Labels by majority. A tie leaves the event out, which keeps disjoint siblings disjoint."""
 
     voters: Mapping[str, GateSet | LabelTree] = field(default_factory=dict)
+    cast: Memo[Ballots] = field(default_factory=lambda: Memo(_MAX_BALLOT_BYTES))
 
     def tree_for(self, sample: Sample) -> "Votes":
         """The tree on the axes that the first voter used for this sample."""
@@ -47,22 +55,43 @@ class Votes(LabelTree):
             self, strategy=Strategy(each for each in own if each.path in self.strategy.by_path)
         )
 
-    def apply_voters(self, sample: Sample) -> list[Membership]:
+    def ballots(self, sample: Sample) -> Ballots:
+        """Apply each voter's gates, unless that has been done."""
+        events = len(sample), sample.acquisition.fingerprint, sample.channels, sample.spillover
+        if known := self.cast.get(key := (sample.name, sample.path, events)):
+            return known
         trees = {name: voter.tree_for(sample) for name, voter in self.voters.items()}
         for name, tree in trees.items():
             if missing := [
                 each.path for each in self.strategy if each.path not in tree.strategy.by_path
             ]:
                 raise InputError(f"{name} has no '{missing[0]}' for {sample.title}. Draw it there.")
-        return [tree.membership(sample, part=self.strategy) for tree in trees.values()]
+        ballots: Ballots = {each.path: [] for each in self.strategy}
+        for tree in trees.values():
+            voted = tree.membership(sample, part=self.strategy)
+            for path, masks in ballots.items():
+                masks.append(np.packbits(voted.mask(path)))
+            del voted  # Before the next is made: it can take hundreds of megabytes.
+        self.cast.offer(key, ballots, len(trees) * len(ballots) * (len(sample) // 8 + 200))
+        return ballots
 
     def membership(self, sample: Sample, part: Strategy | None = None) -> Membership:
-        membership, memberships = Membership(sample), self.apply_voters(sample)
+        membership, ballots = Membership(sample), self.ballots(sample)
         for population in self.strategy:
             parent = membership.events[population.parent]
-            votes = sum(voted.mask(population.path)[parent].astype(int) for voted in memberships)
-            membership.events[population.path] = parent[2 * votes > len(memberships)]
+            _, tally = _count(ballots[population.path], len(sample))
+            won = (tally > len(self.voters) // 2).take(parent)
+            membership.events[population.path] = parent.compress(won)
         return membership
+
+
+def _count(packed: list[NDArray[np.uint8]], events: int) -> tuple[list[Mask], NDArray[np.uint16]]:
+    """Each voter's mask, and each event's number of votes."""
+    masks = [np.unpackbits(each, count=events).view(bool) for each in packed]
+    tally = np.zeros(events, np.uint16)
+    for mask in masks:
+        tally += mask
+    return masks, tally
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -205,39 +234,40 @@ def _read_voters(gates: Sequence[Gates] | Mapping[str, Gates]) -> dict[str, Gate
 
 
 def _agreement(gating: Gating, votes: Votes, progress: Progress) -> pd.DataFrame:
-    cohort, predicted = gating.cohort.select(gating.samples), None
-    if len(cohort) > 1:
-        splits, _ = held_out_splits(cohort, read_gates(gating), None, _FOLDS, 0)
-        predicted = gate_held_out(cohort, gating, splits, "align", 0, progress)
-
-    def score(sample: Sample) -> list[list[float]]:
-        memberships = votes.apply_voters(sample)
-        ours = (
-            predicted.membership(sample) if predicted and sample.name in predicted.samples else None
-        )
+    def score(sample: Sample, ours: Membership | None = None) -> list[list[float]]:
         rows = []
-        for population in votes.strategy:
-            masks = np.array([voted.mask(population.path) for voted in memberships])
-            # Among the others a tie counts half, so that an even number of them is not stricter.
-            others = [
-                (np.sign(2 * (masks.sum(axis=0) - own) - (len(masks) - 1)) + 1) / 2 for own in masks
-            ]
-            row = [_f1(own, truth) for own, truth in zip(masks, others, strict=True)]
-            model = (
-                [_f1(ours.mask(population.path), truth) for truth in others] if ours else [np.nan]
-            )
-            rows.append([*row, float(np.mean(model))])
+        for path, packed in votes.ballots(sample).items():
+            masks, tally = _count(packed, len(sample))
+            predicted = ours.mask(path) if ours and path in ours.events else None
+            people, model = [], []
+            for own in masks:
+                others = tally - own
+                truth = others > (len(masks) - 1) // 2, others >= len(masks) // 2
+                people.append(_f1(own, *truth))
+                model.append(np.nan if predicted is None else _f1(predicted, *truth))
+            rows.append([*people, float(np.mean(model))])
         return rows
 
+    cohort, scores = gating.cohort.select(gating.samples), {}
+    if len(cohort) > 1:
+        source, trial = read_gates_for(gating, cohort), Trial("align")
+        splits, _ = held_out_splits(cohort, source, None, _FOLDS, 0)
+        scores = hold_out(
+            cohort, source, splits, [trial], lambda s: lambda _, ours: score(s, ours), 0, progress
+        )[trial].scores
+    if rest := [name for name in cohort if name not in scores]:
+        scores |= cohort.select(rest).process(score, "Scoring", progress)[0]
     paths = pd.Index([population.path for population in votes.strategy], name="population")
-    scores = gating.process(score, "Scoring", progress)[0].values()
-    tables = [pd.DataFrame(rows, paths, [*votes.voters, MODEL]) for rows in scores]
+    columns = [*votes.voters, MODEL]
+    tables = [pd.DataFrame(scores[name], paths, columns) for name in cohort if name in scores]
     return pd.concat(tables).groupby("population", sort=False).mean()
 
 
-def _f1(mask: np.ndarray, truth: Floats) -> float:
-    total = mask.sum() + truth.sum()
-    return float(2 * truth[mask].sum() / total) if total else np.nan
+def _f1(mask: Mask, won: Mask, won_or_tied: Mask) -> float:
+    """A tie counts half, so that an even number of other people is not stricter."""
+    total = np.count_nonzero(mask) + (np.count_nonzero(won) + np.count_nonzero(won_or_tied)) / 2
+    twice_shared = np.count_nonzero(mask & won) + np.count_nonzero(mask & won_or_tied)
+    return float(twice_shared / total) if total else np.nan
 
 
 def _strategy(voter: GateSet | LabelTree, sample: Sample) -> Strategy:

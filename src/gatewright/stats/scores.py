@@ -1,6 +1,8 @@
 """Comparing a gating with a truth, event by event."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +14,10 @@ from gatewright.data.sample import Sample
 from gatewright.formats.output import writing
 from gatewright.formats.samples import FilePath
 from gatewright.formats.tables.csv_writer import write_csv
+from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gating import Gating
+from gatewright.gates.labels import LabelTree
+from gatewright.gates.membership import Membership
 from gatewright.gates.strategy import Strategy
 from gatewright.runs.gate_sources import Gates, read_gates_for
 
@@ -20,6 +25,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 METRICS = ["accuracy", "precision", "recall", "f1"]
+
+Rows = list[tuple[str | int, ...]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,41 +127,58 @@ def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Sc
     >>> float(gw.evaluate(gating, truth=gating).by_population().loc["Lymphocytes", "f1"])
     1.0
     """
-    import pandas as pd
-
     source = read_gates_for(truth, gating.cohort)
 
-    def score(sample: Sample) -> list[tuple[str | int, ...]]:
-        tree = source.tree_for(sample)
-        ours = gating.membership(sample)
-        pairs = _match_populations(gating.strategy, tree.strategy)
-        pairs = {path: other for path, other in pairs.items() if path in ours.events}
-        theirs = tree.membership(sample, part=tree.strategy.leading_to(pairs.values()))
-        rows: list[tuple[str | int, ...]] = []
-        for path, other in pairs.items():
-            both = int(np.count_nonzero(theirs.mask(other)[ours.events[path]]))
-            parents = (
-                theirs.count(tree.strategy[other].parent),
-                ours.count(gating.strategy[path].parent),
-            )
-            rows.append(
-                (
-                    sample.name,
-                    path,
-                    len(sample),
-                    theirs.count(other),
-                    ours.count(path),
-                    both,
-                    *parents,
-                )
-            )
-        return rows
+    def score(sample: Sample) -> Rows:
+        return row_counter(source, sample)(gating.strategy, gating.membership(sample))
 
     results, failures = gating.process(score, "Scoring", progress)
-    rows = [row for each in results.values() for row in each]
+    return tabulate(gating, source.source, results, failures)
+
+
+def row_counter(
+    truth: GateSet | LabelTree, sample: Sample
+) -> Callable[[Strategy, Membership], Rows]:
+    """A function that compares populations with the sample's true ones, which it gates once."""
+    true_tree = cache(lambda: truth.tree_for(sample))
+
+    @cache
+    def true_events(*paths: str) -> Membership:
+        return true_tree().membership(sample, part=true_tree().strategy.leading_to(paths))
+
+    def count(strategy: Strategy, ours: Membership) -> Rows:
+        tree = true_tree().strategy
+        pairs = {
+            p: other for p, other in _match_populations(strategy, tree).items() if p in ours.events
+        }
+        theirs = true_events(*pairs.values())
+        return [
+            (
+                sample.name,
+                path,
+                len(sample),
+                theirs.count(other),
+                ours.count(path),
+                int(np.count_nonzero(theirs.mask(other).take(ours.events[path]))),
+                theirs.count(tree[other].parent),
+                ours.count(strategy[path].parent),
+            )
+            for path, other in pairs.items()
+        ]
+
+    return count
+
+
+def tabulate(
+    gating: Gating, truth: Path, counted: Mapping[str, Rows], failures: dict[str, str]
+) -> Scores:
+    """The scores, from each sample's rows of `row_counter`."""
+    import pandas as pd
+
+    rows = [row for name in gating.samples for row in counted.get(name, ())]
     if not rows:
         cause = next(iter(failures.values()), "They have no population in common.")
-        raise InputError(f"Nothing can be scored against {source.source.name}. {cause}")
+        raise InputError(f"Nothing can be scored against {truth.name}. {cause}")
     columns = ["sample", "population", "events", "true_count", "count", "true_positives"]
     table = pd.DataFrame(rows, columns=[*columns, "true_parent", "parent"])
     true, found, both = table["true_count"], table["count"], table["true_positives"]
@@ -164,13 +188,8 @@ def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Sc
     table["true_percent"] = 100 * true / table.pop("true_parent")
     table["percent"] = 100 * found / table.pop("parent")
     scored = set(table["population"])
-    return Scores(
-        gating,
-        source.source,
-        table,
-        failures,
-        tuple(p.path for p in gating.strategy if p.path not in scored),
-    )
+    unmatched = tuple(p.path for p in gating.strategy if p.path not in scored)
+    return Scores(gating, truth, table, failures, unmatched)
 
 
 def _match_populations(ours: Strategy, theirs: Strategy) -> dict[str, str]:

@@ -1,25 +1,20 @@
 """Cross-validation: scoring each gated sample with a model that was trained without it."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.formats.samples import Samples, read_cohort
-from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gating import Gating
-from gatewright.gates.labels import LabelTree
 from gatewright.gates.results import Table
-from gatewright.gates.strategy import Strategy
 from gatewright.learn.methods.registry import Method
-from gatewright.learn.train import train
 from gatewright.runs.gate_sources import Gates, read_gates_for
-from gatewright.stats.scores import Scores, evaluate
+from gatewright.stats.held_out import Trial, held_out_splits, hold_out
+from gatewright.stats.scores import Scores, row_counter, tabulate
 
 # Numbers of examples on the learning curve. The steps grow, since each example adds less.
 _CURVE_SIZES = (1, 2, 3, 5, 8, 13, 21, 34, 55)
@@ -27,8 +22,6 @@ _CURVE_SIZES = (1, 2, 3, 5, 8, 13, 21, 34, 55)
 _MIN_ERROR_REDUCTION = 0.07
 # A table is slow to read, so a cohort whose files are smaller than this stays open for all folds.
 _KEPT_OPEN_BYTES = 200 << 20
-
-Split = tuple[list[str], list[str]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,6 +152,8 @@ def cross_validate(
     >>> validation.advice
     'Too few samples are gated to tell whether more would help.'
     """
+    if seed < 0:
+        raise InputError("The seed must be at least 0.")
     cohort = read_cohort(samples)
     source = read_gates_for(gates, cohort)
     files = [cohort.file(name) for name in cohort]
@@ -168,70 +163,19 @@ def cross_validate(
         )
     splits, failures = held_out_splits(cohort, source, by, folds, seed)
 
-    def score(method: Method, splits: Sequence[Split]) -> Scores:
-        gating = gate_held_out(cohort, source, splits, method, seed, progress)
-        return evaluate(replace(gating, failures={**gating.failures, **failures}), truth=source)
-
-    scores = score(method, splits)
-    curve_method: Method = "static" if method == "static" else "align"
     most = min(len(examples) for examples, _ in splits)
-    curve = []
-    for size in [size for size in _CURVE_SIZES if size < 0.8 * most] + [most]:
-        fewer = score(curve_method, [(examples[:size], tests) for examples, tests in splits])
-        curve.append((size, fewer.by_population(min_events=min_events)["f1"].mean()))
-    static = scores if method == "static" else score("static", splits)
-    table = pd.DataFrame(curve, columns=["examples", "f1"])
-    return Validation(scores, static, table, by or "sample", min_events)
+    sizes = [size for size in _CURVE_SIZES if size < 0.8 * most] + [most]
+    main, static = Trial(method, checked=True), Trial("static")
+    curve = [Trial("static" if method == "static" else "align", size) for size in sizes]
+    counter = partial(row_counter, source)
+    held = hold_out(cohort, source, splits, [main, static, *curve], counter, seed, progress)
 
+    def score(trial: Trial) -> Scores:
+        gating = held[trial].gating(cohort)
+        gating = replace(gating, failures={**gating.failures, **failures})
+        return tabulate(gating, source.source, held[trial].scores, held[trial].unscored)
 
-def held_out_splits(
-    cohort: Cohort, source: GateSet | LabelTree, by: str | None, folds: int, seed: int
-) -> tuple[list[Split], dict[str, str]]:
-    """Return each fold's shuffled examples and test samples, and why any sample is left out."""
-    if folds < 2:
-        raise InputError("Cross-validation needs at least 2 folds.")
-    gated, failures = cohort.process(source.tree_for, "")
-    groups = cohort.column(by) if by else {name: name for name in gated}
-    failures |= {
-        n: f"{n} has no '{by}' in the sample sheet. Fill it in." for n in gated if n not in groups
-    }
-    groups = {name: groups[name] for name in gated if name in groups}
-    rng = np.random.default_rng(seed)
-    distinct = rng.permutation(sorted(set(groups.values()))).tolist()
-    if len(distinct) < 2:
-        cause = f"Holding out needs at least two gated {f'groups by {by}' if by else 'samples'}."
-        raise InputError("\n".join([cause, *failures.values()]))
-    fold_of = {group: number % folds for number, group in enumerate(distinct)}
-
-    def splits() -> Iterator[Split]:
-        for fold in range(min(folds, len(distinct))):
-            names = rng.permutation(list(groups)).tolist()
-            tests = [name for name in groups if fold_of[groups[name]] == fold]
-            yield [name for name in names if fold_of[groups[name]] != fold], tests
-
-    return list(splits()), failures
-
-
-def gate_held_out(
-    cohort: Cohort,
-    gates: Gates,
-    splits: Sequence[Split],
-    method: Method,
-    seed: int,
-    progress: Progress,
-) -> Gating:
-    """Gate each split's test samples with a model of its examples, and merge the results."""
-    parts, task = [], f"{method}, {len(splits[0][0])} examples"
-    for done, (examples, tests) in enumerate(splits):
-        progress(task, done, len(splits))
-        model = train(cohort.select(examples), gates=gates, method=method, seed=seed)
-        parts.append(model.predict(cohort.select(tests)))
-    progress(task, len(splits), len(splits))
-    gated = {name: each for part in parts for name, each in part.samples.items()}
-    return Gating(
-        Strategy.union(part.strategy for part in parts),
-        cohort,
-        {name: gated[name] for name in cohort if name in gated},
-        {name: reason for part in parts for name, reason in part.failures.items()},
-        replace(parts[0].provenance, examples=("the other folds",), model=None),
-    )
+    scores = score(main)
+    means = [score(each).by_population(min_events=min_events)["f1"].mean() for each in curve]
+    table = pd.DataFrame({"examples": sizes, "f1": means})
+    return Validation(scores, score(static), table, by or "sample", min_events)

@@ -90,7 +90,7 @@ class Markers:
         values = self._positions.read(axes, cells, np.float32)
         ordered = np.sort(values, axis=1)
         distinct = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) + 1
-        is_gated = np.array([axis in gated for axis in axes], dtype=bool)
+        is_gated = np.array(list(map(set(gated).__contains__, axes)), dtype=bool)
         keep = np.isfinite(ordered[:, [0, -1]]).all(axis=1) & (is_gated | (distinct > _MAX_LABELS))
         self._axes = [axis for axis, kept in zip(axes, keep, strict=True) if kept]
         self._values = values[keep]
@@ -110,7 +110,7 @@ class Markers:
         own = [self.levels[axis.label] for axis in self._axes]
         dyes = [i for i, a in enumerate(self._axes) if own[i].floor and not is_mass(a.channel)]
         # A gate that passes over the file's matrix was meant for values with their spillover.
-        judged = [a for a in self._gated if a.compensation or not self._sample.spillover]
+        judged = {a for a in self._gated if a.compensation or not self._sample.spillover}
         targets = [i for i in dyes if self._axes[i] in judged]
         sources = [i for i in dyes if own[i].quantiles[-2] > _MIN_BRIGHTNESS * (own[i].floor or 0)]
         cells = self._values.shape[1]

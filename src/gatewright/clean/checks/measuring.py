@@ -12,10 +12,12 @@ import numpy as np
 from gatewright.clean.checks.cells import MIN_CELLS, find_cells
 from gatewright.clean.checks.markers import Markers, gated_axes, other_axes, plain_axis, rounded
 from gatewright.clean.clock import read_clock
+from gatewright.clean.panel import scatter
 from gatewright.clean.stability import Stability, Traces, find_stability
 from gatewright.data.arrays import Indices, Mask, subsample
 from gatewright.data.channels import is_mass, is_time
 from gatewright.data.cohort import Cohort
+from gatewright.data.held import stored_rows
 from gatewright.data.sample import Sample
 from gatewright.data.scales import is_marker_channel
 from gatewright.gates.gating import GatedSample
@@ -38,7 +40,6 @@ ODD_RATE = 2.0
 _MIN_PILE = 0.01
 # Events. So many give a pile of 5% to within a seventh of its size.
 _MAX_PILE_EVENTS = 1000
-_SCATTER = re.compile(r"[fs]sc?([-_ ]?(a|h|area|height|lin|int))*", re.IGNORECASE)
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
 
@@ -132,16 +133,22 @@ def _voltages(sample: Sample) -> dict[str, float]:
 
 def _piles(sample: Sample, events: Indices, cells: Indices) -> dict[str, float]:
     """Beyond its limit a detector gives one value, which is then the largest."""
-    piles, cells = {}, subsample(cells, _MAX_PILE_EVENTS).astype(np.intp)
-    events = subsample(events, _MAX_PILE_EVENTS).astype(np.intp)
-    for index, channel in enumerate(sample.channels):
-        is_dye = is_marker_channel(channel.name) and not is_mass(channel.name)
-        if channel.transform is not None and (is_dye or _SCATTER.fullmatch(channel.name)):
-            values = sample.store.column(index, cells if is_dye else events)
-            share = np.count_nonzero(values == (top := values.max())) / len(values)
-            if max(_MIN_PILE, 2 / len(values)) < share < 1 and top > 1:
-                piles[channel.label] = rounded(share)
-    return piles
+    sizes = {
+        scatter(sample, direction, pulse)
+        for direction in ("forward", "side")
+        for pulse in ("area", "height", "any")
+    }
+    raw = {i: each.name for i, each in enumerate(sample.channels) if each.transform is not None}
+    dyes = [i for i, name in raw.items() if is_marker_channel(name) and not is_mass(name)]
+    shares = {}
+    for channels, own in (([i for i in raw if i in sizes], events), (dyes, cells)):
+        if channels:
+            values = stored_rows(sample, channels, subsample(own, _MAX_PILE_EVENTS))
+            tops = values.max(axis=0)
+            found = (values == tops).mean(axis=0)
+            is_pile = (max(_MIN_PILE, 2 / len(values)) < found) & (found < 1) & (tops > 1)
+            shares |= {channels[slot]: found[slot] for slot in np.flatnonzero(is_pile)}
+    return {sample.channels[index].label: rounded(shares[index]) for index in sorted(shares)}
 
 
 def acquisition_date(keywords: Mapping[str, str]) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gatewright.clean.panel import scatter
 from gatewright.data.arrays import Floats, Mask
 from gatewright.data.channels import METAL, name_key, pulse_parts
 from gatewright.data.errors import InputError
@@ -36,7 +37,6 @@ _MIN_NOISE = 5e-5
 # Share of its background, as a detector's least noise: a constant offset is no signal.
 _MIN_VARIATION = 0.1
 _COMPENSATED = re.compile(r"(FJ)?Comp-|<.+>$")
-_SCATTER = (re.compile(r"[a-z]?fsc|fs\b", re.I), re.compile(r"[a-z]?[sb]sc|ss\b", re.I))
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,9 +145,7 @@ def read_tube(sample: Sample, detectors: Sequence[Channel]) -> Tube:
 
 def _scatter(sample: Sample) -> list[int]:
     """The first forward and the first side scatter channel, areas before heights."""
-    names = [channel.name for channel in sample.channels]
-    order = sorted(range(len(names)), key=lambda index: pulse_parts(names[index])[1] or "B")
-    found = (next((i for i in order if kind.match(names[i])), None) for kind in _SCATTER)
+    found = (scatter(sample, each, "area", "any", "height") for each in ("forward", "side"))
     return [index for index in found if index is not None]
 
 

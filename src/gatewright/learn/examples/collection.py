@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,12 +10,13 @@ import numpy as np
 from gatewright.data.arrays import Floats, Indices
 from gatewright.data.axis import Axis
 from gatewright.data.channels import counterpart, is_time, same_channel
-from gatewright.data.cohort import Cohort
+from gatewright.data.cohort import Cohort, Result
 from gatewright.data.errors import InputError
 from gatewright.data.matching import Identity
 from gatewright.data.matrices import general_compensation, refuse_other_compensation
+from gatewright.data.memo import Memo
 from gatewright.data.positions import Positions
-from gatewright.data.progress import Progress
+from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.gates.gate import Gate
 from gatewright.gates.gate_set import GateSet
@@ -43,6 +44,20 @@ _EVENT_BUDGET = 1_000_000
 _MAX_EXAMPLE_EVENTS = 60_000
 # Examples kept for each plot, so that each still gets 5,000 events of the budget.
 MAX_EXAMPLES = 200
+# Examples that are kept for later models: those of about ten large samples.
+_MAX_KEPT_BYTES = 200 << 20
+# Roughly what a population's gate and axes take.
+_POPULATION_BYTES = 3000
+
+_Reading = tuple[dict[Plot, Example], dict[Axis, Spread], Identity | None]
+
+
+class Readings:
+    """What has been read of samples, for several models of the same gates and seed."""
+
+    def __init__(self, max_bytes: int = _MAX_KEPT_BYTES) -> None:
+        self.trees: Memo[tuple[GateTree | LabelTree, Strategy]] = Memo(max_bytes // 4)
+        self.examples: Memo[_Reading] = Memo(max_bytes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,13 +105,15 @@ def collect(
     earlier: Strategy | None = None,
     *,
     mixtures: bool = False,
+    readings: Readings | None = None,
 ) -> CollectedExamples:
     """Read each plot's examples from the samples.
 
     The populations of an `earlier` tree are kept, on that tree's axes. With `mixtures`, each
-    example's clusters are described too.
+    example's clusters are described too. Samples that `readings` has are not read again.
     """
-    trees, strategies, failures = _read_trees(cohort, source)
+    readings = readings or Readings(0)
+    trees, strategies, failures = _read_trees(cohort, source, readings)
     strategy, mixed = _common_strategy(strategies, earlier or Strategy(()))
     drawn = [tree for tree in trees.values() if isinstance(tree, GateTree)]
     gates = {path: placed.gate for tree in drawn for path, placed in tree.gates.items()}
@@ -113,21 +130,34 @@ def collect(
     chosen = {plot: _evenly_spaced(names, MAX_EXAMPLES) for plot, names in usable.items()}
 
     timed = [each.path for each in strategy if time_axis(each.axes) is not None]
-    identities: dict[str, Identity] = {}
 
-    def read(sample: Sample) -> tuple[dict[Plot, Example], dict[Axis, Spread]]:
+    def key(name: str, described: bool) -> Hashable:
+        wanted = tuple(name in names for names in chosen.values())
+        return name, tuple(strategy), max_events, wanted, described
+
+    def recall(name: str) -> _Reading | None:
+        return readings.examples.get(key(name, True)) or readings.examples.get(key(name, mixtures))
+
+    def read(sample: Sample) -> _Reading:
+        identity = None
         if timed:
             # Without its folder, so that the model is the same wherever it was trained.
-            identity = Identity.of(sample)
-            identities[sample.name] = replace(
-                identity, location=sample.path.name if sample.path else ""
+            identity = replace(
+                Identity.of(sample), location=sample.path.name if sample.path else ""
             )
         examples, spreads = read_examples(
             sample, trees[sample.name], strategy, max_events, seed, mixtures=mixtures
         )
-        return {p: each for p, each in examples.items() if sample.name in chosen[p]}, spreads
+        examples = {plot: each for plot, each in examples.items() if sample.name in chosen[plot]}
+        size = sum(map(_bytes_of, examples.values()))
+        readings.examples.offer(key(sample.name, mixtures), (examples, spreads, identity), size)
+        return examples, spreads, identity
 
-    results, unread = cohort.select(trees).process(read, "Reading examples", progress)
+    whole, unread = _recall_or_read(
+        cohort.select(trees), recall, read, "Reading examples", progress
+    )
+    results = {name: (examples, spreads) for name, (examples, spreads, _) in whole.items()}
+    identities = {name: identity for name, (*_, identity) in whole.items() if identity}
     failures |= unread
     axes = dict.fromkeys(axis for _, found in results.values() for axis in found)
     spreads = {
@@ -171,6 +201,27 @@ def collect(
     )
 
 
+def _recall_or_read(
+    cohort: Cohort,
+    recall: Callable[[str], Result | None],
+    read: Callable[[Sample], Result],
+    task: str = "",
+    progress: Progress = silent,
+) -> tuple[dict[str, Result], dict[str, str]]:
+    """`cohort.process(read)`, without opening the samples whose results are known."""
+    known = {name: found for name in cohort if (found := recall(name))}
+    failures: dict[str, str] = {}
+    if others := cohort.select(name for name in cohort if name not in known):
+        found_now, failures = others.process(read, task, progress)
+        known |= found_now
+    return {name: known[name] for name in cohort if name in known}, failures
+
+
+def _bytes_of(example: Example) -> int:
+    arrays = (each for each in vars(example).values() if isinstance(each, np.ndarray))
+    return sum(each.nbytes for each in arrays) + _POPULATION_BYTES * len(example.labels)
+
+
 def read_examples(
     sample: Sample,
     tree: GateTree | LabelTree,
@@ -179,8 +230,12 @@ def read_examples(
     seed: int,
     *,
     mixtures: bool = False,
+    labelled: Membership | None = None,
 ) -> tuple[dict[Plot, Example], dict[Axis, Spread]]:
-    """A sample's example of each plot that it has, and its spread on their axes."""
+    """A sample's example of each plot that it has, and its spread on their axes.
+
+    `labelled` has the tree's populations, if the caller has them already.
+    """
     plots = filter(is_learnable, strategy.plots)
     usable = {plot: _usable_populations(tree, plot) for plot in plots}
     own_axes = {
@@ -190,7 +245,7 @@ def read_examples(
     }
     if isinstance(tree, LabelTree):  # Its axes are those of the first example.
         refuse_other_compensation(sample, [axis for axes in own_axes.values() for axis in axes])
-    membership = tree.membership(sample, strategy)
+    membership = labelled or tree.membership(sample, strategy)
     rng = np.random.default_rng([seed, zlib.crc32(sample.name.encode(errors="replace"))])
     examples, spreads = {}, {}
     for plot, axes in own_axes.items():
@@ -236,7 +291,7 @@ def _read_example(
     drawn: list[Shape | None] = [None] * len(known)
     for k, path in enumerate(plot.populations):
         if known[k]:
-            labels[k] = membership.mask(path)[parent]
+            labels[k] = membership.mask(path).take(parent) if plot.parent else membership.mask(path)
         if known[k] and isinstance(tree, GateTree):
             gate = tree.gates[path].gate
             labels[k] ^= gate.inverted  # The shape is learned; the model inverts it again.
@@ -273,19 +328,22 @@ def _own_axes(plot: Plot, own: Sequence[Axis], sample: Sample) -> tuple[Axis, ..
 
 
 def _read_trees(
-    cohort: Cohort, source: GateSet | LabelTree
+    cohort: Cohort, source: GateSet | LabelTree, readings: Readings
 ) -> tuple[Mapping[str, GateTree | LabelTree], list[Strategy], dict[str, str]]:
     """Return each sample's tree, the generalized strategies, and why any sample has no tree."""
 
     def read(sample: Sample) -> tuple[GateTree | LabelTree, Strategy]:
         tree = source.tree_for(sample)
-        return tree, _generalize_axes(tree.strategy, sample)
+        found = tree, _generalize_axes(tree.strategy, sample)
+        readings.trees.offer(sample.name, found, _POPULATION_BYTES * len(tree.strategy))
+        return found
 
     if isinstance(source, LabelTree):  # Any one sample gives the scales, and tables open slowly.
         for name in cohort:
-            for tree, strategy in cohort.select([name]).process(read, "")[0].values():
+            found, _ = _recall_or_read(cohort.select([name]), readings.trees.get, read)
+            for tree, strategy in found.values():
                 return dict.fromkeys(cohort, tree), [strategy], {}
-    found, failures = cohort.process(read, "")
+    found, failures = _recall_or_read(cohort, readings.trees.get, read)
     return {n: tree for n, (tree, _) in found.items()}, [s for _, s in found.values()], failures
 
 
