@@ -204,11 +204,15 @@ def show_speed(events=1_000_000):
         write_sample(path := Path(folder) / "large.fcs", sample)
         stable = seconds(lambda: stable_gate(gw.read_sample(path)))
         print(f"Stable on {events:,} x {values.shape[1]}: {stable:.3f} s")
-        print(f"The whole chain, counted: {seconds(lambda: gw.clean(path)):.3f} s")
+        chain = seconds(lambda: gw.clean(path))
+        print(f"The whole chain, counted and checked: {chain:.3f} s")
     if peacoqc:
         arguments = peer_input(sample)
         theirs = seconds(lambda: peacoqc.run_qc(*arguments))
-        print(f"peacoqc-rs on the {len(arguments[1])} dyes: {theirs:.3f} s, {theirs / stable:.1f}x")
+        print(f"peacoqc-rs on the {len(arguments[1])} dyes: {theirs:.3f} s")
+        print(
+            f"That is {theirs / stable:.1f} times Stable, and {theirs / chain:.1f} times the chain"
+        )
 
 
 if __name__ == "__main__":

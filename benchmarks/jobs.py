@@ -25,6 +25,7 @@ def jobs() -> dict[str, tuple[str, Callable[[], object]]]:
     }
     return {
         "inspect": (f"inspect {FEW}", lambda: [len(each) for each in gw.read_cohort(FEW).values()]),
+        "clean": ("clean fcs -o out", lambda: gw.clean("fcs", run="out")),
         "apply": (f"apply {gates} fcs -o out", lambda: gw.apply(gates, "fcs", run="out")),
         "train": (
             f"train {FEW} --gates {gates} -o out",

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,8 +7,10 @@ from hypothesis import strategies as st
 
 import gatewright as gw
 from benchmarks.clean import activation_truth, agreement
+from gatewright.clean.panel import scatter
 from gatewright.clean.steps import COHORT_GATE, OWN_GATE
 from gatewright.data.sample import ArrayStore
+from gatewright.formats.fcs.writer import write_sample
 
 TOP = 262_144
 FLOW_CHANNELS = ["Time", "FSC-A", "FSC-H", "FSC-W", "SSC-A", "Viability"]
@@ -66,7 +70,7 @@ def test_live_lymphocytes_and_monocytes_are_all_that_is_left():
     gating = gw.clean(sample)
     assert list(gating.strategy.by_path)[-1] == "Stable/Cells/Singlets/Live"
     assert kept_of_each(gating, "s", kinds) == only("lymphocyte", "monocyte")
-    assert gating.notes == ("Live keeps the cells that are dim for 'Zombie Violet'.",)
+    assert gating.notes[0] == "Live keeps the cells that are dim for 'Zombie Violet'."
 
 
 def test_without_debris_or_dead_cells_the_smallest_and_brightest_cells_stay():
@@ -206,3 +210,39 @@ def test_every_readable_real_file_is_cleaned(data):
     )
     assert not gating.failures
     assert all(min(gated.counts.values()) > 0 for gated in gating.samples.values())
+
+
+def test_a_study_is_told_when_no_file_has_a_matrix():
+    bare, dyes = blood()[0], ("V1-A", "7-AAD-A")
+    other = replace(bare, name="t", spillover=gw.Spillover(dyes, dyes, ((1, 0), (0, 1))))
+    assert "No file has a spillover matrix" in gw.clean(bare).notes[-1]
+    assert "spillover" not in " ".join(gw.clean([bare, other]).notes)
+
+
+def test_a_large_file_is_cleaned_as_its_events_are_in_memory(tmp_path):
+    sample = blood()[0]
+    columns = [np.repeat(each, 6).astype(np.float32) for each in sample.store.columns]
+    order = np.random.default_rng(0).permutation(len(columns[0]))
+    columns[1:] = [each[order] for each in columns[1:]]
+    write_sample(tmp_path / "s.fcs", replace(sample, store=ArrayStore(columns)))
+    mapped = gw.read_sample(tmp_path / "s.fcs")
+    gating = gw.clean(mapped)
+    assert gating.samples == gw.clean(replace(mapped, store=ArrayStore(columns))).samples
+    live = "Stable/Cells/Singlets/Live"
+    assert gating.mask("s", live).sum() == gating.samples["s"].counts[live] > 20_000
+
+
+@pytest.mark.parametrize(
+    ("names", "side"),
+    [
+        (["VSSC-A", "SSC-H", "SSC-A"], 2),
+        (["SSC 488/10-W", "SSC 488/10-H", "SSC 488/10-A"], 2),
+        (["SSC-B-H", "SSC-B-A"], 1),
+        (["VSSC-H", "VSSC-A"], 1),
+        (["SS Lin", "FS Lin"], 0),
+        (["SSC-W", "SSEA4", "ESS"], None),
+    ],
+)
+def test_side_scatter_is_found_under_each_makers_name(names, side):
+    sample = built("s", dict.fromkeys(names, np.ones(1)), {}, lambda _: gw.Linear())
+    assert scatter(sample, "side", "area", "any", "height") == side

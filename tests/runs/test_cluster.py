@@ -1,6 +1,7 @@
 """A real Dask scheduler and two workers, on loopback."""
 
 import json
+import logging
 import shutil
 import socket
 import subprocess
@@ -9,7 +10,7 @@ import time
 
 import pytest
 from builders import stored
-from distributed import Client
+from distributed import Client, LocalCluster
 
 import gatewright as gw
 
@@ -62,6 +63,27 @@ def test_the_command_writes_the_same_run_as_on_one_machine(
     assert (remote[0], remote[1].replace("far", "local")) == local
     assert "bad.fcs cannot be read" in remote[1]
     assert stored("far") == stored("local")
+
+
+def test_clean_gives_the_same_run_on_a_cluster(cli, cluster, samples):
+    assert cli("clean", "fcs/s[0-3].fcs", "-o", "local")[0] == 0
+    assert cli("clean", "fcs/s[0-3].fcs", "-o", "far", "--scheduler", cluster[0])[0] == 0
+    assert stored("far") == stored("local")
+
+
+def test_a_wait_for_a_worker_is_told(samples, monkeypatch):
+    monkeypatch.setattr("gatewright.runs.cluster._WATCH_SECONDS", 0.05)
+    local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, processes=False, **local) as empty:
+        told = []
+
+        def start_worker(record):
+            told.append(record.getMessage())
+            empty.scale(1)
+
+        monkeypatch.setattr(logging.getLogger("gatewright"), "filters", [start_worker])
+        assert gw.clean("fcs/s0.fcs", scheduler=empty.scheduler_address).samples
+    assert told[0].startswith("Waiting for a worker")
 
 
 def test_a_client_serves_with_shared_gates_and_stays_open(cluster, flow_model, samples):

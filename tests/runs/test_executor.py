@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import pickle
 import shutil
 from functools import partial
 
@@ -41,3 +42,17 @@ def test_the_samples_of_a_process_that_dies_are_done_here(cohort):
 def test_a_pools_worker_starts_no_processes(cohort, monkeypatch):
     monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
     assert dict(executor.execute(cohort, len))["17"] == 8000
+
+
+@pytest.mark.parametrize("command", ["apply", "clean"])
+def test_drawn_and_clean_up_gates_are_the_same_in_a_worker(flow, tmp_path, monkeypatch, command):
+    def as_a_worker(cohort, work, seconds, scheduler):
+        assert seconds
+        return cohort.outcomes(pickle.loads(pickle.dumps(work)))
+
+    gw.export(flow, "wsp", tmp_path / "study.wsp")
+    job = partial(gw.apply, tmp_path / "study.wsp") if command == "apply" else gw.clean
+    cohort = flow.cohort.select(["flow01", "flow02"])
+    here = job(cohort)
+    monkeypatch.setattr("gatewright.runs.job.execute", as_a_worker)
+    assert job(cohort).samples == here.samples != {}

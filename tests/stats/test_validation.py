@@ -5,6 +5,7 @@ from builders import XY, blobs, label_tree, mean_f1, tailored
 from scipy import stats
 
 import gatewright as gw
+from gatewright.learn.examples import collection
 from gatewright.stats.held_out import held_out_splits
 
 DRIFTS = np.linspace(-0.9, 0.9, 6)
@@ -86,3 +87,29 @@ def test_the_consensus_command_names_differing_trees_and_its_folder_trains_a_mod
     assert all(
         text in (tmp_path / "a.html").read_text() for text in ("Agreement", "Learning curve")
     )
+
+
+def test_held_out_gates_are_those_of_train_and_predict_and_files_are_read_little(flow, monkeypatch):
+    reads, read = [], collection.read_examples
+    cohort = flow.cohort.select(list(flow.cohort)[:3])
+    with monkeypatch.context() as patch:
+        patch.setattr(collection, "read_examples", lambda *a, **k: reads.append(1) or read(*a, **k))
+        validation = gw.cross_validate(cohort, gates=flow)
+    assert len(reads) == len(cohort)
+    examples, tests = held_out_splits(cohort, gw.read_gates(flow), None, 5, 0)[0][0]
+    plain = gw.train(cohort.select(examples), gates=flow).predict(cohort.select(tests))
+    ours, theirs = (each.samples[tests[0]] for each in (validation.gating, plain))
+    assert ours.counts == theirs.counts
+    assert vars(ours.measurements) == vars(theirs.measurements)
+    again = gw.evaluate(validation.gating, truth=flow).by_sample
+    pd.testing.assert_frame_equal(validation.scores.by_sample, again)
+
+
+def test_agreement_counts_a_tie_as_half_whether_or_not_votes_are_kept(monkeypatch):
+    people = {"a": simulated_person(0), "b": simulated_person(0.4), "c": simulated_person(0.9)}
+    a, b, c = (FRAMES["s0"]["x"] >= 0.6 + offset for offset in (0, 0.4, 0.9))
+    truth = (1.0 * b + c) / 2
+    for room in (0, 1 << 20):
+        monkeypatch.setattr("gatewright.stats.consensus._MAX_BALLOT_BYTES", room)
+        found = gw.consensus({"s0": FRAMES["s0"]}, gates=people).agreement.loc["high", "a"]
+        assert found == pytest.approx(2 * truth[a].sum() / (a.sum() + truth.sum()))

@@ -81,8 +81,8 @@ def clean(
             earlier = "" if fresh else study.provenance.viability
             job = _cleaning_job(viability or earlier, scheduler, progress)
             gating = gate_into(opened, cohort, job, sheet, fresh, progress)
-    notes = (*gating.notes, *_dye_notes(gating), *matrix_notes(gating))
-    return with_flag_notes(replace(gating, notes=notes))
+    gating = with_flag_notes(replace(gating, notes=(*gating.notes, *_dye_notes(gating))))
+    return replace(gating, notes=(*gating.notes, *matrix_notes(gating)))
 
 
 def _cleaning_job(viability: str | None, scheduler: "Scheduler | None", progress: Progress) -> Job:

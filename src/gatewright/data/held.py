@@ -62,6 +62,6 @@ def holding(sample: Sample, channels: Iterable[int] = ()) -> Sample:
 def stored_rows(sample: Sample, channels: list[int], events: Indices) -> NDArray[Any]:
     """Some events' values as stored, by these channels."""
     if (rows := sample.store.float_rows) is not None:
-        return rows[events][:, channels].astype(np.float32)
+        return rows[events].astype(np.float32, copy=False).T[channels].T
     places = events.astype(np.intp)
     return np.array([sample.store.column(index, places) for index in channels]).T

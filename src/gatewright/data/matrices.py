@@ -49,10 +49,12 @@ def respell_matrix(sample: Sample, matrix: Spillover) -> Spillover:
         for name, column in zip(matrix.detectors, _columns(sample, matrix), strict=True)
         if column is not None and name != sample.channels[column].name
     }
+    if not names:
+        return matrix
     sources, detectors = (
         tuple(names.get(name, name) for name in each) for each in (matrix.sources, matrix.detectors)
     )
-    return replace(matrix, sources=sources, detectors=detectors) if names else matrix
+    return replace(matrix, sources=sources, detectors=detectors)
 
 
 def with_given_matrix(sample: Sample, matrix: Spillover) -> Sample:

@@ -1,7 +1,7 @@
 """Where a sample's events lie on axes: read, compensated and transformed in one pass."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -18,6 +18,8 @@ from gatewright.data.weighted_sums import weighted_sums
 
 # Events per block: few enough that their positions stay in the processor's cache between steps.
 BLOCK_EVENTS = 1 << 15
+# Axes whose weights a panel keeps. It has more only if samples' gates have matrices of their own.
+_MAX_KEPT_WEIGHTS = 500
 
 
 class Positions:
@@ -28,7 +30,9 @@ class Positions:
 
     def __init__(self, sample: Sample, *, finite: bool = True) -> None:
         self._sample, self._finite = sample, finite
-        self._weights: dict[Axis, Floats] = {}
+        readings = tuple([(each.gain, each.compensated) for each in sample.channels])
+        matrix = sample.spillover, sample.spillover_fault, bool(sample.adjustments.spillover)
+        self._weights = _weights_on_panel((sample.channel_names, readings, matrix))
         rows = None if sample.has_curved_channels else sample.store.float_rows
         if rows is not None:
             rows = read_only(rows if rows.dtype.isnative else rows.view(np.uint32))
@@ -104,16 +108,17 @@ class Positions:
 
     def weights_of(self, axis: Axis) -> Floats:
         """The axis's value as a weighted sum of the sample's channels."""
-        if (weights := self._weights.get(axis)) is None:
-            found, weights = unmixing_weights(self._sample, axis), np.zeros(len(self._gains))
-            weights.put(list(found), list(found.values()))
-            weights *= self._gains if axis.gain is None else axis.gain
-            self._weights[axis] = weights
+        key = axis.channel, axis.marker, axis.compensation, axis.gain, bool(axis.table_range)
+        if (weights := self._weights.get(key)) is None:
+            channels = self._sample.channels
+            weights = np.zeros(len(channels))
+            for column, weight in unmixing_weights(self._sample, axis).items():
+                gain = channels[column].gain if axis.gain is None else axis.gain
+                weights[column] = weight * gain
+            if len(self._weights) >= _MAX_KEPT_WEIGHTS:
+                self._weights.clear()
+            self._weights[key] = weights = read_only(weights)
         return weights
-
-    @cached_property
-    def _gains(self) -> Floats:
-        return np.array([channel.gain for channel in self._sample.channels])
 
     def _sum_channels(self, weights: Floats, events: Indices) -> Floats:
         if (rows := self._rows) is not None:
@@ -155,6 +160,12 @@ class Positions:
                 "Remove such events, or save the file again with plain numbers."
             )
         return block
+
+
+@lru_cache(maxsize=16)
+def _weights_on_panel(panel: Hashable) -> dict[Hashable, Floats]:
+    """Where samples with the same channels and matrix keep their axes' weights."""
+    return {}
 
 
 def read_only(array: Array) -> Array:

@@ -21,6 +21,7 @@ from gatewright.formats.tables.labels import write_labels
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gating import Gating
 from gatewright.gates.labels import LabelTree
+from gatewright.gates.masks import marked
 from gatewright.gates.membership import Membership
 from gatewright.gates.results import Table
 from gatewright.gates.strategy import Strategy
@@ -80,8 +81,7 @@ class Votes(LabelTree):
         for population in self.strategy:
             parent = membership.events[population.parent]
             _, tally = _count(ballots[population.path], len(sample))
-            won = (tally > len(self.voters) // 2).take(parent)
-            membership.events[population.path] = parent.compress(won)
+            membership.events[population.path] = marked(parent, tally > len(self.voters) // 2)
         return membership
 
 

@@ -17,6 +17,7 @@ from gatewright.formats.tables.csv_writer import write_csv
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gating import Gating
 from gatewright.gates.labels import LabelTree
+from gatewright.gates.masks import marks_of
 from gatewright.gates.membership import Membership
 from gatewright.gates.strategy import Strategy
 from gatewright.runs.gate_sources import Gates, read_gates_for
@@ -159,7 +160,7 @@ def row_counter(
                 len(sample),
                 theirs.count(other),
                 ours.count(path),
-                int(np.count_nonzero(theirs.mask(other).take(ours.events[path]))),
+                int(np.count_nonzero(marks_of(ours.events[path], theirs.mask(other)))),
                 theirs.count(tree[other].parent),
                 ours.count(strategy[path].parent),
             )

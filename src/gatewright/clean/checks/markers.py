@@ -95,15 +95,13 @@ class Markers:
         self._axes = [axis for axis, kept in zip(axes, keep, strict=True) if kept]
         self._values = values[keep]
         quantiles = rounded(ordered[:, (np.array(QUANTILES) * len(cells)).astype(int)][keep])
-        self.levels = {
-            axis.label: MarkerLevels(
-                tuple(own),
-                self._floor(axis),
-                self._spillover(axis),
-                axis.channel if axis.marker else "",
-            )
-            for axis, own in zip(self._axes, quantiles, strict=True)
-        }
+        weights = np.abs([self._positions.weights_of(axis) for axis in self._axes])
+        self.levels = {}
+        for axis, own, shares in zip(self._axes, quantiles, weights.tolist(), strict=True):
+            index = None if is_unmixed(axis) else find_channel(sample, axis)
+            floor, spillover = self._floor(index), self._spillover(index, shares)
+            detector = axis.channel if axis.marker else ""
+            self.levels[axis.label] = MarkerLevels(tuple(own), floor, spillover, detector)
 
     def leaks(self) -> tuple[Leak, ...]:
         """From each bright fluorescent marker into each gated one."""
@@ -136,25 +134,24 @@ class Markers:
             != split_pulse((target := self._axes[targets[t]]).channel)[0]
         )
 
-    def _floor(self, axis: Axis) -> float | None:
-        if is_unmixed(axis):
+    def _floor(self, index: int | None) -> float | None:
+        """The noise of a channel, or with no `index` that of an unmixed dye."""
+        if index is None:
             return round(_NOISE * USUAL_TOP, 2)
-        channel = self._sample.channels[find_channel(self._sample, axis)]
+        channel = self._sample.channels[index]
         if channel.transform is None or isinstance(channel.scale, Linear):
             return None
         if is_mass(channel.name):
             return MASS_COFACTOR
         return round(_NOISE * getattr(channel.scale, "top", USUAL_TOP), 2)
 
-    def _spillover(self, axis: Axis) -> float | None:
-        if is_unmixed(axis):
+    def _spillover(self, index: int | None, weights: list[float]) -> float | None:
+        if index is None:
             return None
-        index = find_channel(self._sample, axis)
         channel = self._sample.channels[index]
         if channel.compensated is not False or not takes_compensation(channel):
             return None
-        weights = np.abs(self._positions.weights_of(axis))
-        return round(float(weights.sum() / weights[index]) - 1, 4) if weights[index] else None
+        return round(sum(weights) / weights[index] - 1, 4) if weights[index] else None
 
     def _is_readable(self, axis: Axis) -> bool:
         """A channel that no gate needs may be ambiguous, or lack its matrix."""

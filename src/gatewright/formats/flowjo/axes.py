@@ -60,6 +60,7 @@ class SampleAxes:
         self._for_any_sample = False
         self._sample, self._keywords = sample, keywords
         self._axes: dict[str, Axis] = {}
+        self._read_scales: dict[str, set[Transform | None]] = {}
         self.matrix = matrix or read_matrix(child(sample, "spilloverMatrix"), self._channels)
         self._matrix, self.spillover, self._compensated = self.matrix
 
@@ -155,11 +156,12 @@ class SampleAxes:
         return "file" if own else self.spillover
 
     def _scale(self, name: str) -> Transform | None:
-        scales = set(map(read_scale, self._scales.get(name, ())))
+        if (scales := self._read_scales.get(name)) is None:
+            scales = self._read_scales[name] = set(map(read_scale, self._scales.get(name, ())))
         if len(scales) != 1:
             how_many = "more than one" if scales else "no"
             raise InputError(f"The workspace has {how_many} scale for '{name}'.")
-        return scales.pop()
+        return next(iter(scales))
 
     def _axis(self, name: str) -> Axis:
         scale, (channel, compensation) = self._scale(name), self.source(name)

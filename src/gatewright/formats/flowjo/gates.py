@@ -72,7 +72,8 @@ def _boolean(node: Element, paths: Mapping[str, list[str]]) -> Gate:
 
 def _on_axis(scale: Transform, values: Floats) -> Floats:
     # A log scale has no place for zero, and FlowJo draws such a vertex at the axis's start.
-    return np.nan_to_num(scale.forward(values), neginf=0.0, posinf=1.0)
+    places = scale.forward(values)
+    return np.where(np.isfinite(places), places, places > 0)
 
 
 def _rectangle(dimensions: list[Element], names: list[str], axes: Axes) -> Rectangle:

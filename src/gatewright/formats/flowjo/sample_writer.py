@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
+from gatewright.data.arrays import Floats
 from gatewright.data.axis import UNLIMITED, Axis
 from gatewright.data.channels import is_time
 from gatewright.data.errors import InputError
@@ -178,10 +179,11 @@ class SampleWriter:
             for axis in axes + others
             for compensated in (False, True)
         ]
-        known = len(present)
+        known, outlines = len(present), None
         for name, axis in named:
             if name not in present:
-                kind, terms = scale_terms(self._displayed(name, axis, gates))
+                outlines = self._outlines(gates) if outlines is None else outlines
+                kind, terms = scale_terms(self._displayed(name, axis, outlines.get(name, [])))
                 scale = add(
                     scales, f"transforms:{kind}", {f"transforms:{k}": v for k, v in terms.items()}
                 )
@@ -199,7 +201,7 @@ class SampleWriter:
         """The gain in FlowJo, where only time has one. Other channels are shown as stored."""
         return gain_of(axis, self._sample) if is_time(axis.channel) else 1
 
-    def _displayed(self, name: str, axis: Axis, gates: list[Gate]) -> Transform:
+    def _displayed(self, name: str, axis: Axis, edges: list[tuple[Axis, Floats]]) -> Transform:
         """A scale of FlowJo's with the axis's curve, long enough for its gates and events."""
         scale = axis.transform
         if isinstance(scale, Hyperlog):
@@ -209,7 +211,7 @@ class SampleWriter:
         if axis.limits != AXIS_LIMITS:
             # Linear and arcsinh scales have no standard range, so the events set it.
             shown = self._event_values(axis) if isinstance(scale, Linear | Arcsinh) else []
-            shown += self._edge_values(name, gates)
+            shown += self._edge_values(edges)
             scale = lengthened(scale, min(shown), max(shown)) if shown else scale
         gain = self._gain(axis) if isinstance(scale, Linear) else 1
         return multiplied(scale, gain / gain_of(axis, self._sample))
@@ -221,22 +223,27 @@ class SampleWriter:
         ends = [places.min(), places.max()] if len(places) else []
         return [float(value) for value in axis.transform.inverse(ends)]
 
-    def _edge_values(self, name: str, gates: list[Gate]) -> list[float]:
-        """Where gates have edges on the axis of this name."""
-        values: list[float] = []
+    def _outlines(self, gates: list[Gate]) -> dict[str, list[tuple[Axis, Floats]]]:
+        """By an axis's name, the first and the last edge of each gate on it."""
+        found: dict[str, list[tuple[Axis, Floats]]] = {}
         for gate in (each for each in gates if each.axes):
             outline = gate.geometry.outline([-math.inf] * 2, [math.inf] * 2)
             for axis, places in zip(gate.axes, outline.T, strict=False):
-                finite = places[np.isfinite(places)]
-                if self._name(axis) != name or not len(finite):
-                    continue
-                ends = np.array([finite.min(), finite.max()])
-                if (np.abs(ends - 0.5) > 0.5 + _MAX_OVERHANG).any():
-                    events = axis.transform.forward(self._event_values(axis)).tolist()
-                    low, high = min([0, *events]), max([1, *events])
-                    overhang = _MAX_OVERHANG * (high - low)
-                    ends = ends.clip(low - overhang, high + overhang)
-                values += axis.transform.inverse(ends).tolist()
+                if len(finite := places[np.isfinite(places)]):
+                    ends = np.array([finite.min(), finite.max()])
+                    found.setdefault(self._name(axis), []).append((axis, ends))
+        return found
+
+    def _edge_values(self, edges: list[tuple[Axis, Floats]]) -> list[float]:
+        """The edges in instrument units. One far beyond all events is brought nearer."""
+        values: list[float] = []
+        for axis, ends in edges:
+            low, high = -math.inf, math.inf
+            if (np.abs(ends - 0.5) > 0.5 + _MAX_OVERHANG).any():
+                events = axis.transform.forward(self._event_values(axis)).tolist()
+                low, high = min([0, *events]), max([1, *events])
+            overhang = _MAX_OVERHANG * (high - low)
+            values += axis.transform.inverse(ends.clip(low - overhang, high + overhang)).tolist()
         return values
 
     def _write_node(
