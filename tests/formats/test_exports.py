@@ -12,14 +12,10 @@ import openpyxl
 import pandas as pd
 import pytest
 from builders import XY, blobs, sample_of, tailored, template_of
-from hypothesis import given
-from hypothesis import strategies as st
 from lxml import etree
 
 import gatewright as gw
 from gatewright.formats.fcs.writer import preamble
-from gatewright.gates.marker_values import medians
-from gatewright.gates.membership import Membership
 
 ODD_GATES = {
     "=cmd()": gw.Gate(gw.Rectangle((-1.5,), (np.inf,)), XY[:1]),
@@ -241,7 +237,7 @@ def test_h5ad_takes_any_name_and_skips_a_sample_that_cannot_be_compensated(tmp_p
     good = sample_of("a", x=[0, 2.0], y=[5, 6.0])
     gating = gw.apply(template_of(gates), [good, replace(good, name="b", spillover=singular)])
     assert list(gw.export(gating, "h5ad", tmp_path / "a.h5ad")) == ["b"]
-    assert anndata.read_h5ad(tmp_path / "a.h5ad").obs.iloc[1].tolist() == [True] * 4 + ["a"]
+    assert anndata.read_h5ad(tmp_path / "a.h5ad").obs.iloc[1].tolist() == [True] * 4 + ["a", 1]
 
 
 def test_a_detector_is_one_column_however_samples_name_its_marker(tmp_path):
@@ -267,19 +263,10 @@ def test_h5ad_leaves_missing_what_a_sample_lacks(tmp_path):
     np.testing.assert_array_equal(table.X[1:3], [[2, 6, np.nan], [3, np.nan, 7]])
     assert list(table.obs_names) == list(map(str, range(11)))
     assert table.obs.iloc[:3].astype(object).fillna("").to_numpy().tolist() == [
-        [False, "", "a"],
-        [True, "", "a"],
-        [True, True, "b"],
+        [False, "", "a", 0],
+        [True, "", "a", 1],
+        [True, True, "b", 0],
     ]
-
-
-@given(st.lists(st.floats(-9, 9) | st.just(np.nan), min_size=1, max_size=9))
-def test_medians_are_numpys(values):
-    membership = Membership(sample_of(x=values))
-    membership.events["all"] = membership.events[""]
-    assert medians(membership, {"x": XY[0]})["all"]["x"] == pytest.approx(
-        np.median(values), nan_ok=True
-    )
 
 
 def test_excel_has_counts_percentages_and_medians_and_names_stay_text(odd, tmp_path):

@@ -36,7 +36,7 @@ _EXPORTS: dict[str, _Export] = {
     "cytobank": _Export("formats.gatingml.cytobank", "export_cytobank", ".xml"),
     "fcs": _Export("formats.fcs.export", "export_fcs"),
     "h5ad": _Export("formats.tables.h5ad_export", "export_h5ad", ".h5ad"),
-    "xlsx": _Export("formats.tables.excel", "export_excel", ".xlsx"),
+    "xlsx": _Export("present.workbook", "export_workbook", ".xlsx"),
     **{
         kind: _Export("present.picture_export", "export_pictures", options={"suffix": kind})
         for kind in ("png", "svg", "pdf")
@@ -51,6 +51,8 @@ def export(
     path: FilePath,
     *,
     population: str | None = None,
+    events: int | None = None,
+    seed: int = 0,
     workspace: FilePath | None = None,
     progress: Progress = silent,
 ) -> dict[str, str]:
@@ -71,6 +73,8 @@ def export(
     population
         For `"fcs"` and `"h5ad"`: write only this population's events. FCS files then have no label
         channels.
+    events, seed
+        For `"h5ad"`: write at most this many events of each sample, at random with this seed.
     workspace
         For `"wsp"`: patch a copy of this workspace. By default it is
         `gating.provenance.workspace`, and a new one is made if that file is not there.
@@ -97,6 +101,10 @@ def export(
         if to not in ("fcs", "h5ad"):
             raise InputError("--population goes only with --to fcs or h5ad.")
         options["population"], kind = population, f"{kind} of {gating.strategy[population].path}"
+    if events is not None:
+        if to != "h5ad":
+            raise InputError("--events goes only with --to h5ad.")
+        options |= {"events": events, "seed": seed}
     if workspace:
         if to != "wsp":
             raise InputError("--workspace goes only with --to wsp.")

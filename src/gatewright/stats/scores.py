@@ -1,29 +1,31 @@
 """Comparing a gating with a truth, event by event."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gatewright.data.arrays import Mask
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.formats.output import writing
-from gatewright.formats.samples import FilePath
+from gatewright.formats.samples import FilePath, read_cohort
 from gatewright.formats.tables.csv_writer import write_csv
-from gatewright.gates.gate_set import GateSet
+from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import Gating
-from gatewright.gates.labels import LabelTree
 from gatewright.gates.masks import marks_of
 from gatewright.gates.membership import Membership
-from gatewright.gates.strategy import Strategy
+from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.runs.gate_sources import Gates, read_gates_for
+from gatewright.stats.truths import TrueEvents, column_truth, gates_truth
 
 if TYPE_CHECKING:
     import pandas as pd
+    from anndata import AnnData
 
 METRICS = ["accuracy", "precision", "recall", "f1"]
 
@@ -42,7 +44,8 @@ class Scores:
         The file or run that holds the true gates.
     by_sample
         A row for each sample and population: counts, accuracy, precision, recall and F1 over all of
-        the sample's events, and both percentages of the parent. A ratio of 0 to 0 is NaN.
+        the sample's events, and both percentages of the parent, or against a column, of the
+        labelled events. A ratio of 0 to 0 is NaN.
     failures
         For each sample that was not scored, the reason.
     unmatched
@@ -103,10 +106,18 @@ class Scores:
         return self.by_population().round(3).to_html()
 
 
-def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Scores:
+def evaluate(
+    gating: Gating,
+    *,
+    truth: Gates,
+    labels: "TableLike | AnnData | None" = None,
+    population: str | None = None,
+    progress: Progress = silent,
+) -> Scores:
     """Score a gating against true gates, event by event.
 
     Populations are matched by path, or else by name. Those that only one side has are not scored.
+    If only some events are labelled, the others are left out of every count.
 
     Parameters
     ----------
@@ -114,6 +125,12 @@ def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Sc
         The gating to score.
     truth
         The true gates: a workspace, Gating-ML, a run or gating, or a `gating_structure.csv`.
+        Or `"COLUMN=VALUE"`: the events with that value, which are compared with the population of
+        that name, or else with the last of a single series of gates. `"COLUMN=*"` takes each value.
+    labels
+        Where the columns are, if not in the samples: as in `read_cohort`.
+    population
+        Score only this population. Against `"COLUMN=VALUE"`, it may have any name.
     progress
         Called with a task's name, the steps done and the steps in all.
 
@@ -128,58 +145,63 @@ def evaluate(gating: Gating, *, truth: Gates, progress: Progress = silent) -> Sc
     >>> float(gw.evaluate(gating, truth=gating).by_population().loc["Lymphocytes", "f1"])
     1.0
     """
-    source = read_gates_for(truth, gating.cohort)
+    if labels is not None:
+        gating = replace(gating, cohort=read_cohort(gating.cohort, labels=labels))
+    wanted = gating.strategy[population].path if population else None
+    title = truth if isinstance(truth, str) else ""
+    if is_column := "=" in title and not os.path.exists(title):  # noqa: PTH110
+        true_events, meant = column_truth(gating.strategy, title, wanted)
+        source = Path(labels) if isinstance(labels, str | os.PathLike) else Path(title)
+    else:
+        gates = read_gates_for(truth, gating.cohort)
+        true_events = gates_truth(gating.strategy, gates)
+        source, title, meant = gates.source, gates.source.name, list(gating.strategy.by_path)
 
     def score(sample: Sample) -> Rows:
-        return row_counter(source, sample)(gating.strategy, gating.membership(sample))
+        ours = gating.membership(sample)
+        truths = true_events(sample, [wanted] if wanted else ours.events)
+        return count_agreement(gating.strategy, ours, truths)
 
     results, failures = gating.process(score, "Scoring", progress)
-    return tabulate(gating, source.source, results, failures)
+    scores = tabulate(gating, source, title, results, failures, meant)
+    if is_column and not scores.by_sample["true_count"].any():
+        raise InputError(f"No event has {title}. Check the value.")
+    return scores
 
 
-def row_counter(
-    truth: GateSet | LabelTree, sample: Sample
-) -> Callable[[Strategy, Membership], Rows]:
-    """A function that compares populations with the sample's true ones, which it gates once."""
-    true_tree = cache(lambda: truth.tree_for(sample))
+def count_agreement(strategy: Strategy, ours: Membership, truths: Mapping[str, TrueEvents]) -> Rows:
+    """A sample's row of counts for each population that has a truth."""
 
-    @cache
-    def true_events(*paths: str) -> Membership:
-        return true_tree().membership(sample, part=true_tree().strategy.leading_to(paths))
+    def among(path: str, mask: Mask) -> int:
+        events = ours.events[path]
+        return len(events) if mask.all() else int(np.count_nonzero(marks_of(events, mask)))
 
-    def count(strategy: Strategy, ours: Membership) -> Rows:
-        tree = true_tree().strategy
-        pairs = {
-            p: other for p, other in _match_populations(strategy, tree).items() if p in ours.events
-        }
-        theirs = true_events(*pairs.values())
-        return [
-            (
-                sample.name,
-                path,
-                len(sample),
-                theirs.count(other),
-                ours.count(path),
-                int(np.count_nonzero(marks_of(ours.events[path], theirs.mask(other)))),
-                theirs.count(tree[other].parent),
-                ours.count(strategy[path].parent),
-            )
-            for path, other in pairs.items()
-        ]
-
-    return count
+    rows: Rows = []
+    for path, (members, true_parent, known) in truths.items():
+        if path in ours.events:
+            parent = ROOT if true_parent is None else strategy[path].parent
+            masks = known, members, known if true_parent is None else true_parent
+            events, true, in_parent = (int(np.count_nonzero(each)) for each in masks)
+            counts = among(path, known), among(path, members), in_parent, among(parent, known)
+            rows.append((ours.sample.name, path, events, true, *counts))
+    return rows
 
 
 def tabulate(
-    gating: Gating, truth: Path, counted: Mapping[str, Rows], failures: dict[str, str]
+    gating: Gating,
+    source: Path,
+    title: str,
+    counted: Mapping[str, Rows],
+    failures: dict[str, str],
+    meant: Iterable[str],
 ) -> Scores:
-    """The scores, from each sample's rows of `row_counter`."""
+    """Scores from each sample's counts, against a truth that was `meant` for these populations."""
     import pandas as pd
 
     rows = [row for name in gating.samples for row in counted.get(name, ())]
     if not rows:
         cause = next(iter(failures.values()), "They have no population in common.")
-        raise InputError(f"Nothing can be scored against {truth.name}. {cause}")
+        raise InputError(f"Nothing can be scored against {title}. {cause}")
     columns = ["sample", "population", "events", "true_count", "count", "true_positives"]
     table = pd.DataFrame(rows, columns=[*columns, "true_parent", "parent"])
     true, found, both = table["true_count"], table["count"], table["true_positives"]
@@ -189,17 +211,10 @@ def tabulate(
     table["true_percent"] = 100 * true / table.pop("true_parent")
     table["percent"] = 100 * found / table.pop("parent")
     scored = set(table["population"])
-    unmatched = tuple(p.path for p in gating.strategy if p.path not in scored)
-    return Scores(gating, truth, table, failures, unmatched)
-
-
-def _match_populations(ours: Strategy, theirs: Strategy) -> dict[str, str]:
-    by_name = {name: path for path, name in theirs.short_names.items()}
-    pairs = {
-        p: p if p in theirs.by_path else by_name.get(name) for p, name in ours.short_names.items()
-    }
-    return {
-        path: other
-        for path, other in pairs.items()
-        if other and (other == path or other not in ours.by_path)
-    }
+    return Scores(
+        gating,
+        source,
+        table,
+        failures,
+        tuple(path for path in meant if path not in scored and not wanted),
+    )

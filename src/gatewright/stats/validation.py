@@ -1,5 +1,6 @@
 """Cross-validation: scoring each gated sample with a model that was trained without it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -8,13 +9,19 @@ import pandas as pd
 
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
+from gatewright.data.sample import Sample
 from gatewright.formats.samples import Samples, read_cohort
+from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gating import Gating
+from gatewright.gates.labels import LabelTree
+from gatewright.gates.membership import Membership
 from gatewright.gates.results import Table
+from gatewright.gates.strategy import Strategy
 from gatewright.learn.methods.registry import Method
 from gatewright.runs.gate_sources import Gates, read_gates_for
 from gatewright.stats.held_out import Trial, held_out_splits, hold_out
-from gatewright.stats.scores import Scores, row_counter, tabulate
+from gatewright.stats.scores import Rows, Scores, count_agreement, tabulate
+from gatewright.stats.truths import TrueEvents, gates_truth
 
 # Numbers of examples on the learning curve. The steps grow, since each example adds less.
 _CURVE_SIZES = (1, 2, 3, 5, 8, 13, 21, 34, 55)
@@ -167,15 +174,28 @@ def cross_validate(
     sizes = [size for size in _CURVE_SIZES if size < 0.8 * most] + [most]
     main, static = Trial(method, checked=True), Trial("static")
     curve = [Trial("static" if method == "static" else "align", size) for size in sizes]
-    counter = partial(row_counter, source)
+    counter = partial(_counter, source)
     held = hold_out(cohort, source, splits, [main, static, *curve], counter, seed, progress)
 
     def score(trial: Trial) -> Scores:
         gating = held[trial].gating(cohort)
         gating = replace(gating, failures={**gating.failures, **failures})
-        return tabulate(gating, source.source, held[trial].scores, held[trial].unscored)
+        counted, unscored, file = held[trial].scores, held[trial].unscored, source.source
+        return tabulate(gating, file, file.name, counted, unscored, gating.strategy.by_path)
 
     scores = score(main)
     means = [score(each).by_population(min_events=min_events)["f1"].mean() for each in curve]
     table = pd.DataFrame({"examples": sizes, "f1": means})
     return Validation(scores, score(static), table, by or "sample", min_events)
+
+
+def _counter(source: GateSet | LabelTree, sample: Sample) -> Callable[[Strategy, Membership], Rows]:
+    """Counts each model's agreement with the true gates, which are applied to the sample once."""
+    truths: dict[object, dict[str, TrueEvents]] = {}
+
+    def count(tree: Strategy, ours: Membership) -> Rows:
+        if (key := (tuple(tree.by_path), frozenset(ours.events))) not in truths:
+            truths[key] = gates_truth(tree, source)(sample, ours.events)
+        return count_agreement(tree, ours, truths[key])
+
+    return count
