@@ -36,7 +36,7 @@ def sample_with(rows):
     st.sampled_from(["<f4", ">f4"]),
     st.sets(st.integers(0, 2)),
     st.lists(st.lists(st.integers(0, 5), min_size=1, max_size=4), max_size=4),
-    st.sampled_from([0, 2, 100]),
+    st.sampled_from([0, 4, 100]),
 )
 def test_held_positions_are_the_plain_ones(dtype, columns, reads, room):
     rows = np.random.default_rng(0).uniform(1, 99, (5000, 3)).astype(dtype)

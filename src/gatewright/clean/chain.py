@@ -80,9 +80,10 @@ class Chain:
         cls, cohort: Cohort, viability: str | None, kept: KeptGates, progress: Progress
     ) -> "Chain":
         """Measure some samples of each panel. One that cannot be read fails later, by name."""
-        usual, names, surveys = {}, {CELLS, SINGLETS}, {}
+        usual, names = {}, {CELLS, SINGLETS}
         if len(cohort) == 1:
             return cls(viability, {}, frozenset(names), kept)
+        surveys: dict[Hashable, _Survey] = {}
         panels: dict[Hashable, list[str]] = {}
         for name, panel in cohort.process(_panel, "")[0].items():
             panels.setdefault(panel, []).append(name)

@@ -54,8 +54,8 @@ class Ranks:
         self._tables = np.empty((len(self.channels), _KEYS), np.uint8)
         if self.channels:
             events = subsample(order, _TABLE_EVENTS)
-            keys = stored_rows(sample, self.channels, events).astype(np.float32, copy=False)
-            keys = np.ascontiguousarray(keys.view(np.uint32).T >> 16, np.uint16)
+            rows = stored_rows(sample, self.channels, events).astype(np.float32, copy=False)
+            keys = np.ascontiguousarray(rows.view(np.uint32).T >> 16, np.uint16)
             # Flipping these bits makes a key rise with its float's value.
             keys ^= (keys >> 15) * np.uint16(0x7FFF) | np.uint16(0x8000)
             rises = np.count_nonzero(keys[:, 1:] > keys[:, :-1], axis=1)

@@ -15,6 +15,7 @@ from gatewright.data.sample import EventStore, Sample
 
 # Positions that one sample may hold: 16 axes of a million events. Others are read as usual.
 _MAX_POSITION_BYTES = 128 << 20
+_MIN_AXES = 4
 # Events that are copied at a time, so that their rows stay in the processor's cache.
 _COPIED_EVENTS = 1 << 12
 
@@ -44,7 +45,8 @@ class HeldStore:
         return self.store.float_rows
 
     def has_room_for(self, axes: int) -> bool:
-        return 8 * len(self) * (len(self.positions) + axes) <= _MAX_POSITION_BYTES
+        """Room for less than a plot or two would save nothing."""
+        return 8 * len(self) * max(len(self.positions) + axes, _MIN_AXES) <= _MAX_POSITION_BYTES
 
 
 def holding(sample: Sample, channels: Iterable[int] = ()) -> Sample:

@@ -2,9 +2,10 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from gatewright.data.arrays import Array, Floats, Indices, kernel
 from gatewright.data.axis import UNLIMITED, Axis
@@ -34,9 +35,9 @@ class Positions:
         matrix = sample.spillover, sample.spillover_fault, bool(sample.adjustments.spillover)
         self._weights = _weights_on_panel((sample.channel_names, readings, matrix))
         rows = None if sample.has_curved_channels else sample.store.float_rows
+        self._rows: NDArray[Any] | None = None
         if rows is not None:
-            rows = read_only(rows if rows.dtype.isnative else rows.view(np.uint32))
-        self._rows = rows
+            self._rows = read_only(rows if rows.dtype.isnative else rows.view(np.uint32))
         self._held = sample.store if isinstance(sample.store, HeldStore) else None
 
     def read(self, axes: Sequence[Axis], events: Indices, dtype: DTypeLike = float) -> Floats:

@@ -57,7 +57,8 @@ def parse_xml(path: Path, on_entry: Callable[[Element], None] | None = None) -> 
 
 
 def _refuse_entities(element: Element, path: Path) -> None:
-    if (doctype := element.getroottree().docinfo.internalDTD) is not None and doctype.entities():
+    doctype: Any = element.getroottree().docinfo.internalDTD
+    if doctype is not None and doctype.entities():
         raise InputError(f"{path.name} declares entities, which no gate file needs. Remove them.")
 
 

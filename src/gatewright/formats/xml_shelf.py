@@ -32,7 +32,7 @@ class Shelf:
     def put(self, element: Element) -> None:
         """Move the element's children here."""
         # Nested as in the document, so that the text has the same indents and prefixes.
-        outer = element.makeelement("root", nsmap=element.nsmap)
+        outer = element.makeelement("root", nsmap=element.nsmap)  # type: ignore[arg-type]
         etree.SubElement(etree.SubElement(outer, "list"), "held").extend(list(element))
         packed = zlib.compress(etree.tostring(outer, encoding="UTF-8", pretty_print=True), 1)
         with self._lock, explaining_write_errors(Path(tempfile.gettempdir())):

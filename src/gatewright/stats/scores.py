@@ -163,7 +163,7 @@ def evaluate(
         return count_agreement(gating.strategy, ours, truths)
 
     results, failures = gating.process(score, "Scoring", progress)
-    scores = tabulate(gating, source, title, results, failures, meant)
+    scores = tabulate(gating, source, title, results, failures, () if wanted else meant)
     if is_column and not scores.by_sample["true_count"].any():
         raise InputError(f"No event has {title}. Check the value.")
     return scores
@@ -211,10 +211,4 @@ def tabulate(
     table["true_percent"] = 100 * true / table.pop("true_parent")
     table["percent"] = 100 * found / table.pop("parent")
     scored = set(table["population"])
-    return Scores(
-        gating,
-        source,
-        table,
-        failures,
-        tuple(path for path in meant if path not in scored and not wanted),
-    )
+    return Scores(gating, source, table, failures, tuple(p for p in meant if p not in scored))

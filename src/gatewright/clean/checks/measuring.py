@@ -140,7 +140,7 @@ def _piles(sample: Sample, events: Indices, cells: Indices) -> dict[str, float]:
     }
     raw = {i: each.name for i, each in enumerate(sample.channels) if each.transform is not None}
     dyes = [i for i, name in raw.items() if is_marker_channel(name) and not is_mass(name)]
-    shares = {}
+    shares: dict[int, float] = {}
     for channels, own in (([i for i in raw if i in sizes], events), (dyes, cells)):
         if channels:
             values = stored_rows(sample, channels, subsample(own, _MAX_PILE_EVENTS))

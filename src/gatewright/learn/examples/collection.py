@@ -22,6 +22,7 @@ from gatewright.gates.gate import Gate
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.labels import LabelTree
+from gatewright.gates.masks import marks_of
 from gatewright.gates.membership import Membership
 from gatewright.gates.reprojection import reproject
 from gatewright.gates.scale_check import (
@@ -291,7 +292,7 @@ def _read_example(
     drawn: list[Shape | None] = [None] * len(known)
     for k, path in enumerate(plot.populations):
         if known[k]:
-            labels[k] = membership.mask(path).take(parent) if plot.parent else membership.mask(path)
+            labels[k] = marks_of(parent, membership.mask(path))
         if known[k] and isinstance(tree, GateTree):
             gate = tree.gates[path].gate
             labels[k] ^= gate.inverted  # The shape is learned; the model inverts it again.
