@@ -110,6 +110,6 @@ def test_agreement_counts_a_tie_as_half_whether_or_not_votes_are_kept(monkeypatc
     a, b, c = (FRAMES["s0"]["x"] >= 0.6 + offset for offset in (0, 0.4, 0.9))
     truth = (1.0 * b + c) / 2
     for room in (0, 1 << 20):
-        monkeypatch.setattr("gatewright.stats.consensus._MAX_BALLOT_BYTES", room)
+        monkeypatch.setattr("gatewright.stats.votes._MAX_BALLOT_BYTES", room)
         found = gw.consensus({"s0": FRAMES["s0"]}, gates=people).agreement.loc["high", "a"]
         assert found == pytest.approx(2 * truth[a].sum() / (a.sum() + truth.sum()))

@@ -1,17 +1,14 @@
 """Several people's gatings of the same samples, joined by a vote on each event."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from gatewright.data.arrays import Mask
 from gatewright.data.errors import InputError
-from gatewright.data.memo import Memo
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.formats.output import writing
@@ -21,7 +18,6 @@ from gatewright.formats.tables.labels import write_labels
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gating import Gating
 from gatewright.gates.labels import LabelTree
-from gatewright.gates.masks import marked
 from gatewright.gates.membership import Membership
 from gatewright.gates.results import Table
 from gatewright.gates.strategy import Strategy
@@ -30,68 +26,12 @@ from gatewright.runs.gate_sources import Gates, read_gates, read_gates_for
 from gatewright.runs.run import Run
 from gatewright.runs.saving import check_run_folder, save_run
 from gatewright.stats.held_out import Trial, held_out_splits, hold_out
+from gatewright.stats.votes import Votes, f1_against_others
 
 # The column of the agreement table that holds the model's scores.
 MODEL = "model"
 # Folds for the model's scores, as many as `cross_validate` uses by default.
 _FOLDS = 5
-# Votes that are kept, at a bit an event, so that each person's gates are applied only once.
-_MAX_BALLOT_BYTES = 100 << 20
-
-Ballots = dict[str, list[NDArray[np.uint8]]]
-"""By population, each voter's mask as packed bits."""
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Votes(LabelTree):
-    """Labels by majority. A tie leaves the event out, which keeps disjoint siblings disjoint."""
-
-    voters: Mapping[str, GateSet | LabelTree] = field(default_factory=dict)
-    cast: Memo[Ballots] = field(default_factory=lambda: Memo(_MAX_BALLOT_BYTES))
-
-    def tree_for(self, sample: Sample) -> "Votes":
-        """The tree on the axes that the first voter used for this sample."""
-        own = next(iter(self.voters.values())).tree_for(sample).strategy
-        return replace(
-            self, strategy=Strategy(each for each in own if each.path in self.strategy.by_path)
-        )
-
-    def ballots(self, sample: Sample) -> Ballots:
-        """Apply each voter's gates, unless that has been done."""
-        events = len(sample), sample.acquisition.fingerprint, sample.channels, sample.spillover
-        if known := self.cast.get(key := (sample.name, sample.path, events)):
-            return known
-        trees = {name: voter.tree_for(sample) for name, voter in self.voters.items()}
-        for name, tree in trees.items():
-            if missing := [
-                each.path for each in self.strategy if each.path not in tree.strategy.by_path
-            ]:
-                raise InputError(f"{name} has no '{missing[0]}' for {sample.title}. Draw it there.")
-        ballots: Ballots = {each.path: [] for each in self.strategy}
-        for tree in trees.values():
-            voted = tree.membership(sample, part=self.strategy)
-            for path, masks in ballots.items():
-                masks.append(np.packbits(voted.mask(path)))
-            del voted  # Before the next is made: it can take hundreds of megabytes.
-        self.cast.offer(key, ballots, len(trees) * len(ballots) * (len(sample) // 8 + 200))
-        return ballots
-
-    def membership(self, sample: Sample, part: Strategy | None = None) -> Membership:
-        membership, ballots = Membership(sample), self.ballots(sample)
-        for population in self.strategy:
-            parent = membership.events[population.parent]
-            _, tally = _count(ballots[population.path], len(sample))
-            membership.events[population.path] = marked(parent, tally > len(self.voters) // 2)
-        return membership
-
-
-def _count(packed: list[NDArray[np.uint8]], events: int) -> tuple[list[Mask], NDArray[np.uint16]]:
-    """Each voter's mask, and each event's number of votes."""
-    masks = [np.unpackbits(each, count=events).view(bool) for each in packed]
-    tally = np.zeros(events, np.uint16)
-    for mask in masks:
-        tally += mask
-    return masks, tally
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -237,14 +177,8 @@ def _agreement(gating: Gating, votes: Votes, progress: Progress) -> pd.DataFrame
     def score(sample: Sample, ours: Membership | None = None) -> list[list[float]]:
         rows = []
         for path, packed in votes.ballots(sample).items():
-            masks, tally = _count(packed, len(sample))
-            predicted = ours.mask(path) if ours and path in ours.events else None
-            people, model = [], []
-            for own in masks:
-                others = tally - own
-                truth = others > (len(masks) - 1) // 2, others >= len(masks) // 2
-                people.append(_f1(own, *truth))
-                model.append(np.nan if predicted is None else _f1(predicted, *truth))
+            predicted = np.packbits(ours.mask(path)) if ours and path in ours.events else None
+            people, model = f1_against_others(packed, predicted)
             rows.append([*people, float(np.mean(model))])
         return rows
 
@@ -261,13 +195,6 @@ def _agreement(gating: Gating, votes: Votes, progress: Progress) -> pd.DataFrame
     columns = [*votes.voters, MODEL]
     tables = [pd.DataFrame(scores[name], paths, columns) for name in cohort if name in scores]
     return pd.concat(tables).groupby("population", sort=False).mean()
-
-
-def _f1(mask: Mask, won: Mask, won_or_tied: Mask) -> float:
-    """A tie counts half, so that an even number of other people is not stricter."""
-    total = np.count_nonzero(mask) + (np.count_nonzero(won) + np.count_nonzero(won_or_tied)) / 2
-    twice_shared = np.count_nonzero(mask & won) + np.count_nonzero(mask & won_or_tied)
-    return float(twice_shared / total) if total else np.nan
 
 
 def _strategy(voter: GateSet | LabelTree, sample: Sample) -> Strategy:
