@@ -1,5 +1,7 @@
 """Keeping results that will be asked for again, in bounded memory."""
 
+import ctypes
+import sys
 import threading
 from collections.abc import Hashable
 from typing import Generic, TypeVar
@@ -24,3 +26,9 @@ class Memo(Generic[Value]):
         with self._lock:
             if size <= self._room and key not in self._values:
                 self._values[key], self._room = value, self._room - size
+
+
+def return_freed_memory() -> None:
+    """Call between two phases of large work. Glibc keeps what one thread freed from the others."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -11,6 +11,7 @@ from gatewright.clean.checks.measuring import gate_and_measure
 from gatewright.data.cohort import Cohort, Failure, Result
 from gatewright.data.errors import InputError
 from gatewright.data.held import holding
+from gatewright.data.memo import return_freed_memory
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.gates.gate_set import GateSet
@@ -119,12 +120,14 @@ def hold_out(
         models: dict[str, list[_Learned]] = {}
         for fold, split in enumerate(splits[first : first + step], first):
             progress("Learning the folds", fold, len(splits))
+            return_freed_memory()
             learned = list(_learn(cohort, source, split, list(outcomes), seed, readings))
             models |= dict.fromkeys(split[1], learned)
             for model in learned:
                 for trial in model.trials:
                     outcomes[trial].trees.append(model.tree)
             progress("Learning the folds", fold + 1, len(splits))
+        return_freed_memory()
         work = partial(_gate_and_score, models, scorer)
         results, unread = cohort.select(models).process(work, "Gating held-out samples", progress)
         for name, own in models.items():
@@ -137,6 +140,7 @@ def hold_out(
                         outcome.samples[name], outcome.unscored[name] = gated, score.reason
                     else:
                         outcome.samples[name], outcome.scores[name] = gated, score
+    return_freed_memory()
     return outcomes
 
 
