@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
 from gatewright.data.channels import METAL
 from gatewright.data.positions import read_positions
-from gatewright.data.sample import Sample
+from gatewright.data.sample import ALL_EVENTS, Sample
 from gatewright.data.sample_axes import default_axis
 from gatewright.data.scales import MASS_COFACTOR, USUAL_TOP, default_scale, is_marker_channel
 from gatewright.data.transforms import Arcsinh, Linear
@@ -37,18 +38,28 @@ def is_mass(sample: Sample) -> bool:
 
 def channel_named(sample: Sample, pattern: str) -> int | None:
     """The first channel whose whole name fits, ignoring case."""
-    names = (channel.name.removeprefix("FJComp-").strip() for channel in sample.channels)
+    return _first_named(sample.channel_names, pattern)
+
+
+@lru_cache(maxsize=1024)
+def _first_named(channels: tuple[tuple[str, str], ...], pattern: str) -> int | None:
+    names = (name.removeprefix("FJComp-").strip() for name, _ in channels)
     return next((i for i, n in enumerate(names) if re.fullmatch(pattern, n, re.IGNORECASE)), None)
 
 
 def scatter(sample: Sample, direction: str, *pulses: Pulse) -> int | None:
     """The `forward` or `side` scatter channel, as the first of these measures that the file has."""
-    for number in ("", r" ?\d+"):  # Of several detectors, the unnumbered or else the first.
-        for pulse in pulses:
-            name = rf"({_SCATTER[direction]}){number}[-_ ]?({_PULSES[pulse]})([-_ ]?(lin|log))?"
-            if (found := channel_named(sample, name)) is not None:
-                return found
-    return None
+
+    def first(detectors: list[str], measures: list[str]) -> int | None:
+        names = (rf"{d}[-_ ]?({m})([-_ ]?(lin|log))?" for d in detectors for m in measures)
+        return next((i for n in names if (i := channel_named(sample, n)) is not None), None)
+
+    # Of several detectors, the unnumbered or else the first.
+    detectors = [f"({_SCATTER[direction]})", rf"({_SCATTER[direction]}) ?\d+"]
+    if first(detectors, ["|".join(_PULSES.values())]) is None:
+        # Only detectors that are named after their laser or filter: `VSSC-A`, `FSC 488/10-A`.
+        detectors = [rf"[a-z]?(?=.sc)({_SCATTER[direction]})([_ (][^-]{{2,}}|-[bv])?"]
+    return first(detectors, [_PULSES[pulse] for pulse in pulses])
 
 
 def metal(sample: Sample, *isotopes: str) -> int | None:
@@ -95,8 +106,9 @@ def is_transformed(sample: Sample, index: int) -> bool:
 
 def _ends(sample: Sample, index: int, axis: Axis) -> Floats:
     if len(sample) and not axis.compensation:
-        values = sample.values(index)
-        if np.isfinite(ends := axis.transform.forward([values.min(), values.max()])).all():
+        stored = sample.store.column(index, ALL_EVENTS)
+        values = sample.values(index, np.array([stored.argmin(), stored.argmax()]))
+        if np.isfinite(ends := axis.transform.forward(values)).all():
             return ends
     places = read_positions(sample, [axis], finite=False)[axis]
     places = places[np.isfinite(places)]

@@ -44,12 +44,15 @@ def weighted_sums(rows: NDArray[Any], events: Indices, weights: Floats) -> Float
     """`weights @ rows[events].T`, skipping columns at either end that have no weight."""
     sums, final = np.empty((len(weights), len(events))), len(weights) - 1
     # Two sums at a time share their loads, and most plots have two axes.
-    starts, ends = np.zeros((2, final // 2 + 1), np.uint64)
+    starts, ends = np.empty(final // 2 + 1, np.uint64), np.empty(final // 2 + 1, np.uint64)
+    first, last = weights.shape[1], 0
     for pair in range(len(starts)):
-        used = np.flatnonzero((weights[2 * pair] != 0) | (weights[min(2 * pair + 1, final)] != 0))
-        if len(used):
-            starts[pair], ends[pair] = used[0], used[-1] + 1
-    first, last = np.int64(starts.min()), np.int64(ends.max())
+        start = end = 0
+        for used in range(weights.shape[1]):
+            if weights[2 * pair, used] or weights[min(2 * pair + 1, final), used]:
+                start, end = start if end else used, used + 1
+        starts[pair], ends[pair] = start, end
+        first, last = min(first, start), max(last, end)
     begin = np.int64(rows.ctypes.data) + first * rows.itemsize
     length = (last - first) * rows.itemsize if rows.flags.c_contiguous else 0
     for slot in range(len(events)):

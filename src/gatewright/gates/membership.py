@@ -113,12 +113,16 @@ def _rows(points: Floats, rows: list[int]) -> Floats:
     return points[run.start : run.stop] if rows == list(run) else points[rows]
 
 
-@kernel
 def _select(events: Indices, keep: Mask) -> Indices:
     """`events[keep]` without a branch, which gates would mispredict half the time."""
     kept = np.empty(np.count_nonzero(keep) + 1, dtype=events.dtype)
+    _fill_kept(np.ascontiguousarray(events), keep, kept)
+    return kept[:-1]
+
+
+@kernel
+def _fill_kept(events: Indices, keep: Mask, kept: Indices) -> None:
     count = 0
     for slot in range(len(events)):
-        kept[count] = events[slot]
+        kept[np.uint64(count)] = events[slot]
         count += keep[slot]
-    return kept[:count]

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gatewright.data.arrays import Floats, Mask, freeze_fields, kernel
+from gatewright.data.arrays import Floats, Indices, Mask, freeze_fields, kernel
 from gatewright.data.errors import InputError
 from gatewright.data.reprs import short_repr
 
@@ -17,6 +17,8 @@ MAX_VERTICES = 10_000
 # Channels. Whole-number data can lie exactly between two channels. The small excess makes it round
 # up despite floating-point error.
 _HALF_CHANNEL = 0.5 + 1e-9
+# Events that are tested against each edge in turn. They stay in the fastest cache.
+_POLYGON_BLOCK = 1024
 
 
 @dataclass(frozen=True)
@@ -205,7 +207,10 @@ class Polygon:
         shift = self.channel_shift
         if self.grid:
             vertices = np.floor(vertices * self.grid + shift)
-        return _inside_polygon(x, y, vertices, self.grid, shift)
+        inside, work = np.empty(len(x), dtype=bool), np.empty((2, _POLYGON_BLOCK))
+        states = np.empty(_POLYGON_BLOCK, np.int64)
+        _fill_inside(x, y, vertices, self.grid, shift, work[0], work[1], states, inside)
+        return inside
 
     def outline(self, low: ArrayLike, high: ArrayLike) -> Floats:
         return np.array(self.vertices)
@@ -282,27 +287,40 @@ def number_rows(rows: object) -> Floats:
 
 
 @kernel
-def _inside_polygon(x: Floats, y: Floats, vertices: Floats, grid: int, shift: Floats) -> Mask:
-    """The even-odd rule. Events are the inner loop, without branches, so that it vectorises."""
-    inside = np.empty(len(x), dtype=np.bool_)
-    for start in range(0, len(x), 1024):
-        xs, ys = x[start : start + 1024], y[start : start + 1024]
-        if grid:
-            xs, ys = np.floor(xs * grid + shift[0]), np.floor(ys * grid + shift[1])
-        crossed = np.zeros(len(xs), dtype=np.bool_)
-        on_edge = np.zeros(len(xs), dtype=np.bool_)
+def _fill_inside(
+    x: Floats,
+    y: Floats,
+    vertices: Floats,
+    grid: int,
+    shift: Floats,
+    xs: Floats,
+    ys: Floats,
+    states: Indices,
+    inside: Mask,
+) -> None:
+    """The even-odd rule. Events are the inner loop, without branches, so that it vectorises.
+
+    `xs`, `ys` and `states` hold one block. A state's lowest bit counts crossings, and the next
+    marks an event on an edge.
+    """
+    for start in range(0, len(x), len(xs)):
+        count = len(xs) if start + len(xs) <= len(x) else len(x) - start
+        for event in range(count):
+            px, py = x[np.uint64(start + event)], y[np.uint64(start + event)]
+            xs[event] = np.floor(px * grid + shift[0]) if grid else px
+            ys[event] = np.floor(py * grid + shift[1]) if grid else py
+            states[event] = 0
         for corner in range(len(vertices)):
-            x0, y0 = vertices[corner - 1]
-            x1, y1 = vertices[corner]
+            x0, y0 = vertices[corner - 1, 0], vertices[corner - 1, 1]
+            x1, y1 = vertices[corner, 0], vertices[corner, 1]
             if y0 > y1:  # Neighbours that share an edge then agree on it to the last bit.
                 x0, y0, x1, y1 = x1, y1, x0, y0
-            left, right = min(x0, x1), max(x0, x1)
-            for event in range(len(xs)):
+            left, right = (x0, x1) if x0 < x1 else (x1, x0)
+            for event in range(count):
                 px, py = xs[event], ys[event]
                 side = (x1 - x0) * (py - y0) - (px - x0) * (y1 - y0)
-                crossed[event] ^= (y0 <= py) & (py < y1) & (side > 0)
-                on_edge[event] |= (
-                    (side == 0) & (y0 <= py) & (py <= y1) & (left <= px) & (px <= right)
-                )
-        inside[start : start + 1024] = crossed | on_edge
-    return inside
+                crosses = (y0 <= py) & (py < y1) & (side > 0)
+                on_edge = (side == 0) & (y0 <= py) & (py <= y1) & (left <= px) & (px <= right)
+                states[event] = (states[event] ^ crosses) | (2 * on_edge)
+        for event in range(count):
+            inside[np.uint64(start + event)] = states[event] != 0

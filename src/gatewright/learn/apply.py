@@ -1,12 +1,15 @@
 """Turning any file of gates into a gating of samples."""
 
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from gatewright.clean.checks.measuring import with_checks
 from gatewright.clean.notes import with_flag_notes
 from gatewright.clean.under_stable import job_under_stable
 from gatewright.data.cohort import Cohort
+from gatewright.data.errors import InputError
+from gatewright.data.held import holding
 from gatewright.data.matching import Identity
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
@@ -26,6 +29,8 @@ from gatewright.runs.kept_gates import KeptGates
 from gatewright.runs.run import Run
 
 _TRACED_EVENTS = 200_000
+# Roughly the time that opening, gating and checking a sample spends in Python.
+_SECONDS_A_SAMPLE = 0.01
 
 
 def apply(
@@ -91,10 +96,30 @@ def apply(
     return with_flag_notes(gating) if clean else gating
 
 
+@dataclass(frozen=True)
+class _DrawnGates:
+    """Gates a sample as drawn. A file's gates are read on demand, so a worker opens it anew."""
+
+    gates: GateSet
+    own_only: bool
+
+    def __call__(self, sample: Sample) -> JobResult:
+        return JobResult(*self.gates.gate(sample, own_only=self.own_only)[::-1])
+
+    def __reduce__(self) -> tuple[object, ...]:
+        file = self.gates.source
+        return _reopen, (file, checksum(file), self.gates.cohort, self.own_only)
+
+
+def _reopen(file: Path, expected: object, cohort: Cohort, own_only: bool) -> _DrawnGates:
+    if not isinstance(gates := read_gates(file), GateSet) or checksum(file) != expected:
+        raise InputError(f"{file} was changed while it was being applied.")
+    return _DrawnGates(replace(gates, cohort=cohort), own_only)
+
+
 def gate_set_job(source: GateSet, own_only: bool, *, is_file: bool) -> Job:
     def prepare(cohort: Cohort, kept: KeptGates) -> GateSample:
-        gates = replace(source, cohort=source.cohort or cohort)
-        return lambda sample: JobResult(*gates.gate(sample, own_only=own_only)[::-1])
+        return _DrawnGates(replace(source, cohort=source.cohort or cohort), own_only)
 
     def settings(cohort: Cohort) -> object:
         return checksum(source.source), own_only
@@ -114,6 +139,7 @@ def gate_set_job(source: GateSet, own_only: bool, *, is_file: bool) -> Job:
         source.provenance,
         settings if is_file else None,
         lists=lists if source.listed else None,
+        seconds_a_sample=_SECONDS_A_SAMPLE if is_file and source.source.is_file() else 0,
     )
 
 
@@ -126,11 +152,14 @@ def tracing_job(labels: LabelTree) -> Job:
     from gatewright.learn.examples.training_set import TrainingSet
 
     def trace(sample: Sample) -> JobResult:
+        sample = holding(sample)
         tree = labels.tree_for(sample)
         skipped = missing_branches(tree.strategy, sample, lambda axis: axis)
         strategy = tree.strategy.without(skipped)
-        examples, _ = read_examples(sample, tree, strategy, _TRACED_EVENTS, seed=0)
         labelled = tree.membership(sample, strategy)
+        examples, _ = read_examples(sample, tree, strategy, _TRACED_EVENTS, 0, labelled=labelled)
+        counts = {path: labelled.count(path) for path in labelled.events}
+        del labelled  # It can take hundreds of megabytes.
         placed = {}
         for plot, example in examples.items():
             lesson = TrainingSet([example])
@@ -138,7 +167,7 @@ def tracing_job(labels: LabelTree) -> Job:
             outlines = separate_outlines(outlines, lesson.disjoint)
             for path, outline in zip(plot.populations, outlines, strict=True):
                 gate = Gate(outline.shape(lesson.frame), plot.axes)
-                placed[path] = PlacedGate(gate, "traced", stored_count=labelled.count(path))
+                placed[path] = PlacedGate(gate, "traced", stored_count=counts[path])
         gates = {path: each.gate for path, each in placed.items()}
         membership = Membership.under(gates, strategy, sample)
         return JobResult(GatedSample.from_membership(placed, membership, skipped))

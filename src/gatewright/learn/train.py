@@ -126,8 +126,12 @@ def learn_from(
     progress: Progress,
     *,
     may_be_inherited: bool = False,
+    for_sharing: bool = True,
 ) -> Model:
-    """Train a model on collected examples. Gates that were checked in review are not inherited."""
+    """Train a model on collected examples. Gates that were checked in review are not inherited.
+
+    Only a model `for_sharing` measures its examples' tails, which gates on controls need.
+    """
     with worker_pool() as pool:
         built = pool.map(TrainingSet, found.examples.values())
         training_sets = dict(zip(found.examples, built, strict=True))
@@ -167,6 +171,7 @@ def learn_from(
             static[population.path] = Gate(whole_run, population.axes, is_inverted)
         elif population.path not in static:
             static[population.path] = replace(found.gates[population.path], axes=population.axes)
+    measured = training_sets if for_sharing else {}
     return Model(
         found.strategy,
         method,
@@ -180,7 +185,7 @@ def learn_from(
         tuple(sorted(notes)),
         Provenance(method, examples=found.samples, seed=seed),
         found.time_gates,
-        {path: shares for p, t in training_sets.items() for path, shares in _edge_shares(p, t)},
+        {path: shares for p, t in measured.items() for path, shares in _edge_shares(p, t)},
     )
 
 

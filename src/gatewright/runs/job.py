@@ -85,7 +85,8 @@ class Job:
 
     def outcomes(self, cohort: Cohort, gate: GateSample) -> Outcomes[JobResult]:
         """Each sample's result, as it is finished."""
-        shared = cache(lambda axis: axis)
+        matrices = cache(lambda matrix: matrix)
+        shared = cache(lambda axis: replace(axis, compensation=matrices(axis.compensation)))
         with closing(execute(cohort, gate, self.seconds_a_sample, self.scheduler)) as outcomes:
             for name, each in outcomes:
                 if self.seconds_a_sample and not isinstance(each, Failure):
@@ -103,7 +104,10 @@ def _share_axes(result: JobResult, shared: Callable[[Axis], Axis]) -> JobResult:
         path: replace(each, gate=replace(each.gate, axes=tuple(map(shared, each.gate.axes))))
         for path, each in result.gated.gates.items()
     }
-    return result._replace(gated=replace(result.gated, gates=gates))
+    tree = result.tree and Strategy(
+        replace(p, axes=tuple(map(shared, p.axes))) for p in result.tree
+    )
+    return JobResult(replace(result.gated, gates=gates), tree)
 
 
 def gate_if_same(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from gatewright.data.positions import BLOCK_EVENTS
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
 from gatewright.formats.atomic import atomic_path
@@ -29,9 +30,12 @@ def write_labels(membership: Membership, strategy: Strategy, file_path: Path) ->
     header = csv_text([[strategy.short_names[path] for path in paths]])
     # Every cell is one digit, so the rows can be laid out as bytes.
     blank_row = np.frombuffer(f"{','.join('0' * len(paths))}\n".encode(), dtype=np.uint8)
-    rows = np.tile(blank_row, (len(membership.sample), 1))
-    for column, path in enumerate(paths):
-        rows[membership.events[path], 2 * column] = ord("1")
     with atomic_path(file_path) as draft, draft.open("wb") as file:
         file.write(header.encode())
-        rows.tofile(file)
+        for start in range(0, len(membership.sample), BLOCK_EVENTS):
+            ends = np.array([start, min(start + BLOCK_EVENTS, len(membership.sample))], np.uint32)
+            rows = np.tile(blank_row, (ends[1] - start, 1))
+            for column, path in enumerate(paths):
+                first, last = (events := membership.events[path]).searchsorted(ends)
+                rows[:, 2 * column][events[first:last] - np.intp(start)] = ord("1")
+            file.write(rows.data)

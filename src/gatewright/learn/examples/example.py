@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gatewright.data.arrays import Floats, Indices, Mask
+from gatewright.data.positions import BLOCK_EVENTS
 from gatewright.gates.frame import Frame
 from gatewright.gates.histograms import histogram
 from gatewright.gates.shapes import Shape
@@ -62,15 +63,25 @@ class Example:
         """Draw about `max_events` events. `read` gets only their indices in the parent."""
         # Most of the budget is spread evenly, and a fifth is set aside for rare populations.
         base_chance = 0.8 * max_events / max(labels.shape[1], 1)
-        chances = np.full(labels.shape[1], base_chance)
+        rare: list[tuple[Mask, float]] = []
         for members in (*labels, ~labels.any(axis=0)):
             share = 0.2 * max_events / (len(labels) + 1) / (np.count_nonzero(members) or 1)
             if share > base_chance:
-                chances[members] = np.maximum(chances[members], share)
-        in_order = np.flatnonzero(rng.random(len(chances)) < chances)
+                rare.append((np.asarray(members), share))
+        is_drawn = np.empty(labels.shape[1], dtype=bool)
+        for start in range(0, len(is_drawn), BLOCK_EVENTS):
+            part = slice(start, start + BLOCK_EVENTS)
+            lots = rng.random(len(is_drawn[part]))
+            is_drawn[part] = lots < base_chance
+            for members, share in rare:
+                is_drawn[part] |= members[part] & (lots < share)
+        in_order = np.flatnonzero(is_drawn)
         shuffle = rng.permutation(len(in_order))
         kept, points = in_order[shuffle], read(in_order)[:, shuffle]
-        weights = (1 / np.minimum(chances[kept], 1)).astype(np.float32)
+        chances = np.full(len(kept), base_chance)
+        for members, share in rare:
+            chances = np.maximum(chances, members[kept] * share)
+        weights = (1 / np.minimum(chances, 1)).astype(np.float32)
         return cls(
             sample,
             points,

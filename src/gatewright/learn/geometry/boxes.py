@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gatewright.data.arrays import Floats, Mask
+from gatewright.data.arrays import Floats, Indices, Mask
 from gatewright.gates.outlines import OPEN_END, Outline
 from gatewright.gates.shapes import Quadrant, Rectangle
 
@@ -39,29 +39,46 @@ def fit_box(points: Floats, labels: Mask, weights: Floats) -> Box:
     """The box that mislabels the fewest events."""
     votes = np.where(labels, weights, -weights)
     edges = np.quantile(points[:, labels], [0.02, 0.98], axis=1, method="nearest")
-    orders = np.argsort(points, axis=1)
-    for axis in (0, 1) * 3:
-        across = points[1 - axis, orders[axis]]
-        band = orders[axis][(across >= edges[0, 1 - axis]) & (across <= edges[1, 1 - axis])]
-        if labels[band].any():
-            edges[:, axis] = _best_interval(points[axis, band], votes[band])
-    beyond = ((points.T[:, None] - edges) * _OUTWARD).reshape(-1, 4)
-    passed = (beyond > 0).sum(axis=1)
-    error = weights[(passed == 0) != labels].sum() / weights[labels].sum()
-    room = _edge_margins(_nearest_outsiders(beyond[~labels & (passed > 0)]))
+    ordered = [
+        (
+            points[axis].take(order),
+            points[1 - axis].take(order),
+            votes.take(order),
+            labels.take(order),
+        )
+        for axis, order in enumerate(np.argsort(points, axis=1))
+    ]
+    for step, axis in enumerate((0, 1) * 3):
+        along, across, own_votes, members = ordered[axis]
+        band = (across >= edges[0, 1 - axis]) & (across <= edges[1, 1 - axis])
+        before = edges[:, axis].tolist()
+        if (members & band).any():
+            edges[:, axis] = _best_interval(along.compress(band), own_votes.compress(band))
+        if step and edges[:, axis].tolist() == before:
+            break
+    # A bit for each edge that an event is beyond.
+    is_beyond = np.vstack([points < edges[0, :, None], points > edges[1, :, None]]).view(np.uint8)
+    sides = is_beyond[0] | is_beyond[1] * 2 | is_beyond[2] * 4 | is_beyond[3] * 8
+    error = weights[(sides == 0) != labels].sum() / weights[labels].sum()
+    room = _edge_margins(_nearest_outsiders(points, sides * ~labels, edges))
     gaps = np.stack([edges, edges + _OUTWARD * room.reshape(2, 2)], axis=-1)
     return Box(np.sort(gaps, axis=-1), float(error))
 
 
-def _nearest_outsiders(outsiders: Floats) -> Floats:
-    """Of the outsiders on each side and off each corner, those that can limit an edge."""
-    sides = (outsiders > 0) @ (1 << np.arange(4))
-    kept = [outsiders[:0]]
-    for side in np.unique(sides):
-        group = outsiders[sides == side]
-        first, last = np.flatnonzero(group[0] > 0)[[0, -1]]
-        group = group[np.argsort(group[:, first])]
-        kept.append(group[group[:, last] <= np.minimum.accumulate(group[:, last])][:200])
+def _nearest_outsiders(points: Floats, sides: Indices, edges: Floats) -> Floats:
+    """How far beyond each edge those outsiders are that can limit one, by side and by corner."""
+    kept = [np.empty((0, 4))]
+    for side in range(1, 16):
+        if not (is_there := sides == side).any():
+            continue
+        own = points.compress(is_there, axis=1)
+        group = np.vstack([edges[0, :, None] - own, own - edges[1, :, None]]).astype(float)
+        first, last = np.flatnonzero(group[:, 0] > 0)[[0, -1]]
+        # None that is further out on the first edge than the nearest on the last can limit either.
+        reach = group[first, group[last] == group[last].min()].max()
+        group = group.compress(group[first] <= reach, axis=1)
+        group = group[:, np.argsort(group[first])]
+        kept.append(group[:, group[last] <= np.minimum.accumulate(group[last])].T[:200])
     return np.vstack(kept)
 
 
