@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
+from gatewright.data.arrays import Floats
 from gatewright.data.axis import UNLIMITED, Axis
 from gatewright.data.channels import is_time
 from gatewright.data.errors import InputError
@@ -24,6 +25,7 @@ from gatewright.formats.flowjo.scales import lengthened, multiplied, scale_terms
 from gatewright.formats.gate_conversion import convert_gate, gain_of, matrix_for, outer_ring
 from gatewright.formats.isac import add, add_geometry, element_name, qualified, update
 from gatewright.formats.xml import Element, attributes, child, children, tag
+from gatewright.formats.xml_shelf import Shelf
 from gatewright.gates.gate import Boolean, Gate
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import GatedSample, PlacedGate
@@ -63,7 +65,10 @@ def add_node(parent: Element, kind: str, name: str, x: str = "", y: str = "") ->
 class SampleWriter:
     """Changes a `Sample` element's coordinates and counts, and keeps all else that it holds."""
 
-    def __init__(self, element: Element, sample: Sample, gate_ids: Iterator[int]) -> None:
+    def __init__(
+        self, element: Element, sample: Sample, gate_ids: Iterator[int], shelf: Shelf
+    ) -> None:
+        self._shelf = shelf
         self._element, self._sample, self._gate_ids = element, sample, gate_ids
         self._keywords = keywords_of(element)
         self._axes = SampleAxes(element, self._keywords)
@@ -156,7 +161,8 @@ class SampleWriter:
         for matrix in matrices:
             if matrix and not (held and respell_matrix(sample, held).is_close_to(matrix)):
                 own = sample.spillover
-                set_matrix(self._element, matrix, from_file=bool(own and own.is_close_to(matrix)))
+                from_file = bool(own and own.is_close_to(matrix))
+                set_matrix(self._element, matrix, self._shelf, from_file=from_file)
                 self._has_new_matrix = True
                 self._axes = SampleAxes(self._element, self._keywords)
         scales = required(self._element, "Transformations")
@@ -173,10 +179,11 @@ class SampleWriter:
             for axis in axes + others
             for compensated in (False, True)
         ]
-        known = len(present)
+        known, outlines = len(present), None
         for name, axis in named:
             if name not in present:
-                kind, terms = scale_terms(self._displayed(name, axis, gates))
+                outlines = self._outlines(gates) if outlines is None else outlines
+                kind, terms = scale_terms(self._displayed(name, axis, outlines.get(name, [])))
                 scale = add(
                     scales, f"transforms:{kind}", {f"transforms:{k}": v for k, v in terms.items()}
                 )
@@ -184,7 +191,7 @@ class SampleWriter:
                 add(scale, "data-type:parameter", {"data-type:name": name})
                 present.add(name)
         if len(present) > known:
-            self._axes = SampleAxes(self._element, self._keywords)
+            self._axes = SampleAxes(self._element, self._keywords, self._axes.matrix)
 
     def _name(self, axis: Axis) -> str:
         matrix = matrix_for(axis, self._sample, scaled=False)
@@ -194,7 +201,7 @@ class SampleWriter:
         """The gain in FlowJo, where only time has one. Other channels are shown as stored."""
         return gain_of(axis, self._sample) if is_time(axis.channel) else 1
 
-    def _displayed(self, name: str, axis: Axis, gates: list[Gate]) -> Transform:
+    def _displayed(self, name: str, axis: Axis, edges: list[tuple[Axis, Floats]]) -> Transform:
         """A scale of FlowJo's with the axis's curve, long enough for its gates and events."""
         scale = axis.transform
         if isinstance(scale, Hyperlog):
@@ -204,7 +211,7 @@ class SampleWriter:
         if axis.limits != AXIS_LIMITS:
             # Linear and arcsinh scales have no standard range, so the events set it.
             shown = self._event_values(axis) if isinstance(scale, Linear | Arcsinh) else []
-            shown += self._edge_values(name, gates)
+            shown += self._edge_values(edges)
             scale = lengthened(scale, min(shown), max(shown)) if shown else scale
         gain = self._gain(axis) if isinstance(scale, Linear) else 1
         return multiplied(scale, gain / gain_of(axis, self._sample))
@@ -216,22 +223,27 @@ class SampleWriter:
         ends = [places.min(), places.max()] if len(places) else []
         return [float(value) for value in axis.transform.inverse(ends)]
 
-    def _edge_values(self, name: str, gates: list[Gate]) -> list[float]:
-        """Where gates have edges on the axis of this name."""
-        values: list[float] = []
+    def _outlines(self, gates: list[Gate]) -> dict[str, list[tuple[Axis, Floats]]]:
+        """By an axis's name, the first and the last edge of each gate on it."""
+        found: dict[str, list[tuple[Axis, Floats]]] = {}
         for gate in (each for each in gates if each.axes):
             outline = gate.geometry.outline([-math.inf] * 2, [math.inf] * 2)
             for axis, places in zip(gate.axes, outline.T, strict=False):
-                finite = places[np.isfinite(places)]
-                if self._name(axis) != name or not len(finite):
-                    continue
-                ends = np.array([finite.min(), finite.max()])
-                if (np.abs(ends - 0.5) > 0.5 + _MAX_OVERHANG).any():
-                    events = axis.transform.forward(self._event_values(axis)).tolist()
-                    low, high = min([0, *events]), max([1, *events])
-                    overhang = _MAX_OVERHANG * (high - low)
-                    ends = ends.clip(low - overhang, high + overhang)
-                values += axis.transform.inverse(ends).tolist()
+                if len(finite := places[np.isfinite(places)]):
+                    ends = np.array([finite.min(), finite.max()])
+                    found.setdefault(self._name(axis), []).append((axis, ends))
+        return found
+
+    def _edge_values(self, edges: list[tuple[Axis, Floats]]) -> list[float]:
+        """The edges in instrument units. One far beyond all events is brought nearer."""
+        values: list[float] = []
+        for axis, ends in edges:
+            low, high = -math.inf, math.inf
+            if (np.abs(ends - 0.5) > 0.5 + _MAX_OVERHANG).any():
+                events = axis.transform.forward(self._event_values(axis)).tolist()
+                low, high = min([0, *events]), max([1, *events])
+            overhang = _MAX_OVERHANG * (high - low)
+            values += axis.transform.inverse(ends.clip(low - overhang, high + overhang)).tolist()
         return values
 
     def _write_node(
