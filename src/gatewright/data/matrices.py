@@ -30,7 +30,11 @@ UNKNOWN_COMPENSATION = "drawn on a table that may be compensated, file's matrix 
 def is_unmixed(axis: Axis) -> bool:
     """Whether the axis is a dye of a spectral matrix, and so not a channel of the file."""
     matrix = axis.compensation
-    return isinstance(matrix, Spillover) and axis.channel in {*matrix.sources} - {*matrix.detectors}
+    return (
+        isinstance(matrix, Spillover)
+        and axis.channel not in matrix.detectors
+        and axis.channel in matrix.sources
+    )
 
 
 def takes_compensation(channel: Channel) -> bool:
@@ -45,10 +49,12 @@ def respell_matrix(sample: Sample, matrix: Spillover) -> Spillover:
         for name, column in zip(matrix.detectors, _columns(sample, matrix), strict=True)
         if column is not None and name != sample.channels[column].name
     }
+    if not names:
+        return matrix
     sources, detectors = (
         tuple(names.get(name, name) for name in each) for each in (matrix.sources, matrix.detectors)
     )
-    return replace(matrix, sources=sources, detectors=detectors) if names else matrix
+    return replace(matrix, sources=sources, detectors=detectors)
 
 
 def with_given_matrix(sample: Sample, matrix: Spillover) -> Sample:
