@@ -456,6 +456,15 @@ class TestAGivenTree:
         again = other.predict(folder / "fcs", run=review.path, lock=["T/CD8"])
         assert again.notes[0].startswith("Kept 4 samples")
 
+    def test_a_locked_gate_stays_as_it_was_when_moved_after_learning(self, start):
+        review = start(lock=["CD8"])
+        locked = review.gating.gate("s3", "CD8").shape
+        review.shift("s1", "CD8", 0.05)
+        review.learn()
+        review.change(tree_changes.move_population, "CD8", "")
+        moved = review.gating.gate("s3", "CD8").shape
+        assert (*moved.low, *moved.high) == pytest.approx((*locked.low, *locked.high), abs=0.005)
+
     def test_the_workspace_has_the_move_and_lacks_the_excluded_sample(self, folder, tmp_path):
         gw.export(gw.apply(template_of(GATES), folder / "fcs"), "wsp", tmp_path / "given.wsp")
         gw.apply(tmp_path / "given.wsp", folder / "fcs", run=tmp_path / "run")

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import pytest
-from review.pages import button, saved
 from playwright.sync_api import expect
+from review.pages import button, saved
 
 import gatewright as gw
 from gatewright.formats.fcs.writer import write_sample

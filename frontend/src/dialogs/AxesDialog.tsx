@@ -61,7 +61,11 @@ function Effect({ preview }: { preview: AxesPreview }) {
   const { isChanged, channelsDiffer, reopened, panel } = preview;
   if (!isChanged) return <p class="soft">This is the plot as it is now, in {panel.sample}.</p>;
   if (!channelsDiffer)
-    return <p class="soft">Each gate holds the same events, but for a few on its edge, and stays as reviewed as it was.</p>;
+    return (
+      <p class="soft">
+        Each gate holds the same events, but for a few on its edge, and stays as reviewed as it was.
+      </p>
+    );
   return (
     <>
       <p class="soft">

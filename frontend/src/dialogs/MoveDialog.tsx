@@ -34,6 +34,7 @@ export function MoveDialog({ population }: { population: Population }) {
               <input
                 type="radio"
                 name="parent"
+                autofocus={path === population.parent}
                 checked={parent === path}
                 onChange={() => setParent(path)}
               />

@@ -8,7 +8,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
+from gatewright.data.wording import some_of
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import Gating
@@ -90,6 +92,11 @@ def _examples(gating: Gating, paths: Collection[str]) -> dict[str, set[str]]:
                 confidence = min(1 if each.reviewed else each.confidence or 0 for each in gates)
                 is_new = name not in gating.provenance.examples
                 ranks[name] = is_edited, name in gating.findings, is_new, -confidence
+        if not ranks:
+            raise InputError(
+                f"No sample has a gate for each of {some_of(sorted(own))}, from which the model "
+                "could learn that plot as review has changed it. Copy the gates to one sample."
+            )
         best = sorted(ranks, key=ranks.__getitem__)[:_MAX_EXAMPLES]
         for name in (each for each in best if ranks[each][:2] == ranks[best[0]][:2]):
             taught.setdefault(name, set()).update(own)

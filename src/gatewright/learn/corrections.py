@@ -175,7 +175,9 @@ def _relearn(gating: Gating, progress: Progress) -> Model:
     listed = tuple(as_example(gating, name, own) for name, own in taught.items())
     model = relearn(base, gating.cohort.select(taught), GateSet(Path("the run"), listed), progress)
     model = replace(model, provenance=replace(model.provenance, corrections=len(corrected)))
-    model = _with_locks_held(model, gating.provenance)
+    # A population that has just been moved or replotted is only in the first.
+    for former in filter(None, [base, run_model(gating.provenance.learned_model)]):
+        model = _with_locks_held(model, former, gating.provenance.lock)
     if base:
         return model
     # Each sample keeps the matrix that its gates have.
@@ -183,11 +185,10 @@ def _relearn(gating: Gating, progress: Progress) -> Model:
     return replace(model, matrices=Matrices.listed(everyone, mixed=model.matrices.mixed))
 
 
-def _with_locks_held(model: Model, provenance: Provenance) -> Model:
-    """The model with the static gates that the run's locked populations have now."""
-    if not (former := run_model(provenance.current_model)):
-        return model
-    locked = {*former.locked, *former.strategy.paths(provenance.lock)} & model.gates.keys()
+def _with_locks_held(model: Model, former: Model, lock: Collection[str]) -> Model:
+    """The model with the static gates that the run's locked populations have in `former`."""
+    both = {*former.locked, *lock} & model.gates.keys() & former.gates.keys()
+    locked = {path for path in both if model.gates[path].axes == former.gates[path].axes}
     shapes = {
         path: shape
         for plot in former.plots

@@ -55,6 +55,10 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
         for plot in found.strategy.plots
         if (known := previous_model(plot)) and not set(known.populations) <= set(plot.populations)
     }
+    spanning = base.time_gates.keys() & {path for plot in shrunk for path in plot.populations}
+    found = replace(
+        found, time_gates={**found.time_gates, **{p: base.time_gates[p] for p in spanning}}
+    )
     examples = {}
     for plot, new in (shrunk | dict(found.examples)).items():
         fixed = is_fixed(plot, base.locked, found.time_gates)

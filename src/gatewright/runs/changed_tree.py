@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from gatewright.data.axis import Axis
-from gatewright.data.channels import counterpart
+from gatewright.data.channels import counterpart, split_pulse
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import MissingChannelError
 from gatewright.data.sample import Sample
@@ -84,7 +84,7 @@ class TreeChanges:
         if path not in self.replotted:
             return True
         wanted = self.strategy.by_path[path].axes
-        return len(axes) == len(wanted) and all(counterpart(each, axes) for each in wanted)
+        return len(axes) == len(wanted) and all(_is_among(each, axes) for each in wanted)
 
     def on_present_scales(self, gates: Mapping[str, PlacedGate]) -> Gates:
         """The gates, by present paths, without those that are on their plot's former channels."""
@@ -97,10 +97,19 @@ class TreeChanges:
         }
 
 
+def _is_among(axis: Axis, others: tuple[Axis, ...]) -> bool:
+    """A detector's area and height may share a marker, and are not the same values."""
+    if not (same := counterpart(axis, others)):
+        return False
+    return len({split_pulse(each.channel)[1] for each in (axis, same)} - {""}) < 2
+
+
 def with_tree_changes(job: Job, study: Study) -> Job:
     """The job, with its gates in the places and on the axes that the study has for them."""
     if not (changes := TreeChanges.of(study)):
         return job
+    if job.provenance.current_model:  # A run's models have the present paths.
+        changes = replace(changes, moved={})
 
     def prepare(cohort: Cohort, kept: KeptGates) -> GateSample:
         gate, stand_ins = job.prepare(cohort, kept), _stand_ins(changes, study)

@@ -24,7 +24,7 @@ from gatewright.formats.output import (
     file_name_for,
     refuse_file,
 )
-from gatewright.runs.store import FORMAT_VERSION
+from gatewright.runs.database import FORMAT_VERSION
 from gatewright.runs.tables import TABLE_FILES
 
 RUN_FILE = "run.json"

@@ -11,13 +11,13 @@ from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import Gating
 from gatewright.runs.changed_tree import with_tree_changes
 from gatewright.runs.changes import start_again, without_missing_failures
+from gatewright.runs.database import Staged
 from gatewright.runs.intake import Intake, take_in
 from gatewright.runs.job import Job, JobResult
 from gatewright.runs.notes import job_notes
 from gatewright.runs.plan import Plan
 from gatewright.runs.run import Run
 from gatewright.runs.sheets import read_sheet_for, with_rows_for, with_sheet
-from gatewright.runs.store import Staged
 
 # Finished samples are saved this often, so that a killed job loses little.
 _MIN_SECONDS_BETWEEN_SAVES = 0.5

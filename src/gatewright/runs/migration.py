@@ -5,9 +5,10 @@ import shutil
 
 from gatewright.formats.atomic import atomic_path, unused_path
 from gatewright.formats.output import file_digest
+from gatewright.runs.database import TABLE_DIGESTS, Snapshot
 from gatewright.runs.folder import RunFolder
 from gatewright.runs.older_formats import is_older_output, older_undo_steps
-from gatewright.runs.store import TABLE_DIGESTS, Snapshot, Store
+from gatewright.runs.store import Store
 from gatewright.runs.study import Study
 from gatewright.runs.tables import Tables
 

@@ -11,11 +11,11 @@ from gatewright.data.cohort import Cohort
 from gatewright.gates.gating import NOT_YET_GATED, GatedSample
 from gatewright.gates.provenance import digest
 from gatewright.gates.strategy import Strategy
+from gatewright.runs.database import Staged
 from gatewright.runs.history import reviewed_gates
 from gatewright.runs.intake import outdated
 from gatewright.runs.job import NO_TREE, GateSample, Job, JobResult, gate_if_same
 from gatewright.runs.kept_gates import KeptGates, restore_kept_gates
-from gatewright.runs.store import Staged
 from gatewright.runs.study import FileState, SampleRecord, Study, identity_of
 
 

@@ -16,13 +16,14 @@ from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import NOT_YET_GATED, GatedSample, Gating, Step
 from gatewright.gates.results import Table
 from gatewright.runs import changes
+from gatewright.runs.database import FORMAT_VERSION, REVISION, TABLE_DIGESTS, Snapshot, Staged
 from gatewright.runs.folder import RUN_FILE, RunFolder
 from gatewright.runs.history import extended, next_step, plain_action, reviewed_changes, undo_stacks
 from gatewright.runs.migration import create_store
 from gatewright.runs.older_formats import older_undo_files, read_older_run
 from gatewright.runs.results import add_results, drop_outdated_results, resting_on_sheet
 from gatewright.runs.sheets import read_sheet_for, with_sheet
-from gatewright.runs.store import FORMAT_VERSION, REVISION, TABLE_DIGESTS, Snapshot, Staged, Store
+from gatewright.runs.store import Store
 from gatewright.runs.study import FileState, Study
 from gatewright.runs.tables import TABLE_FILES, Tables
 

@@ -5,7 +5,7 @@ from gatewright.gates.gating import Step as StoredStep
 from gatewright.review.change_words import describe_changes
 from gatewright.review.messages import Action, Answer, Message
 from gatewright.review.routing import App, Routes
-from gatewright.runs.store import MAX_UNDO_STEPS
+from gatewright.runs.transaction import MAX_UNDO_STEPS
 
 routes = Routes()
 

@@ -60,7 +60,7 @@ def channels(app: App, sample: str) -> list[Channel]:
     own = {each.name: each.marker for each in gating.cohort[sample].channels}
     for placed in gating.gated(sample).gates.values():
         own |= {
-            a.channel: a.marker for a in placed.gate.axes if a.channel not in own and not a.ratio
+            a.channel: a.marker for a in placed.gate.axes if not own.get(a.channel) and not a.ratio
         }
     if not own:
         raise InputError(f"{sample} has no channels.")
