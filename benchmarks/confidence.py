@@ -14,7 +14,7 @@ import gatewright as gw
 from benchmarks.cohorts import GATE_FILES, MIN_EVENTS, fixed_splits, held_out, load
 from gatewright.gates.gate_set import ListedSample
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import PlacedGate
+from gatewright.gates.gated_sample import PlacedGate
 from gatewright.gates.outlines import Outline
 
 POOR, GOOD = 0.8, 0.95

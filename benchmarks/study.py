@@ -12,7 +12,7 @@ from gatewright.data.sample import ArrayStore
 from gatewright.data.sample_axes import default_axis
 from gatewright.formats.fcs.writer import write_sample
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import PlacedGate
+from gatewright.gates.gated_sample import PlacedGate
 
 _SCALE = gw.Logicle(width=0.8)
 

@@ -11,7 +11,7 @@ import pandas as pd
 import gatewright as gw
 from gatewright.gates.gate_set import ListedSample
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import PlacedGate
+from gatewright.gates.gated_sample import PlacedGate
 from gatewright.gates.labels import LabelTree
 from gatewright.gates.reprojection import shape_from_vertices
 from gatewright.runs import edits

@@ -6,7 +6,7 @@ import pytest
 from builders import kept, mean_f1
 
 import gatewright as gw
-from gatewright.gates.gating import GatedSample, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.review.shape_messages import shape_message
 
 

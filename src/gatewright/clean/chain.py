@@ -21,7 +21,7 @@ from gatewright.data.positions import BLOCK_EVENTS, Positions
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
 from gatewright.gates.gate import Gate
-from gatewright.gates.gating import GatedSample, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.gates.membership import Membership
 from gatewright.gates.strategy import ROOT, Population, Strategy, child_path
 from gatewright.runs.job import JobResult

@@ -13,7 +13,7 @@ from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import default_axis
 from gatewright.data.transforms import Linear
 from gatewright.gates.gate import Gate
-from gatewright.gates.gating import PlacedGate
+from gatewright.gates.gated_sample import PlacedGate
 from gatewright.gates.shapes import Polygon, Rectangle
 from gatewright.gates.strategy import ROOT, Population
 

@@ -8,7 +8,7 @@ from gatewright.clean.stable_gate import STABLE, is_stable, stable_gate
 from gatewright.data.cohort import Cohort
 from gatewright.data.sample import Sample
 from gatewright.gates.gate import Gate
-from gatewright.gates.gating import GatedSample, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.gates.membership import Membership
 from gatewright.gates.strategy import ROOT, Population, Strategy
 from gatewright.runs.job import NO_TREE, GateSample, Job, JobResult

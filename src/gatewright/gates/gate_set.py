@@ -15,7 +15,7 @@ from gatewright.data.names import are_other_batches
 from gatewright.data.sample import Sample
 from gatewright.gates.frequency import counts_agree
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import GatedSample, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import Strategy
 from gatewright.gates.unit_check import refuse_other_units

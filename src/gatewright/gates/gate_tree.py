@@ -15,7 +15,7 @@ from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import resolve_axis
 from gatewright.data.transforms import Linear, Symmetric
 from gatewright.gates.gate import Gate
-from gatewright.gates.gating import GatedSample, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.gates.membership import Membership
 from gatewright.gates.reprojection import reproject
 from gatewright.gates.shapes import Quadrant, Rectangle

@@ -5,30 +5,27 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from gatewright.data.acquisition import Acquisition
 from gatewright.data.arguments import explains_arguments
 from gatewright.data.arrays import Mask
-from gatewright.data.axis import Compensation
 from gatewright.data.cohort import Cohort, Result
-from gatewright.data.compensation import Spillover
-from gatewright.data.deferred import Deferring
 from gatewright.data.errors import InputError, NotFoundError, suggestion
 from gatewright.data.matching import Identity
 from gatewright.data.names import one_or_many
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
-from gatewright.data.sample_axes import matched_by_detector
 from gatewright.data.sheet import Sheet
-from gatewright.gates.frequency import CountGrid, Frequency, Origin
+from gatewright.gates.frequency import CountGrid, Frequency
+from gatewright.gates.frequency_rows import MAX_FLAGGED_CONFIDENCE, frequency_rows
 from gatewright.gates.gate import Gate
+from gatewright.gates.gated_sample import GatedSample
 from gatewright.gates.mask_cache import MaskCache
 from gatewright.gates.membership import Membership
 from gatewright.gates.provenance import Provenance, digest
 from gatewright.gates.results import Basis, Table
-from gatewright.gates.strategy import ROOT, Strategy, child_path
+from gatewright.gates.steps import Step
+from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.quality.findings import Findings
 from gatewright.quality.judging import judge
-from gatewright.quality.measurements import Measurements
 from gatewright.quality.outliers import Peers
 from gatewright.quality.table import EXCLUDED, QualityRow
 
@@ -36,124 +33,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-EMPTY_PARENT = "empty parent"
-NO_EVENTS = "no events"
-SAMPLE_FLAG = "sample: "
-# In a sample that fails a check, a gate can fit its plot perfectly and still count the wrong cells.
-MAX_FLAGGED_CONFIDENCE = 0.5
 NOT_YET_GATED = "The run is not finished. Give its command again to go on."
-
-
-@dataclass(frozen=True)
-class PlacedGate(Deferring):
-    """A gate on one sample.
-
-    Attributes
-    ----------
-    origin
-        Drawn in another program, traced around labelled events, predicted, found by the gate
-        search or the clean-up, or edited or accepted in review.
-    confidence
-        From 0 to 1, where the method gives one.
-    flags
-        Plain reasons to look at the gate.
-    stored_count
-        The count that was saved with the gate by the program that drew it.
-    original
-        The gate that a review replaced, or that was replaced as a result of one.
-    copied_from
-        For an edited gate that is a copy, the sample that it was corrected on.
-    """
-
-    gate: Gate
-    origin: Origin = "drawn"
-    confidence: float | None = None
-    flags: tuple[str, ...] = ()
-    stored_count: int | None = None
-    original: "PlacedGate | None" = None
-    copied_from: str = ""
-
-    @property
-    def reviewed(self) -> bool:
-        """Whether a person has edited or accepted the gate. No prediction replaces it then."""
-        return self.origin in ("edited", "accepted")
-
-    @property
-    def unreviewed(self) -> "PlacedGate | None":
-        """The gate as it would be without review. One that was drawn in review has none."""
-        return self.original if self.reviewed else self
-
-
-@dataclass(frozen=True)
-class Change:
-    """One gate before and after a step of review."""
-
-    sample: str
-    name: str
-    parent: str
-    before: PlacedGate | None
-    after: PlacedGate | None
-
-    @property
-    def path(self) -> str:
-        return child_path(self.parent, self.name)
-
-
-@dataclass(frozen=True)
-class Step:
-    """One action in review. Its `time` identifies it, and `undoes` is an earlier step's."""
-
-    time: str
-    action: str
-    changes: tuple[Change, ...] = ()
-    undoes: str | None = None
-
-
-@dataclass(frozen=True)
-class GatedSample:
-    """One sample's gates and counts, by population path. `counts[ROOT]` is all of its events.
-
-    `skipped` says why a population, and so its branch, has no gate. `acquisition` identifies the
-    events that were counted. `by_detector` has the markers that the file does not name, and that
-    were taken to be on the gates' detectors. `measurements` are what the sample checks judge.
-    """
-
-    gates: Mapping[str, PlacedGate]
-    counts: Mapping[str, int]
-    skipped: Mapping[str, str] = field(default_factory=dict)
-    acquisition: Acquisition = field(default_factory=Acquisition, compare=False, repr=False)
-    by_detector: tuple[str, ...] = field(default=(), compare=False)
-    measurements: Measurements | None = field(default=None, compare=False, repr=False)
-
-    def __repr__(self) -> str:
-        return f"<GatedSample: {len(self.gates)} gates, {self.counts.get(ROOT, 0):,} events>"
-
-    @property
-    def reviewed(self) -> bool:
-        return any(placed.reviewed for placed in self.gates.values())
-
-    @property
-    def plain_gates(self) -> dict[str, Gate]:
-        return {path: placed.gate for path, placed in self.gates.items()}
-
-    @property
-    def compensation(self) -> Compensation:
-        """The matrix that its gates use, or else the file's own."""
-        axes = (axis for placed in self.gates.values() for axis in placed.gate.axes)
-        return next((a.compensation for a in axes if isinstance(a.compensation, Spillover)), "file")
-
-    @classmethod
-    def from_membership(
-        cls,
-        gates: Mapping[str, PlacedGate],
-        membership: Membership,
-        skipped: Mapping[str, str] | None = None,
-    ) -> "GatedSample":
-        counts = {path: membership.count(path) for path in (ROOT, *gates)}
-        sample = membership.sample
-        axes = (axis for placed in gates.values() for axis in placed.gate.axes)
-        assumed = dict.fromkeys(axis.marker for axis in matched_by_detector(sample, axes))
-        return cls(gates, counts, skipped or {}, sample.acquisition, tuple(assumed))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -405,24 +285,9 @@ class Gating:
         chosen = self.strategy.by_path if paths is None else self.strategy.paths(paths)
         populations = [self.strategy.by_path[path] for path in chosen]
         for name in self.samples if samples is None else one_or_many(samples):
-            gated, findings = self.gated(name), self.findings.get(name, ())
-            sample_flags = [SAMPLE_FLAG + each.check for each in findings]
-            for population in populations:
-                if placed := gated.gates.get(population.path):
-                    count, parent = gated.counts[population.path], gated.counts[population.parent]
-                    empty_flags = () if count else (NO_EVENTS if parent else EMPTY_PARENT,)
-                    yield Frequency(
-                        name,
-                        population.path,
-                        count,
-                        parent,
-                        _percent(count, parent),
-                        _percent(count, gated.counts[ROOT]),
-                        "; ".join((*empty_flags, *placed.flags, *sample_flags)),
-                        placed.origin,
-                        _capped(placed.confidence) if findings else placed.confidence,
-                        placed.stored_count,
-                    )
+            yield from frequency_rows(
+                name, self.gated(name), populations, self.findings.get(name, ())
+            )
 
     def to_check(self) -> list[Frequency]:
         """List the samples that have a doubtful gate, least confident sample first.
@@ -534,11 +399,3 @@ class Gating:
             unknown = f"There is no sample '{name}'.{suggestion(name, self.samples)}"
             raise NotFoundError(self.failures.get(name, unknown))
         return self.samples[name]
-
-
-def _capped(confidence: float | None) -> float | None:
-    return None if confidence is None else min(confidence, MAX_FLAGGED_CONFIDENCE)
-
-
-def _percent(part: int, whole: int) -> float | None:
-    return 100 * part / whole if whole else None

@@ -9,7 +9,7 @@ from gatewright.data.channels import find_channel, name_key
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError, MissingChannelError, suggestion
 from gatewright.data.sample import Channel, Sample
-from gatewright.gates.gating import GatedSample
+from gatewright.gates.gated_sample import GatedSample
 
 
 def marker_axes(

@@ -16,7 +16,8 @@ from gatewright.data.positions import Positions
 from gatewright.data.sample import Sample
 from gatewright.data.scales import UNMIXED_SCALE
 from gatewright.data.transforms import Log, Symmetric, Transform
-from gatewright.gates.gating import GatedSample, Gating
+from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.gating import Gating
 from gatewright.gates.marker_values import common_names, marker_axes
 
 if TYPE_CHECKING:

@@ -20,7 +20,7 @@ from gatewright.data.scales import UNMIXED_SCALE
 from gatewright.data.transforms import Transform
 from gatewright.gates.gate import Boolean, Gate
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import PlacedGate
+from gatewright.gates.gated_sample import PlacedGate
 from gatewright.gates.shapes import Ellipse, Quadrant, Shape, number_rows
 from gatewright.gates.strategy import Population
 from gatewright.gates.unit_check import refuse_other_axis_units

@@ -18,7 +18,8 @@ from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gate import Gate
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gate_tree import missing_branches
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.gates.labels import LabelTree
 from gatewright.gates.membership import Membership
 from gatewright.runs.folder import checksum

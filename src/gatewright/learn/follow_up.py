@@ -7,7 +7,9 @@ from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
-from gatewright.gates.gating import MAX_FLAGGED_CONFIDENCE, Gating, PlacedGate
+from gatewright.gates.frequency_rows import MAX_FLAGGED_CONFIDENCE
+from gatewright.gates.gated_sample import PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.learn.confidence import DOUBTFUL_PARENT
 from gatewright.learn.corrections import has_learned_from, learn_again, run_model
 from gatewright.learn.model import Model

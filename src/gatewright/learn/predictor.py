@@ -19,7 +19,7 @@ from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import resolve_axis
 from gatewright.gates.gate import Gate
 from gatewright.gates.gate_tree import missing_branches
-from gatewright.gates.gating import GatedSample, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.gates.membership import Membership
 from gatewright.gates.scale_check import Spread, refuse_constant, refuse_other_scale
 from gatewright.gates.share import Share

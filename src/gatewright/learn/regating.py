@@ -8,7 +8,8 @@ from gatewright.data.axis import Axis
 from gatewright.data.channels import same_channel
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.learn.model import Model
 from gatewright.learn.predict import job_for
 from gatewright.learn.sharing import shared_plots

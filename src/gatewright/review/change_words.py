@@ -6,8 +6,8 @@ import numpy as np
 
 from gatewright.data.wording import counted
 from gatewright.gates.gate import Gate
-from gatewright.gates.gating import Change
 from gatewright.gates.shapes import Polygon
+from gatewright.gates.steps import Change
 from gatewright.review.shape_messages import shape_message
 
 # Gates that are described under one step, since a step can change every sample.

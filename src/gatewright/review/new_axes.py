@@ -10,7 +10,8 @@ from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import default_axis
 from gatewright.data.scales import named_scale
 from gatewright.data.transforms import UNCHANGED, Linear, Logicle, Transform
-from gatewright.gates.gating import GatedSample, Gating
+from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.gating import Gating
 
 
 def choose_axis(sample: Sample, gated: GatedSample, channel: str, scale: str) -> Axis:

@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from gatewright.data.errors import BusyError, InputError
 from gatewright.data.progress import Progress, silent
-from gatewright.gates.gating import Gating, Step
+from gatewright.gates.gating import Gating
+from gatewright.gates.steps import Step
 from gatewright.learn.follow_up import follow_up
 from gatewright.review.idle import WhenIdle
 from gatewright.review.messages import Action, Answer

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gatewright.data.arrays import Floats
-from gatewright.gates.gating import MAX_FLAGGED_CONFIDENCE, Gating, PlacedGate
+from gatewright.gates.frequency_rows import MAX_FLAGGED_CONFIDENCE
+from gatewright.gates.gated_sample import PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.learn.corrections import corrected_samples
 
 Status = Literal["ungated", "accepted", "edited", "open", "flagged"]

@@ -13,7 +13,8 @@ from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import resolve_axis
 from gatewright.gates.frame import Frame
 from gatewright.gates.gate import Gate
-from gatewright.gates.gating import Gating, PlacedGate
+from gatewright.gates.gated_sample import PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.gates.outlines import Outline
 from gatewright.gates.reprojection import convert_positions, rescale, shape_on
 from gatewright.gates.shapes import Rectangle, Shape

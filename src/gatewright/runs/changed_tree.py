@@ -14,7 +14,7 @@ from gatewright.data.errors import MissingChannelError
 from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import resolve_axis
 from gatewright.gates.gate import Gate
-from gatewright.gates.gating import GatedSample, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.gates.membership import Membership
 from gatewright.gates.strategy import ROOT, Population, Strategy, child_path
 from gatewright.runs.axis_edits import rescaled

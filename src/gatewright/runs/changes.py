@@ -8,8 +8,10 @@ from gatewright.data.errors import InputError, NotFoundError, suggestion
 from gatewright.data.sample import Adjustments, Sample
 from gatewright.data.sheet_matching import SampleNames
 from gatewright.formats.tables.pages import TableLike
-from gatewright.gates.gating import GatedSample, Gating, Step
+from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.gating import Gating
 from gatewright.gates.share import EVERY_POPULATION, Share
+from gatewright.gates.steps import Step
 from gatewright.runs.history import join_histories, reviewed_gates
 from gatewright.runs.intake import outdated, take_in
 from gatewright.runs.plan import with_kept_gates

@@ -10,10 +10,12 @@ from gatewright.data.progress import Progress, silent
 from gatewright.data.sample_axes import resolve_axis
 from gatewright.data.wording import some_of
 from gatewright.gates.gate import Gate
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate, Step
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.gates.neighbours import keep_apart, move_gate
 from gatewright.gates.reprojection import shape_on
 from gatewright.gates.shapes import Shape
+from gatewright.gates.steps import Step
 from gatewright.runs.kept_gates import KeptGate, plain, recount
 
 NO_PREDICTION = "These gates were drawn here, so there is no prediction to go back to."

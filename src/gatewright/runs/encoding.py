@@ -19,9 +19,10 @@ from gatewright.formats.documents import (
     Unpacker,
 )
 from gatewright.gates.frequency import Origin
-from gatewright.gates.gating import Change, GatedSample, PlacedGate, Step
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.gates.provenance import PackedModel, Provenance
 from gatewright.gates.share import Share
+from gatewright.gates.steps import Change, Step
 from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.quality.measurements import Measurements
 from gatewright.runs.study import FileState, SampleRecord

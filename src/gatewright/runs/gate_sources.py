@@ -16,7 +16,8 @@ from gatewright.formats.gate_files import read_gate_file
 from gatewright.formats.samples import FilePath
 from gatewright.gates.gate_set import GateSet, ListedSample
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.gates.labels import LabelTree
 from gatewright.gates.strategy import ROOT
 from gatewright.gates.typed_tree import Tree

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from gatewright.gates.gating import Change, Gating, Step
+from gatewright.gates.gating import Gating
+from gatewright.gates.steps import Change, Step
 from gatewright.gates.strategy import Population
 from gatewright.runs.kept_gates import KeptGate, KeptGates
 

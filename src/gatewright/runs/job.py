@@ -13,7 +13,8 @@ from gatewright.data.errors import InputError
 from gatewright.data.matching import Identity
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
-from gatewright.gates.gating import GatedSample, Gating
+from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.gating import Gating
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import Strategy
 from gatewright.runs.cluster import Scheduler

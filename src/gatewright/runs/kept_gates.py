@@ -7,8 +7,10 @@ from gatewright.data.axis import Axis
 from gatewright.data.channels import counterpart
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
+from gatewright.gates.frequency_rows import MAX_FLAGGED_CONFIDENCE
 from gatewright.gates.gate import Gate
-from gatewright.gates.gating import MAX_FLAGGED_CONFIDENCE, Gating, PlacedGate
+from gatewright.gates.gated_sample import PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.gates.membership import counts_under
 from gatewright.gates.strategy import ROOT, Population, Strategy
 from gatewright.gates.unit_check import refuse_redeclared

@@ -23,10 +23,10 @@ from gatewright.formats.documents import (
     refusing_damage,
 )
 from gatewright.formats.output import HIDDEN_FOLDER
-from gatewright.gates.gating import Step
 from gatewright.gates.provenance import PackedModel, Provenance
 from gatewright.gates.results import Table
 from gatewright.gates.share import Share
+from gatewright.gates.steps import Step
 from gatewright.runs.encoding import StoredGates, StoredStep, check_trees
 from gatewright.runs.history import FILE_CHANGED
 from gatewright.runs.locating import relocate

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import gatewright
 from gatewright.data.cohort import Cohort
-from gatewright.gates.gating import NOT_YET_GATED, GatedSample
+from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.gating import NOT_YET_GATED
 from gatewright.gates.provenance import digest
 from gatewright.gates.strategy import Strategy
 from gatewright.runs.database import Staged

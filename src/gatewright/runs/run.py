@@ -13,8 +13,10 @@ from gatewright.data.sample import Sample
 from gatewright.data.sheet import Sheet
 from gatewright.formats.output import file_id
 from gatewright.formats.tables.pages import TableLike
-from gatewright.gates.gating import NOT_YET_GATED, GatedSample, Gating, Step
+from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.gating import NOT_YET_GATED, Gating
 from gatewright.gates.results import Table
+from gatewright.gates.steps import Step
 from gatewright.runs import changes
 from gatewright.runs.database import FORMAT_VERSION, REVISION, TABLE_DIGESTS, Snapshot, Staged
 from gatewright.runs.folder import RUN_FILE, RunFolder

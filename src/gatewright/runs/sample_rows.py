@@ -14,7 +14,7 @@ from pydantic import ConfigDict, NonNegativeInt, create_model
 
 from gatewright.formats.documents import StoredPath, Unpacker, refusing_damage
 from gatewright.gates.gate import Gate
-from gatewright.gates.gating import PlacedGate
+from gatewright.gates.gated_sample import PlacedGate
 from gatewright.quality.measurements import MarkerLevels, Measurements
 from gatewright.runs.encoding import StoredGates, StoredPlacement, StoredSample, check_operands
 from gatewright.runs.study import SampleRecord

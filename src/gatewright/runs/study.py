@@ -14,9 +14,11 @@ from gatewright.data.matching import Identity
 from gatewright.data.sample import Adjustments, SampleFile
 from gatewright.data.sheet import Sheet
 from gatewright.formats.samples import open_sample
-from gatewright.gates.gating import GatedSample, Gating, Step
+from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.gating import Gating
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.results import Table
+from gatewright.gates.steps import Step
 from gatewright.gates.strategy import Strategy
 
 

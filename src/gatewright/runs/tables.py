@@ -8,8 +8,10 @@ import numpy as np
 from gatewright.formats.tables.csv_writer import csv_text
 from gatewright.gates.frequency import Frequency
 from gatewright.gates.gate import Boolean
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate, Step
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.gates.shapes import Quadrant, Rectangle
+from gatewright.gates.steps import Step
 from gatewright.gates.strategy import Strategy
 from gatewright.quality.findings import Findings
 from gatewright.quality.table import QualityRow

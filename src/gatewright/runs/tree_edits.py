@@ -9,7 +9,8 @@ from gatewright.data.axis import Axis
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.gates.gate import Gate
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.gates.shapes import Quadrant, Shape
 from gatewright.gates.strategy import ROOT, Population, Strategy, child_path
 from gatewright.runs.edits import Done, drawn_in_review, edited, on_plot, recounted, with_plots

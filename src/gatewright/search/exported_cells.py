@@ -28,7 +28,8 @@ from gatewright.formats.samples import open_sample, read_cohort
 from gatewright.formats.tables.export_record import ExportRecord, read_record
 from gatewright.gates.gate_set import GateSet, ListedSample
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import GatedSample, Gating
+from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.gating import Gating
 from gatewright.runs.gate_sources import Gates
 from gatewright.search.targets import Target, as_texts, given_mask
 

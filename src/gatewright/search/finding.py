@@ -17,7 +17,8 @@ from gatewright.data.transforms import UNCHANGED
 from gatewright.formats.samples import Samples, read_cohort
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import GatedSample, Gating
+from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.gating import Gating
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.learn.apply import apply

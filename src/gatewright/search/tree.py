@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gatewright.gates.gate import Boolean, Gate
-from gatewright.gates.gating import PlacedGate
+from gatewright.gates.gated_sample import PlacedGate
 from gatewright.gates.strategy import Population, child_path
 from gatewright.search.evidence import Evidence
 from gatewright.search.planning import may_overlap

@@ -13,7 +13,8 @@ from gatewright.data.threads import worker_pool
 from gatewright.formats.fcs.writer import write_sample
 from gatewright.formats.samples import FilePath, open_sample, read_cohort
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import ROOT, Population, Strategy
 from gatewright.simulate.flow import FLOW

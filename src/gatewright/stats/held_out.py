@@ -15,7 +15,8 @@ from gatewright.data.memo import return_freed_memory
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.gates.gate_set import GateSet
-from gatewright.gates.gating import GatedSample, Gating
+from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.gating import Gating
 from gatewright.gates.labels import LabelTree
 from gatewright.gates.membership import Membership
 from gatewright.gates.provenance import Provenance

@@ -9,7 +9,7 @@ from gatewright.data.arrays import Indices
 from gatewright.data.axis import Axis
 from gatewright.data.sample import Sample
 from gatewright.data.scales import is_marker_channel
-from gatewright.gates.gating import GatedSample
+from gatewright.gates.gated_sample import GatedSample
 from gatewright.gates.membership import Membership
 from gatewright.gates.strategy import ROOT, Population, Strategy
 

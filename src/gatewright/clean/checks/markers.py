@@ -20,7 +20,7 @@ from gatewright.data.positions import Positions
 from gatewright.data.sample import Sample
 from gatewright.data.scales import MASS_COFACTOR, USUAL_TOP, is_marker_channel
 from gatewright.data.transforms import Linear
-from gatewright.gates.gating import GatedSample
+from gatewright.gates.gated_sample import GatedSample
 from gatewright.quality.measurements import QUANTILES, Leak, MarkerLevels
 
 # Share of a fluorescence channel's range. Its noise is at least this.

@@ -20,7 +20,7 @@ from gatewright.data.cohort import Cohort
 from gatewright.data.held import stored_rows
 from gatewright.data.sample import Sample
 from gatewright.data.scales import is_marker_channel
-from gatewright.gates.gating import GatedSample
+from gatewright.gates.gated_sample import GatedSample
 from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.quality.measurements import Measurements
 from gatewright.runs.job import NO_TREE, GateSample, Job, JobResult

@@ -17,7 +17,7 @@ from gatewright.formats.xml import FLOWJO_7, Element, attributes, child, childre
 from gatewright.formats.xml_shelf import Shelf
 from gatewright.gates.gate_set import GateSet, ListedSample
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import PlacedGate
+from gatewright.gates.gated_sample import PlacedGate
 from gatewright.gates.strategy import ROOT, Population, child_path
 
 OTHER_VERSION = (

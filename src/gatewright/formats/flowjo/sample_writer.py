@@ -28,7 +28,7 @@ from gatewright.formats.xml import Element, attributes, child, children, tag
 from gatewright.formats.xml_shelf import Shelf
 from gatewright.gates.gate import Boolean, Gate
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import GatedSample, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.gates.reprojection import shape_from_vertices
 from gatewright.gates.shapes import Ellipse, Polygon, Rectangle
 from gatewright.gates.strategy import ROOT, Population, Strategy

@@ -15,7 +15,7 @@ from gatewright.formats.xml import Element, children
 from gatewright.gates.gate import Boolean, Gate
 from gatewright.gates.gate_set import GateSet, ListedSample
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import PlacedGate
+from gatewright.gates.gated_sample import PlacedGate
 from gatewright.gates.strategy import MAX_DEPTH, MAX_POPULATIONS, ROOT, Population, child_path
 
 _FLOREADA = "{https://floreada.io/gatingml}"

@@ -20,7 +20,8 @@ from gatewright.formats.documents import (
     refusing_damage,
 )
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import Gating, PlacedGate
+from gatewright.gates.gated_sample import PlacedGate
+from gatewright.gates.gating import Gating
 
 # What messages call the record.
 _RECORD = Path("The h5ad file's record of its samples")

@@ -15,7 +15,8 @@ from gatewright.data.matrices import applied_matrix, is_unmixed
 from gatewright.data.sample import Channel, Sample
 from gatewright.data.scales import is_marker_channel
 from gatewright.data.transforms import UNCHANGED, Transform
-from gatewright.gates.gating import GatedSample, Gating
+from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.gating import Gating
 from gatewright.gates.marker_values import common_names, marker_axes
 from gatewright.gates.population_events import axis_weights, display_scales
 

@@ -1,7 +1,7 @@
 """The steps of a review, and taking them back."""
 
 from gatewright.data.errors import BusyError
-from gatewright.gates.gating import Step as StoredStep
+from gatewright.gates.steps import Step as StoredStep
 from gatewright.review.change_words import describe_changes
 from gatewright.review.messages import Action, Answer, Message
 from gatewright.review.routing import App, Routes

@@ -8,7 +8,8 @@ import pandas as pd
 
 from gatewright.data.channels import name_key
 from gatewright.data.wording import some_of
-from gatewright.gates.gating import SAMPLE_FLAG, Gating
+from gatewright.gates.frequency_rows import SAMPLE_FLAG
+from gatewright.gates.gating import Gating
 from gatewright.stats.tables.conditions import Conditions
 from gatewright.stats.tables.measures import Measured
 
