@@ -1,4 +1,4 @@
-"""Which of a file's channels are scatter, DNA, beads and pulse shapes."""
+"""Which of a file's channels are scatter, DNA, beads, barcodes, pulse shapes or empty."""
 
 import re
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
-from gatewright.data.channels import METAL
+from gatewright.data.channels import METAL, name_key, without_prefix
 from gatewright.data.positions import read_positions
 from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import default_axis
@@ -28,6 +28,18 @@ _PULSES = {
     "width": r"w|width|tof",
     "any": r"",
 }
+UNLABELLED = "no marker"
+GAUSSIAN = ("Center", "Offset", "Width", "Residual")
+_EVENT_LENGTH = r"(event|cell)[ _]?length"
+# These two are matched with a name's key. `CD14_EQ` is a stain that shares the beads' metal.
+_BEADS = re.compile(r"(eq\d?|norm)?beads?(\d*|dist)|eq\d?")
+_NO_STAIN = re.compile(r"[\W_]*|na|nan|none|null|empty\d*|blank\d*|unused\d*|open|background")
+_BARCODE = re.compile(r"(?<![a-z])(bc(?![a-z])|barcod)|^mahalanobis", re.IGNORECASE)
+_BARE_METAL = re.compile(rf"\(?{METAL}")
+_ANY_SCATTER = re.compile(rf"({'|'.join(_SCATTER.values())})(?![a-z])", re.IGNORECASE)
+# Channels that name a stain, in a small panel and a large one. With fewer, the names of the others
+# may just not have been typed.
+_MIN_LABELLED = 2, 3
 Pulse = Literal["area", "height", "width", "any"]
 
 
@@ -62,7 +74,41 @@ def metal(sample: Sample, *isotopes: str) -> int | None:
 
 
 def event_length(sample: Sample) -> int | None:
-    return channel_named(sample, r"(event|cell)[ _]?length")
+    return channel_named(sample, _EVENT_LENGTH)
+
+
+def channels_without_stain(sample: Sample) -> dict[int, str]:
+    """The channels that say nothing of a cell's kind, by index, with what each is."""
+    gaussian = {channel_named(sample, name) for name in GAUSSIAN} - {None}
+    # On a flow cytometer, a lone `Width` is the scatter pulse's, and can be sorted on.
+    gaussian = gaussian if is_mass(sample) or len(gaussian) > 1 else set()
+    found = {index: "a Gaussian parameter" for index in gaussian if index is not None}
+    if (length := event_length(sample)) is not None:
+        found[length] = "a pulse's length"
+    stains = {
+        index: channel
+        for index, channel in enumerate(sample.channels)
+        if is_marker_channel(channel.name) and not _ANY_SCATTER.match(channel.name)
+    }
+    found |= {i: "beads" for i, c in stains.items() if _BEADS.fullmatch(name_key(c.label))}
+    found |= {i: "a barcode" for i, c in stains.items() if _BARCODE.search(c.label)}
+    labelled = {i for i, c in stains.items() if _names_a_stain(c.marker, c.name)}
+    enough = np.clip(len(stains) / 2, *_MIN_LABELLED)
+    if len(labelled) < enough:  # A table has its markers as the columns' names.
+        labelled = {i for i, c in stains.items() if not _BARE_METAL.fullmatch(c.name)}
+    if len(labelled) >= enough:
+        found = dict.fromkeys(stains.keys() - labelled, UNLABELLED) | found
+    return found
+
+
+def _names_a_stain(marker: str, detector: str) -> bool:
+    """False for a placeholder, and for `120Sn` on `Sn120Di` or `FITC` on `FITC-A`."""
+
+    def words(name: str) -> set[str]:
+        return set(re.findall(r"[a-z]+|\d+", without_prefix(name).casefold())) - {"di", "dd", "a"}
+
+    is_repeat = words(marker) == words(detector) and "cd" not in words(marker)
+    return not (is_repeat or _NO_STAIN.fullmatch(name_key(marker)))
 
 
 def axes_and_ends(sample: Sample, *channels: int) -> tuple[tuple[Axis, ...], Floats]:

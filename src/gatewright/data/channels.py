@@ -28,6 +28,11 @@ _TIME_NAMES = {"time", "hdrt"}
 _UNDECODED_LETTER = "\N{REPLACEMENT CHARACTER}"
 
 
+def without_metal(name: str) -> str:
+    """`174Yb_HLA-DR` is `HLA-DR`."""
+    return _METAL_TAG.sub("", name.strip())
+
+
 @lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """A name without its letter case, punctuation or metal tag: `174Yb_HLA-DR` is `hladr`.
@@ -35,7 +40,7 @@ def name_key(name: str) -> str:
     A sign stays, so that the label column `CD4+` is never taken for the marker.
     """
     name = unicodedata.normalize("NFKC", name)
-    return re.sub(r"[^\w+-]|_|-(?!$)", "", _METAL_TAG.sub("", name.strip())).casefold() or name
+    return re.sub(r"[^\w+-]|_|-(?!$)", "", without_metal(name)).casefold() or name
 
 
 @lru_cache(maxsize=4096)

@@ -264,14 +264,17 @@ def corners(cuts: Floats, low: Floats, high: Floats) -> Floats:
     vertices = np.array([low, (high[0], low[1]), high, (low[0], high[1])])
     for angle, offset in cuts[cuts[:, 0] >= 0]:
         beyond = (vertices - 0.5) @ (COSINES[int(angle)], SINES[int(angle)]) - offset
-        kept = []
-        for index in range(len(vertices)):
-            a, b = beyond[index - 1], beyond[index]
-            if a * b < 0:
-                kept.append(
-                    vertices[index - 1] + (vertices[index] - vertices[index - 1]) * a / (a - b)
-                )
-            if b <= 0:
-                kept.append(vertices[index])
-        vertices = np.array(kept) if len(kept) > 2 else vertices
+        vertices = clip_polygon(vertices, beyond)
     return vertices
+
+
+def clip_polygon(vertices: Floats, beyond: Floats) -> Floats:
+    """Cut off what lies past a line, given how far each vertex does, unless nothing is left."""
+    kept = []
+    for index in range(len(vertices)):
+        a, b = beyond[index - 1], beyond[index]
+        if a * b < 0:
+            kept.append(vertices[index - 1] + (vertices[index] - vertices[index - 1]) * a / (a - b))
+        if b <= 0:
+            kept.append(vertices[index])
+    return np.array(kept if len(kept) > 2 else vertices)

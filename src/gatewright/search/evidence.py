@@ -1,21 +1,36 @@
 """How good one target's gates are: on held-out events, marker by marker, and across restarts."""
 
-import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from gatewright.data.arrays import Floats, Mask
+from gatewright.data.arrays import Floats, Indices, Mask
 from gatewright.data.axis import Axis
 from gatewright.data.threads import worker_pool
+from gatewright.gates.shapes import Polygon
 from gatewright.search.methods import Searcher, searcher
-from gatewright.search.problem import Limits, Pair, Pool, Quality, SearchStep
+from gatewright.search.phenotype import describe, is_multimodal
+from gatewright.search.problem import (
+    MIN_TARGET_EVENTS,
+    Limits,
+    Pool,
+    Quality,
+    SearchStep,
+    Survey,
+    markers_of,
+)
+from gatewright.search.ranges import within
 
 # The points of the purity-yield curve, from favouring yield to favouring purity.
 BETAS = (4.0, 2.0, 1.4, 1.0, 0.7, 0.5, 0.3, 0.15, 0.05)
+# The most events that a refit sees of the target, of those that nearly pass its gates, and of the
+# rest. Refits are scored on all of the pool.
+_REFIT_EVENTS = 4000
+# Likewise for a restart, which tries far more gates.
+_RESTART_EVENTS = 1200
 Result = TypeVar("Result")
 
 
@@ -36,8 +51,8 @@ class Stability(NamedTuple):
 class Evidence:
     """One target's gates and their scores. Each score is computed when it is first read.
 
-    Scores are at the target's true abundance within the parent. For held-out scores, the gates are
-    fitted again without each fold of the events, and scored on that fold.
+    Scores are at the target's true abundance within the parent, and every sample counts the same.
+    For held-out scores, the gates are fitted again without each fold, and scored on that fold.
 
     Attributes
     ----------
@@ -45,12 +60,21 @@ class Evidence:
         The target's name.
     steps
         The gates in order. Each has a `pair` of indices into `axes`, and a `polygon`.
+    by_step
+        After each step, the `purity`, `yield_` and `f` of these very gates.
     held_out
-        After each step, the held-out `purity`, `yield_` and `f`.
+        The same, but the last is on held-out data. Only the whole series can be, since a refit may
+        make a cut in another step.
     held_out_unit
         What was held out: `"samples"` or `"events"`.
     fitted
         The same scores after the last step, on the events that the gates were fitted to.
+    by_sample
+        Those scores in each sample, by name.
+    worst_sample
+        Among several samples with 10 events of the target, the name of the one with the lowest F.
+    unmoved
+        The scores if the gates do not follow each sample's shift. `None` if none was allowed for.
     curve
         Held-out scores on the same markers, by beta.
     contributions
@@ -65,6 +89,8 @@ class Evidence:
         The weighted subsample of events that was searched.
     axes
         The axis of each marker in the pool.
+    survey
+        The samples, their shifts, and the ranges of the axes.
     limits
         The settings of the search.
     shared
@@ -86,6 +112,7 @@ class Evidence:
     name: str
     pool: Pool
     axes: Sequence[Axis]
+    survey: Survey
     limits: Limits
     shared: list[SearchStep]
     own: list[SearchStep]
@@ -104,28 +131,81 @@ class Evidence:
         return self.pool.quality([], 1).purity
 
     @cached_property
+    def polygons(self) -> list[Polygon]:
+        """The steps' gates for the average sample, within the instrument's range."""
+        return self.polygons_for(None)
+
+    def polygons_for(self, sample: str | None) -> list[Polygon]:
+        """The steps' gates, moved by one sample's shift.
+
+        Parameters
+        ----------
+        sample
+            The sample's name, or `None` for the average sample.
+
+        Returns
+        -------
+        list of Polygon
+            In display units, and within the instrument's range.
+
+        Examples
+        --------
+        >>> truth = gw.simulate_cohort(samples=1, events=1000)
+        >>> found = gw.find_gates(truth.cohort, target="CD3", gates=truth, max_steps=1)
+        >>> len(found.targets["CD3"].polygons_for("flow01"))
+        1
+        """
+        shift, ranges = self.survey.shift_of(sample), self.survey.ranges
+        rows = ((list(pair), polygon) for pair, polygon in self.steps)
+        return [within(polygon.vertices + shift[pair], ranges[:, pair]) for pair, polygon in rows]
+
+    @cached_property
     def held_out_unit(self) -> str:
         """`"samples"` if several have the target, and else `"events"`."""
-        spread = len(np.unique(self.pool.folds[self.pool.labels == 0])) > 1
-        return "samples" if self.pool.by_sample and spread else "events"
+        return "samples" if len(self._samples_with_target) > 1 else "events"
 
     @cached_property
+    def by_step(self) -> list[Quality]:
+        insides = [*self.pool.inside(self.steps[:-1]), self._kept]
+        return [self._quality(self.pool.tally(kept)) for kept in insides]
+
+    @property
     def fitted(self) -> Quality:
         """Scores on the events that the gates were fitted to: optimistic for a small target."""
-        everything = np.ones(len(self.pool.labels), dtype=bool)
-        return Quality.of(self._tally_steps(everything, self.own)[-1], self.limits.reported_beta)
+        return self.by_step[-1]
 
     @cached_property
+    def by_sample(self) -> dict[str, Quality]:
+        pool, is_target = self.pool, self.pool.labels == 0
+        masks = self._kept & is_target, self._kept, is_target
+        tallies = np.transpose([pool.by_sample(pool.weights * mask) for mask in masks])
+        return dict(zip(self.survey.sizes, map(self._quality, tallies), strict=False))
+
+    @property
+    def worst_sample(self) -> str | None:
+        names = self._samples_with_target
+        return min(names, key=lambda name: self.by_sample[name].f) if len(names) > 1 else None
+
+    @cached_property
+    def shifted_markers(self) -> list[str]:
+        """The gates' markers on which the samples were moved onto their average."""
+        shifts = self.survey.shifts
+        return [self.axes[m].label for m in markers_of(self.steps) if shifts[:, m].any()]
+
+    @cached_property
+    def unmoved(self) -> Quality | None:
+        if not self.shifted_markers:
+            return None
+        pool = self.pool.shifted(self.survey.shifts)
+        return self._quality(pool.tally(self._passing(pool, self.steps, self.claimed)))
+
+    @property
     def held_out(self) -> list[Quality]:
-        """Held-out scores after each step."""
-        return self._held_out([step.pair for step in self.own], self.limits.beta)
+        return [*self.by_step[:-1], self._cross_validated[self.limits.beta]]
 
-    @cached_property
+    @property
     def curve(self) -> dict[float, Quality]:
-        """Held-out purity and yield on the same markers, by beta."""
-        pairs = [step.pair for step in self.own]
-        betas = BETAS if self.limits.method == "joint" else (self.limits.beta,)
-        return {beta: self._held_out(pairs, beta)[-1] for beta in betas}
+        return dict(sorted(self._cross_validated.items(), reverse=True))
 
     @cached_property
     def contributions(self) -> dict[str, float]:
@@ -138,101 +218,92 @@ class Evidence:
                 return self.pool.quality(self.shared + steps, self.limits.reported_beta).f
 
             whole = f_without(None)
-            return {self.axes[m].label: max(whole - f_without(m), 0) for m in _markers(self.own)}
+            return {self.axes[m].label: max(whole - f_without(m), 0) for m in markers_of(self.own)}
 
-        return self._with_searcher(np.ones(len(self.pool.labels), dtype=bool), losses)
+        return self._with_searcher(np.ones_like(self._kept), _REFIT_EVENTS, losses)
 
     @cached_property
     def stability(self) -> Stability:
-        found = self._by_fold(lambda search: search.search())
-        tally = sum((self._tally_steps(held, steps)[-1] for held, steps in found), np.zeros(3))
-        chosen = [set(_markers(self.shared + steps)) for _, steps in found]
+        tally, chosen = np.zeros(3), []
+        for held in self._folds():
+            steps = self._with_searcher(~held, _RESTART_EVENTS, lambda search: search.search())
+            tally += self._tallies(held, [steps])[0]
+            chosen.append(set(markers_of(self.shared + steps)))
         uses = {m: sum(m in each for each in chosen) / len(chosen) for m in set().union(*chosen)}
         markers = {self.axes[m].label: uses[m] for m in sorted(uses, key=lambda m: (-uses[m], m))}
-        same = sum(each == set(_markers(self.steps)) for each in chosen) / len(chosen)
-        return Stability(Quality.of(tally, self.limits.reported_beta), markers, same, len(found))
+        same = sum(each == set(markers_of(self.steps)) for each in chosen) / len(chosen)
+        return Stability(self._quality(tally), markers, same, len(chosen))
 
     @cached_property
     def phenotype(self) -> str:
-        """Each marker that a gate cuts on, as `+`, `-` or `dim` relative to the other events."""
-        is_target = self.pool.labels == 0
-        weights = self.pool.weights[~is_target] / self.pool.weights[~is_target].sum()
-        words = []
-        for marker in filter(self._is_cut_on, _markers(self.steps)):
-            own, others = (self.pool.values[marker][kind] for kind in (is_target, ~is_target))
-            low, middle, high = np.quantile(own, [0.1, 0.5, 0.9])
-            least, most = np.quantile(others[:20_000], [0.05, 0.995])
-            level = (middle - least) / (max(most, high) - least + 1e-12)
-            dimmer = weights[others < low - 0.15 * (high - low)].sum()
-            sign = "-" if dimmer < 0.15 and level < 0.45 else "dim" if level < 0.6 else "+"
-            label = self.axes[marker].label
-            words.append(f"{label}(dim)" if sign == "dim" and label[-1].isalpha() else label + sign)
-        return " ".join(words)
+        return describe(self.pool, self.axes, self.steps)
 
     @cached_property
     def split_markers(self) -> list[str]:
         """The markers on which the target has several modes, so that one gate may not suit it."""
         values = self.pool.values[:, np.flatnonzero(self.pool.labels == 0)[:5000]]
         return [
-            axis.label for axis, row in zip(self.axes, values, strict=True) if _is_multimodal(row)
+            axis.label for axis, row in zip(self.axes, values, strict=True) if is_multimodal(row)
         ]
 
-    def _is_cut_on(self, marker: int) -> bool:
-        """Whether any gate restricts this marker, rather than just having it as an axis."""
-        for pair, polygon in self.steps:
-            for side in (side for side in (0, 1) if pair[side] == marker):
-                points = self.pool.values[list(pair)].astype(float)
-                before = polygon.contains(points)
-                points[side] = np.median(points[side, before]) if before.any() else 0
-                if (polygon.contains(points) != before).sum() > 0.002 * before.sum():
-                    return True
-        return False
+    @cached_property
+    def _samples_with_target(self) -> list[str]:
+        counts = self.pool.by_sample(self.pool.labels == 0)
+        names = zip(self.survey.sizes, counts, strict=False)
+        return [name for name, count in names if count >= MIN_TARGET_EVENTS]
 
-    def _held_out(self, pairs: Sequence[Pair], beta: float) -> list[Quality]:
-        found = self._by_fold(lambda search: search.fit_on_pairs(pairs, beta))
-        totals = np.sum([self._tally_steps(held, steps) for held, steps in found], axis=0)
-        return [Quality.of(tally, self.limits.reported_beta) for tally in totals]
+    @cached_property
+    def _kept(self) -> Mask:
+        return self._passing(self.pool, self.steps, self.claimed)
 
-    def _tally_steps(self, events: Mask, own: list[SearchStep]) -> Floats:
-        part = self.pool.where(events)
-        insides = part.inside(self.shared + own)
-        if self.claimed is not None:
-            insides[-1] &= ~self.claimed[events]
-        return np.array([part.tally(kept) for kept in insides])
+    @cached_property
+    def _cross_validated(self) -> dict[float, Quality]:
+        """By beta. One refit for each fold serves them all, with its edges moved in or out."""
+        beta, pairs = self.limits.beta, [step.pair for step in self.own]
+        others = [each for each in BETAS if each != beta and self.limits.method == "joint"]
 
-    def _by_fold(
-        self, work: Callable[[Searcher], list[SearchStep]]
-    ) -> list[tuple[Mask, list[SearchStep]]]:
-        folds = self.pool.folds
-        if self.pool.by_sample and self.held_out_unit == "events":
-            folds = np.arange(len(folds)) % self.limits.folds
-        return [
-            (held, self._with_searcher(~held, work))
-            for held in (folds == f for f in np.unique(folds))
+        def refit(search: Searcher) -> list[list[SearchStep]]:
+            return search.trade_offs(pairs, beta, others)
+
+        tallies = [
+            self._tallies(held, self._with_searcher(~held, _REFIT_EVENTS, refit))
+            for held in self._folds()
         ]
+        return dict(zip([beta, *others], map(self._quality, np.sum(tallies, axis=0)), strict=True))
 
-    def _with_searcher(self, events: Mask, work: Callable[[Searcher], Result]) -> Result:
-        events = events & self.pool.passing(self.shared)
-        limits = replace(
-            self.limits, max_steps=self.limits.max_steps - len(self.shared), restarts=1
-        )
+    def _quality(self, tally: Floats) -> Quality:
+        return Quality.of(tally, self.limits.reported_beta)
+
+    @staticmethod
+    def _passing(pool: Pool, steps: list[SearchStep], claimed: Mask | None) -> Mask:
+        return pool.passing(steps) if claimed is None else pool.passing(steps) & ~claimed
+
+    def _tallies(self, held: Mask, series: list[list[SearchStep]]) -> list[Floats]:
+        part = self.pool.where(held)
+        claimed = None if self.claimed is None else self.claimed[held]
+        return [part.tally(self._passing(part, self.shared + own, claimed)) for own in series]
+
+    def _folds(self) -> Iterator[Mask]:
+        """Whole samples or single events, dealt out so that every fold has some of the target."""
+        is_target = self.pool.labels == 0
+        by_samples = self.held_out_unit == "samples"
+        amounts = self.pool.by_sample(is_target) if by_samples else is_target.astype(int)
+        count = min(self.limits.folds, np.count_nonzero(amounts))
+        dealt = np.empty(len(amounts), int)
+        dealt[np.argsort(-amounts, kind="stable")] = np.arange(len(amounts)) % count
+        folds = dealt[self.pool.samples] if by_samples else dealt
+        return (folds == fold for fold in range(count))
+
+    @cached_property
+    def _kinds(self) -> Indices:
+        """0 for the target, 1 for events that nearly pass its gates, 2 for the rest, -1 if out."""
+        passed = sum(self.pool.passing([step]).view(np.int8) for step in self.own)
+        kinds = np.where(self.pool.labels == 0, 0, 2 - (passed >= max(len(self.own) - 1, 1)))
+        return np.where(self.pool.passing(self.shared), kinds, -1)
+
+    def _with_searcher(self, events: Mask, most: int, work: Callable[[Searcher], Result]) -> Result:
+        pool = self.pool.thinned(np.where(events, self._kinds, -1), most)
+        steps = self.limits.max_steps - len(self.shared)
+        limits = replace(self.limits, max_steps=steps, restarts=1, thorough=False)
         with worker_pool() as threads:
-            return work(searcher(self.pool.where(events), limits, threads, self.shared))
-
-
-def _markers(steps: Sequence[SearchStep]) -> list[int]:
-    return list(dict.fromkeys(itertools.chain.from_iterable(step.pair for step in steps)))
-
-
-def _is_multimodal(values: Floats) -> bool:
-    """Whether a deep valley has a tenth of the events on each side, ignoring piles at the ends."""
-    low, high = np.quantile(values, [0.01, 0.99])
-    inner = values[(values > low) & (values < high)]
-    if len(inner) < 50:
-        return False
-    density = np.convolve(np.histogram(inner, 24, (low, high))[0], [1, 2, 3, 2, 1], "same")
-    lower_peak = np.minimum(
-        np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1]
-    )
-    below = np.cumsum(density) / density.sum()
-    return bool(((density < 0.25 * lower_peak) & (np.abs(below - 0.5) < 0.4)).any())
+            return work(searcher(pool, limits, threads, self.shared))

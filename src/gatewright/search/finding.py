@@ -19,24 +19,19 @@ from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import GatedSample, Gating
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import ROOT, Strategy
-from gatewright.learn.apply import apply
+from gatewright.learn.apply import gating_job
 from gatewright.runs.gate_sources import Gates, read_gates_for
 from gatewright.search.evidence import Evidence
 from gatewright.search.markers import candidate_axes, uninformative
 from gatewright.search.methods import searcher
 from gatewright.search.planning import at_purity, sharing_gates
 from gatewright.search.pooling import Drawn, draw_pool
-from gatewright.search.problem import Limits, SearchMethod
+from gatewright.search.problem import MIN_TARGET_EVENTS, Limits, SearchMethod
 from gatewright.search.targets import Target, Targets, known_values
 from gatewright.search.tree import Layout, lay_out
 
-# A target with fewer events is too small to fit a gate to.
-MIN_TARGET_EVENTS = 10
 # The first samples are opened once and kept, since tables are slow to read again.
 _SAMPLES_KEPT_OPEN = 3
-# The search runs on a weighted subsample, the pool. If one non-target event in it stands for more
-# events than this, the pool may be drawn again with more events from near the gates.
-_MAX_EVENT_WEIGHT = 3
 # Transformed values are sometimes rescaled to channel numbers, up to this. Larger ones look raw.
 _MAX_CHANNEL_NUMBER = 4096
 
@@ -88,7 +83,8 @@ def find_gates(
     Parameters
     ----------
     samples
-        The samples, in any form that `read_cohort` takes. One series of gates serves them all.
+        The samples, in any form that `read_cohort` takes. They count equally, and one series of
+        gates serves them all, moved by each one's shift where that helps.
     target
         A mask over the events (or one for each sample, by name), `"COLUMN=VALUE"`, `"COLUMN=*"`
         for every cluster, a population of `gates`, or a list of such texts.
@@ -101,15 +97,16 @@ def find_gates(
         `"joint"` fits all gates together against the other events. `"gatefinder"` follows the
         published GateFinder algorithm.
     max_steps
-        The most gates for one target. The joint method takes fewer if more add nothing.
+        The most gates for one target. Fewer are used if more add nothing.
     max_markers
         The most markers that one target's gates may use. By default there is no limit.
     max_vertices
         The most vertices of one gate.
     markers
-        The only markers to use. By default, all channels but time, event numbers and labels.
+        The only markers to use, as names or patterns such as `"CD*"`. Time, event numbers, labels,
+        barcodes, beads, Gaussian parameters and unlabelled detectors are used only if named.
     forbid
-        Markers not to use.
+        Markers not to use, as names or patterns.
     reuse
         Whether the joint method may use a marker in several steps.
     beta
@@ -117,7 +114,7 @@ def find_gates(
     purity
         In place of `beta`: find the highest yield at this purity or better, as a share up to 1.
     outliers
-        For `"gatefinder"`: the level of its outlier test, from 0 to 0.5.
+        For `"gatefinder"`: the least share of the target that a gate leaves out, up to 0.5.
     convex
         For `"gatefinder"`: whether its polygons must be convex.
     restarts
@@ -165,9 +162,14 @@ def find_gates(
         cohort, first, targets, markers, forbid, limits, progress
     )
     found = _search(drawn, axes, limits, progress)
-    if any(_is_pool_too_coarse(each) for each in found.values()):
+    if any(map(drawn.is_too_coarse_for, found)):
         series = [each.steps for each in found.values()]
-        again = draw_pool(cohort, targets, axes, limits.folds, seed, progress, series)
+        again = draw_pool(
+            cohort.select(drawn.survey.sizes), targets, axes, seed, progress, series, drawn.survey
+        )
+        again = replace(
+            again.aligned(drawn.survey.shifts), failures=drawn.failures | again.failures
+        )
         drawn = _without_small_targets(again, targets, first)[0]
         found = _search(drawn, axes, limits, progress)
     result = _gating(cohort, targets, lay_out(drawn.pool, found), notes, drawn.failures)
@@ -192,12 +194,12 @@ def _first_pool(
         *(() if isinstance(targets.source, GateSet) else tree.short_names.values()),
     }
     drawn_axes = (axis for population in tree for axis in population.axes)
-    axes, left_out = candidate_axes(first, drawn_axes, markers, forbid, label_columns)
-    drawn = draw_pool(cohort, targets, axes, limits.folds, limits.seed, progress)
+    axes, named, left_out = candidate_axes(first, drawn_axes, markers, forbid, label_columns)
+    drawn = draw_pool(cohort, targets, axes, limits.seed, progress)
     drawn, small = _without_small_targets(drawn, targets, first)
     notes = _note_on_raw_table(first, axes)
     pool, names = drawn.pool, [axis.label for axis in axes]
-    useless = uninformative(pool.values, names, chosen=bool(markers))
+    useless = uninformative(pool.values, names, named={axis.label for axis in named})
     left_out |= {names[index]: reason for index, reason in useless.items()}
     if left_out:
         notes.append(f"Left out: {', '.join(f'{n} ({why})' for n, why in left_out.items())}.")
@@ -206,8 +208,7 @@ def _first_pool(
         raise InputError(
             " ".join([f"Fewer than two markers of {first.title} are allowed.", *notes])
         )
-    pool = replace(pool, values=pool.values[kept]) if useless else pool
-    return [axes[index] for index in kept], replace(drawn, pool=pool), notes, small
+    return [axes[index] for index in kept], drawn.on_markers(kept).aligned(), notes, small
 
 
 def _note_on_raw_table(sample: Sample, axes: Sequence[Axis]) -> list[str]:
@@ -255,31 +256,27 @@ def _search(
             progress("Searching", number, len(drawn.names))
             pool = drawn.pool.merging([number])
             found[number] = Evidence(
-                name, pool, axes, limits, [], searcher(pool, limits, threads).search()
+                name, pool, axes, drawn.survey, limits, [], searcher(pool, limits, threads).search()
             )
             if limits.purity:
                 found[number] = at_purity(found[number], limits.purity, threads)
         return sharing_gates(drawn.pool, found, threads) if len(found) > 1 else found
 
 
-def _is_pool_too_coarse(found: Evidence) -> bool:
-    """Whether a single non-target event weighs enough to shift the purity noticeably."""
-    pool = found.pool
-    heaviest = pool.weights[pool.labels != 0].max()
-    return bool(
-        heaviest > _MAX_EVENT_WEIGHT and heaviest > pool.weights[pool.labels == 0].sum() / 2000
-    )
-
-
 def _gating(
     cohort: Cohort, targets: Targets, layout: Layout, notes: list[str], failures: Mapping[str, str]
 ) -> FoundGates:
     usable = cohort.select(name for name in cohort if name not in failures)
-    base = apply(targets.source, usable) if targets.source and targets.parent else None
+    base = (
+        gating_job(targets.source).run(usable, silent)
+        if targets.source and targets.parent
+        else None
+    )
     top = base.strategy[targets.parent].path if base and targets.parent else ROOT
     above = base.strategy.leading_to([top]) if base else Strategy(())
     drawn = targets.source.tree_for(next(iter(usable.values()))).strategy if targets.source else ()
-    entries, step_paths = layout.below(top, {population.path for population in drawn})
+    taken = {population.path for population in drawn}
+    entries, step_paths = layout.below(top, taken)
 
     def gate(sample: Sample) -> GatedSample:
         if base and sample.name in base.failures:
@@ -287,7 +284,8 @@ def _gating(
         if base and (skipped := base.samples[sample.name].skipped.get(top)):
             raise InputError(skipped)
         upper = [(each, base.samples[sample.name].gates[each.path]) for each in above if base]
-        tree = GateTree.of([*upper, *entries]).resolved_for(sample)
+        own = layout.below(top, taken, sample.name)[0]
+        tree = GateTree.of([*upper, *own]).resolved_for(sample)
         return GatedSample.from_membership(tree.gates, tree.membership(sample))
 
     gated, ungated = usable.process(gate, "")

@@ -1,4 +1,4 @@
-"""GateFinder (Aghaeepour et al.), from the paper: hulls around the target, chosen by F-beta."""
+"""GateFinder (Aghaeepour et al.), with its defaults: hulls around the target, chosen by F-beta."""
 
 import itertools
 from collections.abc import Sequence
@@ -8,16 +8,12 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from gatewright.data.arrays import Floats
 from gatewright.gates.shapes import Polygon
+from gatewright.search.pcout import scatter_weights
 from gatewright.search.problem import Limits, Pair, Pool, Quality, SearchStep
 
 # Events that one start draws from the target, and again from the other events.
 _SUBSAMPLE = 5000
-# Bootstrap draws that the outlier test averages over.
-_BOOTSTRAPS = 10
-# The share of each draw, nearest its centre, that the normal is fitted to. Outliers lie beyond it.
-_CORE_SHARE = 0.75
 # Wider panels are first cut down to this many markers, since every pair of them gets a hull.
 _MAX_MARKERS = 20
 # Shapely's ratio for a concave hull: 0 follows the points most closely, and 1 is convex.
@@ -35,19 +31,26 @@ class GateFinderSearch:
     def search(self) -> list[SearchStep]:
         """The best of several starts, each on a subsample of its own."""
         starts = self._threads.map(self._search_once, range(self._limits.restarts))
+        # Every hull loses some of the target, so the series is read up to its best step. A limit
+        # that the panel cannot reach asks for the paper's whole series, with every marker once.
+        if 2 * self._limits.max_steps + len(self._used) <= len(self._pool.values):
+            starts = (steps[:n] for steps in starts for n in range(1, max(len(steps), 1) + 1))
         return max(starts, key=lambda steps: self._pool.quality(steps, self._limits.beta).f)
 
     def fit_on_pairs(self, pairs: Sequence[Pair], beta: float) -> list[SearchStep]:
         """Return the target's hull on each pair. Beta has no effect on a hull."""
-        rng = np.random.default_rng(self._limits.seed)
-        part = self._subsample(rng)
-        return [self._hull_gate(part, pair, rng) for pair in pairs]
+        part = self._subsample(np.random.default_rng(self._limits.seed))
+        return [self._hull_gate(part, pair) for pair in pairs]
+
+    def trade_offs(
+        self, pairs: Sequence[Pair], beta: float, others: Sequence[float]
+    ) -> list[list[SearchStep]]:
+        return [self.fit_on_pairs(pairs, beta)] * (1 + len(others))
 
     def _search_once(self, number: int) -> list[SearchStep]:
-        rng = np.random.default_rng([self._limits.seed, number])
-        part = self._subsample(rng)
+        part = self._subsample(np.random.default_rng([self._limits.seed, number]))
         markers = [m for m in self._relevant_markers(part) if m not in self._used]
-        gates = [self._hull_gate(part, pair, rng) for pair in itertools.combinations(markers, 2)]
+        gates = [self._hull_gate(part, pair) for pair in itertools.combinations(markers, 2)]
         insides = {gate: part.inside([gate])[0] for gate in gates}
         budget = (self._limits.max_markers or len(part.values)) - len(self._used)
         steps: list[SearchStep] = []
@@ -78,14 +81,14 @@ class GateFinderSearch:
         overlap = ((others >= low) & (others <= high)) @ part.weights[~is_target]
         return sorted(np.argsort(overlap, kind="stable")[:_MAX_MARKERS].tolist())
 
-    def _hull_gate(self, part: Pool, pair: Pair, rng: np.random.Generator) -> SearchStep:
+    def _hull_gate(self, part: Pool, pair: Pair) -> SearchStep:
         points = part.values[list(pair)][:, part.labels == 0].astype(float)
         spread = points.std(axis=1) + 1e-9
         scaled = points.T / spread
-        probabilities = _outlier_p_values(scaled, rng)
-        cloud = shapely.multipoints(
-            scaled[probabilities >= min(self._limits.outliers, float(np.median(probabilities)))]
-        )
+        weights = scatter_weights(scaled)
+        # All clear outliers weigh nothing, so they go together, however many there are.
+        is_kept = weights > np.quantile(weights, self._limits.outliers)
+        cloud = shapely.linestrings(scaled[is_kept] if is_kept.sum() > 2 else scaled)
         hull = (
             shapely.convex_hull(cloud)
             if self._limits.convex
@@ -96,26 +99,3 @@ class GateFinderSearch:
             shapely.buffer(hull, 1e-5, cap_style="square", join_style="mitre")
         )
         return SearchStep(pair, Polygon.through(shapely.get_coordinates(outline)[:-1] * spread))
-
-
-def _outlier_p_values(points: Floats, rng: np.random.Generator) -> Floats:
-    """The outlier test: each point's p-value under a normal fitted to the core of the cloud.
-
-    The fit is repeated on bootstrap draws, each trimmed in turn to its nearest points.
-    """
-    draws = points[rng.integers(len(points), size=(_BOOTSTRAPS, min(len(points), 500)))]
-    core = np.ones((*draws.shape[:2], 1), dtype=bool)
-    for _ in range(5):
-        means = draws.mean(axis=1, keepdims=True, where=core)
-        offsets = (draws - means) * core
-        precisions = np.linalg.inv(
-            offsets.swapaxes(1, 2) @ offsets / core.sum(axis=1, keepdims=True) + 1e-4 * np.eye(2)
-        )
-        distances = (((draws - means) @ precisions) * (draws - means)).sum(axis=2, keepdims=True)
-        edge = np.quantile(distances, _CORE_SHARE, axis=1, keepdims=True)
-        core = distances <= edge
-    # Trimming shrinks the spread. On two axes, a normal's squared distances are exponential.
-    squares = (((points - means) @ precisions) * (points - means)).sum(axis=2) / (
-        edge[..., 0] + 1e-12
-    )
-    return (1 - _CORE_SHARE) ** squares.mean(axis=0)

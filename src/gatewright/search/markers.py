@@ -3,12 +3,14 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 import numpy as np
 
+from gatewright.clean.panel import UNLABELLED, channels_without_stain
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
-from gatewright.data.channels import find_channel, is_time
+from gatewright.data.channels import find_channel, is_time, without_metal
 from gatewright.data.errors import InputError, suggestion
 from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import default_axis
@@ -37,14 +39,20 @@ def candidate_axes(
     allowed: Sequence[str],
     forbidden: Sequence[str],
     label_columns: Collection[str],
-) -> tuple[list[Axis], dict[str, str]]:
-    """The axes to search, on the scales of any `drawn` gates, and why others are left out."""
+) -> tuple[list[Axis], list[Axis], dict[str, str]]:
+    """The axes to search, those of them that were named, and why others are left out.
+
+    Axes are on the scales of any `drawn` gates. A channel that is left out by default comes back
+    if it is `allowed` by its name, but not by a pattern.
+    """
     by_channel = {axis.channel: axis for axis in drawn if not axis.ratio}
     matrix = next((axis.compensation for axis in by_channel.values() if axis.compensation), None)
-    chosen, excluded = _indices(sample, allowed), _indices(sample, forbidden)
+    named, matching = _indices(sample, allowed)
+    excluded = set.union(*_indices(sample, forbidden))
+    unstained = channels_without_stain(sample)
     names = {*(channel.name for channel in sample.channels), *sample.annotations}
     misspelled = {label_key(column) for column in label_columns if column not in names}
-    axes, left_out = [], {}
+    axes, left_out = {}, {}
     for index, channel in enumerate(sample.channels):
         reasons = {
             "forbidden": index in excluded,
@@ -54,35 +62,53 @@ def candidate_axes(
             "time": is_time(channel.name),
             "an event number": bool(_NUMBERING.fullmatch(channel.name)),
         }
-        reason = next((why for why, holds in reasons.items() if holds), None)
-        if (index in chosen - excluded) if chosen else not reason:
+        reason = next((why for why, holds in reasons.items() if holds), unstained.get(index))
+        if reason == UNLABELLED and channel.name in by_channel:  # An analyst found a stain there.
+            reason = None
+        if index not in named and (named or matching) and index not in matching:
+            continue
+        if reason and index not in named - excluded:
+            left_out[channel.name if reason == UNLABELLED else channel.label] = reason
+        else:
             usual = default_axis(sample, index)
             usual = replace(usual, compensation=matrix) if matrix else usual
-            axes.append(by_channel.get(channel.name, usual))
-        elif reason and not chosen:
-            left_out[channel.label] = reason
+            axes[index] = by_channel.get(channel.name, usual)
     if len(axes) > MAX_MARKERS:
         raise InputError(
             f"{sample.title} has over {MAX_MARKERS} markers. Choose some with --marker."
         )
-    return axes, left_out
+    return list(axes.values()), [axes[index] for index in named - excluded], left_out
 
 
-def _indices(sample: Sample, names: Sequence[str]) -> set[int]:
-    found = set()
+def _indices(sample: Sample, names: Sequence[str]) -> tuple[set[int], set[int]]:
+    """The channels that are named, and those that fit a pattern such as `CD*`."""
+    named, matching = set(), set()
+    spellings = [
+        {each.casefold() for each in (channel.name, channel.label, without_metal(channel.label))}
+        for channel in sample.channels
+    ]
     for name in [names] if isinstance(names, str) else names:
+        pattern = name.casefold()
+        if {"*", "?"} & set(name) and not any(pattern in own for own in spellings):
+            found = {i for i, own in enumerate(spellings) for s in own if fnmatchcase(s, pattern)}
+            if not found:
+                raise InputError(f"{sample.title} has no marker that fits '{name}'.")
+            matching |= found
+            continue
         try:
-            found.add(find_channel(sample, Axis(name)))
+            named.add(find_channel(sample, Axis(name)))
         except InputError:
             hint = suggestion(name, (channel.label for channel in sample.channels))
             raise InputError(f"{sample.title} has no marker '{name}', or several.{hint}") from None
-    return found
+    return named, matching
 
 
-def uninformative(values: Floats, names: Sequence[str], *, chosen: bool) -> dict[int, str]:
+def uninformative(
+    values: Floats, names: Sequence[str], *, named: Collection[str]
+) -> dict[int, str]:
     """The markers to leave out, by index, with the reason: constant, a copy, or a label.
 
-    If the user has `chosen` the markers, none is taken for a label.
+    A marker that the user `named` is not taken for a label.
     """
     reasons: dict[int, str] = {}
     seen: dict[bytes, int] = {}
@@ -99,7 +125,7 @@ def uninformative(values: Floats, names: Sequence[str], *, chosen: bool) -> dict
         elif twin != index and np.array_equal(row, values[twin]):
             reasons[index] = f"a copy of {names[twin]}"
         elif (
-            not chosen
+            names[index] not in named
             and whole[index]
             and len(distinct) <= max_labels
             and is_marker_channel(names[index])

@@ -15,6 +15,11 @@ class Searcher(Protocol):
     def fit_on_pairs(self, pairs: Sequence[Pair], beta: float) -> list[SearchStep]:
         """The best gates on these pairs of markers, in this order."""
 
+    def trade_offs(
+        self, pairs: Sequence[Pair], beta: float, others: Sequence[float]
+    ) -> list[list[SearchStep]]:
+        """`fit_on_pairs`, and then those gates adjusted to each of the other betas."""
+
 
 def searcher(
     pool: Pool, limits: Limits, threads: Executor, above: Sequence[SearchStep] = ()

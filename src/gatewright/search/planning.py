@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gatewright.search.evidence import Evidence
+from gatewright.search.evidence import BETAS, Evidence
 from gatewright.search.methods import searcher
 from gatewright.search.problem import Pair, Pool, SearchStep
 
@@ -19,25 +19,24 @@ _SHARED_BETA = 5.0
 def at_purity(found: Evidence, floor: float, threads: Executor) -> Evidence:
     """Return the gates with the best yield at a held-out purity of `floor`, or else the purest."""
 
-    def best_betas(evidence: Evidence) -> list[float]:
-        curve = evidence.curve
-        pure = sorted(
-            (b for b in curve if curve[b].purity >= floor), key=lambda b: -curve[b].yield_
-        )
-        return pure or [max(curve, key=lambda beta: curve[beta].purity)]
+    def purity_of(option: Evidence) -> float:
+        return min(option.fitted.purity, option.held_out[-1].purity)
 
-    # Other markers may serve better at the beta that the floor calls for.
-    limits = replace(found.limits, beta=best_betas(found)[0])
-    again = replace(found, limits=limits, own=searcher(found.pool, limits, threads).search())
-    options = []
-    for evidence in (found, again):
-        search = searcher(found.pool, evidence.limits, threads)
-        for beta in best_betas(evidence)[:3]:
+    def loosest(evidence: Evidence) -> Evidence:
+        """On the same markers, the gates of the highest beta that meets the floor."""
+        search, options = searcher(found.pool, evidence.limits, threads), []
+        for beta in BETAS if found.limits.method == "joint" else (1,):
             own = search.fit_on_pairs([step.pair for step in evidence.own], beta)
-            option = replace(found, limits=replace(limits, beta=beta), own=own)
-            purity = min(option.fitted.purity, evidence.curve[beta].purity)
-            options.append(((min(purity, floor), evidence.curve[beta].yield_), option))
-    return max(options, key=lambda entry: entry[0])[1]
+            options.append(replace(found, limits=replace(found.limits, beta=beta), own=own))
+            if options[-1].fitted.purity >= floor and purity_of(options[-1]) >= floor:
+                return options[-1]
+        return max(options, key=purity_of)
+
+    first = loosest(found)
+    # Other markers may serve better at the beta that the floor calls for.
+    again = replace(first, own=searcher(found.pool, first.limits, threads).search())
+    options = first, again, loosest(again)
+    return max(options, key=lambda each: (min(purity_of(each), floor), each.held_out[-1].yield_))
 
 
 def sharing_gates(pool: Pool, found: dict[int, Evidence], threads: Executor) -> dict[int, Evidence]:

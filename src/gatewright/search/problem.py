@@ -1,5 +1,6 @@
 """A search's settings, its events, and the scores of its gates."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Literal, NamedTuple
@@ -12,6 +13,8 @@ from gatewright.gates.shapes import Polygon
 
 SearchMethod = Literal["joint", "gatefinder"]
 Pair = tuple[int, int]
+# A target with fewer events is too small to fit a gate to.
+MIN_TARGET_EVENTS = 10
 # Gates for one target: enough to use each marker of a 50-marker panel once.
 MAX_STEPS = 25
 # Vertices of one gate. The joint search holds this many cuts for a gate.
@@ -20,7 +23,10 @@ MAX_VERTICES = 16
 
 @dataclass(frozen=True)
 class Limits:
-    """The settings of `find_gates` that shape a search. See there for their meaning."""
+    """The settings of `find_gates` that shape a search. See there for their meaning.
+
+    A search that is not `thorough` tries fewer plans, so that it can be repeated for every fold.
+    """
 
     method: SearchMethod = "joint"
     max_steps: int = 3
@@ -33,6 +39,7 @@ class Limits:
     convex: bool = True
     restarts: int = 5
     seed: int = 0
+    thorough: bool = True
 
     def __post_init__(self) -> None:
         counts = (
@@ -70,11 +77,19 @@ class Limits:
         return 1 if self.purity else self.beta
 
 
+def ordered_pair(a: int, b: int) -> Pair:
+    return min(a, b), max(a, b)
+
+
 class SearchStep(NamedTuple):
     """A gate on two markers, given by their rows in the pool."""
 
     pair: Pair
     polygon: Polygon
+
+
+def markers_of(steps: Iterable[SearchStep]) -> list[int]:
+    return list(dict.fromkeys(marker for step in steps for marker in step.pair))
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,28 +99,43 @@ class Pool:
     Attributes
     ----------
     values
-        Markers by events, in display units.
+        Markers by events, in display units, with each sample's shift taken out.
     weights
-        How many events each one represents, so that scores are at true abundance.
+        How many events each one represents, so that scores are at true abundance. They are scaled
+        so that all samples weigh the same.
     labels
         Each event's target number, or -1.
-    folds
-        Each event's cross-validation fold.
-    by_sample
-        Whether the folds are whole samples.
+    samples
+        Each event's sample, by number.
     """
 
     values: Floats
     weights: Floats
     labels: Indices
-    folds: Indices
-    by_sample: bool = False
+    samples: Indices
 
     def where(self, keep: Mask) -> "Pool":
         if keep.all():
             return self
-        values = self.values.compress(keep, axis=1)
-        return Pool(values, self.weights[keep], self.labels[keep], self.folds[keep], self.by_sample)
+        events = np.flatnonzero(keep)
+        columns = self.values, self.weights, self.labels, self.samples
+        return Pool(*(each.take(events, axis=-1) for each in columns))
+
+    def by_sample(self, amounts: Floats | Mask) -> Floats:
+        """Add up an amount over each sample's events."""
+        return np.bincount(self.samples, amounts)
+
+    def shifted(self, shifts: Floats) -> "Pool":
+        """Move each sample's events, by an array of samples by markers."""
+        return replace(self, values=self.values + shifts.T[:, self.samples])
+
+    def thinned(self, kinds: Indices, most: int) -> "Pool":
+        """The first `most` events of each kind from 0 up, weighted to stand for all of it."""
+        weights = np.zeros_like(self.weights)
+        for kind in range(kinds.max() + 1):
+            events = np.flatnonzero(kinds == kind)
+            weights[events[:most]] = self.weights[events[:most]] * max(len(events) / most, 1)
+        return replace(self, weights=weights).where(weights > 0)
 
     def merging(self, targets: list[int]) -> "Pool":
         """Return a pool in which these targets together are target 0, and the rest are -1."""
@@ -132,6 +162,38 @@ class Pool:
         is_target = self.labels == 0
         sums = [self.weights[mask].sum(dtype=float) for mask in (kept & is_target, kept, is_target)]
         return np.array(sums)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What is known of the samples that a pool was drawn from. Arrays have a column per marker.
+
+    Attributes
+    ----------
+    sizes
+        Each sample's events in the parent, by name, in the order of the pool's sample numbers.
+    shifts
+        How far each sample lies from the average one, in display units.
+    ranges
+        The least and the greatest position that the instrument can give.
+    medians
+        For each cluster, by name.
+    """
+
+    sizes: dict[str, int]
+    shifts: Floats
+    ranges: Floats
+    medians: dict[str, Floats]
+
+    def on_markers(self, rows: list[int]) -> "Survey":
+        medians = {name: each[rows] for name, each in self.medians.items()}
+        return Survey(self.sizes, self.shifts[:, rows], self.ranges[:, rows], medians)
+
+    def shift_of(self, sample: str | None) -> Floats:
+        """`None` stands for the average sample."""
+        if sample is None:
+            return np.zeros_like(self.shifts[0])
+        return np.asarray(self.shifts[list(self.sizes).index(sample)])
 
 
 class Quality(NamedTuple):

@@ -25,35 +25,41 @@ class Layout:
     targets: list[Evidence]
     rivals: dict[str, list[str]]
 
-    def below(self, top: str, drawn: Collection[str]) -> tuple[Entries, dict[str, list[str]]]:
+    def below(
+        self, top: str, drawn: Collection[str], sample: str | None = None
+    ) -> tuple[Entries, dict[str, list[str]]]:
         """Return the populations under `top`, and for each target the paths of its steps.
 
-        Paths in `drawn` are avoided, since an export would replace those populations.
+        Paths in `drawn` are avoided, since an export would replace those populations. Gates that
+        follow a `sample`'s shift keep the average sample's as their `original`.
         """
         entries: Entries = []
         shared: dict[tuple[str, SearchStep], str] = {}
         step_paths: dict[str, list[str]] = {}
 
-        def add(name: str, parent: str, gate: Gate) -> str:
+        def add(name: str, parent: str, gate: Gate, average: Gate | None = None) -> str:
             if child_path(parent, name) in drawn:
                 name += " (found)"
-            entries.append((Population.gated_by(gate, name, parent), PlacedGate(gate, "found")))
+            original = PlacedGate(average, "found") if average and average != gate else None
+            placed = PlacedGate(gate, "found", original=original)
+            entries.append((Population.gated_by(gate, name, parent), placed))
             return entries[-1][0].path
 
         for target in self.targets:
             parent, rivals = top, self.rivals[target.name]
             step_paths[target.name] = []
-            for number, step in enumerate(target.steps, 1):
+            shapes = zip(target.steps, target.polygons_for(sample), target.polygons, strict=True)
+            for number, (step, *polygons) in enumerate(shapes, 1):
                 axes = tuple(target.axes[marker] for marker in step.pair)
-                gate = Gate(step.polygon, axes)
+                gates = [Gate(polygon, axes) for polygon in polygons]
                 if number <= len(target.shared):
                     if (parent, step) not in shared:
-                        shared[parent, step] = add(f"Shared {len(shared) + 1}", parent, gate)
+                        shared[parent, step] = add(f"Shared {len(shared) + 1}", parent, *gates)
                     parent = shared[parent, step]
                 else:
                     is_final = number == len(target.steps) and not rivals
                     parent = add(
-                        target.name if is_final else f"{target.name} step {number}", parent, gate
+                        target.name if is_final else f"{target.name} step {number}", parent, *gates
                     )
                 step_paths[target.name].append(parent)
             if rivals:  # An OR and then a NOT, since FlowJo and sorters have no mixed Booleans.
