@@ -41,10 +41,10 @@ def find_gates(
     ] = 10,
     marker: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="Use only this marker. Repeat the option for each."),
+        Option(metavar="NAME", help="Use only this marker, or a pattern such as 'CD*'. Repeat it."),
     ] = None,
     forbid: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Do not use this marker.")
+        list[str] | None, Option(metavar="NAME", help="Do not use this marker or pattern.")
     ] = None,
     reuse: Annotated[bool, Option(help="Allow a marker in more than one step.")] = True,
     beta: Annotated[float, Option(help="Above 1 favours yield, and below 1 purity.")] = 1.0,
@@ -56,7 +56,7 @@ def find_gates(
         Option(help="joint fits all gates together. gatefinder follows the GateFinder paper."),
     ] = "joint",
     outliers: Annotated[
-        float, Option(help="For gatefinder: the level of the outlier test.")
+        float, Option(help="For gatefinder: the least share of the target that a gate drops.")
     ] = 0.05,
     convex: Annotated[bool, Option(help="For gatefinder: convex polygons only.")] = True,
     restarts: Annotated[
@@ -101,26 +101,26 @@ def find_gates(
         _show_target(each, parent or "all events")
     if found.samples:
         gw.save_search(found, output)
-        say(f"\nGates, steps.png and sort_sheet.pdf are in {output}.")
+        say(f"\nThe gates, their figures and a sort sheet for each target are in {output}.")
     finish({**found.failures, **found.unmet})
 
 
 def _show_target(target: "gw.Evidence", parent: str) -> None:
     unit = target.held_out_unit
     say(f"\n{target.name}: {target.phenotype}")
-    say(f"It is {target.abundance:.3%} of {parent}. Figures are on held-out {unit}.")
+    say(f"It is {target.abundance:.3%} of {parent}.")
     rows = [
         (number, " x ".join(target.axes[marker].label for marker in step.pair), *quality)
-        for number, (step, quality) in enumerate(zip(target.steps, target.held_out, strict=True), 1)
+        for number, (step, quality) in enumerate(zip(target.steps, target.by_step, strict=True), 1)
     ]
     show_table(["step", "markers", "purity", "yield", "F"], rows)
-    purity, yield_, f = target.fitted
-    say(f"On the events fitted to: purity {purity:.3f}, yield {yield_:.3f}, F {f:.3f}.")
+    for line in target.summary:
+        say(line)
     losses = sorted(target.contributions.items(), key=lambda entry: -entry[1])
     say(f"F lost without each marker: {', '.join(f'{name} {loss:.3f}' for name, loss in losses)}.")
     again = target.stability
     chosen = ", ".join(f"{name} {share:.0%}" for name, share in again.markers.items())
     say(
-        f"In {again.repeats} restarts, each without its scored {unit}: F {again.quality.f:.3f}, "
+        f"In {again.repeats} quick restarts, each without its scored {unit}: F {again.quality.f:.3f}, "
         f"the same markers in {again.same:.0%}. Chosen: {chosen}."
     )

@@ -1,224 +1,170 @@
-"""What a sorter's operator gets from a gate search: a figure, a printable sheet and tables."""
+"""The sort sheet: each gate that a sorter's operator must draw, with its vertices."""
 
+import re
+import shutil
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
-from matplotlib.patches import Polygon as PolygonPatch
 
 from gatewright.data.arrays import Floats
+from gatewright.data.axis import Axis
 from gatewright.data.transforms import Arcsinh, Linear, Transform
 from gatewright.formats.atomic import atomic_path
-from gatewright.formats.gatingml.writer import write_gatingml
-from gatewright.formats.output import writing
-from gatewright.formats.samples import FilePath
-from gatewright.formats.tables.csv_writer import write_csv
-from gatewright.gates.frame import Frame
-from gatewright.gates.results import Cell, Table
-from gatewright.present.panels import HIGHLIGHT, Density
-from gatewright.present.pictures import BINS, draw_density, grid_figure
-from gatewright.runs.folder import SEARCH_FILES, SEARCH_RESULT
-from gatewright.runs.saving import check_run_folder, save_run
+from gatewright.gates.gate import Gate
+from gatewright.gates.gating import Gating
+from gatewright.gates.shapes import Ellipse, Shape
+from gatewright.present.canvas import DRAWING_LOCK
+from gatewright.present.drawing import axis_name, draw_panel
+from gatewright.present.lettering import fit_name, percentage, short_name
+from gatewright.present.panels import Panel, panels
+from gatewright.present.pictures import BINS
+from gatewright.present.search_plots import draw_step
+from gatewright.runs.folder import SORT_SHEETS
 from gatewright.search.evidence import Evidence
 from gatewright.search.finding import FoundGates
 
-# Target events drawn in one plot. More would merge into a blot.
-_MAX_DOTS = 1500
 # Inches.
 _A4 = (8.27, 11.69)
-_STEPS_PER_PAGE = 3
-# Rows of the figure. The sort sheet has every target.
-_MAX_TARGETS = 30
+# Shares of the page's height: where its text starts, a line of it, a gate's row, and its plot.
+_TOP, _LINE, _ROW, _PLOT = 0.94, 0.0128, 0.262, 0.19
+# Characters in a line of the summary.
+_LINE_LENGTH = 112
+# Vertices in each of the two columns beside a plot.
+_COLUMN_LINES = 14
+# The resolution of the events. All else is drawn as lines.
+_DPI = 150
+# Characters of a target's name in a file's name.
+_MAX_FILE_NAME = 60
 
 
-def save_search(found: FoundGates, folder: FilePath) -> None:
-    """Save found gates as a run, with Gating-ML, tables, a figure and a sort sheet in its folder.
+class _Row(NamedTuple):
+    """One gate on the sheet."""
 
-    Parameters
-    ----------
-    found
-        The result of `find_gates`.
-    folder
-        The run's folder, which is made if need be. A run with reviewed gates is refused.
-
-    Examples
-    --------
-    >>> truth = gw.simulate_cohort(samples=1, events=1000)
-    >>> found = gw.find_gates(truth.cohort, target="CD3", gates=truth, max_steps=1, restarts=2)
-    >>> gw.save_search(found, "search")
-    """
-    check_run_folder(folder, keeps_edits=False)
-    with ExitStack() as stack:
-        outputs = (writing(found, Path(folder) / name, SEARCH_RESULT) for name in SEARCH_FILES)
-        _write_search(found, folder, [stack.enter_context(each).file() for each in outputs])
+    draw: Callable[[Axes], None]
+    axes: Sequence[Axis]
+    shape: Shape
 
 
-def _write_search(found: FoundGates, folder: FilePath, paths: Sequence[Path]) -> None:
-    xml, steps, curve, vertices, figure, sheet = paths
-    targets = found.targets.values()
-    rows: list[tuple[Cell, ...]] = [
-        (t.name, n, *_marker_names(t, n), *t.held_out[n - 1])
-        for t in targets
-        for n in _step_numbers(t)
-    ]
-    table = Table.of(
-        ["target", "step", "x", "y", "purity", "yield", "f"], rows, "On held-out data."
+def sheet_names(found: FoundGates) -> dict[str, str]:
+    """Each target's file name. Names that a file system would confuse are numbered."""
+    names: dict[str, str] = {}
+    for target in found.targets:
+        stem = re.sub(r"[^\w+-]+", "_", target)[:_MAX_FILE_NAME].strip("_")
+        while SORT_SHEETS.replace("*", stem).casefold() in map(str.casefold, names.values()):
+            stem += f"_{len(names) + 1}"
+        names[target] = SORT_SHEETS.replace("*", stem)
+    return names
+
+
+def write_sheets(found: FoundGates, path: Path) -> None:
+    """Write all targets' sheets to `path`, and beside it each one's to a file of its own."""
+    parents, names = _parent_rows(found), sheet_names(found)
+    with DRAWING_LOCK, atomic_path(path) as draft, PdfPages(draft) as book:
+        for target in found.targets.values():
+            with ExitStack() as stack:
+                files = [book]
+                if len(names) > 1:
+                    own = stack.enter_context(atomic_path(path.with_name(names[target.name])))
+                    files.append(stack.enter_context(PdfPages(own)))
+                for page in _pages(target, found, parents):
+                    for file in files:
+                        file.savefig(page, dpi=_DPI)
+    if len(names) == 1:
+        with atomic_path(path.with_name(*names.values())) as draft:
+            shutil.copyfile(path, draft)
+
+
+def in_instrument_units(shape: Shape, axes: Sequence[Axis]) -> Floats:
+    """A shape's vertices by axes. An open side is infinite."""
+    if isinstance(shape, Ellipse):
+        vertices = shape.boundary(_COLUMN_LINES)
+    else:
+        vertices = shape.outline([-np.inf] * 2, [np.inf] * 2)[: 2 if len(axes) == 1 else None]
+    columns = (
+        np.where(np.isinf(each), each, axis.transform.inverse(np.nan_to_num(each, posinf=0, neginf=0)))
+        for axis, each in zip(axes, vertices.T, strict=False)
     )
-    save_run(replace(found, results={"Gate search": replace(table, basis=found.basis())}), folder)
-    write_gatingml(found, found.cohort[next(iter(found.samples))], xml)
-    write_csv(steps, table.header, table.rows)
-    points = [(t.name, beta, q.purity, q.yield_) for t in targets for beta, q in t.curve.items()]
-    write_csv(curve, ["target", "beta", "purity", "yield"], points)
-    corners = [
-        (t.name, n, *_marker_names(t, n), x, y)
-        for t in targets
-        for n in _step_numbers(t)
-        for x, y in _vertices(t, n).tolist()
-    ]
-    write_csv(vertices, ["target", "step", "x", "y", "x_value", "y_value"], corners)
-    with atomic_path(figure) as draft:
-        plot_search(found).savefig(draft, dpi=110)
-    with atomic_path(sheet) as draft, PdfPages(draft) as pages:
-        for target in targets:
-            for page in _pages(target, found):
-                pages.savefig(page)
+    return np.column_stack(list(columns))
 
 
-def plot_search(found: FoundGates) -> Figure:
-    """Draw each step with the target's events in colour, and then purity against yield.
-
-    Parameters
-    ----------
-    found
-        The result of `find_gates`.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
-        A row of plots for each of the first 30 targets.
-
-    Examples
-    --------
-    >>> truth = gw.simulate_cohort(samples=1, events=1000)
-    >>> found = gw.find_gates(truth.cohort, target="CD3", gates=truth, max_steps=1, restarts=2)
-    >>> len(gw.plot_search(found).axes)
-    2
-    """
-    targets = list(found.targets.values())[:_MAX_TARGETS]
-    columns = max(len(target.steps) for target in targets) + 1
-    figure, plots = grid_figure(len(targets) * columns, columns=columns)
-    for row, target in enumerate(targets):
-        *steps, last = plots[row * columns : (row + 1) * columns]
-        for number, plot in enumerate(steps, 1):
-            if number in _step_numbers(target):
-                _draw_step(plot, target, number)
-            else:
-                plot.remove()
-        _draw_curve(last, target)
-    return figure
+def plain(number: float, digits: int = 5) -> str:
+    """A number as it is typed into an instrument: without an exponent, and whole if it is large."""
+    if np.isinf(number):
+        return "open"
+    decimals = np.clip(digits - 1 - np.floor(np.log10(abs(number) + 1e-30)), 0, 6)
+    return np.format_float_positional(round(float(number), int(decimals)) + 0.0, trim="-")
 
 
-def _step_numbers(target: Evidence) -> range:
-    return range(1, len(target.steps) + 1)
+def _parent_of(found: FoundGates) -> str:
+    return found.strategy[next(iter(found.step_paths.values()))[0]].parent
 
 
-def _marker_names(target: Evidence, number: int) -> list[str]:
-    return [target.axes[marker].label for marker in target.steps[number - 1].pair]
+def _parent_rows(found: FoundGates) -> list[_Row]:
+    """The gates that the search started beneath, as they are on the first sample."""
+    if not (parent := _parent_of(found)):
+        return []
+    name, gated = next(iter(found.samples.items()))
+    above = found.strategy.leading_to([parent])
+    gates = {path: placed for path, placed in gated.gates.items() if path in above.by_path}
+    upper = Gating(above, found.cohort, {name: replace(gated, gates=gates)})
+
+    def row(panel: Panel, path: str, gate: Gate) -> _Row:
+        share = percentage(gated.counts[path], gated.counts[above[path].parent])
+        side = "outside " if gate.inverted else ""
+        title = f"Parent gate: {side}{short_name(above[path].name)}\n{share} in {short_name(name)}"
+
+        def draw(plot: Axes) -> None:
+            draw_panel(plot, panel, "pseudocolour")
+            plot.set_title(title, fontsize=9, parse_math=False, y=1)
+
+        return _Row(draw, gate.axes[:2], gate.geometry)
+
+    shown = panels(upper, upper.membership(found.cohort[name]), BINS)
+    return [row(panel, g.path, gates[g.path].gate) for panel in shown for g in panel.gates]
 
 
-def _vertices(target: Evidence, number: int) -> Floats:
-    """A step's vertices in instrument units."""
-    pair, polygon = target.steps[number - 1]
-    columns = zip(pair, np.transpose(polygon.vertices), strict=True)
-    return np.column_stack(
-        [target.axes[marker].transform.inverse(each) for marker, each in columns]
-    )
-
-
-def _draw_step(panel: Axes, target: Evidence, number: int) -> None:
-    pool, (pair, polygon) = target.pool, target.steps[number - 1]
-    points = pool.values[list(pair)].astype(float)
-    is_target = pool.labels == 0
-    frame = Frame.around([points, points[:, is_target]], margin=0.08)
-    left = pool.passing(target.steps[: number - 1])
-    others = left & ~is_target
-    density = Density.of(frame, points[:, others], BINS, pool.weights[others])
-    draw_density(panel, density, frame, [target.axes[marker] for marker in pair], muted=True)
-    x, y = points[:, left & is_target][:, :_MAX_DOTS]
-    panel.plot(
-        x, y, ".", color=HIGHLIGHT, markersize=3, alpha=0.8, markeredgewidth=0, rasterized=True
-    )
-    panel.add_patch(PolygonPatch(polygon.vertices, fill=False, edgecolor="black", linewidth=1.2))
-    quality = target.held_out[number - 1]
-    title = f"{target.name}, step {number}\npurity {quality.purity:.1%}, yield {quality.yield_:.1%}"
-    panel.set_title(title, fontsize=9, parse_math=False)
-
-
-def _draw_curve(panel: Axes, target: Evidence) -> None:
-    purities, yields = 100 * np.array([quality[:2] for quality in target.curve.values()]).T
-    panel.plot(yields, purities, "o-", color="#555555", markersize=3, linewidth=1)
-    spans = np.ptp([yields, purities], axis=1) + 2
-    labelled: list[Floats] = []
-    for beta, point in zip(target.curve, np.column_stack([yields, purities]), strict=True):
-        if all(np.abs((point - other) / spans).max() > 0.1 for other in labelled):
-            panel.annotate(f" {beta:g}", tuple(point), fontsize=7, va="bottom")
-            labelled.append(point)
-    chosen = target.held_out[-1]
-    panel.plot(100 * chosen.yield_, 100 * chosen.purity, "o", color=HIGHLIGHT)
-    panel.set_xlim(yields.min() - 0.15 * spans[0], min(yields.max() + 0.15 * spans[0], 100.5))
-    panel.set_ylim(purities.min() - 0.15 * spans[1], min(purities.max() + 0.15 * spans[1], 100.5))
-    panel.set_title("Held-out trade-off, by beta\n(these gates in colour)", fontsize=9)
-    panel.set_xlabel("yield, %", fontsize=9)
-    panel.set_ylabel("purity, %", fontsize=9)
-    panel.tick_params(labelsize=8)
-
-
-def _pages(target: Evidence, found: FoundGates) -> Iterator[Figure]:
-    numbers = _step_numbers(target)
-    for start in range(0, len(numbers), _STEPS_PER_PAGE):
-        page = Figure(figsize=_A4)
-        page.text(
-            0.07, 0.96, f"Sort sheet: {target.name}", size=15, weight="bold", parse_math=False
-        )
-        page.text(
-            0.07,
-            0.945,
-            "\n".join(textwrap.fill(line, 115) for line in _summary(target, found)),
-            size=8.5,
-            va="top",
-            parse_math=False,
-        )
-        for row, number in enumerate(numbers[start : start + _STEPS_PER_PAGE]):
-            top = 0.8 - 0.265 * row
-            _draw_step(page.add_axes((0.11, top - 0.195, 0.3, 0.195)), target, number)
-            for column, lines in enumerate(_vertex_lines(target, number)):
-                text = "\n".join(lines)
-                page.text(
-                    0.48 + 0.25 * column,
-                    top + 0.02,
-                    text,
-                    family="monospace",
-                    size=8,
-                    va="top",
-                    parse_math=False,
-                )
+def _pages(target: Evidence, found: FoundGates, parents: Sequence[_Row]) -> Iterator[Figure]:
+    rows = list(parents)
+    for index, (step, polygon) in enumerate(zip(target.steps, target.polygons, strict=True)):
+        axes = [target.axes[marker] for marker in step.pair]
+        rows.append(_Row(partial(draw_step, target=target, index=index), axes, polygon))
+    lines = [part for line in _summary(target, found) for part in textwrap.wrap(line, _LINE_LENGTH)]
+    title = f"Sort sheet: {fit_name(target.name, 20)}"
+    while rows:
+        page = Figure(figsize=_A4, layout="none")
+        heading = title if lines else f"{title}, continued"
+        page.text(0.07, _TOP + 0.015, heading, size=15, parse_math=False)
+        page.text(0.07, _TOP, "\n".join(lines), size=8.5, va="top", parse_math=False)
+        top = _TOP - _LINE * len(lines)
+        while rows and top >= _ROW + 0.01:
+            _draw_row(page, rows.pop(0), top)
+            top -= _ROW
+        lines = []
         yield page
+
+
+def _draw_row(page: Figure, row: _Row, top: float) -> None:
+    row.draw(page.add_axes((0.12, top - 0.04 - _PLOT, _PLOT * _A4[1] / _A4[0], _PLOT)))
+    for column, lines in enumerate(_vertex_lines(row)):
+        place = 0.45 + 0.25 * column, top - 0.02
+        page.text(*place, "\n".join(lines), family="monospace", size=8, va="top", parse_math=False)
 
 
 def _summary(target: Evidence, found: FoundGates) -> list[str]:
     strategy, paths = found.strategy, found.step_paths[target.name]
-    start = " > ".join(strategy.lineage(strategy[paths[0]].parent)) or "all events"
-    quality = target.held_out[-1]
+    start = " > ".join(strategy.lineage(_parent_of(found))) or "all events"
     lines = [
         f"{target.phenotype}: {target.abundance:.3%} of {start}.",
-        f"Expect {quality.purity:.1%} purity and {quality.yield_:.1%} yield "
-        f"(held-out {target.held_out_unit}).",
+        *target.summary,
         "Vertices are in the file's own units, compensated where marked. Edges are straight on the "
         "scale that is named. Check each gate on the day's sample.",
     ]
@@ -233,25 +179,25 @@ def _summary(target: Evidence, found: FoundGates) -> list[str]:
 
 def _scale_name(scale: Transform) -> str:
     if isinstance(scale, Arcsinh):
-        return f"arcsinh, cofactor {scale.cofactor:.4g}"
-    terms = (
-        f"{name} {value:.6g}" for name, value in vars(scale).items() if name != "kind" and value
-    )
+        return f"arcsinh, cofactor {plain(scale.cofactor, 4)}"
+    settings = {name: value for name, value in vars(scale).items() if name != "kind" and value}
+    terms = (f"{name.replace('_', ' ')} {plain(value)}" for name, value in settings.items())
     return scale.kind if isinstance(scale, Linear) else f"{scale.kind}: {', '.join(terms)}"
 
 
-def _vertex_lines(target: Evidence, number: int) -> Sequence[Sequence[str]]:
-    axes = [target.axes[marker] for marker in target.steps[number - 1].pair]
+def _vertex_lines(row: _Row) -> tuple[list[str], list[str]]:
     heading = []
-    for side, axis in zip("xy", axes, strict=True):
+    for side, axis in zip("xy", row.axes, strict=False):
         channel = f" ({axis.channel})" if axis.marker else ""
         compensated = ", compensated" if axis.compensation else ""
-        heading.append(f"{side}: {axis.label}{channel}")
-        heading.append(f"   {_scale_name(axis.transform)}{compensated}")
+        heading.append(short_name(f"{side}: {axis_name(axis)}{channel}", 64))
+        scale = f"{_scale_name(axis.transform)}{compensated}"
+        heading += textwrap.wrap(scale, 64, initial_indent="   ", subsequent_indent="   ")
+    heading.append("  " + "".join(f"{side:>12}" for side in "xy"[: len(row.axes)]))
     lines = [
-        f"{n:>2} {x:>11.5g} {y:>11.5g}"
-        for n, (x, y) in enumerate(_vertices(target, number).tolist(), 1)
+        f"{number:>2}" + "".join(f"{plain(each):>12}" for each in vertex)
+        for number, vertex in enumerate(in_instrument_units(row.shape, row.axes), 1)
     ]
-    if len(lines) > 32:
-        lines = [*lines[:31], "   more in vertices.csv"]
-    return [*heading, "", f"{'x':>14} {'y':>11}", *lines[:16]], [*[""] * 6, *lines[16:]]
+    if len(lines) > 2 * _COLUMN_LINES:
+        lines = [*lines[: 2 * _COLUMN_LINES - 1], "   more in gates.xml"]
+    return [*heading, *lines[:_COLUMN_LINES]], [*[" "] * len(heading), *lines[_COLUMN_LINES:]]

@@ -59,7 +59,8 @@ class Evidence:
     name
         The target's name.
     steps
-        The gates in order. Each has a `pair` of indices into `axes`, and a `polygon`.
+        The gates in order. Each has a `pair` of indices into `axes`, and a `polygon` whose open
+        sides lie far out. `polygons` has them within the instrument's range.
     by_step
         After each step, the `purity`, `yield_` and `f` of these very gates.
     held_out
@@ -237,6 +238,28 @@ class Evidence:
     @cached_property
     def phenotype(self) -> str:
         return describe(self.pool, self.axes, self.steps)
+
+    @property
+    def summary(self) -> list[str]:
+        """What to expect of these gates, in a few sentences."""
+
+        def figures(quality: Quality) -> str:
+            return f"{quality.purity:.1%} purity and {quality.yield_:.1%} yield"
+
+        count = len(self.survey.sizes)
+        searched = f"the {count} samples, counted equally" if count > 1 else "the events searched"
+        lines = [
+            f"Expect {figures(self.held_out[-1])}, going by held-out {self.held_out_unit}. Each "
+            f"step's figures are a count of its gate on {searched}."
+        ]
+        if worst := self.worst_sample:
+            lines.append(f"The worst sample is {worst}, with {figures(self.by_sample[worst])}.")
+        if self.unmoved:
+            lines.append(
+                f"The gates follow each sample's shift in {', '.join(self.shifted_markers)}, and "
+                f"are given for the average sample. Unmoved, they have {figures(self.unmoved)}."
+            )
+        return lines
 
     @cached_property
     def split_markers(self) -> list[str]:

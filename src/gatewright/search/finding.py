@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from gatewright.formats.samples import Samples, read_cohort
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import GatedSample, Gating
+from gatewright.gates.labels import label_key
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.learn.apply import gating_job
@@ -29,6 +31,9 @@ from gatewright.search.pooling import Drawn, draw_pool
 from gatewright.search.problem import MIN_TARGET_EVENTS, Limits, SearchMethod
 from gatewright.search.targets import Target, Targets, known_values
 from gatewright.search.tree import Layout, lay_out
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # The first samples are opened once and kept, since tables are slow to read again.
 _SAMPLES_KEPT_OPEN = 3
@@ -55,6 +60,33 @@ class FoundGates(Gating):
     targets: Mapping[str, Evidence] = field(default_factory=dict)
     step_paths: Mapping[str, Sequence[str]] = field(default_factory=dict)
     unmet: Mapping[str, str] = field(default_factory=dict)
+
+    def cluster_medians(self) -> "pd.DataFrame":
+        """Each cluster's median on each marker that was searched, within the parent.
+
+        Returns
+        -------
+        pandas.DataFrame
+            In display units, from up to 1,000 events a cluster. The targets come first, and then
+            the other values of their column, or else one row for all other events.
+
+        Examples
+        --------
+        >>> truth = gw.simulate_cohort(samples=1, events=1000)
+        >>> found = gw.find_gates(truth.cohort, target="CD3", gates=truth, max_steps=1)
+        >>> list(found.cluster_medians().index)
+        ['CD3', 'other events']
+        """
+        import pandas as pd
+
+        first = next(iter(self.targets.values()))
+        medians, wanted = first.survey.medians, set(map(label_key, self.targets))
+
+        def place(name: str) -> tuple[bool, str]:
+            return label_key(name) not in wanted, name.zfill(4) if name.isdigit() else name
+
+        names = sorted(medians, key=place)
+        return pd.DataFrame([medians[n] for n in names], names, [a.label for a in first.axes])
 
 
 def find_gates(
