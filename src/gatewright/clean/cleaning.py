@@ -10,6 +10,7 @@ from gatewright.clean.viability import LIVE, check_named_dye
 from gatewright.data.cohort import Cohort
 from gatewright.data.progress import Progress, silent
 from gatewright.formats.samples import FilePath, Samples, read_cohort
+from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import Gating
 from gatewright.gates.provenance import Provenance
 from gatewright.runs.growing import gate_into
@@ -22,7 +23,7 @@ def clean(
     samples: Samples,
     *,
     viability: str | None = None,
-    sheet: FilePath | None = None,
+    sheet: TableLike | None = None,
     run: FilePath | None = None,
     fresh: bool = False,
     progress: Progress = silent,
@@ -67,17 +68,17 @@ def clean(
     if viability:
         check_named_dye(cohort, viability)
     if run is None:
-        gating = _cleaning_job(viability, progress).run(cohort, progress)
+        gating = cleaning_job(viability, progress).run(cohort, progress)
     else:
         opened = Run(run)
         with opened.locked() as study:
             earlier = "" if fresh else study.provenance.viability
-            job = _cleaning_job(viability or earlier, progress)
+            job = cleaning_job(viability or earlier, progress)
             gating = gate_into(opened, cohort, job, sheet, fresh, progress)
     return with_flag_notes(replace(gating, notes=(*gating.notes, *_dye_notes(gating))))
 
 
-def _cleaning_job(viability: str | None, progress: Progress) -> Job:
+def cleaning_job(viability: str | None, progress: Progress) -> Job:
     def prepare(cohort: Cohort, kept: KeptGates) -> GateSample:
         return Chain.for_cohort(cohort, viability, kept, progress).gate
 

@@ -15,10 +15,12 @@ from gatewright.cli import (
     export,
     gating,
     inspection,
+    plot,
     remove,
     report,
     review,
     search,
+    table,
     training,
     validation,
 )
@@ -50,7 +52,9 @@ for command in (
     evaluate.evaluate,
     validation.cross_validate,
     validation.consensus,
+    table.table,
     compare.compare,
+    plot.plot,
     report.report,
     export.export,
 ):
