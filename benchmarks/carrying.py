@@ -27,7 +27,16 @@ TARGETS = {
         "CD8 Activated",
     ],
     "gvhd": ["CD4 T", "CD8 T"],
-    "atlas": ["B cells", "CD4", "CD8", "Treg", "CD4 | Naive", "CD4 | EM", "CD8 | EMRA", "CD4 | Th1"],
+    "atlas": [
+        "B cells",
+        "CD4",
+        "CD8",
+        "Treg",
+        "CD4 | Naive",
+        "CD4 | EM",
+        "CD8 | EMRA",
+        "CD4 | Th1",
+    ],
 }
 
 

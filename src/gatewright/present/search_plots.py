@@ -16,7 +16,7 @@ from gatewright.search.evidence import Evidence
 from gatewright.search.finding import FoundGates
 
 # Target events drawn in one plot. More would merge into a blot.
-_MAX_DOTS = 1500
+_MAX_DOTS = 1000
 # Rows of the figure. The sort sheet has every target.
 _MAX_TARGETS = 30
 

@@ -37,7 +37,7 @@ _A4 = (8.27, 11.69)
 # Shares of the page's height: where its text starts, a line of it, a gate's row, and its plot.
 _TOP, _LINE, _ROW, _PLOT = 0.94, 0.0128, 0.262, 0.19
 # Characters in a line of the summary.
-_LINE_LENGTH = 112
+_LINE_LENGTH = 105
 # Vertices in each of the two columns beside a plot.
 _COLUMN_LINES = 14
 # The resolution of the events. All else is drawn as lines.
@@ -90,7 +90,9 @@ def in_instrument_units(shape: Shape, axes: Sequence[Axis]) -> Floats:
     else:
         vertices = shape.outline([-np.inf] * 2, [np.inf] * 2)[: 2 if len(axes) == 1 else None]
     columns = (
-        np.where(np.isinf(each), each, axis.transform.inverse(np.nan_to_num(each, posinf=0, neginf=0)))
+        np.where(
+            np.isinf(each), each, axis.transform.inverse(np.nan_to_num(each, posinf=0, neginf=0))
+        )
         for axis, each in zip(axes, vertices.T, strict=False)
     )
     return np.column_stack(list(columns))

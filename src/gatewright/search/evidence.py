@@ -1,6 +1,6 @@
 """How good one target's gates are: on held-out events, marker by marker, and across restarts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
@@ -26,11 +26,13 @@ from gatewright.search.ranges import within
 
 # The points of the purity-yield curve, from favouring yield to favouring purity.
 BETAS = (4.0, 2.0, 1.4, 1.0, 0.7, 0.5, 0.3, 0.15, 0.05)
-# The most events that a refit sees of the target, of those that nearly pass its gates, and of the
-# rest. Refits are scored on all of the pool.
-_REFIT_EVENTS = 4000
+# The most events that a refit sees of the target, and of each kind of other event. Refits are
+# scored on all of the pool.
+_REFIT_EVENTS = 3500
 # Likewise for a restart, which tries far more gates.
-_RESTART_EVENTS = 1200
+_RESTART_EVENTS = 1000
+# Other events are of one kind if they are outside the target's range on as many markers, up to this.
+_MAX_MARKERS_BEYOND = 3
 Result = TypeVar("Result")
 
 
@@ -221,15 +223,13 @@ class Evidence:
             whole = f_without(None)
             return {self.axes[m].label: max(whole - f_without(m), 0) for m in markers_of(self.own)}
 
-        return self._with_searcher(np.ones_like(self._kept), _REFIT_EVENTS, losses)
+        return self._refit([np.zeros_like(self._kept)], _REFIT_EVENTS, losses)[0]
 
     @cached_property
     def stability(self) -> Stability:
-        tally, chosen = np.zeros(3), []
-        for held in self._folds():
-            steps = self._with_searcher(~held, _RESTART_EVENTS, lambda search: search.search())
-            tally += self._tallies(held, [steps])[0]
-            chosen.append(set(markers_of(self.shared + steps)))
+        found = self._refit(self._folds, _RESTART_EVENTS, lambda search: search.search())
+        tally = self._tallies([[steps] for steps in found])[0]
+        chosen = [set(markers_of(self.shared + steps)) for steps in found]
         uses = {m: sum(m in each for each in chosen) / len(chosen) for m in set().union(*chosen)}
         markers = {self.axes[m].label: uses[m] for m in sorted(uses, key=lambda m: (-uses[m], m))}
         same = sum(each == set(markers_of(self.steps)) for each in chosen) / len(chosen)
@@ -288,11 +288,8 @@ class Evidence:
         def refit(search: Searcher) -> list[list[SearchStep]]:
             return search.trade_offs(pairs, beta, others)
 
-        tallies = [
-            self._tallies(held, self._with_searcher(~held, _REFIT_EVENTS, refit))
-            for held in self._folds()
-        ]
-        return dict(zip([beta, *others], map(self._quality, np.sum(tallies, axis=0)), strict=True))
+        tallies = self._tallies(self._refit(self._folds, _REFIT_EVENTS, refit))
+        return dict(zip([beta, *others], map(self._quality, tallies), strict=True))
 
     def _quality(self, tally: Floats) -> Quality:
         return Quality.of(tally, self.limits.reported_beta)
@@ -301,12 +298,18 @@ class Evidence:
     def _passing(pool: Pool, steps: list[SearchStep], claimed: Mask | None) -> Mask:
         return pool.passing(steps) if claimed is None else pool.passing(steps) & ~claimed
 
-    def _tallies(self, held: Mask, series: list[list[SearchStep]]) -> list[Floats]:
-        part = self.pool.where(held)
-        claimed = None if self.claimed is None else self.claimed[held]
-        return [part.tally(self._passing(part, self.shared + own, claimed)) for own in series]
+    def _tallies(self, found: list[list[list[SearchStep]]]) -> Floats:
+        """Score each fold's series of gates on that fold, and add up over the folds."""
+        totals = np.zeros((len(found[0]), 3))
+        for held, series in zip(self._folds, found, strict=True):
+            part = self.pool.where(held)
+            claimed = None if self.claimed is None else self.claimed[held]
+            for total, own in zip(totals, series, strict=True):
+                total += part.tally(self._passing(part, self.shared + own, claimed))
+        return totals
 
-    def _folds(self) -> Iterator[Mask]:
+    @cached_property
+    def _folds(self) -> list[Mask]:
         """Whole samples or single events, dealt out so that every fold has some of the target."""
         is_target = self.pool.labels == 0
         by_samples = self.held_out_unit == "samples"
@@ -315,18 +318,26 @@ class Evidence:
         dealt = np.empty(len(amounts), int)
         dealt[np.argsort(-amounts, kind="stable")] = np.arange(len(amounts)) % count
         folds = dealt[self.pool.samples] if by_samples else dealt
-        return (folds == fold for fold in range(count))
+        return [folds == fold for fold in range(count)]
 
     @cached_property
     def _kinds(self) -> Indices:
-        """0 for the target, 1 for events that nearly pass its gates, 2 for the rest, -1 if out."""
-        passed = sum(self.pool.passing([step]).view(np.int8) for step in self.own)
-        kinds = np.where(self.pool.labels == 0, 0, 2 - (passed >= max(len(self.own) - 1, 1)))
+        """0 for the target, and more for events that are beyond its range on more of its markers.
+
+        Events that the shared steps remove have -1.
+        """
+        is_target, values = self.pool.labels == 0, self.pool.values[markers_of(self.own)]
+        low, high = np.quantile(values[:, is_target], [0.005, 0.995], axis=1)[..., None]
+        beyond = ((values < low) | (values > high)).sum(axis=0)
+        kinds = np.where(is_target, 0, 1 + np.minimum(beyond, _MAX_MARKERS_BEYOND))
         return np.where(self.pool.passing(self.shared), kinds, -1)
 
-    def _with_searcher(self, events: Mask, most: int, work: Callable[[Searcher], Result]) -> Result:
-        pool = self.pool.thinned(np.where(events, self._kinds, -1), most)
+    def _refit(
+        self, folds: Sequence[Mask], most: int, work: Callable[[Searcher], Result]
+    ) -> list[Result]:
+        """Do some work without each fold, on at most so many events of each kind."""
+        pools = (self.pool.thinned(np.where(held, -1, self._kinds), most) for held in folds)
         steps = self.limits.max_steps - len(self.shared)
         limits = replace(self.limits, max_steps=steps, restarts=1, thorough=False)
         with worker_pool() as threads:
-            return work(searcher(pool, limits, threads, self.shared))
+            return [work(searcher(pool, limits, threads, self.shared)) for pool in pools]

@@ -19,10 +19,10 @@ from gatewright.formats.samples import Samples, read_cohort
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import GatedSample, Gating
-from gatewright.gates.labels import label_key
+from gatewright.gates.labels import LabelTree, label_key
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import ROOT, Strategy
-from gatewright.learn.apply import gating_job
+from gatewright.learn.apply import gate_set_job, tracing_job
 from gatewright.runs.gate_sources import Gates, read_gates_for
 from gatewright.search.evidence import Evidence
 from gatewright.search.exported_cells import SearchInput, trace_exports
@@ -305,11 +305,7 @@ def _gating(
     cohort: Cohort, targets: Targets, layout: Layout, notes: list[str], failures: Mapping[str, str]
 ) -> FoundGates:
     usable = cohort.select(name for name in cohort if name not in failures)
-    base = (
-        gating_job(targets.source).run(usable, silent)
-        if targets.source and targets.parent
-        else None
-    )
+    base = _apply_unchecked(targets.source, usable) if targets.source and targets.parent else None
     top = base.strategy[targets.parent].path if base and targets.parent else ROOT
     above = base.strategy.leading_to([top]) if base else Strategy(())
     drawn = targets.source.tree_for(next(iter(usable.values()))).strategy if targets.source else ()
@@ -352,6 +348,13 @@ def _gating(
         unmet,
         notes=tuple(notes),
     )
+
+
+def _apply_unchecked(source: GateSet | LabelTree, cohort: Cohort) -> Gating:
+    """`apply` without the sample checks, which a search does not show."""
+    if isinstance(source, LabelTree):
+        return tracing_job(source).run(cohort, silent)
+    return gate_set_job(source, False, is_file=False).run(cohort, silent)
 
 
 def _shortfall(found: Evidence) -> str | None:

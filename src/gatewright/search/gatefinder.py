@@ -12,8 +12,9 @@ from gatewright.gates.shapes import Polygon
 from gatewright.search.pcout import scatter_weights
 from gatewright.search.problem import Limits, Pair, Pool, Quality, SearchStep
 
-# Events that one start draws from the target, and again from the other events.
-_SUBSAMPLE = 5000
+# Events that one start draws from the target, and again from the other events. A smaller sample is
+# searched whole and once, as the authors' package does by default.
+_SUBSAMPLE = 40_000
 # Wider panels are first cut down to this many markers, since every pair of them gets a hull.
 _MAX_MARKERS = 20
 # Shapely's ratio for a concave hull: 0 follows the points most closely, and 1 is convex.
@@ -30,12 +31,21 @@ class GateFinderSearch:
 
     def search(self) -> list[SearchStep]:
         """The best of several starts, each on a subsample of its own."""
-        starts = self._threads.map(self._search_once, range(self._limits.restarts))
-        # Every hull loses some of the target, so the series is read up to its best step. A limit
-        # that the panel cannot reach asks for the paper's whole series, with every marker once.
-        if 2 * self._limits.max_steps + len(self._used) <= len(self._pool.values):
-            starts = (steps[:n] for steps in starts for n in range(1, max(len(steps), 1) + 1))
-        return max(starts, key=lambda steps: self._pool.quality(steps, self._limits.beta).f)
+
+        def scores(steps: list[SearchStep]) -> list[float]:
+            tallies = map(self._pool.tally, self._pool.inside(steps))
+            return [Quality.of(tally, self._limits.beta).f for tally in tallies] or [0]
+
+        is_whole = np.bincount(self._pool.labels == 0).max() <= _SUBSAMPLE
+        starts = self._threads.map(
+            self._search_once, range(1 if is_whole else self._limits.restarts)
+        )
+        steps = max(starts, key=lambda each: float(np.mean(scores(each))))
+        # Every hull loses some of the target, so the series ends at its best step. A limit that the
+        # panel cannot reach asks for the paper's whole series, with every marker once.
+        if 2 * self._limits.max_steps + len(self._used) > len(self._pool.values):
+            return steps
+        return steps[: int(np.argmax(scores(steps))) + 1]
 
     def fit_on_pairs(self, pairs: Sequence[Pair], beta: float) -> list[SearchStep]:
         """Return the target's hull on each pair. Beta has no effect on a hull."""

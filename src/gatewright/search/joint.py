@@ -37,7 +37,6 @@ _PLANS_TO_IMPROVE = 2
 _PAIRED_MARKERS = 14
 # F. A plan that loses more than this without a gate would not win it back by a refit.
 _HOPELESS = 0.02
-_BAGC = 0
 # Pairs of markers times events. Less work than this is not worth handing to another thread.
 _WORK_FOR_A_THREAD = 50_000
 
@@ -70,7 +69,7 @@ class JointSearch:
         plan = self._without_idle_gates(self._refit(plan, _POLISH))
         spare = self._spare_markers(plan.gates)
         gates = arrange(plan.gates, self._scorer, self._square.breadth, spare)
-        cuts = Edges(gates, self._scorer).averaged_cuts(self._limits.beta * (self._scorer._beta_squared / self._limits.beta**2) ** (_BAGC / 2), self._limits.seed)
+        cuts = Edges(gates, self._scorer).averaged_cuts(self._limits.beta, self._limits.seed)
         return self._steps(gates, cuts)
 
     def fit_on_pairs(self, pairs: Sequence[Pair], beta: float) -> list[SearchStep]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
+from gatewright.data.channels import without_metal
 from gatewright.search.problem import Pool, SearchStep, markers_of
 
 # Other events that the target is compared with.
@@ -26,7 +27,7 @@ def describe(pool: Pool, axes: Sequence[Axis], steps: Sequence[SearchStep]) -> s
         level = (middle - least) / (max(most, high) - least + 1e-12)
         dimmer = weights[others < low - 0.15 * (high - low)].sum()
         sign = "-" if dimmer < 0.15 and level < 0.45 else "dim" if level < 0.6 else "+"
-        label = axes[marker].label
+        label = without_metal(axes[marker].label)
         words.append(f"{label}(dim)" if sign == "dim" and label[-1].isalpha() else label + sign)
     return " ".join(words)
 

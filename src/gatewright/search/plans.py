@@ -22,12 +22,12 @@ _SOFTNESS = 0.05
 _CUT_COST = 0.4, 2.0
 # The share of the target that each must gain as well. A cut that only trims a few events of this
 # sample would cut into the target of the next.
-_CUT_COST_SHARE = 0.001, 0.002
+_CUT_COST_SHARE = 0.0005, 0.002
 # Standard errors of F that each must gain on top of that, since chance alone offers about as much.
 _CUT_COST_ERRORS = 0.35, 1.0
-# How much more a target event counts for each standard error of F. Where other events are mixed
-# into the target, a patch that seems to have more of them is seldom worth giving up.
-_CAUTION = 30
+# Beta squared grows by this many times the standard error of F. Where other events are mixed into a
+# small target, a patch that seems to have more of them is seldom worth giving up.
+_CAUTION = 60
 # The share of F that a step must gain, so that steps which add nothing are dropped.
 _STEP_COST = 0.001
 # The weight of the worst sample's F, beside that of all samples together.
@@ -125,7 +125,8 @@ class Scorer:
         # Uneven weights make events tell less than their number.
         self.target_events = self._wanted**2 / float(target_weights @ target_weights)
         error = (misfit / self.target_events) ** 0.5
-        self._beta_squared = beta**2 * (1 + 2 * _CAUTION * error)
+        self.caution = 1 + _CAUTION * error
+        self._beta_squared = beta**2 * self.caution
         straight, slanted = (
             self._wanted * (events / self.target_events + share + errors * error)
             for events, share, errors in zip(
