@@ -5,7 +5,7 @@ const PATHS = {
   polygon: "M2.5 10l2-6.5 7-1 2 6.5-5 4.5z",
   rectangle: "M2.5 4h11v8h-11z",
   ellipse: "M2 8a6 4.2 0 1 0 12 0a6 4.2 0 1 0-12 0",
-  quadrant: "M8 2v12M2 8h12",
+  quadrant: "M2.5 2.5h11v11h-11zM8 2.5v11M2.5 8h11",
   plus: "M8 3.5v9M3.5 8h9",
   minus: "M3.5 8h9",
   undo: "M5.5 3l-3 3 3 3M2.5 6h7a3.5 3.5 0 0 1 0 7h-3",
