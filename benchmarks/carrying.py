@@ -1,7 +1,8 @@
 """Found gates on the next donor: search some real samples, and `predict` the others.
 
 `home` is the mean F1 on the samples that were searched, `carried` that on the others, and `lost`
-their difference. `unmoved` is the carried F1 by `apply`, and `expected` the search's own held-out F.
+their difference. `unmoved` is the carried F1 by `apply`, and `expected` the held-out F.
+`analyst` is the F1 of the gates that made the labels, learned from the same samples.
 """
 
 import argparse
@@ -11,7 +12,7 @@ import pandas as pd
 from sklearn.metrics import f1_score
 
 import gatewright as gw
-from benchmarks.cohorts import DATA, MIN_EVENTS, fixed_splits, load
+from benchmarks.cohorts import DATA, MIN_EVENTS, fixed_splits, held_out, load
 
 # Events in the searched samples. Nobody would design a sort on fewer.
 MIN_SEARCHED = 200
@@ -79,11 +80,16 @@ def main() -> None:
         cohort, gates = load(name)
         members = {each: gates.tree_for(s).membership(s) for each, s in cohort.items()}
         strategy = gates.tree_for(next(iter(cohort.values()))).strategy
+        splits = searched_samples(name)
+        drawn = {
+            s: held_out(cohort, gates, own, populations=TARGETS[name]) for s, own in splits.items()
+        }
         for target in TARGETS[name]:
             truth = {each: m.mask(strategy[target].path) for each, m in members.items()}
-            for split, searched in searched_samples(name).items():
+            for split, searched in splits.items():
                 if sum(truth[each].sum() for each in searched) >= MIN_SEARCHED:
                     scores = carry(cohort, gates, target, searched, truth)
+                    scores["analyst"] = mean_f1(drawn[split], target, truth)
                     rows.append({"cohort": name, **scores})
                     figures = ", ".join(f"{key} {value:.3f}" for key, value in scores.items())
                     print(f"{name}, {target}, {split}: {figures}", flush=True)

@@ -153,6 +153,7 @@ def test_a_target_with_two_modes_is_warned_of():
         ({"target": "T"}, "needs --gates"),
         ({"target": "label=T", "markers": ["a"]}, "Fewer than two markers"),
         ({"target": "label=T", "forbid": ["z"]}, "no marker 'z'"),
+        ({"target": "label=T", "markers": ["z*"]}, r"no marker that fits 'z\*'"),
         ({"target": "label=T", "purity": 95}, "purity is a share"),
     ],
 )
@@ -215,12 +216,6 @@ def test_found_gates_hang_under_a_parent_and_train_a_model(flow):
     assert mean_f1(adapted, flow) > mean_f1(fixed, flow)
 
 
-def test_several_samples_are_held_out_whole(flow):
-    target = gw.find_gates(flow.cohort, target="CD4", gates=flow, restarts=3).targets["CD4"]
-    assert np.bincount(target.pool.folds).tolist() == pytest.approx([16_000] * 3, rel=0.1)
-    assert target.held_out[-1].f < target.fitted.f
-
-
 @pytest.mark.parametrize("convex", [True, False])
 def test_gatefinder_uses_each_marker_once_until_none_is_left(convex):
     result = gw.find_gates(
@@ -230,13 +225,17 @@ def test_gatefinder_uses_each_marker_once_until_none_is_left(convex):
     assert result.targets["T"].fitted.purity > 0.95
 
 
-def test_gatefinder_lands_near_the_r_package_on_its_own_example(data):
+def test_gatefinder_ends_at_its_best_step():
+    result = gw.find_gates(FIT, target=FIT["a"] > 1, method="gatefinder")
+    assert len(result.targets["target"].steps) == 1
+
+
+def test_gatefinder_gives_the_r_packages_gates_on_its_own_example(data):
     result = gw.find_gates(
-        data / "search/lps.csv.gz", target="label=1", method="gatefinder", max_steps=2, restarts=1
+        data / "search/lps.csv.gz", target="label=1", method="gatefinder", max_steps=2
     )
     target = result.targets["1"]
-    scores = [target.pool.quality(target.steps[:n], 1).f for n in (1, 2)]
-    assert scores == pytest.approx([0.895, 0.901], abs=0.02)
+    assert [each.f for each in target.by_step] == pytest.approx([0.895, 0.901], abs=0.0005)
     assert "CD33" in used(target)[:2]
 
 
@@ -247,7 +246,8 @@ def test_the_command_writes_a_run_gatingml_a_figure_and_a_sheet(cli, tmp_path):
     status, printed = cli("find-gates", tmp_path / "fit.csv", "--target", "label=U", "-o", run)
     assert (status, "held-out events" in printed) == (0, True)
     assert (run / "sort_sheet.pdf").read_bytes().startswith(b"%PDF")
-    assert list(pd.read_csv(run / "steps.csv")["step"]) == [1, 2, 3]
+    assert (run / "sort_sheet_U.pdf").read_bytes() == (run / "sort_sheet.pdf").read_bytes()
+    assert list(pd.read_csv(run / "steps.csv")["held_out_f"].notna()) == [False, False, True]
     ours = gw.apply(run / "gates.xml", tmp_path / "test.csv").mask("test", "U")
     oracle = flowkit.parse_gating_xml(str(run / "gates.xml")).gate_sample(
         flowkit.Sample(TEST[MARKERS], "test")

@@ -122,6 +122,6 @@ def _show_target(target: "gw.Evidence", parent: str) -> None:
     again = target.stability
     chosen = ", ".join(f"{name} {share:.0%}" for name, share in again.markers.items())
     say(
-        f"In {again.repeats} quick restarts, each without its scored {unit}: F {again.quality.f:.3f}, "
-        f"the same markers in {again.same:.0%}. Chosen: {chosen}."
+        f"In {again.repeats} quick restarts, each without its scored {unit}: "
+        f"F {again.quality.f:.3f}, the same markers in {again.same:.0%}. Chosen: {chosen}."
     )

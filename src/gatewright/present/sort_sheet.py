@@ -142,7 +142,8 @@ def _pages(target: Evidence, found: FoundGates, parents: Sequence[_Row]) -> Iter
     lines = [part for line in _summary(target, found) for part in textwrap.wrap(line, _LINE_LENGTH)]
     title = f"Sort sheet: {fit_name(target.name, 20)}"
     while rows:
-        page = Figure(figsize=_A4, layout="none")
+        page = Figure(figsize=_A4)
+        page.set_layout_engine("none")
         heading = title if lines else f"{title}, continued"
         page.text(0.07, _TOP + 0.015, heading, size=15, parse_math=False)
         page.text(0.07, _TOP, "\n".join(lines), size=8.5, va="top", parse_math=False)

@@ -53,7 +53,7 @@ class Edges:
         return self._moved(np.mean(moves, axis=0))
 
     def _best_moves(self, weights: Floats, beta: float) -> Floats:
-        wanted = beta**2 * self._scorer.caution * (self._lost + float(weights @ self._is_target))
+        wanted = beta**2 * (self._lost + float(weights @ self._is_target))
         softness = _SOFTNESS_SHARE * self._scorer.costs.softness
         return _best_moves(self._depths, weights, self._is_target, wanted, softness)
 

@@ -31,7 +31,7 @@ BETAS = (4.0, 2.0, 1.4, 1.0, 0.7, 0.5, 0.3, 0.15, 0.05)
 _REFIT_EVENTS = 3500
 # Likewise for a restart, which tries far more gates.
 _RESTART_EVENTS = 1000
-# Other events are of one kind if they are outside the target's range on as many markers, up to this.
+# Other events are of one kind if they lie outside the target on as many markers, up to this.
 _MAX_MARKERS_BEYOND = 3
 Result = TypeVar("Result")
 
@@ -182,6 +182,7 @@ class Evidence:
         pool, is_target = self.pool, self.pool.labels == 0
         masks = self._kept & is_target, self._kept, is_target
         tallies = np.transpose([pool.by_sample(pool.weights * mask) for mask in masks])
+        # The last samples may have no events in the parent, and so no tally.
         return dict(zip(self.survey.sizes, map(self._quality, tallies), strict=False))
 
     @property
@@ -314,7 +315,7 @@ class Evidence:
         is_target = self.pool.labels == 0
         by_samples = self.held_out_unit == "samples"
         amounts = self.pool.by_sample(is_target) if by_samples else is_target.astype(int)
-        count = min(self.limits.folds, np.count_nonzero(amounts))
+        count = min(self.limits.folds, int(np.count_nonzero(amounts)))
         dealt = np.empty(len(amounts), int)
         dealt[np.argsort(-amounts, kind="stable")] = np.arange(len(amounts)) % count
         folds = dealt[self.pool.samples] if by_samples else dealt

@@ -125,8 +125,7 @@ class Scorer:
         # Uneven weights make events tell less than their number.
         self.target_events = self._wanted**2 / float(target_weights @ target_weights)
         error = (misfit / self.target_events) ** 0.5
-        self.caution = 1 + _CAUTION * error
-        self._beta_squared = beta**2 * self.caution
+        self._beta_squared = beta**2 * (1 + _CAUTION * error)
         straight, slanted = (
             self._wanted * (events / self.target_events + share + errors * error)
             for events, share, errors in zip(

@@ -57,7 +57,7 @@ class Drawn:
 
     def aligned(self, shifts: Floats | None = None) -> "Drawn":
         """Move every sample onto the average one, by these shifts or by estimated ones."""
-        shifts = estimate_shifts(self.pool) if shifts is None else shifts
+        shifts = estimate_shifts(self.pool, len(self.survey.sizes)) if shifts is None else shifts
         pool = self.pool.shifted(-shifts) if shifts.any() else self.pool
         return replace(self, pool=pool, survey=replace(self.survey, shifts=shifts))
 
@@ -93,7 +93,7 @@ def draw_pool(
     """Events from every sample. Those that nearly pass any series of `gates` are drawn densely.
 
     A rare target's gates are decided by the few events that look like it, and an even draw from
-    millions would hold almost none of them. The gates were found with the shifts of an `earlier` draw.
+    millions would hold almost none of them. The gates go with an `earlier` draw's shifts.
     """
 
     def draw(sample: Sample) -> _Part:
@@ -180,5 +180,9 @@ def _merge_and_shuffle(parts: Sequence[_Part], names: Sequence[str], seed: int) 
     samples = [np.full(len(each), number, np.int32) for number, each in enumerate(labels)]
     values = parts[0].values if len(parts) == 1 else np.hstack([part.values for part in parts])
     order = np.random.default_rng(seed).permutation(values.shape[1])
-    columns = (np.concatenate(each)[order] for each in (weights, labels, samples))
-    return Pool(values.take(order, axis=1), *columns)
+    return Pool(
+        values.take(order, axis=1),
+        np.concatenate(weights)[order],
+        np.concatenate(labels)[order],
+        np.concatenate(samples)[order],
+    )

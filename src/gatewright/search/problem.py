@@ -118,12 +118,12 @@ class Pool:
         if keep.all():
             return self
         events = np.flatnonzero(keep)
-        columns = self.values, self.weights, self.labels, self.samples
-        return Pool(*(each.take(events, axis=-1) for each in columns))
+        values = self.values.take(events, axis=1)
+        return Pool(values, self.weights[events], self.labels[events], self.samples[events])
 
     def by_sample(self, amounts: Floats | Mask) -> Floats:
         """Add up an amount over each sample's events."""
-        return np.bincount(self.samples, amounts)
+        return np.asarray(np.bincount(self.samples, amounts), float)
 
     def shifted(self, shifts: Floats) -> "Pool":
         """Move each sample's events, by an array of samples by markers."""

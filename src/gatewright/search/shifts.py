@@ -16,6 +16,8 @@ _BINS = 128
 _REACH = 32
 # Bins. Histograms are smoothed this much, so that a few hundred events give a steady shape.
 _BLUR = 2.0
+_PLACES = np.arange(_BINS + 2 * _REACH)
+_SMOOTHING = np.exp(-0.5 * np.minimum(np.abs(_PLACES - _PLACES[:, None]) / _BLUR, 10) ** 2)
 # The overlap of two histograms that the largest shift must gain. A change in abundance can make a
 # far peak look like a match.
 _FAR_COST = 0.1
@@ -23,28 +25,27 @@ _FAR_COST = 0.1
 _MIN_GAIN = 0.05
 
 
-def estimate_shifts(pool: Pool) -> Floats:
+def estimate_shifts(pool: Pool, samples: int) -> Floats:
     """Samples by markers, in display units. Shifts that do not help to isolate a target are 0."""
-    count = int(pool.samples.max()) + 1
-    shifts = np.zeros((count, len(pool.values)), np.float32)
-    for marker, values in enumerate(pool.values if count > 1 else ()):
+    shifts = np.zeros((samples, len(pool.values)), np.float32)
+    present, numbers = np.unique(pool.samples, return_inverse=True)
+    for marker, values in enumerate(pool.values if len(present) > 1 else ()):
         low, high = np.quantile(values[:20_000], [0.001, 0.999])
         if high > low:
             places = (values.clip(low, high) - low) * (_BINS / (high - low)) + _REACH
-            lags = _best_lags(_shapes(places, pool.samples, pool.weights))
-            moved = places - lags[pool.samples]
+            lags = _best_lags(_shapes(places, numbers, pool.weights))
+            moved = places - lags[numbers]
             if _overlap(moved, pool) < (1 - _MIN_GAIN) * _overlap(places, pool):
-                shifts[:, marker] = lags * (high - low) / _BINS
+                shifts[present, marker] = lags * (high - low) / _BINS
     return shifts
 
 
 def _shapes(places: Floats, groups: Indices, weights: Floats) -> Floats:
     """Each group's smoothed histogram as the roots of its shares, whose product is an overlap."""
-    width = _BINS + 2 * _REACH
+    width = len(_SMOOTHING)
     slots = groups.astype(np.intp) * width + places.clip(0, width - 1).astype(np.intp)
     counts = np.bincount(slots, weights, (int(groups.max()) + 1) * width).reshape(-1, width)
-    gaps = np.subtract.outer(np.arange(width), np.arange(width))
-    smooth = counts @ np.exp(-0.5 * np.minimum(np.abs(gaps) / _BLUR, 10) ** 2)
+    smooth = counts @ _SMOOTHING
     return np.asarray(np.sqrt(smooth / (smooth.sum(axis=1, keepdims=True) + 1e-30)))
 
 
