@@ -17,7 +17,7 @@ from gatewright.present.sort_sheet import in_instrument_units, plain, sheet_name
 from gatewright.runs.folder import SEARCH_FILES, SEARCH_RESULT
 from gatewright.runs.saving import check_run_folder, save_run
 from gatewright.search.evidence import Evidence
-from gatewright.search.finding import FoundGates
+from gatewright.search.found import FoundGates
 
 _SCORES = ("purity", "yield", "f")
 # Significant digits of a vertex in the table.

@@ -13,7 +13,7 @@ from gatewright.present.heat_map import MAX_CELLS_ACROSS, plot_heat_map
 from gatewright.present.lettering import short_name
 from gatewright.present.pictures import BINS, grid_figure
 from gatewright.search.evidence import Evidence
-from gatewright.search.finding import FoundGates
+from gatewright.search.found import FoundGates
 
 # Target events drawn in one plot. More would merge into a blot.
 _MAX_DOTS = 1000
@@ -61,7 +61,7 @@ def plot_clusters(found: FoundGates) -> Figure:
     Parameters
     ----------
     found
-        The result of `find_gates`.
+        The result of `find_gates`. Its first 300 clusters and markers are drawn.
 
     Returns
     -------

@@ -30,7 +30,7 @@ from gatewright.present.pictures import BINS
 from gatewright.present.search_plots import draw_step
 from gatewright.runs.folder import SORT_SHEETS
 from gatewright.search.evidence import Evidence
-from gatewright.search.finding import FoundGates
+from gatewright.search.found import FoundGates
 
 # Inches.
 _A4 = (8.27, 11.69)

@@ -18,13 +18,6 @@ _TARGET_SPAN = 0.66
 # The half-width of a soft edge in the unit square is this over the cube root of the number of
 # target events, since few events need wide margins.
 _SOFTNESS = 0.05
-# Target events that a cut must gain: along an axis, and slanted. A free angle overfits more easily.
-_CUT_COST = 0.4, 2.0
-# The share of the target that each must gain as well. A cut that only trims a few events of this
-# sample would cut into the target of the next.
-_CUT_COST_SHARE = 0.0005, 0.002
-# Standard errors of F that each must gain on top of that, since chance alone offers about as much.
-_CUT_COST_ERRORS = 0.35, 1.0
 # Beta squared grows by this many times the standard error of F. Where other events are mixed into a
 # small target, a patch that seems to have more of them is seldom worth giving up.
 _CAUTION = 60
@@ -34,6 +27,13 @@ _STEP_COST = 0.001
 _WORST_SAMPLE_WEIGHT = 0.2
 # Target events. A sample with this many is judged half by its own F, and half by that of all.
 _HALF_TRUST_EVENTS = 30
+# Target events that a cut must gain: along an axis, and slanted. A free angle overfits more easily.
+_CUT_COST = 0.4, 2.0
+# The share of the target that each must gain as well. A cut that only trims a few events of this
+# sample would cut into the target of the next.
+_CUT_COST_SHARE = 0.0005, 0.002
+# Standard errors of F that each must gain on top of that, since chance alone offers about as much.
+_CUT_COST_ERRORS = 0.35, 1.0
 
 
 @dataclass(frozen=True, eq=False)
