@@ -56,8 +56,9 @@ from .present.pictures import plot_backgating as plot_backgating
 from .present.pictures import plot_sample as plot_sample
 from .present.report import report as report
 from .present.response_plots import plot_response as plot_response
-from .present.sort_sheet import plot_search as plot_search
-from .present.sort_sheet import save_search as save_search
+from .present.search_files import save_search as save_search
+from .present.search_plots import plot_clusters as plot_clusters
+from .present.search_plots import plot_search as plot_search
 from .present.spillover_plots import plot_compensation as plot_compensation
 from .quality.findings import Finding as Finding
 from .review.server import ReviewServer as ReviewServer
@@ -69,8 +70,8 @@ from .runs.saving import load_run as load_run
 from .runs.saving import remove_samples as remove_samples
 from .runs.saving import save_run as save_run
 from .search.evidence import Evidence as Evidence
-from .search.finding import FoundGates as FoundGates
 from .search.finding import find_gates as find_gates
+from .search.found import FoundGates as FoundGates
 from .simulate.cohorts import simulate_cohort as simulate_cohort
 from .simulate.controls import simulate_controls as simulate_controls
 from .stats.consensus import Consensus as Consensus

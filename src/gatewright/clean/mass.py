@@ -6,14 +6,13 @@ import numpy as np
 
 from gatewright.clean.density import Density, core
 from gatewright.clean.flow import CELLS, SINGLETS
-from gatewright.clean.panel import axes_and_ends, channel_named, event_length, metal
+from gatewright.clean.panel import GAUSSIAN, axes_and_ends, channel_named, event_length, metal
 from gatewright.clean.steps import Band, Placed, Skipped, Step
 from gatewright.data.arrays import Floats
 from gatewright.data.sample import Sample
 from gatewright.gates.shapes import Polygon, Rectangle, Shape
 
 NOT_BEADS = "Not beads"
-GAUSSIAN = ("Center", "Offset", "Width", "Residual")
 
 # Ion counts. Calibration beads give about a thousand on each of their metals.
 _DIMMEST_BEAD = 100

@@ -7,10 +7,11 @@ is replaced only if it still has that checksum, and only by the same kind of exp
 import hashlib
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -72,13 +73,12 @@ class Output:
             if file.is_dir():
                 raise InputError(f"{file} is a folder. Give the name of a file to write.")
         existing = [file for file in files if file.exists()]
-        with worker_pool() as pool:
-            for file, kind in zip(existing, pool.map(self.kind_of, existing), strict=True):
-                if kind != self.kind:
-                    what = f"is {kind}" if kind else "was saved or copied by another program"
-                    raise InputError(
-                        f"{file} {what}, and would be lost. Write elsewhere, or delete it first."
-                    )
+        for file, kind in zip(existing, _for_each(self.kind_of, existing), strict=True):
+            if kind != self.kind:
+                what = f"is {kind}" if kind else "was saved or copied by another program"
+                raise InputError(
+                    f"{file} {what}, and would be lost. Write elsewhere, or delete it first."
+                )
         self._claimed |= dict.fromkeys(files)
 
     def kind_of(self, file: Path) -> str | None:
@@ -90,8 +90,8 @@ class Output:
         """Note the checksums of the claimed files, and of these, as they are now."""
         written = [file for file in (*self._claimed, *files) if file.is_file()]
         # Failing to write the record is safe: the next export here is then refused.
-        with suppress(OSError), worker_pool() as pool:
-            for file, checksum in zip(written, pool.map(_checksum, written), strict=True):
+        with suppress(OSError):
+            for file, checksum in zip(written, _for_each(_checksum, written), strict=True):
                 self._record[self._key(file)] = self.kind, checksum
             if written:
                 with atomic_path(self._record_file) as draft:
@@ -121,6 +121,14 @@ def writing(gating: Gating, path: Path, kind: str, also: Iterable[Path] = ()) ->
         yield output
     finally:
         output.record()
+
+
+def _for_each(read: Callable[[Path], str | None], files: list[Path]) -> list[Any]:
+    """Threads take longer to set up than one file takes to read."""
+    if len(files) < 2:
+        return list(map(read, files))
+    with worker_pool() as pool:
+        return list(pool.map(read, files))
 
 
 def refuse_file(folder: Path) -> None:

@@ -15,7 +15,7 @@ from gatewright.data.names import are_other_batches
 from gatewright.data.sample import Sample
 from gatewright.gates.frequency import counts_agree
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import GatedSample, PlacedGate
+from gatewright.gates.gating import GatedSample
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import Strategy
 from gatewright.gates.unit_check import refuse_other_units
@@ -125,11 +125,10 @@ class GateSet:
     def shared_tree(listed: Iterable[ListedSample]) -> GateTree | None:
         """The gates that all gated samples have in common, if none was tailored."""
         trees = [each.tree for each in listed if each.tree.gates]
-        shapes = {frozenset((path, p.gate) for path, p in tree.gates.items()) for tree in trees}
-        if len(shapes) != 1:
+        every = [{path: p.for_any_sample for path, p in tree.gates.items()} for tree in trees]
+        if len({frozenset((path, p.gate) for path, p in gates.items()) for gates in every}) != 1:
             return None
-        gates = {path: PlacedGate(p.gate, p.origin) for path, p in trees[0].gates.items()}
-        return replace(trees[0], gates=gates)
+        return replace(trees[0], gates=every[0])
 
     @property
     def provenance(self) -> Provenance:

@@ -59,7 +59,8 @@ class PlacedGate(Deferring):
     stored_count
         The count that was saved with the gate by the program that drew it.
     original
-        The gate that a review replaced, or that was replaced as a result of one.
+        The gate that a review replaced, or that was replaced as a result of one. For a found gate
+        that follows its sample's shift, the gate of the average sample.
     copied_from
         For an edited gate that is a copy, the sample that it was corrected on.
     """
@@ -81,6 +82,12 @@ class PlacedGate(Deferring):
     def unreviewed(self) -> "PlacedGate | None":
         """The gate as it would be without review. One that was drawn in review has none."""
         return self.original if self.reviewed else self
+
+    @property
+    def for_any_sample(self) -> "PlacedGate":
+        """The gate alone, and without any shift that a search gave it."""
+        placed = self.original if self.origin == "found" and self.original else self
+        return PlacedGate(placed.gate, placed.origin)
 
 
 @dataclass(frozen=True)

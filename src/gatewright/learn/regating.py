@@ -73,7 +73,7 @@ def learned_paths(model: Model | None, *, has_base: bool) -> set[str]:
 
 def given_gate(placed: PlacedGate | None) -> PlacedGate | None:
     """The gate that a gate file or the clean-up gave, before review or learning replaced it."""
-    if placed and placed.original:
+    if placed and placed.original and placed.origin != "found":
         return given_gate(placed.original)
     return None if not placed or placed.reviewed or placed.origin == "predicted" else placed
 

@@ -137,8 +137,13 @@ def learn_from(
         training_sets = dict(zip(found.examples, built, strict=True))
     fixed = {plot for plot in training_sets if is_fixed(plot, locked, found.time_gates)}
     notes = list(found.notes)
+    # A search gives its samples one gate because it pools them, not so that the gate stays.
+    searched = {p for p in training_sets if found.searched.issuperset(p.populations)} - fixed
+    for plot in searched:
+        training_sets[plot].leave_out([])
     if may_be_inherited and method != "static":
-        notes += _leave_out_misfits({p: t for p, t in training_sets.items() if p not in fixed})
+        drawn = {p: t for p, t in training_sets.items() if p not in fixed | searched}
+        notes += _leave_out_misfits(drawn)
     borrowed = borrow_gates(training_sets, found.strategy)
     plots = {
         plot: _untrained_model(plot, training, "static" if plot in fixed else method, borrowed)

@@ -34,9 +34,13 @@ SEARCH_FILES = (
     "steps.csv",
     "curve.csv",
     "vertices.csv",
+    "by_sample.csv",
     "steps.png",
+    "heat_map.png",
     "sort_sheet.pdf",
 )
+# The same sheets, each named after its target.
+SORT_SHEETS = "sort_sheet_*.pdf"
 SEARCH_RESULT = "a result of a gate search"
 CHECK_PICTURES = "checks"
 PICTURE = "a png export"
@@ -148,7 +152,8 @@ class RunFolder:
         # Every sample has a part in what is usual, so any change can outdate a check's picture.
         files += (pictures / CHECK_PICTURES).glob("*.png")
         yield Output(pictures, PICTURE), list(filter(Path.is_file, files))
-        for path in filter(Path.is_file, (self.path / name for name in SEARCH_FILES)):
+        searched = [*(self.path / name for name in SEARCH_FILES), *self.path.glob(SORT_SHEETS)]
+        for path in filter(Path.is_file, searched):
             yield Output(path, SEARCH_RESULT), [path]
 
     def remove_derived_files(self, samples: Collection[str], inputs: Collection[Path]) -> None:

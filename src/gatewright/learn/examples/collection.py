@@ -75,6 +75,8 @@ class CollectedExamples:
         How many of the samples have each population.
     drawn_on_time
         By population and example, the gates on time as drawn, each with its sample's identity.
+    searched
+        The populations whose gates a search found.
     time_gates
         The gates whose examples have had their time axis taken out.
     """
@@ -89,6 +91,7 @@ class CollectedExamples:
     skipped: Mapping[str, str]
     drawn_in: Mapping[str, int]
     drawn_on_time: Mapping[str, Mapping[str, tuple[Gate, Identity]]]
+    searched: frozenset[str]
     time_gates: Mapping[str, TimeGate] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
@@ -199,6 +202,7 @@ def collect(
         skipped,
         drawn_in,
         on_time,
+        frozenset(p for tree in drawn for p, each in tree.gates.items() if each.origin == "found"),
     )
 
 

@@ -47,7 +47,8 @@ class Searched(Answer):
 
 @routes.task("/search", "Finding gates")
 def search(request: SearchRequest, app: App, progress: Progress) -> Searched:
-    from gatewright.present.sort_sheet import save_search
+    from gatewright.present.search_files import save_search
+    from gatewright.present.sort_sheet import sheet_names
     from gatewright.search.finding import find_gates
 
     gating, downloads = app.session.state.gating, app.downloads
@@ -83,7 +84,7 @@ def search(request: SearchRequest, app: App, progress: Progress) -> Searched:
         held_out=evidence.held_out_unit,
         steps=steps,
         figure=downloads.offer(folder / "steps.png"),
-        sheet=downloads.offer(folder / "sort_sheet.pdf"),
+        sheet=downloads.offer(folder / sheet_names(found)[evidence.name]),
         archive=downloads.offer_zipped(gating, folder),
     )
     return Searched(search=summary, notices=[*found.notes, *found.failures.values()])
