@@ -14,8 +14,24 @@ export interface Action {
   revision: number;
 }
 
+export interface Add {
+  id: string;
+  tab: string;
+  revision: number;
+  paths: Array<string>;
+  like: string | null;
+}
+
 export interface Answer {
   notices: Array<string>;
+}
+
+export interface AxesPreview {
+  revision: number;
+  panel: Panel;
+  channelsDiffer: boolean;
+  isChanged: boolean;
+  reopened: number;
 }
 
 export interface Axis {
@@ -31,6 +47,15 @@ export interface Cancel {
   tab: string;
   revision: number;
   job: string;
+}
+
+export interface ChangeAxes {
+  id: string;
+  tab: string;
+  revision: number;
+  population: string;
+  sample: string;
+  window: number;
 }
 
 export interface Channel {
@@ -83,6 +108,14 @@ export interface Drawn {
   population: string;
 }
 
+export interface Exclude {
+  id: string;
+  tab: string;
+  revision: number;
+  samples: Array<string>;
+  reason: string;
+}
+
 export interface Export {
   id: string;
   tab: string;
@@ -98,6 +131,11 @@ export interface Finding {
 export interface FirstAxes {
   x: string;
   y: string;
+}
+
+export interface Folder {
+  path: string;
+  files: number;
 }
 
 export interface Gate {
@@ -124,6 +162,57 @@ export interface Job {
   total: number;
 }
 
+export interface MapMarker {
+  old: string;
+  new: string;
+  id: string;
+  tab: string;
+  revision: number;
+  samples: Array<string> | null;
+}
+
+export interface Mapping {
+  old: string;
+  new: string;
+}
+
+export interface Member {
+  name: string;
+  state: "gated" | "ungated" | "incomplete" | "failed" | "excluded" | "removed";
+  file: string;
+  events: number | null;
+  populations: number;
+  reason: string;
+  checks: Array<string>;
+  missing: Array<Mapping>;
+  mapped: Array<Mapping>;
+}
+
+export interface MemberChannel {
+  name: string;
+  marker: string;
+}
+
+export interface Members {
+  revision: number;
+  total: number;
+  states: Record<string, number>;
+  rows: Array<Member>;
+}
+
+export interface Move {
+  id: string;
+  tab: string;
+  revision: number;
+  population: string;
+  parent: string;
+}
+
+export interface Moved {
+  notices: Array<string>;
+  population: string;
+}
+
 export interface OnPlot {
   id: string;
   tab: string;
@@ -137,6 +226,13 @@ export interface OnPopulation {
   tab: string;
   revision: number;
   population: string;
+}
+
+export interface OnSamples {
+  id: string;
+  tab: string;
+  revision: number;
+  samples: Array<string>;
 }
 
 export interface Panel {
@@ -314,6 +410,11 @@ export interface ShapeMessage {
   points: Array<[number | null, number | null]>;
 }
 
+export interface Sources {
+  folders: Array<Folder>;
+  batches: Array<string>;
+}
+
 export interface Standing {
   sample: string;
   state: "ungated" | "accepted" | "edited" | "open" | "flagged";
@@ -335,6 +436,7 @@ export interface Step {
 }
 
 export interface Reads {
+  "axes-preview": { query: { population: string; sample?: string; x?: string; xscale?: string; y?: string; yscale?: string; }; reply: AxesPreview };
   "backgated": { query: { sample: string; parent: string; window: number; bins: number; highlight: string; }; reply: unknown };
   "channels": { query: { sample: string; }; reply: Array<Channel> };
   "checks": { query: { sample: string; }; reply: unknown };
@@ -348,21 +450,32 @@ export interface Reads {
   "grid": { query: { population: string; samples?: Array<string> | null; }; reply: GridData };
   "history": { query: { tab?: string; }; reply: Array<Step> };
   "levels": { query: {  }; reply: unknown };
+  "member-channels": { query: { sample: string; }; reply: Array<MemberChannel> };
+  "members": { query: { show?: string; find?: string; skip?: number; take?: number; }; reply: Members };
   "plot": { query: { sample: string; parent: string; x: string; xscale?: string; y?: string; yscale?: string; }; reply: PanelData };
   "pulse": { query: { tab?: string; since?: number | null; }; reply: Pulse };
   "sample": { query: { name: string; population?: string; }; reply: SampleData };
+  "sources": { query: {  }; reply: Sources };
   "standings": { query: { population: string; since?: number | null; }; reply: Standings };
   "zoomed": { query: { sample: string; parent: string; window: number; factor: number; x: number; y: number; }; reply: PanelData };
 }
 
 export interface Actions {
   "accept": { request: Omit<Accept, "id" | "tab" | "revision">; answer: Answer };
+  "add-samples": { request: Omit<Add, "id" | "tab" | "revision">; answer: Answer };
+  "axes": { request: Omit<ChangeAxes, "id" | "tab" | "revision">; answer: Answer };
+  "bring-back": { request: Omit<OnSamples, "id" | "tab" | "revision">; answer: Answer };
   "cancel": { request: Omit<Cancel, "id" | "tab" | "revision">; answer: Answer };
   "copy": { request: Omit<Copy, "id" | "tab" | "revision">; answer: Answer };
   "delete": { request: Omit<OnPopulation, "id" | "tab" | "revision">; answer: Answer };
   "draw": { request: Omit<Draw, "id" | "tab" | "revision">; answer: Drawn };
+  "exclude": { request: Omit<Exclude, "id" | "tab" | "revision">; answer: Answer };
   "export": { request: Omit<Export, "id" | "tab" | "revision">; answer: Download };
+  "gate-again": { request: Omit<OnSamples, "id" | "tab" | "revision">; answer: Answer };
   "learn": { request: Omit<Action, "id" | "tab" | "revision">; answer: Answer };
+  "map-marker": { request: Omit<MapMarker, "id" | "tab" | "revision">; answer: Answer };
+  "move": { request: Omit<Move, "id" | "tab" | "revision">; answer: Moved };
+  "remove": { request: Omit<OnSamples, "id" | "tab" | "revision">; answer: Answer };
   "rename": { request: Omit<Rename, "id" | "tab" | "revision">; answer: Answer };
   "reset": { request: Omit<OnPlot, "id" | "tab" | "revision">; answer: Answer };
   "reshape": { request: Omit<Reshape, "id" | "tab" | "revision">; answer: Answer };

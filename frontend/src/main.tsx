@@ -17,6 +17,7 @@ import "./styles/base.css";
 import "./styles/layout.css";
 import "./styles/plots.css";
 import "./styles/overlays.css";
+import "./styles/structure.css";
 import "./styles/dark.css";
 
 function App() {
@@ -24,7 +25,11 @@ function App() {
   const correction = run && corrected(run, route.value);
   const main = useRef<HTMLElement>(null);
   useKeptScroll(main);
-  useEffect(() => void (correction && !saving.value && go(correction, true)), [correction]);
+  // An action may yet go to where it has put a population, so the address is judged afresh.
+  useEffect(() => {
+    const still = correction && !saving.value && corrected(overview.value!, route.value);
+    if (still) go(still, true);
+  }, [correction, correction && saving.value]);
   useEffect(() => void (document.title = `${run?.name ?? ""} · Gatewright`), [run?.name]);
   const isOfWholeRun = PAGES.get(route.value.page)?.link;
   return (

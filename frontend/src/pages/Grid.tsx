@@ -11,6 +11,7 @@ import { samplesByName } from "../store";
 import type { Panel, Population } from "../types";
 import { SampleFlag } from "./Checks";
 import { GridFilters } from "./GridFilters";
+import { Pager } from "./Pager";
 import { Badge, Heading, Waiting, PlotWhenSeen, gateFlags, nameOf, namesOn } from "./parts";
 
 // It fills whole rows of two to six plots, and is the most that the server sends at once.
@@ -53,7 +54,9 @@ export function Grid({ population }: { population: Population }) {
   const flagged = all.filter((row) => row.state === "flagged").length;
   const tally = data ? ` · ${counted(all.length, "sample")}, ${whole(flagged)} to check` : "";
   const ungated = samplesByName.value.size - gated;
-  const pager = all.length > PAGE && <Pager skip={skip} total={all.length} />;
+  const pager = all.length > PAGE && (
+    <Pager skip={skip} size={PAGE} total={all.length} onTurn={(to) => go({ skip: String(to) })} />
+  );
   return (
     <>
       <Heading
@@ -98,23 +101,6 @@ export function Grid({ population }: { population: Population }) {
       </div>
       {data && pager}
     </>
-  );
-}
-
-function Pager({ skip, total }: { skip: number; total: number }) {
-  const turn = (by: number) => () => go({ skip: String(Math.max(skip + by, 0)) });
-  return (
-    <div class="stepper pager">
-      <button aria-label="Previous page" disabled={!skip} onClick={turn(-PAGE)}>
-        <Icon name="left" />
-      </button>
-      <span>
-        {whole(skip + 1)}–{whole(Math.min(skip + PAGE, total))} of {whole(total)}
-      </span>
-      <button aria-label="Next page" disabled={skip + PAGE >= total} onClick={turn(PAGE)}>
-        <Icon name="right" />
-      </button>
-    </div>
   );
 }
 

@@ -11,6 +11,7 @@ import { Editor } from "./Editor";
 import { Grid } from "./Grid";
 import { population } from "./parts";
 import { SamplePage } from "./SamplePage";
+import { SamplesPage } from "./SamplesPage";
 
 /** `sample` is the one in the address, or else a sound one. */
 export interface Place {
@@ -28,6 +29,7 @@ interface Page {
 }
 
 const NAMED = {
+  samples: { view: () => <SamplesPage />, link: { title: "Samples" } },
   checks: {
     view: ({ run }) => <ChecksPage run={run} />,
     link: {

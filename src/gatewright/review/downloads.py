@@ -48,9 +48,7 @@ class Downloads:
             raise InputError("That file is no longer there. Make it again.")
         return self._files[number]
 
-    def make(
-        self, gating: Gating, kind: DownloadKind, removed: list[str], progress: Progress
-    ) -> Download:
+    def make(self, gating: Gating, kind: DownloadKind, progress: Progress) -> Download:
         if not len(gating.strategy):
             raise InputError("Draw a gate first.")
         path, left_out = self._replaceable_path(self._name + _SUFFIXES[kind]), {}
@@ -73,7 +71,7 @@ class Downloads:
             raise InputError(next(iter(left_out.values())))
         notices = [*_gaps(gating, kind, left_out), *left_out.values()]
         if kind == "wsp":
-            notices[:0] = _old_gates(gating, [*_absent(gating, left_out), *removed])
+            notices[:0] = _old_gates(gating, _absent(gating, left_out))
             notices += _workspace_notes(gating, path)
         return Download(download=self.offer(path), name=path.name, notices=notices)
 
@@ -104,6 +102,7 @@ def _gaps(gating: Gating, kind: DownloadKind, left_out: Mapping[str, str]) -> It
     ]
     if lacking:
         yield f"Some populations have no gate in {some_of(lacking)}."
+    yield from gating.removal_notes
     if gating.unfinished:
         yield NOT_YET_GATED
     if absent := _absent(gating, left_out):

@@ -10,6 +10,7 @@ from gatewright.data.transforms import Transform
 from gatewright.formats.gate_files import is_gate_file
 from gatewright.formats.samples import FilePath, read_cohort
 from gatewright.formats.tables.pages import TableLike
+from gatewright.learn.sample_changes import rename_markers
 from gatewright.learn.storage import MODEL_FILE
 from gatewright.runs.intake import take_in
 from gatewright.runs.run import Run
@@ -39,12 +40,15 @@ def open_run(
         ):
             raise InputError(f"{run.path} is a run of other samples. Name a folder with -o.")
         run.add_files(samples, sheet, measure_ungated)
-    elif output or rename or compensation is not None or transformed:
+    elif output or compensation is not None or transformed:
         raise InputError(
-            "-o, --rename, --compensation and --transformed go with a folder of samples, not a run."
+            "-o, --compensation and --transformed go with a folder of samples, not a run."
         )
-    elif sheet is not None:
-        run.set_sheet(sheet)
+    else:
+        if sheet is not None:
+            run.set_sheet(sheet)
+        if rename:
+            run.edit(lambda study: rename_markers(study, rename))
     return run
 
 

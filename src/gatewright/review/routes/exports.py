@@ -17,9 +17,7 @@ class Export(Action):
 
 @routes.task("/export", "Preparing the download")
 def export(request: Export, app: App, progress: Progress) -> Download:
-    state = app.session.state
-    removed = [name for name, record in state.study.records.items() if record.removed]
-    return app.downloads.make(state.gating, request.kind, removed, progress)
+    return app.downloads.make(app.session.state.gating, request.kind, progress)
 
 
 @routes.get("/files/{number}", response_class=Response)

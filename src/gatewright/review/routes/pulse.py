@@ -3,7 +3,7 @@
 import math
 
 from gatewright.gates.strategy import Population as TreeNode
-from gatewright.review.messages import Action, Answer, Message
+from gatewright.review.messages import Action, Advice, Answer, Message
 from gatewright.review.routing import App, Routes
 from gatewright.review.state import State
 from gatewright.runs.history import plain_action
@@ -53,7 +53,7 @@ class RunSummary(Message):
     samples: list[Sample] | None
     populations: list[Population]
     corrected: int
-    failures: list[str]
+    failures: list[Advice]
     undo: Revertible | None
     redo: Revertible | None
 

@@ -230,6 +230,7 @@ def compare(
     notes += note_naming(
         "These samples fail a check, and are included", gating.findings.keys() & needed
     )
+    notes += gating.removal_notes
     gatings = {"automatic": only_samples(gating, needed)}
     if manual is not None:
         gatings["manual"] = apply(manual, gating.cohort.select(needed), own_only=True)
