@@ -13,7 +13,6 @@ from gatewright.cli.table_options import Exclude, Where, sheet_values
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SUFFIXES = (".pdf", ".svg", ".png")
 # The options that each kind of figure takes, besides the choice of samples and populations.
 _OPTIONS = {
     "events": ("x", "y", "gate", "rows", "columns", "style", "range", "label", "size"),
@@ -98,14 +97,13 @@ def plot(
     metadata: Metadata = None,
 ) -> None:
     """Draw a figure for a manuscript. Text stays editable in PDF and SVG."""
-    from gatewright.formats.atomic import atomic_path
     from gatewright.formats.output import writing
     from gatewright.present.canvas import using_font
+    from gatewright.present.chart_panels import check_figure_name, save_figure
     from gatewright.present.figures.samples import choose_samples
     from gatewright.stats.tables.conditions import with_given_sheet
 
-    if output.suffix.lower() not in _SUFFIXES:
-        raise gw.InputError(f"End the name of {output} in .pdf, .svg or .png.")
+    check_figure_name(output)
     given = {
         "x": x,
         "y": y,
@@ -132,10 +130,9 @@ def plot(
     names = choose_samples(gating, sample, conditions, sheet_values(exclude, "--exclude"))
     options["scales"] = pairs(scale, "--scale")
     with writing(gating, output, "a figure", filter(None, [metadata])) as target, using_font(font):
-        file = target.file()
+        target.file()  # Refuses to replace a file before the figure is drawn.
         figure = _draw(kind, gating, names, conditions, population or None, options)
-        with atomic_path(file) as draft:
-            figure.savefig(draft)
+        save_figure(figure, target)
     width, height = figure.get_size_inches()
     say(f"Wrote {output}, {width:.1f} by {height:.1f} inches.")
     for name in names:

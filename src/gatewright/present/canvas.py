@@ -19,7 +19,6 @@ DRAWING_LOCK = threading.RLock()
 # Points. Journals ask for 5 to 8 at the printed size.
 PRINT_FONT = 7.0
 POINTS_PER_INCH = 72
-_PRINT_DPI = 600
 _NOTEBOOK_DPI = 200
 # Hinting would make small letters wider than the room that was measured for them.
 _SAVING: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "text.hinting": "no_hinting"}
@@ -28,9 +27,11 @@ _SAVING: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "text.hinting": "no_
 class PrintFigure(Figure):
     """A figure whose text stays text in PDF and SVG, and whose events are saved at 600 dpi."""
 
+    saved_dpi = 600
+
     def savefig(self, fname: Any, **options: Any) -> None:
         with DRAWING_LOCK, matplotlib.rc_context(_SAVING):
-            super().savefig(fname, **{"dpi": _PRINT_DPI, **options})
+            super().savefig(fname, **{"dpi": self.saved_dpi, **options})
 
     def _repr_png_(self) -> bytes:
         """Lets a notebook show the figure even if pyplot has not been imported."""

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -17,6 +16,7 @@ from gatewright.data.arrays import Floats
 from gatewright.data.errors import InputError
 from gatewright.formats.atomic import atomic_path
 from gatewright.formats.output import Output
+from gatewright.present.canvas import PrintFigure
 
 # Plots in one figure. More would be too small to read on a page.
 MAX_PLOTS = 60
@@ -30,15 +30,26 @@ _MAX_ROW_INCHES = 9
 _LETTERS_AN_INCH = 13
 # The room that a slanted name takes along the axis.
 _SLANTED_LETTERS = 2
-_PRINT_DPI = 300
+
+
+class ChartFigure(PrintFigure):
+    """It holds no events, and can be several pages long, so its PNG needs fewer pixels."""
+
+    saved_dpi = 300
+
+
+def plots_across(inches: float) -> int:
+    """The most plots of this width in a row."""
+    return max(int(_MAX_ROW_INCHES / max(inches, _PLOT_INCHES)), 1)
 
 
 def panel_grid(count: int, inches: float = _PLOT_INCHES) -> tuple[Figure, list[Axes]]:
     """A figure with this many plots, each at least `inches` wide. `MAX_PLOTS` is the limit."""
     shown, inches = max(min(count, MAX_PLOTS), 1), max(inches, _PLOT_INCHES)
-    rows = math.ceil(shown / max(_MAX_ROW_INCHES // inches, 1))
+    rows = math.ceil(shown / plots_across(inches))
     columns = math.ceil(shown / rows)
-    figure = Figure(figsize=(inches * columns, 1.15 * _PLOT_INCHES * rows), layout="constrained")
+    size = inches * columns, 1.15 * _PLOT_INCHES * rows
+    figure = ChartFigure(figsize=size, layout="constrained")
     grid = figure.add_gridspec(rows, columns)
     plots = [figure.add_subplot(grid[index]) for index in range(shown)]
     for plot in plots:
@@ -106,12 +117,8 @@ def check_figure_name(path: Path) -> None:
 
 
 def save_figure(figure: Figure, output: Output) -> None:
-    """Write PDF, SVG or PNG. Text stays text, which journals and drawing programs ask for."""
+    """Write PDF, SVG or PNG, whole or not at all."""
     check_figure_name(output.path)
-    with (
-        matplotlib.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}),
-        warnings.catch_warnings(),
-        atomic_path(output.file()) as draft,
-    ):
+    with warnings.catch_warnings(), atomic_path(output.file()) as draft:
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(draft, dpi=_PRINT_DPI)
+        figure.savefig(draft)

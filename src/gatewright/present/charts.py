@@ -47,13 +47,15 @@ def plot_frequencies(gating: Gating, measure: str = "percent_of_parent") -> Figu
     return figure
 
 
-def plot_learning_curve(curve: pd.DataFrame) -> Figure:
+def plot_learning_curve(curve: pd.DataFrame, examples: int | None = None) -> Figure:
     """Plot the mean held-out F1 against the number of examples.
 
     Parameters
     ----------
     curve
         The `curve` of a `Validation`, with the columns `examples` and `f1`.
+    examples
+        The number that a run's model learned from, to mark on the curve.
 
     Returns
     -------
@@ -68,7 +70,10 @@ def plot_learning_curve(curve: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(5, 3), layout="constrained")
     plot = figure.subplots()
     plot.plot(curve["examples"], curve["f1"], "o-", color=HIGHLIGHT)
-    plot.set(xlabel="examples", ylabel="mean F1, held out", xticks=curve["examples"])
+    if examples is not None:
+        plot.axvline(examples, color="0.3", linestyle="--", linewidth=0.8, label="this run")
+        plot.legend(loc="lower right", frameon=False)
+    plot.set(xlabel="examples learned from", ylabel="mean F1, held out", xticks=curve["examples"])
     plot.set_ylim(bottom=min(plot.get_ylim()[0], curve["f1"].max() - 0.03))  # Or noise looks large.
     plot.spines[["top", "right"]].set_visible(False)
     return figure

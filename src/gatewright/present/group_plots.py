@@ -17,9 +17,11 @@ from gatewright.present.chart_panels import (
     label_places,
     label_plot,
     panel_grid,
+    plots_across,
     short_titles,
     spread,
 )
+from gatewright.present.lettering import stated_probability
 from gatewright.stats.groups.group_tests import PAIRED_TESTS, RANK_TESTS, TEST_NAMES
 
 # The values that runs stored before there were contrasts lack these columns.
@@ -37,8 +39,9 @@ _INCHES_A_GROUP = 0.42
 _MAX_BRACKETS = 4
 # A bracket's share of the plot's height.
 _BRACKET_HEIGHT = 0.1
-_SIGNIFICANT = 0.05
+SMALL_Q = 0.05
 _PAIR_GAP = 0.5
+_ROWS_A_PAGE = 3
 # A narrower figure has its legend on more lines.
 _NARROW_INCHES = 4.3
 
@@ -72,8 +75,7 @@ def plot_comparison(values: pd.DataFrame) -> Figure:
     values = values.astype({"q_value": float})
     populations = dict(iter(values.groupby("population", sort=False)))
     sources = [source for source in _SOURCES if source in set(values["gates"])]
-    most = max((len(_columns(rows)) for rows in populations.values()), default=0)
-    figure, plots = panel_grid(len(populations), 0.7 + _INCHES_A_GROUP * most * len(sources) ** 0.5)
+    figure, plots = panel_grid(len(populations), _plot_inches(values))
     titles = short_titles(map(str, populations))
     for plot, (path, rows) in zip(plots, list(populations.items())[:MAX_PLOTS], strict=False):
         _draw_population(plot, rows, sources)
@@ -83,6 +85,17 @@ def plot_comparison(values: pd.DataFrame) -> Figure:
     else:
         label_plot(plots[0], "There are no values", "", "")
     return figure
+
+
+def plots_on_a_page(values: pd.DataFrame) -> int:
+    """The number of populations whose figure fits on a printed page."""
+    return _ROWS_A_PAGE * plots_across(_plot_inches(values))
+
+
+def _plot_inches(values: pd.DataFrame) -> float:
+    columns = values.filter(["population", "contrast", "group"]).drop_duplicates()
+    most = max(columns["population"].value_counts(), default=0)
+    return float(0.7 + _INCHES_A_GROUP * most * values["gates"].nunique() ** 0.5)
 
 
 def _columns(rows: pd.DataFrame) -> list[tuple[str, str]]:
@@ -151,7 +164,7 @@ def _draw_q_values(
     transform = plot.get_xaxis_transform()
     for number, (start, end, q_value) in enumerate(spans):
         height = free + _BRACKET_HEIGHT * (number if is_stacked else 0) + 0.02
-        text = "q < 0.001" if q_value < 0.001 else f"q = {_rounded(q_value)}"
+        text = stated_probability(q_value)
         if is_stacked or not is_shared:
             corners = [start, start, end, end], [height - 0.015, height, height, height - 0.015]
             plot.plot(*corners, color="black", linewidth=0.6, transform=transform)
@@ -165,13 +178,8 @@ def _draw_q_values(
             ha="center",
             va="bottom",
             fontsize=FONT_POINTS - 1,
-            weight="bold" if q_value < _SIGNIFICANT else "normal",
+            weight="bold" if q_value < SMALL_Q else "normal",
         )
-
-
-def _rounded(q_value: float) -> str:
-    """Two digits, or three where two would give 0.05 for a value on either side of it."""
-    return f"{q_value:#.3g}" if f"{q_value:.2g}" == "0.05" else f"{q_value:#.2g}"
 
 
 def _add_legend(figure: Figure, test: str, reference: str, sources: Sequence[str]) -> None:

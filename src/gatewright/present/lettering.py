@@ -12,6 +12,9 @@ FONT = FontProperties(family="DejaVu Sans", size=100)
 LINE_HEIGHT = 1.2
 # Characters of a sample's name in a legend or a title.
 _MAX_NAME = 26
+# A smaller number gets an exponent. One event in 100 million is still a plain percentage.
+_SMALLEST_PLAIN = 1e-6
+_SMALLEST_PROBABILITY = 0.001
 
 
 def text_width(text: str) -> float:
@@ -34,11 +37,27 @@ def fit_name(name: str, width: float) -> str:
 
 def percentage(part: int, whole: int) -> str:
     """Three significant digits, without an exponent: `93.0%` or `0.00412%`."""
-    if not whole:
-        return "no events"
-    percent = float(f"{100 * part / whole:.3g}")
-    decimals = 2 - math.floor(math.log10(percent)) if part else 0
-    return f"{percent:.{decimals}f}%"
+    return f"{significant(100 * part / whole)}%" if whole else "no events"
+
+
+def significant(value: float) -> str:
+    """Three significant digits, or all before the point: `93.0`, `0.00412` or `12,345`."""
+    rounded = abs(float(f"{value:.3g}"))
+    if not _SMALLEST_PLAIN <= rounded < math.inf:
+        return f"{value:.3g}" if value else "0"
+    return f"{value:,.{max(2 - math.floor(math.log10(rounded)), 0)}f}"
+
+
+def probability(value: float) -> str:
+    """Two digits, or three where two would give 0.05 for a value on either side of it."""
+    if value < _SMALLEST_PROBABILITY:
+        return f"<{_SMALLEST_PROBABILITY}"
+    return f"{value:#.3g}" if f"{value:.2g}" == "0.05" else f"{value:#.2g}"
+
+
+def stated_probability(q_value: float) -> str:
+    """`q = 0.012` or `q < 0.001`."""
+    return f"q = {probability(q_value)}".replace("= <", "< ")
 
 
 @lru_cache(maxsize=4096)

@@ -8,7 +8,7 @@ import numpy as np
 from gatewright.data.arrays import Floats, subsample
 from gatewright.data.axis import Axis
 from gatewright.gates.frame import Frame
-from gatewright.gates.gate import Gate
+from gatewright.gates.gate import Boolean, Gate
 from gatewright.gates.gating import Gating
 from gatewright.gates.membership import Membership
 from gatewright.gates.reprojection import convert_positions, shape_on
@@ -18,6 +18,7 @@ from gatewright.present.density import HIGHLIGHT as HIGHLIGHT
 from gatewright.present.density import Density as Density
 from gatewright.present.gate_labels import any_overlap, place_labels
 from gatewright.present.lettering import fit_name, percentage
+from gatewright.present.marker_names import named_axes
 from gatewright.present.ticks import PAGE_FONT
 
 # Plots for one sample. It bounds the size of a figure.
@@ -82,9 +83,8 @@ def panels(
         same = [g for g in theirs if {a.channel for a in g.axes} == {a.channel for a in axes}]
         events = gating.samples[sample].counts[plot.parent]
         title = f"{population_name(gating, plot.parent)}: {events:,}"
-        result.append(
-            Panel(title, axes, frame, density, drawn, [outline_on(g, axes, frame) for g in same])
-        )
+        outlines = [outline_on(gate, axes, frame) for gate in same]
+        result.append(Panel(title, named_axes(gating, axes), frame, density, drawn, outlines))
     return result
 
 
@@ -100,6 +100,18 @@ def gated_plots(gating: Gating, sample: str) -> list[tuple[Plot, dict[str, Gate]
 
 def population_name(gating: Gating, path: str) -> str:
     return gating.strategy[path].name if path else "All events"
+
+
+def combination(gating: Gating, gate: Gate) -> str:
+    """A Boolean gate in words, such as `CD4 and not CD25+`. Empty for any other gate."""
+    if not isinstance(shape := gate.shape, Boolean):
+        return ""
+    names = gating.strategy.short_names
+    terms = [
+        *map(names.__getitem__, shape.operands),
+        *(f"not {names[p]}" for p in shape.complements),
+    ]
+    return f" {shape.operator} ".join(terms)
 
 
 def label_gates(

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from gatewright.data.arrays import Floats
-from gatewright.data.transforms import Linear, Transform
+from gatewright.data.transforms import Arcsinh, Linear, Transform
 from gatewright.present.lettering import LINE_HEIGHT, text_width
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -101,3 +101,16 @@ def _short(values: Floats) -> list[str]:
         f"{value / unit:.10g}{suffix}".replace("-", _MINUS) if abs(value) > step / 1e6 else "0"
         for value in values
     ]
+
+
+def scale_name(scale: Transform) -> str:
+    """A scale with its settings, such as `arcsinh, cofactor 150`."""
+    if isinstance(scale, Arcsinh):
+        return f"arcsinh, cofactor {scale.cofactor:.4g}"
+    settings = {} if isinstance(scale, Linear) else vars(scale)
+    terms = [
+        f"{name.replace('_', ' ')} {value:g}"
+        for name, value in settings.items()
+        if isinstance(value, int | float) and value
+    ]
+    return ", ".join([scale.kind.replace("biex", "biexponential"), *terms])

@@ -1,6 +1,5 @@
 """The axes of a figure: a marker's name as each sample's own axis, on one scale and one range."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -27,6 +26,7 @@ from gatewright.gates.membership import Membership
 from gatewright.gates.reprojection import shape_on
 from gatewright.gates.shapes import Shape
 from gatewright.gates.strategy import ROOT
+from gatewright.present.marker_names import named_axes
 from gatewright.present.panels import choose_frame
 
 Scales = Mapping[str, str | Transform]
@@ -89,9 +89,9 @@ class Display:
 
 def named_axis(gating: Gating, samples: Sequence[str], name: str, parent: str) -> Axis:
     """A marker's or channel's axis in the first of these samples that has it."""
-    markers, known = gated_markers(gating), dict[str, None]()
+    known = dict[str, None]()
     for sample in map(gating.cohort.__getitem__, samples):
-        axes = with_markers(marker_axes(sample, gating.gated(sample.name)).values(), markers)
+        axes = named_axes(gating, marker_axes(sample, gating.gated(sample.name)).values())
         found = [axis for axis in axes if axis.channel == name]
         found = found or [axis for axis in axes if _is_called(axis, name)]
         if len(found) > 1:
@@ -104,18 +104,6 @@ def named_axis(gating: Gating, samples: Sequence[str], name: str, parent: str) -
         known |= dict.fromkeys(axis.label for axis in axes)
     hint = suggestion(name, known) or " List them with `gatewright inspect`."
     raise MissingChannelError(f"No chosen sample has a marker or channel '{name}'.{hint}")
-
-
-def gated_markers(gating: Gating) -> dict[str, str]:
-    """Each detector's marker where all gates agree on it, for files that do not name theirs."""
-    gates = (placed.gate for gated in gating.samples.values() for placed in gated.gates.values())
-    pairs = sorted({(a.channel, a.marker) for gate in gates for a in gate.axes if a.marker})
-    spellings = Counter(channel for channel, _ in {(c, name_key(m)) for c, m in pairs})
-    return {channel: marker for channel, marker in pairs if spellings[channel] == 1}
-
-
-def with_markers(axes: Iterable[Axis], markers: Mapping[str, str]) -> tuple[Axis, ...]:
-    return tuple(replace(a, marker=a.marker or markers.get(a.channel, "")) for a in axes)
 
 
 def own_axis(gating: Gating, sample: Sample, like: Axis, parent: str, gate: str = "") -> Axis:

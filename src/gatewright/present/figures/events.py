@@ -19,9 +19,7 @@ from gatewright.present.figures.channels import (
     Display,
     Ranges,
     Scales,
-    gated_markers,
     named_axis,
-    with_markers,
 )
 from gatewright.present.figures.samples import (
     Names,
@@ -40,6 +38,7 @@ from gatewright.present.figures.shared_panels import (
     shared_panels,
 )
 from gatewright.present.lettering import fit_name
+from gatewright.present.marker_names import named_axes
 from gatewright.present.panels import Panel, population_name
 
 # A plate's worth. More could not be read on a page.
@@ -158,9 +157,7 @@ def _subject(
         if not chosen.axes:
             raise InputError(f"'{gate}' is Boolean, and has no plot. Draw it as a population.")
         require_population(gating, names, chosen.path)
-        return chosen.parent, list(
-            with_markers(gating.gate(names[0], gate).axes[:2], gated_markers(gating))
-        )
+        return chosen.parent, list(named_axes(gating, gating.gate(names[0], gate).axes[:2]))
     if not channels[0]:
         raise InputError("Name the channels as x and y, or name a gate to draw on its own.")
     parent = path_of(gating, population)

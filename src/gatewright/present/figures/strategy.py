@@ -19,8 +19,6 @@ from gatewright.present.figures.channels import (
     Ranges,
     Scales,
     frame_for,
-    gated_markers,
-    with_markers,
 )
 from gatewright.present.figures.events import MAX_PLOTS
 from gatewright.present.figures.samples import Names, listed
@@ -32,6 +30,7 @@ from gatewright.present.figures.shared_panels import (
     set_titles,
     shared_panels,
 )
+from gatewright.present.marker_names import named_axes
 from gatewright.present.panels import Panel, gated_plots, population_name
 
 # Inches: room for the axes' labels beside and below a plot, for its title, and for arrows.
@@ -147,8 +146,7 @@ def _panels(
             f"That takes {len(plots)} plots, and a figure holds 1 to {MAX_PLOTS}. Name the "
             "populations to draw."
         )
-    markers = gated_markers(gating)
-    drawn = [with_markers(next(iter(gates.values())).axes[:2], markers) for _, gates in plots]
+    drawn = [named_axes(gating, next(iter(gates.values())).axes[:2]) for _, gates in plots]
     display.check(itertools.chain(*drawn))
     membership, shown = gating.membership(gating.cohort[sample], wanted or None), []
     for (plot, gates), own_axes in zip(plots, drawn, strict=True):

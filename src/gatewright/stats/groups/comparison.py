@@ -34,10 +34,14 @@ from gatewright.stats.tables.conditions import (
 from gatewright.stats.tables.measure_names import Measure
 from gatewright.stats.tables.measures import measure_populations
 
+# How the titles of a run's two tables begin, and a note that the report's summary repeats.
+TABLE_TITLE = "Comparison of "
+VALUES_TITLE = "Values of "
+FLAGGED_NOTE = "These samples fail a check, and are included"
 _MAIN_COLUMNS = ["difference", "p_value", "q_value"]
 _REPORTED = (
-    "^(population|contrast|test|(reference_)?(n|mean|median)|difference(_low|_high)?|hedges_g"
-    "|[pq]_value|overall_(test|q_value)|manual_.*|note)$"
+    "^(population|contrast|group|reference|test|(reference_)?(n|mean|median)|hedges_g"
+    "|difference(_low|_high)?|[pq]_value|overall_(test|q_value)|manual_.*|note)$"
 )
 
 
@@ -96,10 +100,10 @@ class Comparison:
         """The tables by title, in the form that `Gating.results` and a report take."""
         title = f"{self.measure} by {self.by}" + (f" ({self.scope})" if self.scope else "")
         tables = {
-            f"Comparison of {title}": Table.from_frame(
-                self.table.filter(regex=_REPORTED), " ".join(self.notes)
+            TABLE_TITLE + title: Table.from_frame(
+                self.table.filter(regex=_REPORTED), "\n".join(self.notes)
             ),
-            f"Values of {title}": Table.from_frame(self.values, kind="group values"),
+            VALUES_TITLE + title: Table.from_frame(self.values, kind="group values"),
         }
         return {title: replace(table, basis=self.basis) for title, table in tables.items()}
 
@@ -227,9 +231,7 @@ def compare(
         notes.append(background.note)
     needed = background.needed if background else list(design.cells)
     notes += design.notes
-    notes += note_naming(
-        "These samples fail a check, and are included", gating.findings.keys() & needed
-    )
+    notes += note_naming(FLAGGED_NOTE, gating.findings.keys() & needed)
     gatings = {"automatic": only_samples(gating, needed)}
     if manual is not None:
         gatings["manual"] = apply(manual, gating.cohort.select(needed), own_only=True)
@@ -253,7 +255,7 @@ def compare(
         table = table.join(beside, on=keys)
     scope = _describe_scope(conditions, where, exclude, control, min_events)
     opening = (
-        f"{TEST_NAMES[design.test][0]} test of {wanted.name}, for each {by} against "
+        f"{TEST_NAMES[design.test][0]} test of {wanted.label_with('')}, for each {by} against "
         f"{design.reference}{f' ({scope})' if scope else ''}. n counts "
         f"{f'each {donor} once' if donor else 'samples'}."
     )

@@ -13,6 +13,7 @@ from gatewright.stats.tables.conditions import Conditions, describe_group
 
 # A column with more values than this is probably an identifier, not a grouping.
 MAX_GROUPS = 100
+POOLED_NOTE = "Each sample counts as independent, and groups pool all values of"
 
 
 @dataclass(frozen=True)
@@ -131,4 +132,4 @@ def _pooling_notes(
     ]
     if not pooled:
         return []
-    return [f"Each sample counts as independent, and groups pool all values of {some_of(pooled)}."]
+    return [f"{POOLED_NOTE} {some_of(pooled)}."]
