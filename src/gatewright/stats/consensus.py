@@ -1,14 +1,13 @@
 """Several people's gatings of the same samples, joined by a vote on each event."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from gatewright.data.arrays import Floats
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
@@ -26,43 +25,13 @@ from gatewright.learn.apply import tracing_job
 from gatewright.runs.gate_sources import Gates, read_gates, read_gates_for
 from gatewright.runs.run import Run
 from gatewright.runs.saving import check_run_folder, save_run
-from gatewright.stats.validation import gate_held_out, held_out_splits
+from gatewright.stats.held_out import Trial, held_out_splits, hold_out
+from gatewright.stats.votes import Votes, f1_against_others
 
 # The column of the agreement table that holds the model's scores.
 MODEL = "model"
 # Folds for the model's scores, as many as `cross_validate` uses by default.
 _FOLDS = 5
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Votes(LabelTree):
-    """Labels by majority. A tie leaves the event out, which keeps disjoint siblings disjoint."""
-
-    voters: Mapping[str, GateSet | LabelTree] = field(default_factory=dict)
-
-    def tree_for(self, sample: Sample) -> "Votes":
-        """The tree on the axes that the first voter used for this sample."""
-        own = next(iter(self.voters.values())).tree_for(sample).strategy
-        return replace(
-            self, strategy=Strategy(each for each in own if each.path in self.strategy.by_path)
-        )
-
-    def apply_voters(self, sample: Sample) -> list[Membership]:
-        trees = {name: voter.tree_for(sample) for name, voter in self.voters.items()}
-        for name, tree in trees.items():
-            if missing := [
-                each.path for each in self.strategy if each.path not in tree.strategy.by_path
-            ]:
-                raise InputError(f"{name} has no '{missing[0]}' for {sample.title}. Draw it there.")
-        return [tree.membership(sample, part=self.strategy) for tree in trees.values()]
-
-    def membership(self, sample: Sample, part: Strategy | None = None) -> Membership:
-        membership, memberships = Membership(sample), self.apply_voters(sample)
-        for population in self.strategy:
-            parent = membership.events[population.parent]
-            votes = sum(voted.mask(population.path)[parent].astype(int) for voted in memberships)
-            membership.events[population.path] = parent[2 * votes > len(memberships)]
-        return membership
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -205,39 +174,27 @@ def _read_voters(gates: Sequence[Gates] | Mapping[str, Gates]) -> dict[str, Gate
 
 
 def _agreement(gating: Gating, votes: Votes, progress: Progress) -> pd.DataFrame:
-    cohort, predicted = gating.cohort.select(gating.samples), None
-    if len(cohort) > 1:
-        splits, _ = held_out_splits(cohort, read_gates(gating), None, _FOLDS, 0)
-        predicted = gate_held_out(cohort, gating, splits, "align", 0, progress)
-
-    def score(sample: Sample) -> list[list[float]]:
-        memberships = votes.apply_voters(sample)
-        ours = (
-            predicted.membership(sample) if predicted and sample.name in predicted.samples else None
-        )
+    def score(sample: Sample, ours: Membership | None = None) -> list[list[float]]:
         rows = []
-        for population in votes.strategy:
-            masks = np.array([voted.mask(population.path) for voted in memberships])
-            # Among the others a tie counts half, so that an even number of them is not stricter.
-            others = [
-                (np.sign(2 * (masks.sum(axis=0) - own) - (len(masks) - 1)) + 1) / 2 for own in masks
-            ]
-            row = [_f1(own, truth) for own, truth in zip(masks, others, strict=True)]
-            model = (
-                [_f1(ours.mask(population.path), truth) for truth in others] if ours else [np.nan]
-            )
-            rows.append([*row, float(np.mean(model))])
+        for path, packed in votes.ballots(sample).items():
+            predicted = np.packbits(ours.mask(path)) if ours and path in ours.events else None
+            people, model = f1_against_others(packed, predicted)
+            rows.append([*people, float(np.mean(model))])
         return rows
 
+    cohort, scores = gating.cohort.select(gating.samples), {}
+    if len(cohort) > 1:
+        source, trial = read_gates_for(gating, cohort), Trial("align")
+        splits, _ = held_out_splits(cohort, source, None, _FOLDS, 0)
+        scores = hold_out(
+            cohort, source, splits, [trial], lambda s: lambda _, ours: score(s, ours), 0, progress
+        )[trial].scores
+    if rest := [name for name in cohort if name not in scores]:
+        scores |= cohort.select(rest).process(score, "Scoring", progress)[0]
     paths = pd.Index([population.path for population in votes.strategy], name="population")
-    scores = gating.process(score, "Scoring", progress)[0].values()
-    tables = [pd.DataFrame(rows, paths, [*votes.voters, MODEL]) for rows in scores]
+    columns = [*votes.voters, MODEL]
+    tables = [pd.DataFrame(scores[name], paths, columns) for name in cohort if name in scores]
     return pd.concat(tables).groupby("population", sort=False).mean()
-
-
-def _f1(mask: np.ndarray, truth: Floats) -> float:
-    total = mask.sum() + truth.sum()
-    return float(2 * truth[mask].sum() / total) if total else np.nan
 
 
 def _strategy(voter: GateSet | LabelTree, sample: Sample) -> Strategy:

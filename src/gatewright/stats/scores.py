@@ -1,12 +1,14 @@
 """Comparing a gating with a truth, event by event."""
 
 import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gatewright.data.arrays import Mask
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
@@ -15,15 +17,19 @@ from gatewright.formats.samples import FilePath, read_cohort
 from gatewright.formats.tables.csv_writer import write_csv
 from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import Gating
-from gatewright.gates.strategy import ROOT
+from gatewright.gates.masks import marks_of
+from gatewright.gates.membership import Membership
+from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.runs.gate_sources import Gates, read_gates_for
-from gatewright.stats.truths import column_truth, gates_truth
+from gatewright.stats.truths import TrueEvents, column_truth, gates_truth
 
 if TYPE_CHECKING:
     import pandas as pd
     from anndata import AnnData
 
 METRICS = ["accuracy", "precision", "recall", "f1"]
+
+Rows = list[tuple[str | int, ...]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,8 +145,6 @@ def evaluate(
     >>> float(gw.evaluate(gating, truth=gating).by_population().loc["Lymphocytes", "f1"])
     1.0
     """
-    import pandas as pd
-
     if labels is not None:
         gating = replace(gating, cohort=read_cohort(gating.cohort, labels=labels))
     wanted = gating.strategy[population].path if population else None
@@ -153,33 +157,53 @@ def evaluate(
         true_events = gates_truth(gating.strategy, gates)
         source, title, meant = gates.source, gates.source.name, list(gating.strategy.by_path)
 
-    def score(sample: Sample) -> list[tuple[str | int, ...]]:
+    def score(sample: Sample) -> Rows:
         ours = gating.membership(sample)
-        rows: list[tuple[str | int, ...]] = []
-        for path, true in true_events(sample, [wanted] if wanted else ours.events).items():
-            if path in ours.events:
-                found = true.known[ours.events[path]]
-                parent = ROOT if true.parent is None else gating.strategy[path].parent
-                counts = (
-                    true.known,
-                    true.members,
-                    found,
-                    true.members[ours.events[path]],
-                    true.known if true.parent is None else true.parent,
-                    true.known[ours.events[parent]],
-                )
-                rows.append((sample.name, path, *(int(np.count_nonzero(c)) for c in counts)))
-        return rows
+        truths = true_events(sample, [wanted] if wanted else ours.events)
+        return count_agreement(gating.strategy, ours, truths)
 
     results, failures = gating.process(score, "Scoring", progress)
-    rows = [row for each in results.values() for row in each]
+    scores = tabulate(gating, source, title, results, failures, () if wanted else meant)
+    if is_column and not scores.by_sample["true_count"].any():
+        raise InputError(f"No event has {title}. Check the value.")
+    return scores
+
+
+def count_agreement(strategy: Strategy, ours: Membership, truths: Mapping[str, TrueEvents]) -> Rows:
+    """A sample's row of counts for each population that has a truth."""
+
+    def among(path: str, mask: Mask) -> int:
+        events = ours.events[path]
+        return len(events) if mask.all() else int(np.count_nonzero(marks_of(events, mask)))
+
+    rows: Rows = []
+    for path, (members, true_parent, known) in truths.items():
+        if path in ours.events:
+            parent = ROOT if true_parent is None else strategy[path].parent
+            masks = known, members, known if true_parent is None else true_parent
+            events, true, in_parent = (int(np.count_nonzero(each)) for each in masks)
+            counts = among(path, known), among(path, members), in_parent, among(parent, known)
+            rows.append((ours.sample.name, path, events, true, *counts))
+    return rows
+
+
+def tabulate(
+    gating: Gating,
+    source: Path,
+    title: str,
+    counted: Mapping[str, Rows],
+    failures: dict[str, str],
+    meant: Iterable[str],
+) -> Scores:
+    """Scores from each sample's counts, against a truth that was `meant` for these populations."""
+    import pandas as pd
+
+    rows = [row for name in gating.samples for row in counted.get(name, ())]
     if not rows:
         cause = next(iter(failures.values()), "They have no population in common.")
         raise InputError(f"Nothing can be scored against {title}. {cause}")
     columns = ["sample", "population", "events", "true_count", "count", "true_positives"]
     table = pd.DataFrame(rows, columns=[*columns, "true_parent", "parent"])
-    if is_column and not table["true_count"].any():
-        raise InputError(f"No event has {title}. Check the value.")
     true, found, both = table["true_count"], table["count"], table["true_positives"]
     table["accuracy"] = 1 - (true + found - 2 * both) / table["events"]
     table["precision"], table["recall"] = both / found, both / true
@@ -187,10 +211,4 @@ def evaluate(
     table["true_percent"] = 100 * true / table.pop("true_parent")
     table["percent"] = 100 * found / table.pop("parent")
     scored = set(table["population"])
-    return Scores(
-        gating,
-        source,
-        table,
-        failures,
-        tuple(path for path in meant if path not in scored and not wanted),
-    )
+    return Scores(gating, source, table, failures, tuple(p for p in meant if p not in scored))
