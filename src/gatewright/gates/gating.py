@@ -173,6 +173,8 @@ class Gating:
         How the gates were made.
     results
         Validation, comparison and search results, by title.
+    removed
+        The samples that were taken out of the run, each with the reason if one was given.
     history
         What was done in review, oldest first.
     notes
@@ -190,6 +192,7 @@ class Gating:
     failures: Mapping[str, str] = field(default_factory=dict)
     provenance: Provenance = field(default_factory=Provenance)
     results: Mapping[str, Table] = field(default_factory=dict)
+    removed: Mapping[str, str] = field(default_factory=dict, kw_only=True)
     history: tuple[Step, ...] = field(default=(), kw_only=True)
     notes: tuple[str, ...] = field(default=(), kw_only=True)
 

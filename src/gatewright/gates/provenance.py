@@ -93,19 +93,3 @@ class Provenance:
     @property
     def current_model(self) -> PackedModel | None:
         return self.learned_model or self.model
-
-    def describe(self) -> dict[str, str]:
-        """The settings in words, for a report."""
-        facts = {
-            "method": self.method,
-            "gates": self.gates and self.gates.name,
-            "workspace": self.workspace and self.workspace.name,
-            "examples": ", ".join(self.examples),
-            "seed": None if self.seed is None else str(self.seed),
-            "corrected samples": self.corrections,
-            "locked": ", ".join(self.lock),
-            "shared": ", ".join(each.population for each in self.share),
-            "viability dye": self.viability,
-            "simulated": self.simulated,
-        }
-        return {name: str(fact) for name, fact in facts.items() if fact}

@@ -92,7 +92,9 @@ class Study:
         samples = {name: gated for name, each in self.records.items() if (gated := each.current)}
         failures = {n: r.failure for n, r in self.records.items() if r.failure and not r.removed}
         about = failures, self.provenance, self.results
-        return Gating(self.strategy, self.cohort(samples), samples, *about, history=self.history)
+        removed = {name: each.excluded for name, each in self.records.items() if each.removed}
+        cohort = self.cohort(samples)
+        return Gating(self.strategy, cohort, samples, *about, removed=removed, history=self.history)
 
     @property
     def members(self) -> list[str]:

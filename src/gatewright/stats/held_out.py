@@ -26,6 +26,7 @@ from gatewright.learn.methods.registry import METHODS, Method, check_method
 from gatewright.learn.predictor import Predictor
 from gatewright.learn.train import learn_from
 from gatewright.runs.job import GateSample
+from gatewright.stats.learning_curve import OTHER_FOLDS
 
 # With so few samples all folds' models are small, and are held at once to keep every core busy.
 _MAX_SAMPLES_TOGETHER = 24
@@ -110,7 +111,7 @@ def hold_out(
     progress: Progress,
 ) -> dict[Trial, HeldOut[Result]]:
     """Gate and score each split's test samples in every trial. A sample is opened once for all."""
-    origin = replace(source.provenance, examples=("the other folds",), seed=seed)
+    origin = replace(source.provenance, examples=OTHER_FOLDS, seed=seed)
     outcomes: dict[Trial, HeldOut[Result]] = {
         each: HeldOut(replace(origin, method=check_method(each.method))) for each in trials
     }

@@ -20,13 +20,12 @@ from gatewright.gates.strategy import Strategy
 from gatewright.learn.methods.registry import Method
 from gatewright.runs.gate_sources import Gates, read_gates_for
 from gatewright.stats.held_out import Trial, held_out_splits, hold_out
+from gatewright.stats.learning_curve import CURVE_TITLE, SCORES_TITLE, advice
 from gatewright.stats.scores import Rows, Scores, count_agreement, tabulate
 from gatewright.stats.truths import TrueEvents, gates_truth
 
 # Numbers of examples on the learning curve. The steps grow, since each example adds less.
 _CURVE_SIZES = (1, 2, 3, 5, 8, 13, 21, 34, 55)
-# More examples are advised if the curve's last step removed this share of the error.
-_MIN_ERROR_REDUCTION = 0.07
 # A table is slow to read, so a cohort whose files are smaller than this stays open for all folds.
 _KEPT_OPEN_BYTES = 200 << 20
 
@@ -84,23 +83,18 @@ class Validation:
     @property
     def advice(self) -> str:
         """Whether gating more samples by hand would help."""
-        if len(self.curve) < 2:
-            return "Too few samples are gated to tell whether more would help."
-        (fewer, before), (more, after) = self.curve[["examples", "f1"]].tail(2).to_numpy()
-        helps = after - before > max(_MIN_ERROR_REDUCTION * (1 - before), 0.003)
-        verdict = "would probably help" if helps else "would add little"
-        return (
-            f"From {fewer:.0f} to {more:.0f} examples, mean F1 went from {before:.3f} to "
-            f"{after:.3f}. Gating more samples {verdict}."
-        )
+        return advice(self.curve)
 
     @property
     def gating(self) -> Gating:
         """The held-out gates, carrying these results for a report."""
         note = f"Held out by {self.unit}. Bias is in points of percent of parent."
+        method = self.scores.gating.provenance.method
+        scores = self.by_population.reset_index().assign(method=method, held_out=self.unit)
+        curve = self.curve.assign(method="static" if method == "static" else "align")
         results = {
-            "Cross-validation": Table.from_frame(self.by_population.reset_index(), note),
-            "Learning curve": Table.from_frame(self.curve, self.advice, "learning curve"),
+            SCORES_TITLE: Table.from_frame(scores, note),
+            CURVE_TITLE: Table.from_frame(curve, self.advice, "learning curve"),
         }
         basis = self.scores.gating.basis()
         return replace(

@@ -2,9 +2,12 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
@@ -12,6 +15,7 @@ from matplotlib.path import Path
 from gatewright.data.arrays import Floats
 from gatewright.data.errors import InputError
 from gatewright.gates.gating import Gating
+from gatewright.gates.strategy import ROOT
 from gatewright.present.canvas import PRINT_FONT, PrintFigure, print_figure
 from gatewright.present.drawing import Style, draw_panel
 from gatewright.present.figures.channels import (
@@ -30,8 +34,9 @@ from gatewright.present.figures.shared_panels import (
     set_titles,
     shared_panels,
 )
+from gatewright.present.lettering import percentage
 from gatewright.present.marker_names import named_axes
-from gatewright.present.panels import Panel, gated_plots, population_name
+from gatewright.present.panels import Panel, combination, gated_plots, population_name
 
 # Inches: room for the axes' labels beside and below a plot, for its title, and for arrows.
 _BESIDE, _BELOW, _TITLE, _LANES = 0.57, 0.34, 0.17, 0.3
@@ -40,6 +45,23 @@ _LANE_COLOURS = ("#455a64", "#0072b2", "#d55e00")
 _LANE_WIDTH = 0.055
 # Events in one plot.
 _MAX_EVENTS = 500_000
+# Letters on a line of a Boolean population's box, for each inch, and the lines that fit in an inch.
+_LETTERS_AN_INCH = 15
+_LINES_AN_INCH = 6
+
+
+@dataclass(frozen=True)
+class _Step:
+    """A plot, or a box for a Boolean population, which has no `panel`.
+
+    `population` is the one shown. Arrows come from the gates of `sources`, and leave for each
+    population in `exits`, at that share of the height from the top.
+    """
+
+    population: str
+    sources: tuple[str, ...]
+    exits: Mapping[str, float]
+    panel: Panel | None = None
 
 
 def plot_strategy(
@@ -55,6 +77,8 @@ def plot_strategy(
     size: float = PLOT_SIZE,
 ) -> Figure:
     """Draw a sample's gating strategy, with an arrow from each gate to the plots of its events.
+
+    A Boolean population is a box, with an arrow from each population that it combines.
 
     Parameters
     ----------
@@ -85,53 +109,68 @@ def plot_strategy(
     if across < 1:
         raise InputError(f"A row needs at least one plot, not {across}.")
     display = Display(scales or {}, ranges or {}, labels or {})
-    shown = _panels(gating, sample, populations, display, size)
+    shown = _steps(gating, sample, populations, display, size)
     across = min(across, len(shown))
     steps = np.array([_BESIDE + size + _LANES, _TITLE + size + _BELOW + _LANES])
     # An arrow that passes over a plot of the first row needs room above it.
-    first_row = [[gate.path for gate in panel.gates] for _, panel in shown[:across]]
-    skips = any(shown[n][0] not in first_row[n - 1] and shown[n][0] for n in range(1, across))
+    skips = any({*shown[n].sources} - {ROOT, *shown[n - 1].exits} for n in range(1, across))
     first = np.array([_BESIDE, _TITLE + _LANES * skips])
     corners = [first + steps * (n % across, n // across) for n in range(len(shown))]
     width, height = steps * (across, math.ceil(len(shown) / across))
     figure = print_figure(width - 0.05, height - _LANES * (not skips) + 0.03)
-    for (parent, panel), (left, top) in zip(shown, corners, strict=True):
+    for step, (left, top) in zip(shown, corners, strict=True):
         plot = figure.plot_at(left, top, size, size)
-        draw_panel(plot, panel, style, PRINT_FONT)
-        events = gating.samples[sample].counts[parent]
-        set_titles(plot, population_name(gating, parent), events, PRINT_FONT, "bold")
+        if step.panel:
+            draw_panel(plot, step.panel, style, PRINT_FONT)
+        else:
+            _draw_boolean(plot, gating, sample, step.population, size)
+        events = gating.samples[sample].counts[step.population]
+        set_titles(plot, population_name(gating, step.population), events, PRINT_FONT, "bold")
     _draw_arrows(figure, shown, corners, across, size)
     return figure
 
 
+def _draw_boolean(plot: Axes, gating: Gating, sample: str, path: str, size: float) -> None:
+    counts, parent = gating.samples[sample].counts, gating.strategy[path].parent
+    share = percentage(counts[path], counts[parent])
+    texts = [
+        combination(gating, gating.gate(sample, path)),
+        f"{share} of {population_name(gating, parent)}" if counts[parent] else share,
+    ]
+    letters, lines = int(_LETTERS_AN_INCH * size), int(_LINES_AN_INCH * size) - 2
+    text = "\n\n".join(textwrap.fill(each, letters, max_lines=lines) for each in texts)
+    plot.text(0.5, 0.5, text, ha="center", va="center", size=PRINT_FONT, parse_math=False)
+    plot.set(xticks=[], yticks=[], facecolor="#f3f5f7")
+
+
 def _draw_arrows(
     figure: PrintFigure,
-    shown: list[tuple[str, Panel]],
+    shown: list[_Step],
     corners: list[Floats],
     across: int,
     size: float,
 ) -> None:
     # For each lane, the gaps between rows and beside plots in which an arrow has taken it.
     taken: list[set[object]] = [set() for _ in _LANE_COLOURS]
-    for source, (_, panel) in enumerate(shown):
+    for source, step in enumerate(shown):
         row, column = divmod(source, across)
-        for gate in panel.gates:
-            targets = [n for n, (parent, _) in enumerate(shown) if parent == gate.path]
+        for path, height in step.exits.items():
+            targets = [n for n, other in enumerate(shown) if path in other.sources]
             routed = [n for n in targets if n != source + 1 or n % across == 0]
             rows = {n // across for n in routed}
             gaps = {*rows, *((column, each) for each in range(row, max(rows, default=-1) + 1))}
             lane = int(np.argmin([len(gaps & each) for each in taken]))
             taken[lane] |= gaps
-            level = np.clip(1 - gate.vertices.clip(0, 1)[:, 1].mean(), 0.08, 0.88) + 0.04 * lane
+            level = np.clip(height, 0.08, 0.88) + 0.04 * lane
             for target in targets:
                 start = corners[source] + size * np.array([1, level])
                 _draw_arrow(figure, start, corners[target], lane, is_next=target not in routed)
 
 
-def _panels(
+def _steps(
     gating: Gating, sample: str, populations: Names | None, display: Display, size: float
-) -> list[tuple[str, Panel]]:
-    """Each plot's parent and panel, with each branch's plots together."""
+) -> list[_Step]:
+    """The plots and boxes, with each branch's together, and each after those that lead to it."""
     wanted = None if populations is None else gating.strategy.paths(listed(populations))
     for path in wanted or ():
         require_population(gating, [sample], path)
@@ -141,9 +180,14 @@ def _panels(
     plots.sort(
         key=lambda each: (order.get(each[0].parent, -1), min(map(order.__getitem__, each[1])))
     )
-    if not 0 < len(plots) <= MAX_PLOTS:
+    booleans = [
+        _Step(path, gate.operands, {path: 0.5})
+        for path, gate in gating.samples[sample].plain_gates.items()
+        if path in needed and not gate.axes
+    ]
+    if not 0 < (count := len(plots) + len(booleans)) <= MAX_PLOTS:
         raise InputError(
-            f"That takes {len(plots)} plots, and a figure holds 1 to {MAX_PLOTS}. Name the "
+            f"That takes {count} plots, and a figure holds 1 to {MAX_PLOTS}. Name the "
             "populations to draw."
         )
     drawn = [named_axes(gating, next(iter(gates.values())).axes[:2]) for _, gates in plots]
@@ -155,8 +199,20 @@ def _panels(
         own = {
             sample: Shown(axes, points, gates, frame_for(membership, axes, points, gates.values()))
         }
-        shown.append((plot.parent, shared_panels(gating, own, axes, display, size)[sample]))
-    return shown
+        panel = shared_panels(gating, own, axes, display, size)[sample]
+        exits = {gate.path: 1 - gate.vertices.clip(0, 1)[:, 1].mean() for gate in panel.gates}
+        shown.append(_Step(plot.parent, (plot.parent,), exits, panel))
+    waiting = sorted([*booleans, *shown], key=lambda step: order.get(step.population, -1))
+    return list(_after_their_sources(waiting))
+
+
+def _after_their_sources(waiting: list[_Step]) -> Iterator[_Step]:
+    """The steps in their order, except that one waits for those that lead to it."""
+    to_come = {path for step in waiting for path in step.exits}
+    while waiting:
+        ready = next(n for n, step in enumerate(waiting) if to_come.isdisjoint(step.sources))
+        to_come -= waiting[ready].exits.keys()
+        yield waiting.pop(ready)
 
 
 def _draw_arrow(
