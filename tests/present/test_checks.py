@@ -98,15 +98,16 @@ def test_the_report_starts_with_the_flagged_sample_and_calls_no_gate_sure(
     gating = flow_model.predict(samples)
     assert gw.report(gating, tmp_path / "a.html") == {}
     page = html.parse(tmp_path / "a.html").getroot()
-    first = page.find(".//main")[0]
+    assert ODD_NAME in page.get_element_by_id("doubts").text_content()
+    first = page.find(".//main")[1]
     assert gating.findings[ODD_NAME][0].reason in first.text_content()
     assert first.xpath(".//img/@id") == [f"checks-{ODD_NAME}", "levels"]
-    assert "No gate is doubtful" not in page.text_content()
+    assert "There is no doubtful gate." not in page.text_content()
     assert page.xpath("//b") == []
 
 
 def test_a_report_of_many_flagged_samples_has_every_reason_and_few_pictures(tmp_path, monkeypatch):
-    monkeypatch.setattr("gatewright.present.report._MAX_PICTURED", 1)
+    monkeypatch.setattr("gatewright.present.sections.samples._MAX_PICTURED", 1)
     truth = gw.simulate_cohort(samples=3, events=100)
     gw.report(gw.apply(truth, truth.cohort), tmp_path / "a.html")
     section = html.parse(tmp_path / "a.html").getroot().get_element_by_id("samples")

@@ -116,6 +116,22 @@ def test_a_strategy_has_an_arrow_into_each_plot_but_the_first(flow):
         assert not shapely.intersects(shapely.LineString(route), boxes).any()
 
 
+def test_a_boolean_population_has_an_arrow_from_each_operand_and_one_to_its_plot():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["x", "y"])
+    x, y = gw.Axis("x"), gw.Axis("y")
+    gates = {
+        "both": gw.Gate(gw.Boolean("and", ("right",), ("up",))),
+        "both/far": gw.Gate(gw.Rectangle((1,), (9,)), (x,)),
+        "right": gw.Gate(gw.Rectangle((0,), (9,)), (x,)),
+        "up": gw.Gate(gw.Rectangle((0,), (9,)), (y,)),
+    }
+    figure = gw.plot_strategy(gw.apply(template_of(gates), {"s": frame}), "s")
+    assert [plot.get_title("left") for plot in figure.axes][2:] == ["both", "both"]
+    share = 100 * ((frame.x >= 0) & (frame.y < 0)).mean()
+    assert figure.axes[2].texts[0].get_text() == f"right and not up\n\n{share:.1f}% of All events"
+    assert sum(isinstance(each, FancyArrowPatch) for each in figure.artists) == 3
+
+
 def test_the_marker_map_is_pandas_median_of_medians_and_blank_without_events(plain):
     gating, columns = plain
     tables = [pd.DataFrame(each.T, columns=list("xyz")) for each in columns.values()]

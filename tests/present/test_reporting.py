@@ -23,7 +23,7 @@ def test_the_page_is_offline_and_holds_every_gate_count_and_checksum(flow, tmp_p
     assert all(link.startswith(("data:", "#")) for link in page.xpath("//@href | //@src"))
     plots = page.get_element_by_id("sample-flow03")
     assert len(plots.xpath(".//polygon[@stroke]")) == len(plots.find_class("manual")) == 7
-    cells = page.xpath("//table[@class='heat']//tr[2]/td/text()")
+    cells = page.xpath("//table[@class='heat']/tbody/tr[1]/td/text()")
     expected = gating.frequencies().query("sample == 'flow01'")["percent_of_parent"]
     assert [float(cell) for cell in cells[1:]] == pytest.approx(expected.tolist(), rel=0.005)
     assert (

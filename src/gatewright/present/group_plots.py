@@ -41,7 +41,7 @@ _MAX_BRACKETS = 4
 _BRACKET_HEIGHT = 0.1
 SMALL_Q = 0.05
 _PAIR_GAP = 0.5
-_ROWS_A_PAGE = 3
+_ROWS_A_PAGE = 4
 # A narrower figure has its legend on more lines.
 _NARROW_INCHES = 4.3
 

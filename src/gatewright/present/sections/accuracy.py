@@ -55,8 +55,8 @@ def accuracy(roster: Roster) -> Section:
     section = Section("Accuracy in cross-validation", "accuracy")
     most, own = int(curve["examples"].iloc[-1]), _examples(provenance)
     method, curve_method = _setting(scores, "method"), _setting(curve, "method")
-    by = f" by {method_name(method)}" if method else ""
-    models = f"models that learned from {most} or more examples and placed gates{by}"
+    by = f" and placed gates by {method_name(method)}" if method else ""
+    models = f"models that learned from {most} or more examples{by}"
     is_own = own is None or own >= most
     if own is None:
         lead = f"Mean F1 against manual gates is {scores['f1'].mean():.2f}, for {models}."
@@ -67,19 +67,21 @@ def accuracy(roster: Roster) -> Section:
     else:
         size = nearest_size(curve, own)
         f1 = curve.set_index("examples")["f1"][size]
-        nearest = "" if size == own else ", the nearest number below it that was tried"
+        like = "like this run's" if size == own else f"the nearest below this run's {own}"
         lead = (
-            f"This run's model learned from {counted(own, 'example')}. In cross-validation, models "
-            f"of {counted(size, 'example')}{nearest} score a mean F1 of {f1:.2f} against manual "
-            "gates, where 1 is a perfect match."
+            f"In cross-validation, models of {counted(size, 'example')}, {like}, score a mean F1 "
+            f"of {f1:.2f} against manual gates, where 1 is a perfect match."
         )
     section.found.append(f"{lead} {advice(curve, own)}")
     section.notes = [*section.found]
     if own is not None and method and method != provenance.method:
         section.warnings.append(
             f"This run placed its gates by {method_name(provenance.method)}, and the "
-            f"cross-validation{by}. The scores may not hold for this run."
+            f"cross-validation by {method_name(method)}. The scores may not hold for this run."
         )
+    if not scores["population"].isin(list(roster.titles)).any():
+        section.warnings.append("The cross-validation scores none of this run's populations.")
+        section.found = []
     section.doubts += section.warnings
     unit = _setting(scores, "held_out")
     section.notes.append(

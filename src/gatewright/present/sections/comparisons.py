@@ -82,6 +82,10 @@ class StoredComparison:
         return self.tests.note.splitlines()
 
     @property
+    def is_percentage(self) -> bool:
+        return self.subject.startswith("percent")
+
+    @property
     def has_contrasts(self) -> bool:
         return "reference" in self.tests.header
 
@@ -91,17 +95,18 @@ def comparison_section(
 ) -> Section:
     rows = _by_smallest_q(stored.tests)
     rows["title"] = [roster.titles.get(path, path) for path in rows["population"]]
-    section = Section(f"Comparison: {stored.heading}", f"comparison-{number}", notes=stored.notes)
+    section = Section(f"Comparison: {stored.heading}", f"comparison-{number}")
+    section.notes += filter(None, [" ".join(stored.notes)])
     section.notes.append(
         f"q is the p value adjusted for the {counted(int(rows['q_value'].count()), 'test')} in "
         f"this table (Benjamini-Hochberg), and * marks q < {SMALL_Q}. Populations are in order of "
         "their smallest q."
     )
     footnotes = {note: n for n, note in enumerate(dict.fromkeys(filter(None, rows["note"])), 1)}
-    section.footnotes = [f"{n}. {note}" for note, n in footnotes.items()]
+    section.footnotes = [f"[{n}] {note}" for note, n in footnotes.items()]
     columns = list(_columns(stored, rows))
     if footnotes:
-        columns.append(Column("Note", [Entry(str(footnotes.get(n, ""))) for n in rows["note"]]))
+        columns.append(Column("Note", [Entry(n and f"[{footnotes[n]}]") for n in rows["note"]]))
     repeated = 2 if stored.has_contrasts else 1
     section.table = PageTable(columns, repeated, first_rows(rows["population"]))
     if not stored.has_contrasts:
@@ -109,7 +114,7 @@ def comparison_section(
         section.doubts.append(f"The comparison of {stored.heading} is from an older release.")
     elif "overall_q_value" in rows:
         tests = some_of(list(dict.fromkeys(filter(None, rows["overall_test"]))))
-        section.notes += [f"The last q tests all groups at once ({tests})."] if tests else []
+        section.notes += [f"The q of all groups tests them at once ({tests})."] if tests else []
     section.found.append(_found(stored, rows))
     section.doubts += _doubts(stored, rows, doubtful)
     _add_figures(section, stored, list(dict.fromkeys(rows["population"])))
@@ -121,7 +126,7 @@ def _by_smallest_q(table: Table) -> pd.DataFrame:
     rows = rows.astype(dict.fromkeys(rows.filter(regex=_NUMBERS), float))
     smallest = rows.groupby("population")[["q_value", "p_value"]].transform("min")
     keys = smallest.assign(first=pd.factorize(rows["population"])[0], row=range(len(rows)))
-    rows = rows.loc[keys.sort_values(list(keys)).index].reset_index(drop=True)
+    rows = rows.loc[keys.sort_values(list(keys.columns)).index].reset_index(drop=True)
     return rows.fillna(dict.fromkeys(rows.columns.intersection(["note", "overall_test"]), ""))
 
 
@@ -130,7 +135,7 @@ def _centre(rows: pd.DataFrame) -> str:
 
 
 def _columns(stored: StoredComparison, rows: pd.DataFrame) -> Iterator[Column]:
-    unit = "points" if stored.subject.startswith("percent") else ""
+    unit = "points" if stored.is_percentage else ""
     yield Column.of("Population", rows["title"])
     if stored.has_contrasts:
         reference, centre = rows["reference"].iloc[0], _centre(rows)
@@ -146,7 +151,8 @@ def _columns(stored: StoredComparison, rows: pd.DataFrame) -> Iterator[Column]:
     else:
         yield Column.of("Test", rows["test"])
         yield Column.of("Difference", rows["difference"].tolist(), "last group minus first")
-    yield Column.of("Hedges' g", rows["hedges_g"].tolist())
+    if rows["hedges_g"].count():
+        yield Column.of("Effect size", rows["hedges_g"].tolist(), "Hedges' g")
     yield Column("p", _probabilities(rows["p_value"], 0), is_numeric=True)
     yield Column("q", _probabilities(rows["q_value"]), is_numeric=True)
     if "overall_q_value" in rows and rows["overall_q_value"].count():
@@ -187,12 +193,12 @@ def _found(stored: StoredComparison, rows: pd.DataFrame) -> str:
         )
         if not stored.has_contrasts:
             return f"{text}: {some_of(list(best['title']))}."
-        told = [_tell(stored.by, row, _centre(rows)) for row in best.to_dict("records")]
+        told = [_tell(stored, row, _centre(rows)) for row in best.to_dict("records")]
         others = [f"The others are {some_of(list(best['title'][_MAX_TOLD:]))}."]
         text = "\n".join([f"{text}.", *told[:_MAX_TOLD], *others[: len(told) > _MAX_TOLD]])
     else:
         text = (
-            f"{opening}, no difference{against} was shown in {counted(total, 'population')}: the "
+            f"{opening}, no population was shown to differ{against}: the "
             f"smallest q is {probability(tested['q_value'].min())}."
         )
     if "overall_q_value" in rows:
@@ -205,13 +211,14 @@ def _found(stored: StoredComparison, rows: pd.DataFrame) -> str:
     return text
 
 
-def _tell(by: str, row: Mapping[Any, Any], centre: str) -> str:
+def _tell(stored: StoredComparison, row: Mapping[Any, Any], centre: str) -> str:
     direction = {1: "is higher", -1: "is lower"}.get(
         (row["difference"] > 0) - (row["difference"] < 0), "differs"
     )
+    unit = "%" if stored.is_percentage else ""
     return (
-        f"{row['title']} {direction} in {group_title(by, row['group'])}: {centre} "
-        f"{cell_text(row[centre])} against {cell_text(row[f'reference_{centre}'])} "
+        f"{row['title']} {direction} in {group_title(stored.by, row['group'])}: {centre} "
+        f"{cell_text(row[centre])}{unit} against {cell_text(row[f'reference_{centre}'])}{unit} "
         f"(n = {row['n']:.0f} and {row['reference_n']:.0f}, {stated_probability(row['q_value'])})."
     )
 
@@ -242,7 +249,9 @@ def _add_figures(section: Section, stored: StoredComparison, paths: list[str]) -
     drawn = [path for path in paths if path in values]
     if len(drawn) > MAX_PLOTS:
         section.footnotes.append(f"The figures show the first {MAX_PLOTS} populations.")
-    drawn, step = drawn[:MAX_PLOTS], plots_on_a_page(stored.values)
+    drawn = drawn[:MAX_PLOTS]
+    pages = max(math.ceil(len(drawn) / plots_on_a_page(stored.values)), 1)
+    step = max(math.ceil(len(drawn) / pages), 1)
     for first in range(0, len(drawn), step):
         figure = plot_comparison(pd.concat(values[path] for path in drawn[first : first + step]))
         section.figures.append(svg_picture(figure, f"The values of {stored.heading}"))

@@ -51,19 +51,18 @@ def why_doubtful(placed: PlacedGate) -> str:
     return " ".join(sentence(_FLAGS.get(flag, flag)) for flag in placed.flags)
 
 
-def gates_to_check(roster: Roster, doubtful: Doubtful) -> Section:
+def gates_to_check(roster: Roster, doubtful: Doubtful) -> Section | None:
+    """None if no gate was judged."""
     gating, section = roster.gating, Section("Gates to check", "check")
-    has_confidence = bool(gating.confidence())
+    if not doubtful and not gating.confidence():
+        return None
     if gating.findings:
         section.warnings.append(
             "No gate of a flagged sample is sure, whether or not it is listed here."
         )
     if not doubtful:
-        if not has_confidence:
-            section.notes.append("These gates were not predicted, so their fit was not judged.")
-        else:
-            others = " in the other samples" if gating.findings else ""
-            section.notes.append(f"There is no doubtful gate{others}.")
+        others = " in the other samples" if gating.findings else ""
+        section.notes.append(f"There is no doubtful gate{others}.")
         return section
 
     def score(placed: PlacedGate) -> float:

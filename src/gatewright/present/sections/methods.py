@@ -76,7 +76,7 @@ class Methods:
             "Samples": self._samples(),
             "Gating": self._gates(),
             "Locked and shared gates": self._fixed_gates(),
-            "Review": self._review(),
+            "Origin and review": self._review(),
             "Statistics": self._statistics(),
             "Software": self._software(),
         }
@@ -90,9 +90,10 @@ class Methods:
             axes = [axis for placed in gated.gates.values() for axis in placed.gate.axes]
             for axis in named_axes(self._gating, axes):
                 samples.setdefault(_describe_axis(axis), set()).add(name)
-        rows = sorted((*row, len(own)) for row, own in samples.items())
-        headings = ("Channel", "Marker", "Scale", "Compensation", "Samples")
+        rows = sorted(samples)
+        headings = ("Channel", "Marker", "Scale", "Compensation")
         columns = [Column.of(h, (row[n] for row in rows)) for n, h in enumerate(headings)]
+        columns.append(Column.of("Samples", (len(samples[row]) for row in rows)))
         return PageTable(columns, len(columns))
 
     def edits(self) -> Iterator[str]:
@@ -114,10 +115,9 @@ class Methods:
         gating = self._gating
         if events := [gated.counts[ROOT] for gated in gating.samples.values()]:
             simulated = "simulated sample" if self._provenance.simulated else "sample"
-            yield (
-                f"The analysis covers {counted(len(events), simulated)}, with a median of "
-                f"{median(events):,.0f} events ({min(events):,} to {max(events):,})."
-            )
+            sizes = f"a median of {median(events):,.0f} events ({min(events):,} to {max(events):,})"
+            sizes = f"{events[0]:,} events each" if len(set(events)) == 1 else sizes
+            yield f"The analysis covers {counted(len(events), simulated)}, with {sizes}."
         if instruments := sorted({each.instrument for each in self._drawn.values()} - {""}):
             yield f"The files name their cytometer as {some_of(instruments)}."
         measured = [each.measurements for each in gating.samples.values() if each.measurements]
@@ -125,7 +125,7 @@ class Methods:
             span = f"on {dates[0]}" if len(dates) == 1 else f"from {dates[0]} to {dates[-1]}"
             yield f"They were acquired {span}."
         if excluded := len(gating.failures) + len(gating.removed):
-            yield f"A further {counted(excluded, 'sample')} {_was(excluded)} excluded."
+            yield f"{counted(excluded, 'other sample')} {_was(excluded)} excluded."
         if measured:
             flagged = len(gating.findings)
             outcome = (
@@ -195,7 +195,9 @@ class Methods:
         samples = self._gating.samples.values()
         origins = Counter(placed.origin for own in samples for placed in own.gates.values())
         counts = [f"{n:,} {_was(n)} {_ORIGINS[origin]}" for origin, n in origins.most_common()]
-        if counts:
+        if len(origins) == 1 and origins.total() > 1:
+            yield f"All {origins.total():,} gates were {_ORIGINS[next(iter(origins))]}."
+        elif counts:
             yield f"Of {counted(origins.total(), 'gate')}, {'; '.join(counts)}."
         if not origins.keys() & {"edited", "accepted"}:
             yield "None was corrected or accepted in review."
@@ -236,7 +238,7 @@ def _was(number: int) -> str:
 
 def _describe_axis(axis: Axis) -> tuple[str, ...]:
     channel = f"{axis.channel} / {axis.ratio.denominator}" if axis.ratio else axis.channel
-    compensation = "each file's own matrix" if axis.compensation else "none applied"
+    compensation = "each file's own matrix" if axis.compensation else "values as stored"
     if isinstance(axis.compensation, Spillover):
         compensation = "a matrix kept with the gates"
     scale = "as in the table" if axis.table_range else scale_name(axis.transform)

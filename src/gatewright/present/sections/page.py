@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,10 +13,11 @@ from gatewright.gates.results import Cell
 from gatewright.present.lettering import significant
 
 # Letters across an A4 page, in the font of a printed table.
-_PAGE_LETTERS = 118
+_PAGE_LETTERS = 132
 # Longer text wraps, and so needs no more room than this.
 _WRAPPED_LETTERS = 24
 _PADDING_LETTERS = 2
+_MAX_UNBOXED_ROWS = 100
 BLANK = "\N{EN DASH}"
 
 
@@ -59,14 +61,23 @@ class PageTable:
     starts: frozenset[int] = frozenset()
     style: str = ""
 
+    @property
+    def scrolled_rows(self) -> int:
+        """The number of rows, if they are so many that a screen shows them in a box. Else 0."""
+        rows = max((len(column.entries) for column in self.columns), default=0)
+        return rows if rows > _MAX_UNBOXED_ROWS else 0
+
     def blocks(self) -> Iterator[tuple[list[Column], Iterable[tuple[Entry, ...]]]]:
         """The columns and rows of each part, where the whole is wider than a page."""
         names, others = list(self.columns[: self.repeated]), self.columns[self.repeated :]
         room = max(_PAGE_LETTERS - sum(each.letters for each in names), _PAGE_LETTERS // 3)
+        widths = [column.letters for column in others]
+        # Parts are of like width, so that the last is not a single column.
+        share = sum(widths) / max(math.ceil(sum(widths) / room), 1)
         parts: list[list[Column]] = [[]]
         used = 0
-        for column in others:
-            if used + (letters := column.letters) > room:
+        for column, letters in zip(others, widths, strict=True):
+            if used + letters > room or used >= share:
                 parts.append([])
                 used = 0
             parts[-1].append(column)

@@ -16,6 +16,9 @@ def summarise(
     gating, provenance = roster.gating, roster.gating.provenance
     sizes = counted(len(gating.samples), "sample"), counted(len(gating.strategy), "population")
     opening = f"The run has {' and '.join(sizes)}. {how_gated(gating)}"
+    gates = (placed for own in gating.samples.values() for placed in own.gates.values())
+    if edited := sum(placed.origin == "edited" for placed in gates):
+        opening += f" A person then drew or corrected {counted(edited, 'gate')}."
     found = [Entry(opening, link="provenance")]
     found += [Entry(text, link=each.id) for each in sections for text in each.found]
     if roster.groupings and not has_comparisons:
