@@ -67,6 +67,13 @@ def test_a_comparison_is_told_tabulated_and_marked_as_scipy_has_it(page_of):
     assert [r["visit"] for r in rows_of(page, "frequencies")] == ["pre"] * 6 + ["post"] * 6
 
 
+def test_the_summary_says_that_a_test_left_a_donor_out(page_of):
+    gating = study(**VISITS | {"donor": [*VISITS["donor"][:-1], "D9"]})
+    page = page_of(gating, **gw.compare(gating, by="visit", populations="a").results)
+    assert "Some samples or donors are left out" in text_of(page, "doubts")
+    assert "[1] Not in both groups: D5, D9." in text_of(page, "comparison-1")
+
+
 def test_another_runs_comparison_is_no_finding_of_this_one(page_of):
     gating = study(**VISITS)
     results = gw.compare(gating, by="visit", populations="a").results

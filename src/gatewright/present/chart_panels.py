@@ -25,11 +25,16 @@ FONT_POINTS = 8
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#999933")
 _SUFFIXES = (".pdf", ".svg", ".png")
 _PLOT_INCHES = 2.2
+_ROW_INCHES = 1.15 * _PLOT_INCHES
 # Four plain plots. Wider ones make for fewer columns.
 _MAX_ROW_INCHES = 9
 _LETTERS_AN_INCH = 13
 # The room that a slanted name takes along the axis.
 _SLANTED_LETTERS = 2
+# A longer name is wrapped. Each slanted letter beyond a short name's makes its row taller.
+_MAX_PLACE_LETTERS = 18
+_SHORT_LETTERS = 6
+_SLANTED_INCHES = 0.055
 
 
 class ChartFigure(PrintFigure):
@@ -48,7 +53,7 @@ def panel_grid(count: int, inches: float = _PLOT_INCHES) -> tuple[Figure, list[A
     shown, inches = max(min(count, MAX_PLOTS), 1), max(inches, _PLOT_INCHES)
     rows = math.ceil(shown / plots_across(inches))
     columns = math.ceil(shown / rows)
-    size = inches * columns, 1.15 * _PLOT_INCHES * rows
+    size = inches * columns, _ROW_INCHES * rows
     figure = ChartFigure(figsize=size, layout="constrained")
     grid = figure.add_gridspec(rows, columns)
     plots = [figure.add_subplot(grid[index]) for index in range(shown)]
@@ -74,13 +79,19 @@ def label_plot(plot: Axes, title: str, x: str, y: str) -> None:
 def label_places(plot: Axes, places: Sequence[float], labels: Sequence[str]) -> None:
     """Name places on the x axis, whose limits are set. Crowded names are slanted, or left out."""
     low, high = plot.get_xlim()
-    letters = np.array([len(label) + 1 for label in labels])
+    labels = [textwrap.fill(label, _MAX_PLACE_LETTERS) for label in labels]
+    letters = np.array([max(map(len, label.split("\n"))) + 1 for label in labels])
     room = np.diff(places) / (high - low) * _inches(plot) * _LETTERS_AN_INCH
     plot.set_xticks(places, labels, parse_math=False)
     if (room < (letters[1:] + letters[:-1]) / 2).any():
-        free = math.inf
+        free, lines = math.inf, max(label.count("\n") + 1 for label in labels)
+        rows = plot.get_gridspec().nrows  # type: ignore[union-attr]
+        below = _SLANTED_INCHES * max(letters.max() - _SHORT_LETTERS, 0)
+        figure = plot.get_figure(root=True)
+        if figure and figure.get_figheight() < (height := rows * (_ROW_INCHES + below)):
+            figure.set_figheight(height)
         for label, step in zip(plot.get_xticklabels(), [*room, 0], strict=True):
-            is_shown = free >= _SLANTED_LETTERS
+            is_shown = free >= _SLANTED_LETTERS + 1.5 * (lines - 1)
             label.set(rotation=45, ha="right", rotation_mode="anchor", visible=is_shown)
             free = step if is_shown else free + step
 
@@ -111,9 +122,7 @@ def short_titles(paths: Iterable[str]) -> dict[str, str]:
 
 def check_figure_name(path: Path) -> None:
     if path.suffix.lower() not in _SUFFIXES:
-        raise InputError(
-            f"End the figure's name in {', '.join(_SUFFIXES)}, and not as {path.name}."
-        )
+        raise InputError(f"End the name of {path} in .pdf, .svg or .png.")
 
 
 def save_figure(figure: Figure, output: Output) -> None:

@@ -74,6 +74,7 @@ def plot_learning_curve(curve: pd.DataFrame, examples: int | None = None) -> Fig
         plot.axvline(examples, color="0.3", linestyle="--", linewidth=0.8, label="this run")
         plot.legend(loc="lower right", frameon=False)
     plot.set(xlabel="examples learned from", ylabel="mean F1, held out", xticks=curve["examples"])
-    plot.set_ylim(bottom=min(plot.get_ylim()[0], curve["f1"].max() - 0.03))  # Or noise looks large.
+    (low, high), best = plot.get_ylim(), curve["f1"].max()
+    plot.set_ylim(min(low, best - 0.03), max(high, best + 0.002))  # Or noise looks large.
     plot.spines[["top", "right"]].set_visible(False)
     return figure

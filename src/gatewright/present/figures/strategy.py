@@ -164,7 +164,9 @@ def _draw_arrows(
             level = np.clip(height, 0.08, 0.88) + 0.04 * lane
             for target in targets:
                 start = corners[source] + size * np.array([1, level])
-                _draw_arrow(figure, start, corners[target], lane, is_next=target not in routed)
+                beside = _BESIDE if shown[target].panel else 0.05
+                gap = None if target in routed else beside
+                _draw_arrow(figure, start, corners[target], lane, gap)
 
 
 def _steps(
@@ -216,12 +218,12 @@ def _after_their_sources(waiting: list[_Step]) -> Iterator[_Step]:
 
 
 def _draw_arrow(
-    figure: PrintFigure, start: Floats, corner: Floats, lane: int, *, is_next: bool
+    figure: PrintFigure, start: Floats, corner: Floats, lane: int, gap: float | None
 ) -> None:
-    """Straight to the next plot, and to any other through the gaps and down on its title."""
+    """Straight to within `gap` of the next plot, or else between plots and down on its title."""
     (x, y), (left, top) = start, corner
-    if is_next:
-        route = [(x + 0.03, y), (left - _BESIDE + 0.02, y)]
+    if gap is not None:
+        route = [(x + 0.03, y), (left - gap + 0.02, y)]
     else:
         beside, above = x + 0.07 + _LANE_WIDTH * lane, top - _TITLE - 0.13 - _LANE_WIDTH * lane
         end = left + 0.15

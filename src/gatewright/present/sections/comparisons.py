@@ -97,11 +97,12 @@ def comparison_section(
     rows["title"] = [roster.titles.get(path, path) for path in rows["population"]]
     section = Section(f"Comparison: {stored.heading}", f"comparison-{number}")
     section.notes += filter(None, [" ".join(stored.notes)])
-    section.notes.append(
-        f"q is the p value adjusted for the {counted(int(rows['q_value'].count()), 'test')} in "
-        f"this table (Benjamini-Hochberg), and * marks q < {SMALL_Q}. Populations are in order of "
-        "their smallest q."
-    )
+    if tested := int(rows["q_value"].count()):
+        section.notes.append(
+            f"q is the p value adjusted for the {counted(tested, 'test')} in this table "
+            f"(Benjamini-Hochberg), and * marks q < {SMALL_Q}. The interval is not adjusted. "
+            "Populations are in order of their smallest q."
+        )
     footnotes = {note: n for n, note in enumerate(dict.fromkeys(filter(None, rows["note"])), 1)}
     section.footnotes = [f"[{n}] {note}" for note, n in footnotes.items()]
     columns = list(_columns(stored, rows))
@@ -233,6 +234,9 @@ def _doubts(stored: StoredComparison, rows: pd.DataFrame, doubtful: Doubtful) ->
             reasons.append(f"n is only {span}, so a real difference could well be missed.")
     if untested := len(rows) - len(tested):
         reasons.append(f"{untested:,} of its {counted(len(rows), 'row')} could not be tested.")
+    lacks_donors = "left_out" in tested and any(tested["left_out"])
+    if lacks_donors or any("are left out" in note for note in stored.notes):
+        reasons.append("Some samples or donors are left out, and its notes name them.")
     reasons += [note for note in stored.notes if note.startswith(POOLED_NOTE)]
     if any(note.startswith(FLAGGED_NOTE) for note in stored.notes):
         reasons.append("It includes samples that fail a check.")

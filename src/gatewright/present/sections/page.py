@@ -16,6 +16,7 @@ from gatewright.present.lettering import significant
 _PAGE_LETTERS = 132
 # Longer text wraps, and so needs no more room than this.
 _WRAPPED_LETTERS = 24
+_HEADING_LETTERS = 14
 _PADDING_LETTERS = 2
 _MAX_UNBOXED_ROWS = 100
 BLANK = "\N{EN DASH}"
@@ -47,9 +48,19 @@ class Column:
     @property
     def letters(self) -> int:
         """The width that it needs. Headings wrap between words."""
-        words = f"{self.heading} {self.below}".split()
-        widest = max(map(len, [*words, *(entry.text for entry in self.entries)]), default=0)
-        return min(widest, _WRAPPED_LETTERS) + _PADDING_LETTERS
+        widest = max((len(entry.text) for entry in self.entries), default=0)
+        heading = min(self._longest_word, _HEADING_LETTERS)
+        return max(min(widest, _WRAPPED_LETTERS), heading) + _PADDING_LETTERS
+
+    @property
+    def style(self) -> str:
+        """The heading's CSS classes."""
+        styles = {"number": self.is_numeric, "long": self._longest_word > _HEADING_LETTERS}
+        return " ".join(style for style, applies in styles.items() if applies)
+
+    @property
+    def _longest_word(self) -> int:
+        return max(map(len, f"{self.heading} {self.below}".split()), default=0)
 
 
 @dataclass(frozen=True)

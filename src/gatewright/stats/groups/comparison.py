@@ -41,7 +41,7 @@ FLAGGED_NOTE = "These samples fail a check, and are included"
 _MAIN_COLUMNS = ["difference", "p_value", "q_value"]
 _REPORTED = (
     "^(population|contrast|group|reference|test|(reference_)?(n|mean|median)|hedges_g"
-    "|difference(_low|_high)?|[pq]_value|overall_(test|q_value)|manual_.*|note)$"
+    "|difference(_low|_high)?|[pq]_value|overall_(test|q_value)|manual_.*|left_out|note)$"
 )
 
 

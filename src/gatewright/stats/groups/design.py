@@ -66,7 +66,9 @@ def design_of(
                 "each group's animals are numbered afresh, pass --test welch."
             )
         test = "paired"
-        notes.append(f"Each {donor} is in several groups, so the test is paired.")
+        some = f"By {donor}, {len(repeated):,} of {len(uses):,} are"
+        who = f"Each {donor} is" if len(repeated) == len(uses) else some
+        notes.append(f"{who} in several groups, so the test is paired.")
     elif test is None:
         test = "welch"
         notes += note_naming(
