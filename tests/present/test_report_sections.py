@@ -74,6 +74,21 @@ def test_the_summary_says_that_a_test_left_a_donor_out(page_of):
     assert "[1] Not in both groups: D5, D9." in text_of(page, "comparison-1")
 
 
+def test_the_summary_gives_the_largest_difference_and_a_searchs_held_out_scores(page_of):
+    gating = study(dose=["0", "1", "10"] * 4)
+    results = gw.compare(gating, by="dose", populations="a").results
+    title, tests = next(iter(results.items()))
+    rows = tests.to_frame().assign(difference=[1.0, 9.0], q_value=[0.002, 0.04])
+    search = gw.Table.of(
+        ["target", "held_out_purity", "held_out_yield"], [["a", None, None], ["a", 0.9, 0.75]]
+    )
+    page = page_of(gating, **results | {title: gw.Table.from_frame(rows), "Search": search})
+    assert re.search(
+        r"higher in dose 10: .*0.040\). It also differs in dose 1\.", text_of(page, "found")
+    )
+    assert "isolate a (purity 90.0%, yield 75.0%)" in text_of(page, "found")
+
+
 def test_another_runs_comparison_is_no_finding_of_this_one(page_of):
     gating = study(**VISITS)
     results = gw.compare(gating, by="visit", populations="a").results

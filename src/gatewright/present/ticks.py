@@ -106,10 +106,10 @@ def _short(values: Floats) -> list[str]:
 def scale_name(scale: Transform) -> str:
     """A scale with its settings, such as `arcsinh, cofactor 150`."""
     if isinstance(scale, Arcsinh):
-        return f"arcsinh, cofactor {scale.cofactor:.4g}"
+        return f"arcsinh, cofactor {scale.cofactor:.6g}"
     settings = {} if isinstance(scale, Linear) else vars(scale)
     terms = [
-        f"{name.replace('_', ' ')} {value:g}"
+        f"{name.replace('_', ' ')} {value:.7g}"
         for name, value in settings.items()
         if isinstance(value, int | float) and value
     ]

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
@@ -194,7 +193,7 @@ def _found(stored: StoredComparison, rows: pd.DataFrame) -> str:
         )
         if not stored.has_contrasts:
             return f"{text}: {some_of(list(best['title']))}."
-        told = [_tell(stored, row, _centre(rows)) for row in best.to_dict("records")]
+        told = [_tell(stored, own.sort_index()) for _, own in small.groupby("title", sort=False)]
         others = [f"The others are {some_of(list(best['title'][_MAX_TOLD:]))}."]
         text = "\n".join([f"{text}.", *told[:_MAX_TOLD], *others[: len(told) > _MAX_TOLD]])
     else:
@@ -212,7 +211,11 @@ def _found(stored: StoredComparison, rows: pd.DataFrame) -> str:
     return text
 
 
-def _tell(stored: StoredComparison, row: Mapping[Any, Any], centre: str) -> str:
+def _tell(stored: StoredComparison, rows: pd.DataFrame) -> str:
+    """A population's largest difference among these rows, and the groups of the others."""
+    records, centre = rows.to_dict("records"), _centre(rows)
+    row = max(records, key=lambda each: abs(each["difference"]))
+    others = [group_title(stored.by, each["group"]) for each in records if each is not row]
     direction = {1: "is higher", -1: "is lower"}.get(
         (row["difference"] > 0) - (row["difference"] < 0), "differs"
     )
@@ -221,6 +224,7 @@ def _tell(stored: StoredComparison, row: Mapping[Any, Any], centre: str) -> str:
         f"{row['title']} {direction} in {group_title(stored.by, row['group'])}: {centre} "
         f"{cell_text(row[centre])}{unit} against {cell_text(row[f'reference_{centre}'])}{unit} "
         f"(n = {row['n']:.0f} and {row['reference_n']:.0f}, {stated_probability(row['q_value'])})."
+        + (f" It also differs in {some_of(others)}." if others else "")
     )
 
 

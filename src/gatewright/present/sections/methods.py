@@ -116,7 +116,7 @@ class Methods:
         if events := [gated.counts[ROOT] for gated in gating.samples.values()]:
             simulated = "simulated sample" if self._provenance.simulated else "sample"
             sizes = f"a median of {median(events):,.0f} events ({min(events):,} to {max(events):,})"
-            sizes = f"{events[0]:,} events each" if len(set(events)) == 1 else sizes
+            sizes = f"{events[0]:,} events a sample" if len(set(events)) == 1 else sizes
             yield f"The analysis covers {counted(len(events), simulated)}, with {sizes}."
         if instruments := sorted({each.instrument for each in self._drawn.values()} - {""}):
             yield f"The files name their cytometer as {some_of(instruments)}."
@@ -195,7 +195,7 @@ class Methods:
         samples = self._gating.samples.values()
         origins = Counter(placed.origin for own in samples for placed in own.gates.values())
         counts = [f"{n:,} {_was(n)} {_ORIGINS[origin]}" for origin, n in origins.most_common()]
-        if len(origins) == 1 and origins.total() > 1:
+        if len(origins) == 1 and origins.total() > 2:
             yield f"All {origins.total():,} gates were {_ORIGINS[next(iter(origins))]}."
         elif counts:
             yield f"Of {counted(origins.total(), 'gate')}, {'; '.join(counts)}."

@@ -1,5 +1,6 @@
 """A stored result that has no section of its own: a search's, a consensus's or a user's."""
 
+from gatewright.data.wording import some_of
 from gatewright.gates.results import Table
 from gatewright.present.charts import plot_learning_curve
 from gatewright.present.group_plots import plot_comparison
@@ -33,4 +34,12 @@ def other_result(title: str, table: Table, number: int, roster: Roster) -> Secti
             cells = [roster.titles.get(str(cell), cell) for cell in cells]
         columns.append(Column.of(_HEADINGS.get(heading, heading), cells))
     section.table = PageTable(columns)
+    if {"target", "held_out_purity", "held_out_yield"} <= set(table.header):
+        scored = table.to_frame().dropna(subset=["held_out_purity", "held_out_yield"])
+        told = [
+            f"{row['target']} (purity {row['held_out_purity']:.1%}, "
+            f"yield {row['held_out_yield']:.1%})"
+            for row in scored.to_dict("records")
+        ]
+        section.found += [f"On held-out data, the gates isolate {some_of(told)}."] if told else []
     return section

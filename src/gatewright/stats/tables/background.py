@@ -91,12 +91,15 @@ def match_controls(
         if blank := [name for name in samples if not cells.at[name, heading]]:
             raise InputError(
                 f"There is no {heading} for {some_of(blank)}, and so no control to subtract. Fill "
-                f"in the sheet, or leave them out with --exclude sample={blank[0]}."
+                f"in the sheet, choose the others with --where, or leave these out with --exclude "
+                f"sample={blank[0]}."
             )
     tubes = [name for name in eligible if cells.at[name, control.heading] == control.value]
     controls, groups = conditions.grouped(tubes, by), conditions.grouped(samples, by)
     if lacking := [key for key in groups if key not in controls]:
         others = f" The controls are {some_of(tubes)}." if tubes else ""
+        if blank := [name for name in cells.index if not cells.at[name, control.heading]]:
+            others += f" The sheet has no {control.heading} for {some_of(blank)}."
         raise InputError(
             f"There is no gated control ({control}) for "
             f"{some_of([describe_group(by, key) for key in lacking])}.{others} Check {option} "
