@@ -17,7 +17,6 @@ from matplotlib.figure import Figure
 
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
-from gatewright.data.transforms import Arcsinh, Linear, Transform
 from gatewright.formats.atomic import atomic_path
 from gatewright.gates.gate import Gate
 from gatewright.gates.gating import Gating
@@ -28,6 +27,7 @@ from gatewright.present.lettering import fit_name, percentage, short_name
 from gatewright.present.panels import Panel, panels
 from gatewright.present.pictures import BINS
 from gatewright.present.search_plots import draw_step
+from gatewright.present.ticks import scale_name
 from gatewright.runs.folder import SORT_SHEETS
 from gatewright.search.evidence import Evidence
 from gatewright.search.found import FoundGates
@@ -180,21 +180,13 @@ def _summary(target: Evidence, found: FoundGates) -> list[str]:
     return lines
 
 
-def _scale_name(scale: Transform) -> str:
-    if isinstance(scale, Arcsinh):
-        return f"arcsinh, cofactor {plain(scale.cofactor, 4)}"
-    settings = {name: value for name, value in vars(scale).items() if name != "kind" and value}
-    terms = (f"{name.replace('_', ' ')} {plain(value)}" for name, value in settings.items())
-    return scale.kind if isinstance(scale, Linear) else f"{scale.kind}: {', '.join(terms)}"
-
-
 def _vertex_lines(row: _Row) -> tuple[list[str], list[str]]:
     heading = []
     for side, axis in zip("xy", row.axes, strict=False):
         channel = f" ({axis.channel})" if axis.marker else ""
         compensated = ", compensated" if axis.compensation else ""
         heading.append(short_name(f"{side}: {axis_name(axis)}{channel}", 64))
-        scale = f"{_scale_name(axis.transform)}{compensated}"
+        scale = f"{scale_name(axis.transform)}{compensated}"
         heading += textwrap.wrap(scale, 64, initial_indent="   ", subsequent_indent="   ")
     heading.append("  " + "".join(f"{side:>12}" for side in "xy"[: len(row.axes)]))
     lines = [
