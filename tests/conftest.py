@@ -5,11 +5,21 @@ from hypothesis import settings
 
 import gatewright as gw
 from gatewright.cli.app import main
+from gatewright.data.extras import MissingExtraError
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 
 PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Skips the tests that train networks where PyTorch, which is large, is not installed."""
+    report = yield
+    if call.excinfo and call.excinfo.errisinstance(MissingExtraError):
+        report.outcome, report.longrepr = "skipped", (str(item.path), 0, str(call.excinfo.value))
+    return report
 
 
 @pytest.fixture(scope="session")

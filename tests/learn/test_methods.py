@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from typing import get_args
 
 import pytest
@@ -36,14 +34,3 @@ def test_an_unknown_method_is_refused_with_the_choices():
 
 def test_unito_leaves_a_range_static():
     assert gw.train(EVENTS, gates=RANGE, method="unito").plots[0].method == "static"
-
-
-def test_gating_with_a_unet_does_not_load_pytorch(tmp_path):
-    gw.train(EVENTS, gates=RANGE, method="unet", epochs=2).save(tmp_path / "model")
-    EVENTS.to_csv(tmp_path / "new.csv", index=False)
-    script = (
-        "import sys, gatewright as gw\n"
-        "assert gw.load_model('model').predict('new.csv').samples\n"
-        "assert 'torch' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

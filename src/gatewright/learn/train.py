@@ -11,6 +11,7 @@ from gatewright.data.arrays import subsample
 from gatewright.data.channels import is_time
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
+from gatewright.data.extras import import_extra
 from gatewright.data.progress import Progress, silent
 from gatewright.data.threads import worker_pool
 from gatewright.formats.samples import Samples, read_cohort
@@ -93,7 +94,8 @@ def train(
     >>> list(gating.samples)
     ['flow03']
     """
-    check_method(method)
+    if METHODS[check_method(method)].trains_networks:
+        import_extra("unet")
     if (epochs is not None and epochs < 1) or seed < 0:
         raise InputError("The epochs must be at least 1, and the seed at least 0.")
     cohort = read_cohort(samples)

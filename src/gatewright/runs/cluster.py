@@ -3,7 +3,6 @@
 import itertools
 import logging
 import pickle
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,6 +14,7 @@ from threadpoolctl import threadpool_limits
 import gatewright
 from gatewright.data.cohort import Cohort, Failure, Outcomes, Result
 from gatewright.data.errors import InputError
+from gatewright.data.extras import import_extra
 from gatewright.data.sample import Sample
 
 if TYPE_CHECKING:
@@ -33,12 +33,7 @@ def on_cluster(
     cohort: Cohort, work: Callable[[Sample], Result], scheduler: Scheduler
 ) -> Outcomes[Result]:
     """`cohort.outcomes(work)`, in any order. The samples of a worker that dies go to the others."""
-    try:
-        import distributed
-    except ImportError:
-        raise InputError(
-            f"--scheduler needs Dask. Install it: {sys.executable} -m pip install distributed"
-        ) from None
+    distributed = import_extra("dask")
     with ExitStack() as stack:
         client = (
             stack.enter_context(_client(scheduler)) if isinstance(scheduler, str) else scheduler

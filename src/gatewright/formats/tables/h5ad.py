@@ -1,11 +1,9 @@
 """Reading AnnData objects and h5ad files. Our own export reads back as its samples."""
 
-import sys
 import threading
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -13,22 +11,13 @@ import numpy as np
 from gatewright.data.arrays import Indices
 from gatewright.data.errors import InputError
 from gatewright.data.event_labels import SAMPLE, rows_by_value
+from gatewright.data.extras import import_extra
 from gatewright.data.sample import ArrayStore, Extract, Sample
 from gatewright.formats.tables.events import table_channel
 from gatewright.formats.tables.export_record import read_record
 from gatewright.formats.tables.h5ad_units import CELLS_KEY, UNITS_KEY, dense, in_recorded_units
 
 _reading = threading.Lock()
-
-
-def anndata_module() -> ModuleType:
-    try:
-        import anndata
-    except ImportError:
-        raise InputError(
-            f"h5ad files need AnnData. Install it: {sys.executable} -m pip install anndata"
-        ) from None
-    return anndata
 
 
 def read_h5ad(path: Path, name: str, dataset: int = 0, *, as_is: bool = False) -> Sample:
@@ -101,7 +90,7 @@ def some_rows(table: Sample, name: str, rows: Indices) -> Sample:
 
 
 def _read_table(path: Path) -> Any:
-    anndata = anndata_module()
+    anndata = import_extra("anndata")
     try:
         return anndata.read_h5ad(path)
     except (OSError, LookupError, TypeError, ValueError) as error:

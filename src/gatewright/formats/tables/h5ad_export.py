@@ -15,13 +15,13 @@ from numpy.typing import ArrayLike, NDArray
 from gatewright.data.arrays import Indices, kernel
 from gatewright.data.errors import InputError
 from gatewright.data.event_labels import POSITION, SAMPLE
+from gatewright.data.extras import import_extra
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import ALL_EVENTS, Sample
 from gatewright.formats.atomic import atomic_path
 from gatewright.formats.output import Output
 from gatewright.formats.recorded_units import units_record
 from gatewright.formats.tables.export_record import ExportRecord
-from gatewright.formats.tables.h5ad import anndata_module
 from gatewright.formats.tables.h5ad_layout import Layout, Panel
 from gatewright.formats.tables.h5ad_units import CELLS_KEY, TRANSFORMED_LAYER, UNITS_KEY
 from gatewright.formats.tables.row_scales import RowScales
@@ -79,7 +79,7 @@ def to_anndata(
         if failures or not path.exists():
             reasons = [*failures.values(), *gating.failures.values(), "No sample has been gated."]
             raise InputError(reasons[0])
-        table = anndata_module().read_h5ad(path)
+        table = import_extra("anndata").read_h5ad(path)
     if raw:
         frame = gating.events(None, population, values="raw", events=events, seed=seed)
         table.layers["raw"] = frame.reindex(columns=table.var_names).to_numpy(np.float32)
@@ -110,7 +110,7 @@ def _write(
 ) -> dict[str, str]:
     """The samples' files are recorded by their paths from `folder`, as well as in full."""
     check_subsample(most, seed)
-    anndata_module()
+    import_extra("anndata")
     chosen = gating.strategy[population].path if population else ROOT
     shared: dict[object, Panel] = {}
 
@@ -177,7 +177,9 @@ class _Filler:
         }
         uns = {UNITS_KEY: units_record(layout.channels.values()), CELLS_KEY: cells}
         empty = np.zeros((len(obs), len(var)), np.float32)
-        table = anndata_module().AnnData(empty, obs, var, uns, layers={TRANSFORMED_LAYER: empty})
+        table = import_extra("anndata").AnnData(
+            empty, obs, var, uns, layers={TRANSFORMED_LAYER: empty}
+        )
         table.write_h5ad(path)
         with h5py.File(path, "r+") as file:
             self._per_sample = {key: file[key][:] for key in _obs_arrays(file) if key != _NAMES}

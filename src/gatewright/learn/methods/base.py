@@ -25,6 +25,7 @@ class FieldMethod(ABC):
     """A `PlacementMethod` that only has to `propose`. By default it trains nothing."""
 
     needs_all_events: ClassVar[bool] = False
+    trains_networks: ClassVar[bool] = False
     uses_mixtures: ClassVar[bool] = False
     method_in_runs: ClassVar[str | None] = None
     wide_frame_method: ClassVar[str | None] = None

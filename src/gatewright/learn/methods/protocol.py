@@ -104,6 +104,8 @@ class PlacementMethod(Protocol):
     ----------
     needs_all_events
         Whether `place` must get every event of the parent, and not a subsample.
+    trains_networks
+        Whether training needs PyTorch. Gating never does.
     uses_mixtures
         Whether training must describe each example's clusters.
     method_in_runs
@@ -115,6 +117,7 @@ class PlacementMethod(Protocol):
     """
 
     needs_all_events: ClassVar[bool]
+    trains_networks: ClassVar[bool]
     uses_mixtures: ClassVar[bool]
     method_in_runs: ClassVar[str | None]
     wide_frame_method: ClassVar[str | None]

@@ -36,6 +36,8 @@ _STATIC_FIELD = "static_field"
 
 
 class UnetMethod(FieldMethod):
+    trains_networks = True
+
     @classmethod
     def training_tasks(
         cls, training: TrainingSet, populations: Sequence[str], epochs: int | None, seed: int

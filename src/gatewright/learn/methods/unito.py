@@ -1,7 +1,4 @@
-"""`unito`: the recipe of the UNITO paper (Chen et al.), with a large U-Net for each gate.
-
-The networks need PyTorch, which the other methods gate without, so they are imported on first use.
-"""
+"""`unito`: the recipe of the UNITO paper (Chen et al.), with a large U-Net for each gate."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -30,6 +27,7 @@ _DEFAULT_EPOCHS = 200
 class UnitoMethod(StaticMethod):
     """Starts from the static gates, and replaces each one that its network finds."""
 
+    trains_networks = True
     # Its images hold absolute counts.
     needs_all_events = True
     # Its networks take gigabytes, and hours to train again.
@@ -44,7 +42,8 @@ class UnitoMethod(StaticMethod):
     def training_tasks(
         cls, training: TrainingSet, populations: Sequence[str], epochs: int | None, seed: int
     ) -> list[TrainingTask]:
-        from gatewright.learn.nn.unito_network import train_unito
+        # Imported here so that gating does not load PyTorch.
+        from gatewright.learn.nn.unito_training import train_unito
 
         max_epochs = epochs or _DEFAULT_EPOCHS
 
@@ -67,6 +66,7 @@ class UnitoMethod(StaticMethod):
 
     @cached_property
     def _shape_predictors(self) -> list[Callable[[Floats], Shape | None]]:
+        # Imported here, since the other methods start faster without its geometry libraries.
         from gatewright.learn.nn.unito_network import UnitoNetwork
 
         return [
