@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from functools import partial
 from pathlib import Path
 
@@ -85,9 +86,18 @@ def fcs_keywords(names, events, kind="F", bits=32, order="1,2,3,4", top=262144, 
     return keywords | {f"${key}": value for key, value in extra.items()}
 
 
-def dying_elsewhere(process, sample):
-    """Work that kills any other process that does it. It is here for workers to import."""
-    return os.getpid() == process or os._exit(1)
+def also_elsewhere(process, sign, work, sample):
+    """Work that `process` holds up until another has begun it. It is here for workers to import."""
+    if os.getpid() != process:
+        sign.touch()
+    while not sign.exists():
+        time.sleep(0.02)
+    return work(sample)
+
+
+def dying_elsewhere(process, sign, sample):
+    """Work that kills any other process that does it."""
+    return also_elsewhere(process, sign, lambda _: os.getpid() == process or os._exit(1), sample)
 
 
 def kept(gating):

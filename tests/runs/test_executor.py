@@ -5,7 +5,7 @@ import shutil
 from functools import partial
 
 import pytest
-from builders import dying_elsewhere
+from builders import also_elsewhere, dying_elsewhere
 
 import gatewright as gw
 from gatewright.runs import executor
@@ -22,10 +22,16 @@ def cohort(flow, tmp_path, monkeypatch):
     return gw.read_cohort(tmp_path)
 
 
-def test_processes_give_what_threads_give(cohort, flow_model, monkeypatch):
-    pools = []
-    pool = executor.in_processes
-    monkeypatch.setattr(executor, "in_processes", lambda *job: pools.append(job) or pool(*job))
+def test_processes_give_what_threads_give(cohort, flow_model, monkeypatch, tmp_path):
+    pools, in_processes = [], executor.in_processes
+
+    def shared(cohort, work, count):
+        pools.append(count)
+        return in_processes(
+            cohort, partial(also_elsewhere, os.getpid(), tmp_path / "began", work), count
+        )
+
+    monkeypatch.setattr(executor, "in_processes", shared)
     apart = flow_model.predict(cohort)
     monkeypatch.setattr(executor, "available_cores", lambda: 1)
     together = flow_model.predict(cohort)
@@ -33,8 +39,8 @@ def test_processes_give_what_threads_give(cohort, flow_model, monkeypatch):
     assert (apart.samples, apart.failures) == (together.samples, together.failures)
 
 
-def test_the_samples_of_a_process_that_dies_are_done_here(cohort):
-    work = partial(dying_elsewhere, os.getpid())
+def test_the_samples_of_a_process_that_dies_are_done_here(cohort, tmp_path):
+    work = partial(dying_elsewhere, os.getpid(), tmp_path / "died")
     outcomes = dict(executor.execute(cohort.select(list(cohort)[:18]), work))
     assert list(outcomes.values()) == [True] * 18
 

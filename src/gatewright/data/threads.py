@@ -26,10 +26,10 @@ def keep_freed_memory() -> None:
 
 
 @contextmanager
-def worker_pool() -> Iterator[ThreadPoolExecutor]:
-    """A thread per core, with BLAS limited to one thread. Exiting cancels work not yet begun."""
+def worker_pool(threads: int = 0) -> Iterator[ThreadPoolExecutor]:
+    """By default a thread per core, with BLAS on one each. Exiting cancels work not yet begun."""
     keep_freed_memory()
-    pool = ThreadPoolExecutor(min(available_cores(), MAX_THREADS))
+    pool = ThreadPoolExecutor(threads or min(available_cores(), MAX_THREADS))
     with threadpool_limits(1, user_api="blas"):
         try:
             yield pool

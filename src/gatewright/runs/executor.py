@@ -9,9 +9,9 @@ from gatewright.data.threads import available_cores
 from gatewright.runs.cluster import Scheduler, on_cluster
 from gatewright.runs.processes import in_processes
 
-# Total seconds of Python time. Processes take a second to start and are a fifth faster on two
-# cores, so threads finish a shorter job sooner.
-_MIN_SECONDS_FOR_PROCESSES = 12
+# Total seconds of Python time. Processes take about a second to start, so threads finish a shorter
+# job sooner.
+_MIN_SECONDS_FOR_PROCESSES = 2
 # A process with fewer samples would not repay the time that it takes to start.
 _MIN_SAMPLES_PER_PROCESS = 4
 

@@ -8,35 +8,59 @@ import sys
 import tempfile
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor
+from concurrent.futures import BrokenExecutor, Executor, as_completed
 from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from gatewright.data.cohort import Cohort, Outcomes, Result
+from gatewright.data.cohort import Cohort, Failure, Outcomes, Result
 from gatewright.data.sample import Sample
-from gatewright.data.threads import keep_freed_memory
+from gatewright.data.threads import keep_freed_memory, worker_pool
+
+# For each worker: one in work and one waiting, so that it never idles between them.
+_QUEUED_SAMPLES = 2
 
 _job: tuple[Cohort, Callable[[Sample], Any]]
 
 
 def in_processes(cohort: Cohort, work: Callable[[Sample], Result], count: int) -> Outcomes[Result]:
-    """`cohort.outcomes(work)`, in this many processes."""
-    waiting = deque(cohort)
-    # If a worker is killed, as when memory runs out, the rest is done in threads, which need less.
-    with suppress(BrokenExecutor), _pool(count, (cohort, work)) as pool:
-        # Not `pool.map`: it cancels its futures, and loky fails on those at shutdown.
+    """`cohort.outcomes(work)` in any order, by this process and `count - 1` others.
+
+    This process starts at once, and the others join in when they have loaded the libraries.
+    """
+    from loky.process_executor import ShutdownExecutorError
+
+    # Each entry can take one sample. None stands for this process.
+    free: SimpleQueue[Executor | None] = SimpleQueue()
+    free.put(None)
+    places, stopped = _QUEUED_SAMPLES * (count - 1), threading.Event()
+
+    def attempt(name: str) -> tuple[str, Result | Failure]:
+        while processes := free.get():
+            # If a worker is killed, as when memory runs out, this process does the rest.
+            with suppress(BrokenExecutor, ShutdownExecutorError):
+                outcome = processes.submit(_attempt, name).result()
+                free.put(processes)
+                return name, outcome
+        try:
+            return name, Failure("") if stopped.is_set() else cohort.attempt(work, name)
+        finally:
+            free.put(None)
+
+    with worker_pool(places + 1) as threads, _pool(count - 1, (cohort, work)) as others:
         with _ignoring_ctrl_c():
-            futures = deque(pool.submit(_attempt, name) for name in cohort)
-        while futures:
-            outcome = futures.popleft().result()
-            yield waiting.popleft(), outcome
-    yield from cohort.select(waiting).outcomes(work)
+            for _ in range(places):
+                others.submit(int).add_done_callback(lambda _: free.put(others))
+        try:
+            for future in as_completed(threads.submit(attempt, name) for name in cohort):
+                yield future.result()
+        finally:
+            stopped.set()
 
 
 @contextmanager
