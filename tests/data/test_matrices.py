@@ -71,7 +71,7 @@ def test_divas_decimal_commas_are_read_in_a_large_matrix():
     numbers = (
         repr(v).removesuffix(".0").replace(".", ",").upper() for v in values.ravel().tolist()
     )
-    matrix, _ = spillover_from_keywords({"SPILL": ",".join(["30", *names, *numbers])}, names)
+    matrix, _ = spillover_from_keywords({"SPILL": ",".join(["30", *names, *numbers])}, tuple(names))
     assert (np.array(matrix.rows) == values).all()
 
 

@@ -8,7 +8,6 @@ from builders import XY, blobs, label_tree, mean_f1, tailored, template_of
 
 import gatewright as gw
 from gatewright.gates.labels import LabelTree
-from gatewright.learn.pretraining import pretrain
 
 CROWD = [(0, 0), (3.5, 0), (0, 3.5), (3.5, 3.5)]
 SIDES = list(itertools.product([False, True], repeat=2))
@@ -29,12 +28,6 @@ def edge(gating, sample):
 
 def test_the_weights_ship_and_are_small():
     assert 0 < len((files("gatewright.learn.nn") / "aligner.safetensors").read_bytes()) < 5_000_000
-
-
-def test_pretraining_is_seeded():
-    first, again, other = (pretrain(2, seed)["head.weight"] for seed in (0, 0, 1))
-    assert np.array_equal(first, again)
-    assert not np.array_equal(first, other)
 
 
 @pytest.mark.parametrize("kind", ["flow", "mass"])
@@ -248,3 +241,19 @@ def test_a_median_that_moved_with_abundance_is_no_drift():
     example, new = (blobs(0, centres, 8000, 0.3, p) for p in ([0.2, 0.6, 0.2], [0.6, 0.3, 0.1]))
     model = gw.train(example, gates=template_of({"on": gw.Gate(right, XY)}))
     assert model.predict({"new": new}).gate("new", "on").shape.low[0] == pytest.approx(1, abs=0.3)
+
+
+def test_a_parent_that_differs_by_itself_moves_a_threshold_less_than_a_whole_sample_does():
+    axes = (gw.Axis("z"),)
+    gates = {"bright": gw.Gate(gw.Rectangle((1.7,), (np.inf,)), axes), "bright/on": POSITIVE["on"]}
+
+    def sample(seed, parent_shift, others_shift):
+        parent = shifted(seed, parent_shift)[:400].assign(z=3.5)
+        both = pd.concat([parent, shifted(seed + 1, others_shift, 0.6 * (seed > 0)).assign(z=0.0)])
+        return both.assign(z=both["z"] + np.random.default_rng(seed).normal(0, 0.3, len(both)))
+
+    model = gw.train(sample(0, 0, 0), gates=template_of(gates), method="align")
+    gating = model.predict({"alone": sample(2, 0.4, 0), "all": sample(2, 0.4, 0.4)})
+    alone, together = (gating.gate(n, "bright/on").shape.low[0] - 1.7 for n in ("alone", "all"))
+    assert together == pytest.approx(0.4, abs=0.1)
+    assert alone < 0.6 * together

@@ -3,6 +3,7 @@ import pytest
 from builders import mean_f1
 
 import gatewright as gw
+from gatewright.simulate.plot_pairs import Wander
 
 
 @pytest.fixture(scope="module")
@@ -46,3 +47,14 @@ def test_populations_that_wander_keep_their_events_and_their_gates_follow(kind):
     assert (still.cohort[name].to_numpy() != moved.cohort[name].to_numpy()).any()
     sizes = [gating.frequencies()["count"].to_numpy() for gating in (still, moved)]
     assert sizes[1] == pytest.approx(sizes[0], rel=0.15, abs=30)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_place_in_a_wandering_cluster_goes_where_the_cluster_went(seed):
+    clusters = np.zeros((2, 12))
+    clusters[:, :4], clusters[:, 11] = [(0, 0, 0.05, 0.05), (1, 0, 0.05, 0.05)], (0.99, 0.01)
+    moves = np.random.default_rng(seed).normal(0, 0.1, (2, 2))
+    wander = Wander(clusters, moves, np.ones((2, 2)))
+    centres = clusters[:, :2].T
+    np.testing.assert_allclose(wander(centres), centres + moves.T, atol=1e-4)
+    np.testing.assert_allclose(wander.applied_to(clusters)[:, :2], centres.T + moves)

@@ -24,6 +24,13 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def summing_kernel(function: Function) -> Function:
+    """A `kernel` that may add in any order, so that its sums vectorise."""
+    reordered = {"reassoc", "contract"}
+    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=reordered)
+    return cast(Function, compile_(function))
+
+
 def subsample(values: Array, most: int) -> Array:
     """Evenly spaced events, no more than `most`. Events are the last dimension."""
     return cast(Array, values[..., :: max(-(-values.shape[-1] // most), 1)])

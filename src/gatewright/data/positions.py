@@ -126,7 +126,7 @@ class Positions:
             found = map(self._held_column, weights if self._held else ())
             single = [index for index in found if index is not None]
             if self._held and len(single) == len(weights):
-                sums = np.empty((len(weights), len(events)))
+                sums: Floats = np.empty((len(weights), len(events)))
                 for target, own, index in zip(sums, weights, single, strict=True):
                     _gather(self._held.columns[index], events, own[index], target)
             else:

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from gatewright.data.arrays import Floats, Indices
+from gatewright.data.arrays import Floats, Indices, summing_kernel
 
 # Memory is requested this many events ahead of the one being summed.
 _PREFETCH_EVENTS = 32
@@ -38,8 +38,8 @@ def _as_float(stored: Any) -> float:
     return np.float64(stored)
 
 
-# Adding in any order lets the sums vectorise. The order is the same for every event.
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
+# The order of adding is the same for every event.
+@summing_kernel
 def weighted_sums(rows: NDArray[Any], events: Indices, weights: Floats) -> Floats:
     """`weights @ rows[events].T`, skipping columns at either end that have no weight."""
     sums, final = np.empty((len(weights), len(events))), len(weights) - 1

@@ -42,7 +42,7 @@ def sample_from_flowkit(source: Any, name: str) -> Sample:
         in_file = channels_from_keywords(keywords)
     except InputError as error:
         raise InputError(f"The FlowKit sample {name} cannot be read: {error}") from None
-    spillover, fault = spillover_from_keywords(keywords, [each.name for each in in_file])
+    spillover, fault = spillover_from_keywords(keywords, tuple(each.name for each in in_file))
     # Unlike the keywords, this table has renamed markers, and lacks any channel without a name.
     listed = source.channels.set_index("channel_number").reindex(range(1, len(in_file) + 1))
     channels = tuple(

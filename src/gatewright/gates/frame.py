@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from gatewright.data.arrays import Floats, subsample
+from gatewright.data.arrays import Floats, kernel, subsample
 
 # The share of events ignored at each end of an axis, so that outliers do not set the range.
 _TAIL_SHARE = 0.001
@@ -39,8 +40,13 @@ class Frame:
 
     def widen_to_hold(self, points: Floats) -> "Frame":
         """Widen each side that has over a tenth of the events beyond it, by at most one frame."""
-        ends = _quantiles(subsample(points, 2000), [0.01, 0.1, 0.9, 0.99])
-        low, high, size = np.array(self.low), np.array(self.high), self.size[: len(self.low)]
+        points, low, high = subsample(points, 2000), np.array(self.low), np.array(self.high)
+        if (
+            np.count_nonzero((points < low[:, None]) | (points > high[:, None]))
+            < points.shape[1] // 20
+        ):
+            return self
+        ends, size = _quantiles(points, [0.01, 0.1, 0.9, 0.99]), self.size[: len(self.low)]
         return self._between(
             np.where(ends[1] < low, np.maximum(ends[0] - 0.1 * size, low - size), low),
             np.where(ends[2] > high, np.minimum(ends[3] + 0.1 * size, high + size), high),
@@ -56,11 +62,11 @@ class Frame:
         padding = np.where(high > low, 0, 0.5)
         return cls(tuple((low - padding).tolist()), tuple((high + padding).tolist()))
 
-    @property
+    @cached_property
     def origin(self) -> Floats:
         return np.array((*self.low, -0.5)[:2])
 
-    @property
+    @cached_property
     def size(self) -> Floats:
         return np.array((*self.high, 0.5)[:2]) - self.origin
 
@@ -68,7 +74,7 @@ class Frame:
         """Map events to the unit square, as two axes by events. Those outside lie on its edge."""
         unit = np.full((2, points.shape[1]), 0.5, dtype=np.float32)
         for row, values, origin, size in zip(unit, points, self.origin, self.size, strict=False):
-            np.clip((values - origin) / size, 0, 1, out=row, casting="same_kind")
+            _fill_unit(row, np.ascontiguousarray(values), origin, size)
         return unit
 
 
@@ -82,3 +88,10 @@ def _quantiles(points: Floats, levels: Sequence[float]) -> Floats:
             for r in rows
         ]
     )
+
+
+@kernel
+def _fill_unit(unit: Floats, values: Floats, origin: float, size: float) -> None:
+    for event in range(len(values)):
+        place = (values[event] - origin) / size
+        unit[event] = 0.0 if place < 0 else 1.0 if place > 1 else place

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from gatewright.data.arrays import Floats, kernel
+from gatewright.data.arrays import Floats, kernel, summing_kernel
 
 # Bins along each axis. Stored models and the pretrained aligner depend on this value.
 BINS = 64
@@ -12,6 +12,7 @@ BINS = 64
 IMAGE_CHANNELS = 6
 # Events. The log density is capped at this sample size, so that larger samples look the same.
 _NOMINAL_EVENTS = 20_000
+_BIN_OFFSETS = np.subtract.outer(np.arange(BINS), np.arange(BINS)).astype(np.float32)
 
 
 def centres(bins: int) -> Floats:
@@ -26,7 +27,9 @@ def grid_points(bins: int) -> Floats:
 def histogram(points: Floats, weights: Floats | None = None, bins: int = BINS) -> Floats:
     """Counts of events, each shared among the four nearest bins so that small shifts show."""
     shares = np.ones(points.shape[1], np.float32) if weights is None else weights
-    return _histogram(np.ascontiguousarray(points, np.float32), shares.astype(np.float32), bins)
+    return _histogram(
+        np.ascontiguousarray(points, np.float32), shares.astype(np.float32, copy=False), bins
+    )
 
 
 def blur(images: Floats, sigma: float) -> Floats:
@@ -41,15 +44,20 @@ def resize(images: Floats, bins: int) -> Floats:
     return matrix @ images.astype(np.float32, copy=False) @ matrix.T
 
 
+def shift_images(images: Floats, bins: Floats) -> Floats:
+    """Move the last two dimensions by so many bins along x and y. What leaves the image is lost."""
+    x, y = np.maximum(1 - np.abs(_BIN_OFFSETS - bins.astype(np.float32)[:, None, None]), 0)
+    return y @ images @ x.T
+
+
 def smooth_density(counts: Floats, events: float) -> Floats:
     """Shares of the events per bin, smoothed more where there are few."""
-    sigma = float(np.clip(3.2 * max(events, 1) ** -0.17, 0.7, 2))
+    sigma = min(max(3.2 * max(events, 1) ** -0.17, 0.7), 2)
     return blur(counts, sigma) / max(float(counts.sum()), 1e-9)
 
 
-def density_image(counts: Floats, events: float) -> Floats:
+def density_image(density: Floats, events: float) -> Floats:
     """What the networks see: square-root and log density, both marginals and both coordinates."""
-    density = smooth_density(counts, events)
     image = np.empty((IMAGE_CHANNELS, *density.shape), np.float32)
     image[0] = np.sqrt(density)
     image[1] = np.log1p(density * min(events, _NOMINAL_EVENTS))
@@ -62,9 +70,15 @@ def density_image(counts: Floats, events: float) -> Floats:
 
 
 def hellinger_distance(densities: Floats, other: Floats) -> Floats:
-    """From each density to `other`: 0 if they are identical, and 1 if they do not overlap."""
-    overlap = np.sqrt(densities * other).sum(axis=(-2, -1))
-    return np.sqrt(np.maximum(1 - overlap / np.sqrt(densities.sum(axis=(-2, -1)) + 1e-12), 0))
+    """From each density to `other`: 0 if they are identical, and 1 if they do not overlap.
+
+    `other` may be several densities, which then repeat along the first dimensions.
+    """
+    cells = other.shape[-2] * other.shape[-1]
+    rows = (
+        np.ascontiguousarray(each, np.float32).reshape(-1, cells) for each in (densities, other)
+    )
+    return _hellinger_distances(*rows).reshape(densities.shape[:-2])
 
 
 @lru_cache(maxsize=64)
@@ -88,11 +102,25 @@ def _histogram(points: Floats, weights: Floats, bins: int) -> Floats:
     for event in range(len(weights)):
         x = min(max(points[0, event] * bins - 0.5, 0.0), bins - 1.001)
         y = min(max(points[1, event] * bins - 0.5, 0.0), bins - 1.001)
-        column, row = int(x), int(y)
+        # Unsigned indices spare numba its test for negative ones.
+        column, row, one = np.uint32(x), np.uint32(y), np.uint32(1)
         right, upper = x - column, (y - row) * weights[event]
         lower = weights[event] - upper
         counts[row, column] += lower * (1 - right)
-        counts[row, column + 1] += lower * right
-        counts[row + 1, column] += upper * (1 - right)
-        counts[row + 1, column + 1] += upper * right
+        counts[row, column + one] += lower * right
+        counts[row + one, column] += upper * (1 - right)
+        counts[row + one, column + one] += upper * right
     return counts.astype(np.float32)
+
+
+@summing_kernel
+def _hellinger_distances(densities: Floats, others: Floats) -> Floats:
+    distances = np.empty(len(densities), np.float32)
+    for row in range(len(densities)):
+        own, other = densities[row], others[row % len(others)]
+        overlap = total = np.float32(0)
+        for cell in range(len(own)):
+            overlap += np.sqrt(own[cell] * other[cell])
+            total += own[cell]
+        distances[row] = np.sqrt(max(1 - overlap / np.sqrt(total + 1e-12), 0))
+    return distances

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -43,7 +44,17 @@ class Outline:
         corner = tuple((frame.origin - 10 * frame.size)[: len(frame.low)].tolist())
         return cls.of(Rectangle(corner, corner), frame)
 
-    @property
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Outline) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @cached_property
+    def _key(self) -> tuple[bytes, Shape, bool]:
+        return self.vertices.tobytes(), self.source_shape, self.fixed
+
+    @cached_property
     def is_open(self) -> Mask:
         """For each coordinate, whether it stands for an open end."""
         return np.abs(self.vertices) > OPEN_END / 2

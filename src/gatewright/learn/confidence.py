@@ -59,6 +59,13 @@ _DEPLETION_HARM = 1.3
 _MAX_DEPLETION_HARM = 0.7
 # The harm of the F1 that examples or methods dispute. Not fitted: either side may be right.
 _DISPUTE_HARM = 0.5
+# How much more all of that harms a gate that shares no event with the examples' mean gate, since a
+# doubtful boundary far from the analyst's is more often wrong than one near it. Not fitted.
+_FAR_MOVE_HARM = 0.5
+# Hellinger distance after alignment. Above it the plots share too little to justify a move.
+_UNMATCHED_DISTANCE = 0.5
+# The harm of such a move, for each unit of distance beyond that. Not fitted.
+_UNMATCHED_HARM = 2.0
 # The share of a parent's slight doubt that its children inherit. A grave one reaches them in full.
 _INHERITED_DOUBT = 0.88
 # A cause is named if it explains at least this share of the doubt.
@@ -74,7 +81,7 @@ def score_gates(
     results = []
     for k, total in enumerate(np.sum(list(harms.values()), axis=0)):
         named = [reason for reason, harm in harms.items() if harm[k] > _NAMED_SHARE * total]
-        results.append((float(np.exp(-total)), (*unlike, *named)))
+        results.append((float(np.exp(-total)), tuple(dict.fromkeys([*unlike, *named]))))
     return results
 
 
@@ -128,8 +135,14 @@ def _expected_harms(
     # unless the examples show it being adjusted for each sample.
     other_run = np.interp(fit.ungated_distances(histograms).min(), _OTHER_RUN_DISTANCE, (0, 1))
     is_redrawn = np.where(fit.examples.identical, other_run, 1)
+    static = fit.examples.mean_field
+    moved = sum_weighted((fields > 0) != (static > 0), counts) / (
+        members + sum_inside(static, counts) + _PRIOR_EVENTS
+    )
+    stakes = is_redrawn * (1 + _FAR_MOVE_HARM * moved)
     return {
-        DISAGREEMENT: is_redrawn * _DISPUTE_HARM * np.maximum(disputed, 0),
-        DENSE: is_redrawn * dense,
+        UNLIKE: _UNMATCHED_HARM * moved * max(proposal.mismatch - _UNMATCHED_DISTANCE, 0),
+        DISAGREEMENT: stakes * _DISPUTE_HARM * np.maximum(disputed, 0),
+        DENSE: stakes * dense,
         DEPLETED: other_run * np.clip(depleted, 0, _MAX_DEPLETION_HARM),
     }

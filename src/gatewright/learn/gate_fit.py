@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gatewright.data.arrays import Floats
+from gatewright.data.arrays import Floats, Mask
 from gatewright.gates.histograms import BINS, hellinger_distance
 from gatewright.learn.examples.binned_examples import BinnedExamples, normalize_weights
 from gatewright.learn.examples.plot_histograms import PlotHistograms
@@ -25,7 +25,7 @@ def sum_on_boundary(fields: Floats, image: Floats) -> Floats:
     return sum_weighted(np.exp(-0.5 * (fields / _BOUNDARY_WIDTH) ** 2), image)
 
 
-def sum_weighted(weights: Floats, image: Floats) -> Floats:
+def sum_weighted(weights: Floats | Mask, image: Floats) -> Floats:
     """The image's sum under each population's weights, for one plot or for several."""
     return np.asarray(np.einsum("...kyx,...yx->...k", weights, image))
 

@@ -8,14 +8,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gatewright.data.arrays import Floats, Indices, Mask
+from gatewright.data.arrays import Floats, Indices
 from gatewright.gates.histograms import hellinger_distance
 from gatewright.gates.strategy import Plot
 from gatewright.learn.examples.binned_examples import BinnedExamples
+from gatewright.learn.gate_fit import sum_on_boundary, sum_weighted
 from gatewright.learn.methods.align import align_examples
 
-# Frames. Events about this near to a boundary count as lying on it.
-_BOUNDARY_WIDTH = 0.012
 # A share of the population. Boundaries with fewer events on them are all equally clear.
 _CLEAR_BOUNDARY = 0.01
 # Events in a gate. With fewer, how it sits is chance.
@@ -104,7 +103,7 @@ def _misfits_among(examples: BinnedExamples, group: Indices, populations: list[i
         [examples.histograms[e].counts for e in group],
     )
     crowding = np.array([_crowding(fields, each) for each in counts])
-    events = np.array([_total(fields > 0, each) for each in counts])
+    events = np.array([sum_weighted(fields > 0, each) for each in counts])
     judged = ((crowding < _MAX_FITTING_CROWDING) & (events >= _MIN_EVENTS)).any(axis=0)
     if not judged.any():
         return set()
@@ -114,19 +113,17 @@ def _misfits_among(examples: BinnedExamples, group: Indices, populations: list[i
     for n in np.flatnonzero((crowding > _MIN_CROWDING * crowding[best])[:, judged].any(axis=1)):
         # Alignment follows the instrument and the stain, so cells that responded move nothing.
         moved = align_examples(guide, examples.histograms[group[n]]).proposal.fields[populations]
-        members = _total(moved > 0, counts[n])
-        disputed = _total((moved > 0) != (fields > 0), counts[n]) / (members + events[n] + 1e-9)
+        members = sum_weighted(moved > 0, counts[n])
+        disputed = sum_weighted((moved > 0) != (fields > 0), counts[n]) / (
+            members + events[n] + 1e-9
+        )
         is_clearer = crowding[n] > _MIN_CROWDING * _crowding(moved, counts[n])
         if (judged & is_clearer & (disputed > _MIN_DISPUTED) & (members >= _MIN_EVENTS)).any():
             found.add(int(group[n]))
     return found
 
 
-def _total(images: Floats | Mask, counts: Floats) -> Floats:
-    return np.asarray(np.einsum("kyx,yx->k", images, counts))
-
-
 def _crowding(fields: Floats, counts: Floats) -> Floats:
     """The events on each boundary, as a share of those inside it."""
-    near = _total(np.exp(-0.5 * (fields / _BOUNDARY_WIDTH) ** 2), counts)
-    return np.asarray((near + 1) / (_total(fields > 0, counts) + 1) + _CLEAR_BOUNDARY)
+    near = sum_on_boundary(fields, counts)
+    return np.asarray((near + 1) / (sum_weighted(fields > 0, counts) + 1) + _CLEAR_BOUNDARY)

@@ -204,7 +204,9 @@ def _align(histograms: PlotHistograms, plot: PlotModel) -> Floats:
     reference = max(plot.examples.histograms, key=lambda each: each.events)
     if not histograms.events or not reference.events:
         return histograms.counts
-    (shifts,), _ = predict_shifts(histograms.aligner_input[None], reference.aligner_input)
+    (shifts,) = resize(
+        predict_shifts(histograms.aligner_input[None], reference.aligner_input)[0], BINS
+    )
     sources = np.indices((BINS, BINS)) + BINS * shifts[::-1]
     moved = ndimage.map_coordinates(histograms.counts, sources, order=1)
     return np.asarray(moved * histograms.events / (moved.sum() + 1e-9))

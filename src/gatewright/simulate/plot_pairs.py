@@ -1,8 +1,9 @@
 """Pairs of plots that show the same kinds of cells in two samples, to pretrain alignment on.
 
-Two things differ between the samples. Instrument and staining bend the axes, and gates should
-follow. Biology changes how many cells of each kind there are and where some of them lie, and
-gates should not. On each axis negative cells are at 0 and the brightest near 1.
+Three things differ between the samples. Instrument and staining bend the axes, and in some pairs
+whole populations move on their own: gates should follow both. Biology changes how many cells of
+each kind there are and turns markers on: gates should not. On each axis negative cells are at 0
+and the brightest near 1.
 """
 
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ _ANCESTOR_EVENTS = 6000
 # The columns of a table of populations. A smear runs from its place to that plus its reach.
 _PLACE, _SPREAD, _SKEW, _REACH = slice(0, 2), slice(2, 4), slice(4, 6), slice(6, 8)
 _TAPER, _CORRELATION, _TAILS, _SHARE = 8, 9, 10, 11
+# The share of pairs in which populations move on their own.
+_WANDERING_PAIRS = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,36 @@ class Warp:
 
 
 @dataclass(frozen=True, eq=False)
+class Wander:
+    """Each cluster's own move and growth. A place between clusters goes with the nearest ones."""
+
+    clusters: Floats
+    moves: Floats
+    growth: Floats
+
+    def __call__(self, points: Floats) -> Floats:
+        spreads = self.clusters[:, _SPREAD, None]
+        x, y = ((points - self.clusters[:, _PLACE, None]) / spreads).swapaxes(0, 1)
+        correlation = self.clusters[:, _CORRELATION, None]
+        distances = (x**2 + y**2 - 2 * correlation * x * y) / (1 - correlation**2)
+        # A rare cluster's gate follows it as much as a common one's, so abundance hardly counts.
+        weights = self.clusters[:, _SHARE, None] ** 0.2 * (1 + distances / 6) ** -4.0
+        reach = np.stack([x, y], axis=1).clip(-3, 3) * spreads
+        moves = self.moves[:, :, None] + (self.growth[:, :, None] - 1) * reach
+        return points + np.einsum("kn,kan->an", weights / weights.sum(axis=0), moves)
+
+    def applied_to(self, table: Floats) -> Floats:
+        """The populations after the move. The table starts with the clusters, and smears follow."""
+        moved, count = table.copy(), len(self.clusters)
+        moved[:count, _PLACE] += self.moves
+        moved[:count, _SPREAD] *= self.growth
+        starts = table[count:, _PLACE]
+        moved[count:, _PLACE] = self(starts.T).T
+        moved[count:, _REACH] = self((starts + table[count:, _REACH]).T).T - moved[count:, _PLACE]
+        return moved
+
+
+@dataclass(frozen=True, eq=False)
 class View:
     """One sample's events in a plot's parent, and in an ancestor of it, as axes by events."""
 
@@ -47,11 +80,16 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class PlotPair:
-    """`warp` takes a place in the new sample to the same place in the example."""
+    """Two samples' plots, and how the cells moved between them."""
 
     example: View
     new: View
     warp: Warp
+    wander: Wander
+
+    def in_example(self, places: Floats) -> Floats:
+        """Where places in the new sample lie in the example."""
+        return self.warp(self.wander(places))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +101,14 @@ class _Axes:
     levels: Floats
 
 
-def simulate_pair(rng: Random) -> PlotPair:
+def simulate_pair(rng: Random, wandering: float = _WANDERING_PAIRS) -> PlotPair:
+    """One pair. `wandering` is the chance that its populations move on their own."""
     axes = _draw_axes(rng)
     inside, outside = _draw_populations(rng, axes), _draw_populations(rng, axes)
-    if rng.random() < 0.5:  # Other branches of the tree often hold the same kinds of cells.
-        outside = np.vstack([outside, _vary_by_donor(rng, inside, axes, 1.5)])
+    wander = _draw_wander(rng, axes, inside, rng.random() < wandering)
+    # Other branches of the tree often hold the same kinds of cells.
+    abundances = rng.lognormal(0, 1.35, len(inside)) * (rng.random() < 0.5)
+    differences = _vary_expression(rng, inside, axes, 1.5)
     # Samples of one run often differ by nothing at all, and those of two sites by a lot.
     drift = 0.0 if rng.random() < 0.12 else min(rng.lognormal(np.log(0.033), 0.85), 0.17)
     warp = _draw_warp(rng, axes, drift)
@@ -79,7 +120,7 @@ def simulate_pair(rng: Random) -> PlotPair:
     floor = _draw_floor(rng, axes, inside)
     step = np.where(rng.random(2) < 0.03, rng.uniform(0.01, 0.04, 2), 0)
 
-    def view(own: Warp | None, others: Warp | None) -> View:
+    def view(populations: Floats, own: Warp | None, others: Warp | None) -> View:
         def events(table: Floats, count: float, bend: Warp | None, cut: Floats) -> Floats:
             points = _draw_events(rng, _vary_by_donor(rng, table, axes, change), int(count), cut)
             points = bend(points) if bend else points
@@ -91,20 +132,24 @@ def simulate_pair(rng: Random) -> PlotPair:
             return points
 
         count = np.clip(usual_events * rng.lognormal(0, 1), 25, _EVENT_RANGE[1])
-        parent = events(inside, count, own, floor + rng.normal(0, 0.012, 2))
+        parent = events(populations, count, own, floor + rng.normal(0, 0.012, 2))
         if parent_share == 1:
             return View(parent, parent)
         share = min(parent_share * rng.lognormal(0, 0.5), 0.9)
         total = min(count / share, _ANCESTOR_EVENTS)
-        rest = events(outside, total * (1 - share), others, np.full(2, -np.inf))
+        alike = populations.copy()
+        alike[:, _SHARE] *= abundances
+        alike[:, _PLACE] += differences
+        rest = events(np.vstack([outside, alike]), total * (1 - share), others, np.full(2, -np.inf))
         return View(parent, np.hstack([parent[:, : int(total * share)], rest]))
 
-    return PlotPair(view(warp, outside_warp), view(None, None), warp)
+    example = view(wander.applied_to(inside), warp, outside_warp)
+    return PlotPair(example, view(inside, None, None), warp, wander)
 
 
 def _draw_axes(rng: Random) -> _Axes:
     choices = (["light"] * 2, ["mass"] * 2, ["scatter"] * 2, ["light", "scatter"])
-    kinds = choices[rng.choice(4, p=[0.66, 0.14, 0.14, 0.06])]
+    kinds = choices[rng.choice(4, p=[0.66, 0.14, 0.14, 0.06])][:: rng.choice([-1, 1])]
     noise = np.exp(rng.uniform(np.log(0.045), np.log(0.2), 2))
     levels = np.column_stack([np.zeros(2), rng.uniform(0.2, 0.55, 2), rng.uniform(0.5, 1, 2)])
     return _Axes(kinds, noise, levels)
@@ -179,14 +224,20 @@ def _draw_warp(rng: Random, axes: _Axes, drift: float) -> Warp:
     return Warp(along, tilts[:, None] * np.clip(_KNOTS, 0, 1.2) ** 1.5)
 
 
+def _draw_wander(rng: Random, axes: _Axes, table: Floats, moving: bool) -> Wander:
+    clusters = table[table[:, _TAPER] == 0]
+    size = moving * min(rng.lognormal(np.log(0.05), 0.6), 0.14)
+    is_expressed = (clusters[:, _PLACE] > 1.5 * axes.noise) | (np.array(axes.kinds) == "scatter")
+    sizes = size * np.where(is_expressed, 1, 0.25) * (rng.random((len(clusters), 1)) < 0.75)
+    return Wander(clusters, rng.normal(0, sizes), rng.lognormal(0, 1.5 * sizes))
+
+
 def _vary_by_donor(rng: Random, table: Floats, axes: _Axes, change: float) -> Floats:
     """The populations as one donor has them."""
     own, count = table.copy(), len(table)
     own[:, _SHARE] *= rng.lognormal(0, 0.9 * change, count)
     own[:, _SHARE] *= np.where(rng.random(count) < 0.07 * change, rng.choice([0.002, 15], count), 1)
-    # Expression varies, and what is not expressed does not.
-    expressed = np.where(own[:, _PLACE] > 1.5 * axes.noise, 0.01, 0.003)
-    own[:, _PLACE] += rng.standard_t(3, (count, 2)).clip(-6, 6) * expressed * change
+    own[:, _PLACE] += _vary_expression(rng, table, axes, change)
     own[:, _SPREAD] *= rng.lognormal(0, 0.04 * change, (count, 2))
     own[:, _REACH] *= rng.lognormal(0, 0.15 * change, (count, 1))
     own[:, _SKEW] += rng.normal(0, 0.03 * change, (count, 2))
@@ -198,6 +249,12 @@ def _vary_by_donor(rng: Random, table: Floats, axes: _Axes, change: float) -> Fl
         own[:, _SHARE] *= 1 - responding
         own = np.vstack([own, responders])
     return own
+
+
+def _vary_expression(rng: Random, table: Floats, axes: _Axes, change: float) -> Floats:
+    """Small moves of each population. What is not expressed hardly varies."""
+    expressed = np.where(table[:, _PLACE] > 1.5 * axes.noise, 0.01, 0.003)
+    return rng.standard_t(3, (len(table), 2)).clip(-6, 6) * expressed * change
 
 
 def _draw_events(rng: Random, table: Floats, count: int, floor: Floats) -> Floats:

@@ -76,7 +76,7 @@ def read_fcs(path: Path, name: str, dataset: int = 0) -> Sample:
         events = _map_events(content, start, keywords, len(channels))
     except InputError as error:
         raise InputError(f"{path.name} cannot be read: {error}") from None
-    spillover, fault = spillover_from_keywords(keywords, [channel.name for channel in channels])
+    spillover, fault = spillover_from_keywords(keywords, tuple(each.name for each in channels))
     if "$COMP" in keywords and not (spillover or fault):  # The instrument has compensated.
         channels = tuple(replace(each, compensated=each.compensated or None) for each in channels)
     return Sample(name, channels, events, keywords, spillover, path, spillover_fault=fault)

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -21,7 +22,7 @@ _Reading: TypeAlias = "tuple[str, _Reading] | None"
 
 
 def spillover_from_keywords(
-    keywords: Mapping[str, str], names: Sequence[str]
+    keywords: Mapping[str, str], names: tuple[str, ...]
 ) -> tuple[Spillover | None, str]:
     """The file's own matrix if it has one, and why it cannot be used if it cannot."""
     found, fault = {}, ""
@@ -48,7 +49,7 @@ def spillover_keyword(matrix: Spillover) -> str:
     return ",".join([str(len(matrix.detectors)), *names, *values])
 
 
-def _comp_fault(text: str, names: Sequence[str]) -> str:
+def _comp_fault(text: str, names: tuple[str, ...]) -> str:
     """A message if `$COMP` looks like a spillover matrix. Otherwise empty.
 
     By the standard it holds what the instrument has already subtracted, and has a zero diagonal.
@@ -66,7 +67,9 @@ def _comp_fault(text: str, names: Sequence[str]) -> str:
     )
 
 
-def _parse(text: str, names: Sequence[str]) -> Spillover:
+# The files of one experiment have the same matrix, and so share it and its inverse.
+@lru_cache(maxsize=8)
+def _parse(text: str, names: tuple[str, ...]) -> Spillover:
     count, *fields = (field.strip() for field in text.rstrip(", ").split(","))
     if not re.fullmatch(r"0*[1-9][0-9]{0,3}", count):
         raise InputError("It does not start with the number of detectors.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gatewright.data.arrays import Floats, Indices, kernel
-from gatewright.gates.histograms import density_image, histogram
+from gatewright.gates.histograms import density_image, histogram, smooth_density
 from gatewright.gates.outlines import MAX_DISTANCE
 from gatewright.learn.examples.training_set import TrainingSet
 
@@ -95,7 +95,7 @@ class Augmenter:
         counts = histogram(_warp(source.points[:, events], knots), weights)
         probes = self._random_slice(len(source.probe_weights), _PROBES + _EMPTY_PROBES)
         return (
-            density_image(counts, len(weights)),
+            density_image(smooth_density(counts, len(weights)), len(weights)),
             _warp(source.probes[:, probes], knots).T,
             source.distances[:, probes],
             source.probe_weights[probes],

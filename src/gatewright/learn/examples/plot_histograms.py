@@ -7,10 +7,12 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, subsample
 from gatewright.gates.frame import Frame
-from gatewright.gates.histograms import BINS, density_image, histogram, smooth_density
+from gatewright.gates.histograms import BINS, density_image, histogram, shift_images, smooth_density
 
-# The channels of `PlotHistograms.aligner_input`.
-ALIGNER_CHANNELS = 8
+# Bins along each side of the squares that the aligner takes as one cell.
+PATCH_BINS = 4
+# The channels of `PlotHistograms.aligner_input`: three densities, four marginals, and a size.
+ALIGNER_CHANNELS = 3 * PATCH_BINS**2 + 4 * PATCH_BINS + 1
 # Events. More than this hardly change a 64 x 64 histogram.
 MAX_BINNED_EVENTS = 100_000
 
@@ -58,32 +60,39 @@ class PlotHistograms:
         return PlotHistograms(*((y @ counts @ x.T).astype(np.float32) for counts in both))
 
     def shift(self, bins: Floats) -> "PlotHistograms":
-        from scipy import ndimage
-
-        both = self.counts, self.ungated_counts
-        return PlotHistograms(*(ndimage.shift(counts, bins[::-1], order=1) for counts in both))
+        """Move the events along x and y. Those that leave the frame are lost."""
+        return PlotHistograms(*shift_images(np.array([self.counts, self.ungated_counts]), bins))
 
     @cached_property
     def image(self) -> Floats:
-        return density_image(self.counts, self.events)
+        return density_image(self.density, self.events)
 
     @cached_property
     def aligner_input(self) -> Floats:
-        """Channels: densities, marginals along x, marginals along y, and the number of events."""
-        own, whole = self.image, self.ungated.image
-        size = np.full_like(own[0], np.log10(np.clip(self.events, 10, 40_000)) / 2 - 1.5)
-        return np.array([own[0], own[1], whole[0], own[2], whole[2], own[3], whole[3], size])
+        """By y, x and channel: each square's densities and marginals, and the number of events."""
+        own, whole, cells = self.image, self.ungated.image, BINS // PATCH_BINS
+        squares = np.array([own[0], own[1], whole[0]]).reshape(3, cells, PATCH_BINS, cells, -1)
+        along_x, along_y = (
+            np.hstack([marginal.reshape(cells, -1) for marginal in pair])
+            for pair in ((own[2, 0], whole[2, 0]), (own[3, :, 0], whole[3, :, 0]))
+        )
+        result = np.empty((cells, cells, ALIGNER_CHANNELS), np.float32)
+        first, width = 3 * PATCH_BINS**2, 2 * PATCH_BINS
+        result[..., :first] = squares.transpose(1, 3, 0, 2, 4).reshape(cells, cells, -1)
+        result[..., first : first + width] = along_x
+        result[..., first + width : -1] = along_y[:, None]
+        result[..., -1] = np.log10(min(max(self.events, 10), 40_000)) / 2 - 1.5
+        return result
+
+    @property
+    def ungated(self) -> "PlotHistograms":
+        return self if self.counts is self.ungated_counts else self._ungated
 
     @cached_property
-    def ungated(self) -> "PlotHistograms":
+    def _ungated(self) -> "PlotHistograms":
         return PlotHistograms(self.ungated_counts, self.ungated_counts)
 
 
 def bin_events(frame: Frame, points: Floats) -> Floats:
     """The histogram in a frame of at most `MAX_BINNED_EVENTS` of the events."""
     return histogram(frame.to_unit(subsample(points, MAX_BINNED_EVENTS)))
-
-
-def swap_xy(aligner_input: Floats) -> Floats:
-    """Exchange x and y in the aligner's input channels."""
-    return aligner_input[..., [0, 1, 2, 5, 6, 3, 4, 7], :, :].swapaxes(-1, -2)

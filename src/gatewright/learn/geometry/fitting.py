@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gatewright.data.arrays import Floats
-from gatewright.gates.histograms import BINS, blur, resize
+from gatewright.data.arrays import Floats, kernel
+from gatewright.gates.histograms import BINS, blur, interpolation_matrix, resize
 from gatewright.gates.outlines import Outline
 from gatewright.gates.shapes import Polygon
 from gatewright.learn.geometry.joints import join_neighbours, joined_outlines
@@ -42,8 +42,27 @@ def gain_images(fields: Floats, density: Floats) -> Floats:
     density = blur(density, 1)
     held = np.maximum(((sides > 0) * density).sum(axis=(1, 2), keepdims=True), 1e-4 * density.sum())
     weights = density / (held + 1e-12) + _AREA_SHARE / density.size
-    gains = np.clip(resize(fields / _RAMP_WIDTH, FINE_BINS), -1, 1) * resize(weights, FINE_BINS)
-    return gains * (len(density) / FINE_BINS) ** 2
+    wider = interpolation_matrix(len(density), FINE_BINS).T
+    weights *= (len(density) / FINE_BINS) ** 2
+    sides, weights = (each.astype(np.float32) @ wider for each in (fields / _RAMP_WIDTH, weights))
+    return _fine_gains(sides, weights)
+
+
+@kernel
+def _fine_gains(sides: Floats, weights: Floats) -> Floats:
+    """Interpolate both between their rows, to square images, and multiply them."""
+    count, rows, bins = sides.shape
+    gains, one = np.empty((count, bins, bins), np.float32), np.float32(1)
+    for k in range(count):
+        for y in range(bins):
+            place = min(max((y + 0.5) * rows / bins - 0.5, 0.0), rows - 1.0)
+            row = min(int(place), rows - 2)
+            share = np.float32(place - row)
+            a, b, c, d = sides[k, row], sides[k, row + 1], weights[k, row], weights[k, row + 1]
+            for x in range(bins):
+                side = min(max(a[x] + share * (b[x] - a[x]), -one), one)
+                gains[k, y, x] = side * (c[x] + share * (d[x] - c[x]))
+    return gains
 
 
 def fit_to_gains(outlines: Sequence[Outline], gains: Floats) -> list[Outline]:

@@ -4,7 +4,8 @@ Coordinates that are equal move together, which keeps a rectangle a rectangle, q
 crossing, and neighbours on their shared edge.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -27,49 +28,80 @@ _JUMP_STEPS = np.array([1, 0.25])
 _TURN_SLACK = 0.3
 # Radians. A straight corner is this far from straight through rounding.
 _STRAIGHT = 1e-6
+# More than most trees have.
+_REMEMBERED_PLOTS = 128
 
 
 def move_outlines(
     outlines: Sequence[Outline], cumulative: Floats, jumps: Floats | None = None
 ) -> list[Outline]:
     """Move each outline over its image of cumulative gain, trying its shift in `jumps` first."""
-    vertices = np.concatenate([outline.vertices for outline in outlines])
-    sizes = [len(outline.vertices) for outline in outlines]
-    is_ellipse = np.repeat([isinstance(each.source_shape, Ellipse) for each in outlines], sizes)
-    # One parameter per distinct coordinate. An ellipse's coordinates are equal only by symmetry.
-    keys = vertices + 1j * (
-        np.where(is_ellipse, np.arange(len(vertices)) + 1, 0)[:, None] * 2 + [0, 1]
-    )
-    _, first, slots = np.unique(np.round(keys, 9), return_index=True, return_inverse=True)
-    slots, firsts = slots.reshape(vertices.shape), np.cumsum([0, *sizes])
-    own_slots = np.split(slots, firsts[1:-1])
-    fitted = vertices.ravel()[first]
-    free = np.ones(len(fitted))
-    for outline, own in zip(outlines, own_slots, strict=True):
-        free[own[outline.is_open | outline.fixed]] = 0
-    limits = np.vstack(list(map(_turn_limits, outlines, joined_outlines(outlines))))
-
-    def moves_of(patterns: Callable[[Outline], Floats]) -> Floats:
-        each = zip(outlines, own_slots, strict=True)
-        return np.vstack([_to_parameters(patterns(one), own, len(free)) for one, own in each])
-
+    freedom = _freedom_of(tuple(outlines))
     # Whole shapes go first: long steps of single vertices would crumple one that has far to go.
-    stages = [(moves_of(_whole_moves), _STEPS, True), (moves_of(_part_moves), _STEPS[1:], True)]
+    stages = [(freedom.whole_moves, _STEPS, True), (freedom.part_moves, _STEPS[1:], True)]
     if jumps is not None and jumps.any():
-        together = jumps[:, None] * np.ones_like(vertices)
-        alone = together * np.repeat(np.eye(len(sizes)), sizes, axis=1)[..., None]
         # Never in reverse, which would gain by fleeing from other cells into empty space.
-        leaps = _to_parameters(np.vstack([alone, together]), slots, len(free))
-        stages.insert(0, (leaps, _JUMP_STEPS, False))
-    for all_moves, steps, both_ways in stages:
-        moves = all_moves * free
-        distinct = {move.tobytes(): move for move in moves[moves.any(axis=1)]}
-        if distinct:
-            moves = np.array(list(distinct.values()))
+        stages.insert(0, (freedom.leaps(jumps), _JUMP_STEPS, False))
+    fitted, slots, firsts = freedom.start, freedom.slots, freedom.firsts
+    for moves, steps, both_ways in stages:
+        if len(moves):
             fitted = pattern_search(
-                cumulative, fitted, slots, firsts, moves, steps, limits, both_ways
+                cumulative, fitted, slots, firsts, moves, steps, freedom.turn_limits, both_ways
             )
-    return [each.with_vertices(fitted[own]) for each, own in zip(outlines, own_slots, strict=True)]
+    each = zip(outlines, freedom.own_slots, strict=True)
+    return [outline.with_vertices(fitted[own]) for outline, own in each]
+
+
+class _Freedom:
+    """Outlines as one parameter for each distinct coordinate, and the moves that they may make.
+
+    Attributes
+    ----------
+    start
+        The parameters' values.
+    slots, own_slots
+        The two parameters of each vertex: of all outlines, and of each.
+    firsts
+        Each outline's first vertex, and the number of vertices.
+    """
+
+    def __init__(self, outlines: Sequence[Outline]) -> None:
+        vertices = np.concatenate([outline.vertices for outline in outlines])
+        sizes = [len(outline.vertices) for outline in outlines]
+        is_ellipse = np.repeat([isinstance(each.source_shape, Ellipse) for each in outlines], sizes)
+        # An ellipse's coordinates are equal only by symmetry.
+        keys = vertices + 1j * (
+            np.where(is_ellipse, np.arange(len(vertices)) + 1, 0)[:, None] * 2 + [0, 1]
+        )
+        _, first, slots = np.unique(np.round(keys, 9), return_index=True, return_inverse=True)
+        self.start = vertices.ravel()[first]
+        self.slots, self.firsts = slots.reshape(vertices.shape), np.cumsum([0, *sizes])
+        self.own_slots = np.split(self.slots, self.firsts[1:-1])
+        self._is_free = np.ones(len(self.start))
+        pairs = list(zip(outlines, self.own_slots, strict=True))
+        for outline, own in pairs:
+            self._is_free[own[outline.is_open | outline.fixed]] = 0
+        self.turn_limits = np.vstack(list(map(_turn_limits, outlines, joined_outlines(outlines))))
+        self.whole_moves, self.part_moves = (
+            self._allowed([(patterns(outline), own) for outline, own in pairs])
+            for patterns in (_whole_moves, _part_moves)
+        )
+
+    def leaps(self, jumps: Floats) -> Floats:
+        """Each outline's jump, made alone and made by all."""
+        together = jumps[:, None] * np.ones(self.slots.shape)
+        alone = together * np.repeat(np.eye(len(jumps)), np.diff(self.firsts), axis=1)[..., None]
+        return self._allowed([(np.vstack([alone, together]), self.slots)])
+
+    def _allowed(self, patterns: Sequence[tuple[Floats, Indices]]) -> Floats:
+        """The distinct moves of the free parameters, from moves of vertices with their slots."""
+        count = len(self._is_free)
+        moves = np.vstack([_to_parameters(*each, count) for each in patterns]) * self._is_free
+        return np.array(list({move.tobytes(): move for move in moves[moves.any(axis=1)]}.values()))
+
+
+# A plot starts from the same outlines in nearly every sample.
+_freedom_of = lru_cache(maxsize=_REMEMBERED_PLOTS)(_Freedom)
 
 
 def _turn_limits(outline: Outline, is_joined: bool) -> Floats:

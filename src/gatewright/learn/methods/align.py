@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from gatewright.data.arrays import Floats, Indices, Mask, kernel
-from gatewright.gates.histograms import BINS, blur, hellinger_distance
+from gatewright.gates.histograms import BINS, blur, hellinger_distance, resize, shift_images
 from gatewright.learn.examples.binned_examples import BinnedExamples, normalize_weights
 from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.methods.base import FieldMethod, average_fields
@@ -88,7 +88,7 @@ def align_examples(examples: BinnedExamples, histograms: PlotHistograms) -> Alig
     ungated_distances = hellinger_distance(
         examples.ungated_densities[chosen], histograms.ungated.density
     )
-    shifts, errors = _estimate_shifts(
+    shifts, errors, ungated_shifts = _estimate_shifts(
         [examples.histograms[e] for e in chosen], histograms, ungated_distances
     )
     images = np.concatenate([examples.fields[chosen], examples.densities[chosen, None]], 1)
@@ -96,18 +96,18 @@ def align_examples(examples: BinnedExamples, histograms: PlotHistograms) -> Alig
     warped_fields, warped_densities = warped[:, :-1], warped[:, -1]
 
     mismatches = hellinger_distance(warped_densities, density)
-    mean_shifts = np.einsum("eyx,yx->e", np.hypot(shifts[:, 0], shifts[:, 1]), density)
+    mean_shifts = np.einsum("eyx,yx->e", np.sqrt(np.square(shifts).sum(axis=1)), density)
     distances = mismatches + ungated_distances + _MOVE_COST * mean_shifts + _MIN_DISTANCE
     weights = normalize_weights(
         examples.example_weights[chosen] * distances[:, None] ** -_WEIGHT_EXPONENT
     )
     fields, disagreement = average_fields(weights, warped_fields)
     # Only an error across the boundary changes which events are inside.
-    noise = np.einsum("ek,eayx,kayx->kyx", weights, errors, np.abs(_normals(fields)))
+    noise = (np.tensordot(weights, errors, (0, 0)) * np.abs(_normals(fields))).sum(axis=1)
 
     keeps_static = examples.held_still
     if keeps_static.any() and shifts.any():
-        keeps_static = keeps_static & ~_instrument_moved(examples, chosen, histograms, shifts)
+        keeps_static = keeps_static & ~_instrument_moved(examples, density, shifts, ungated_shifts)
     fields[keeps_static] = examples.mean_field[keeps_static]
     proposal = Proposal(fields, noise, disagreement, float(mismatches.min()), keeps_static)
     return Alignment(
@@ -130,19 +130,40 @@ def _nearest_examples(examples: BinnedExamples, new: PlotHistograms) -> Indices:
 
 def _estimate_shifts(
     examples: list[PlotHistograms], new: PlotHistograms, ungated_distances: Floats
-) -> tuple[Floats, Floats]:
-    """Shifts and their errors. An example from the same run is not moved, so skips the network."""
+) -> tuple[Floats, Floats, Floats]:
+    """The shifts to use, their errors, and the shifts of the whole sample alone.
+
+    A parent's own shift may be biology, which an analyst who sees the whole sample would not
+    follow. So the two shifts are averaged at each place, by how certain each is there.
+    """
     ramp = (_SAME_RUN_DISTANCE, _OTHER_RUN_DISTANCE)
     strength = np.interp(ungated_distances, ramp, (0, 1)).astype(np.float32)
-    shifts, errors = np.zeros((2, len(examples), 2, BINS, BINS), np.float32)
+    shifts, errors, ungated = np.zeros((3, len(examples), 2, BINS, BINS), np.float32)
+    # An example from the same run is not moved, so skips the network.
     for e in np.flatnonzero(strength == 0):
         errors[e] = unaligned_error(hellinger_distance(examples[e].density, new.density))
     if len(moving := np.flatnonzero(strength)):
-        offsets, near = zip(*(_remove_large_shift(examples[e], new) for e in moving), strict=True)
-        inputs = np.array([each.aligner_input for each in near])
-        shifts[moving], errors[moving] = predict_shifts(inputs, new.aligner_input)
-        shifts[moving] -= np.array(offsets, np.float32)[:, :, None, None]
-    return shifts * strength[:, None, None, None], errors
+        pairs = [(examples[e], new) for e in moving]
+        if new.ungated is not new:
+            pairs += [(examples[e].ungated, new.ungated) for e in moving]
+        found, expected = _shifts_between(pairs)
+        own, whole = slice(len(moving)), slice(-len(moving), None)
+        share = expected[own] ** 2 / (expected[own] ** 2 + expected[whole] ** 2)
+        scale = strength[moving, None, None, None]
+        shifts[moving] = resize(scale * (found[own] + share * (found[whole] - found[own])), BINS)
+        ungated[moving], errors[moving] = (
+            resize(scale * found[whole], BINS),
+            resize(expected[own], BINS),
+        )
+    return shifts, errors, ungated
+
+
+def _shifts_between(pairs: list[tuple[PlotHistograms, PlotHistograms]]) -> tuple[Floats, Floats]:
+    """`predict_shifts` for pairs of an example and a new plot, however far apart."""
+    offsets, near = zip(*(_remove_large_shift(*pair) for pair in pairs), strict=True)
+    sides = near, [new for _, new in pairs]
+    shifts, errors = predict_shifts(*(np.array([p.aligner_input for p in each]) for each in sides))
+    return shifts - np.array(offsets, np.float32)[:, :, None, None], errors
 
 
 def _remove_large_shift(
@@ -155,33 +176,42 @@ def _remove_large_shift(
     """
     offset = new.median - example.median
     if np.abs(offset).max() > _MAX_NETWORK_SHIFT * BINS:
-        moved = example.shift(offset)
-        limit = min(_MAX_MATCH_DISTANCE, _MAX_DISTANCE_RATIO * _worst_distance(example, new))
-        if _worst_distance(moved, new) < limit:
-            return offset / BINS, moved
+        # The parents and the whole samples must both match, so the worse of the two counts.
+        theirs, own = (np.array([each.density, each.ungated.density]) for each in (example, new))
+        before, after = (
+            hellinger_distance(each, own).max() for each in (theirs, shift_images(theirs, offset))
+        )
+        if after < min(_MAX_MATCH_DISTANCE, _MAX_DISTANCE_RATIO * before):
+            return offset / BINS, example.shift(offset)
     return np.zeros(2), example
 
 
-def _worst_distance(a: PlotHistograms, b: PlotHistograms) -> float:
-    """The Hellinger distance between the parents or between the whole samples, if larger."""
-    pairs = (a, b), (a.ungated, b.ungated)
-    return max(float(hellinger_distance(one.density, other.density)) for one, other in pairs)
-
-
+@kernel
 def _normals(fields: Floats) -> Floats:
-    along_y, along_x = np.gradient(fields, axis=(1, 2))
-    return np.stack([along_x, along_y], axis=1) / (np.hypot(along_x, along_y)[:, None] + 1e-9)
+    """The direction in which each field rises, by population, axis, y and x."""
+    count, bins, _ = fields.shape
+    normals = np.empty((count, 2, bins, bins), np.float32)
+    for k in range(count):
+        for y in range(bins):
+            below, above = max(y - 1, 0), min(y + 1, bins - 1)
+            for x in range(bins):
+                left, right = max(x - 1, 0), min(x + 1, bins - 1)
+                along_x = (fields[k, y, right] - fields[k, y, left]) / np.float32(right - left)
+                along_y = (fields[k, above, x] - fields[k, below, x]) / np.float32(above - below)
+                length = np.sqrt(along_x**2 + along_y**2) + np.float32(1e-9)
+                normals[k, 0, y, x], normals[k, 1, y, x] = along_x / length, along_y / length
+    return normals
 
 
 def _instrument_moved(
-    examples: BinnedExamples, chosen: Indices, new: PlotHistograms, shifts: Floats
+    examples: BinnedExamples, density: Floats, shifts: Floats, ungated_shifts: Floats
 ) -> Mask:
     """For each population, whether the instrument has moved further than between any examples.
 
     The whole sample must show the shift too, since a parent alone may have lost its negatives.
     """
     static = examples.mean_field
-    edges = np.exp(-np.abs(static) / 0.02) * np.sqrt(blur(new.density, 2) + 1e-9)
+    edges = np.exp(-np.abs(static) / 0.02) * np.sqrt(blur(density, 2) + 1e-9)
     edges /= edges.sum(axis=(1, 2), keepdims=True)
 
     def exceeds_examples(shifts: Floats) -> Mask:
@@ -190,11 +220,7 @@ def _instrument_moved(
         tolerated = np.einsum("kyx,kyx->k", np.ptp(across, axis=0), edges)
         return nearest > _SHIFT_TOLERANCE * tolerated + _MIN_SHIFT
 
-    shifted = exceeds_examples(shifts)
-    if (shifted & examples.held_still).any():
-        ungated = np.array([examples.histograms[e].ungated.aligner_input for e in chosen])
-        shifted &= exceeds_examples(predict_shifts(ungated, new.ungated.aligner_input)[0])
-    return shifted
+    return exceeds_examples(shifts) & exceeds_examples(ungated_shifts)
 
 
 @kernel

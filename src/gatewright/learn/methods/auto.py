@@ -57,8 +57,7 @@ class AutoMethod(MixtureMethod):
         return refine_alignment(alignment, self.plot.examples, new.histograms, may_follow)
 
     def populations_to_follow(self, alignment: Alignment) -> Mask:
-        is_cluster = encloses_cluster(self.plot.mixtures.values(), len(self.plot.static_shapes))
-        return is_cluster & (alignment.ungated_distances > _MOVED_DISTANCE[0])
+        return self._is_cluster & (alignment.ungated_distances > _MOVED_DISTANCE[0])
 
     def mixture_shares(self, alignment: Alignment, followed: Floats, new: NewPlot) -> Floats:
         """The mixture counts where it finds a clearer valley, around enough events."""
@@ -82,9 +81,17 @@ class AutoMethod(MixtureMethod):
 
     def _crowding_as_drawn(self, alignment: Alignment) -> Floats:
         """How crowded each boundary is in the examples that were aligned."""
-        examples = self.plot.examples
-        each = [crowding(examples.fields[e], examples.densities[e]) for e in alignment.examples]
+        each = self._example_crowding[alignment.examples]
         return np.asarray((alignment.weights * each).sum(axis=0) + 1e-9)
+
+    @cached_property
+    def _example_crowding(self) -> Floats:
+        examples = self.plot.examples
+        return np.array(list(map(crowding, examples.fields, examples.densities)))
+
+    @cached_property
+    def _is_cluster(self) -> Mask:
+        return encloses_cluster(self.plot.mixtures.values(), len(self.plot.static_shapes))
 
     def propose(self, new: NewPlot) -> Proposal:
         proposal = super().propose(new)

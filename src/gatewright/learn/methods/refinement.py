@@ -74,7 +74,7 @@ def refine_alignment(
         explained = _explained(expected.astype(np.float32), shifts, new.density, windows)
         trust *= may_follow * np.interp(explained, _EXPLAINED, (0, 1))
         trust *= np.interp(np.hypot(*shifts.T), _FAR_SHIFT, (1, 0))
-        centred = _shift_images(refined, shifts * trust[:, None])
+        centred = _move_each(refined, shifts * trust[:, None])
         clearer = crowding(refined, new.density) / crowding(centred, new.density)
         shares = np.interp(clearer, _CLEARER, (0, 1)) * ~proposal.keeps_static
         move = shares.astype(np.float32)[:, None, None] * (centred - refined)
@@ -107,12 +107,12 @@ def _explained(expected: Floats, shifts: Floats, density: Floats, windows: Float
     expected, own = blur(expected, _CLOUD_BLUR), _clouds(blur(density, _CLOUD_BLUR), windows)[0]
     before, after = (
         hellinger_distance(_clouds(each, windows)[0], own) ** 2
-        for each in (expected, _shift_images(expected, shifts))
+        for each in (expected, _move_each(expected, shifts))
     )
     return np.asarray(1 - after / (before + 1e-9))
 
 
-def _shift_images(images: Floats, shifts: Floats) -> Floats:
+def _move_each(images: Floats, shifts: Floats) -> Floats:
     """Move each image by its own x and y, in frames."""
     sources = np.empty((len(images), 2, BINS, BINS), np.float32)
     sources[:] = -shifts[:, :, None, None]

@@ -1,7 +1,7 @@
 """The networks, written once for two kinds of layers: PyTorch's to train, and NumPy's to gate.
 
-Gating thus starts without the seconds that PyTorch takes to load. Maps are indexed by image, y, x
-and channel. A layer's name is that of its stored weights.
+Gating thus needs no PyTorch. Maps are indexed by image, y, x and channel. A layer's name is that of
+its stored weights.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,10 +17,8 @@ Weights = Mapping[str, NDArray[Any]]
 SHIFT_UNIT = 0.05  # The aligner's shifts.
 ERROR_UNIT = 0.01  # The aligner's expected errors.
 DISTANCE_UNIT = 0.03  # The small U-Net's corrections.
-# Bins along each axis of the aligner's output. Shifts vary slowly, so a coarse grid is enough.
-ALIGNER_BINS = 16
 # Channels at each level, from fine to coarse.
-_ALIGNER_WIDTHS = (24, 48, 80, 112)
+_ALIGNER_WIDTHS = (48, 24, 40, 64)
 _SMALL_UNET_WIDTHS = (16, 24, 32, 48)
 
 
@@ -41,6 +39,9 @@ class Layers(Protocol):
     def upsample(self, maps: Maps) -> Maps:
         """Double the size by bilinear interpolation."""
 
+    def mean(self, maps: Maps, axis: int) -> Maps:
+        """The mean along y (1) or x (2), which keeps that dimension."""
+
     def max_pool(self, maps: Maps) -> Maps:
         """Halve the size by taking the maximum of each 2 x 2 square."""
 
@@ -58,16 +59,17 @@ def aligner(layers: Layers, pairs: Maps) -> Maps:
     def residual_block(name: str, maps: Maps) -> Maps:
         """A residual step that also sees whole rows and columns, since axes shift as a whole."""
         width = maps.shape[-1]
-        rows = layers.linear(f"{name}.rows", maps.mean(axis=2, keepdims=True), width)
-        columns = layers.linear(f"{name}.columns", maps.mean(axis=1, keepdims=True), width)
+        rows = layers.linear(f"{name}.rows", layers.mean(maps, 2), width)
+        columns = layers.linear(f"{name}.columns", layers.mean(maps, 1), width)
         return maps + layers.conv_relu(f"{name}.local", 0, maps + rows + columns, width)
 
-    fine, *widths = _ALIGNER_WIDTHS
-    maps = layers.conv_relu("stem.0", 0, pairs, fine, size=2, stride=2)
-    maps = layers.conv_relu("stem.1", 0, maps, fine)
+    stem, *widths = _ALIGNER_WIDTHS
+    maps = layers.conv_relu("stem", 0, pairs, stem, size=1)
     skips = []
     for level, width in enumerate(widths):
-        maps = layers.conv_relu(f"down.{level}.0", 0, maps, width, stride=2)
+        # The first step only narrows the cells, and the others halve the grid.
+        size, stride = (3, 2) if level else (1, 1)
+        maps = layers.conv_relu(f"down.{level}.0", 0, maps, width, size, stride)
         skips.append(maps := residual_block(f"down.{level}.1", maps))
     maps = residual_block("middle", maps)
     for level, skip in enumerate(skips[-2::-1]):

@@ -77,11 +77,6 @@ class Network(nn.Module):
         state = self.parts.state_dict()
         return {name.replace("/", "."): v.cpu().numpy().copy() for name, v in state.items()}
 
-    def load_weights(self, weights: Weights) -> "Network":
-        for name, values in self.parts.state_dict().items():
-            values.copy_(torch.tensor(weights[name.replace("/", ".")]).reshape(values.shape))
-        return self.eval()
-
     def forward(self, images: Tensor) -> Tensor:
         return _channels_first(self._architecture(self, _channels_last(images).contiguous()))
 
@@ -104,6 +99,9 @@ class Network(nn.Module):
         return _channels_last(
             functional.interpolate(_channels_first(maps), scale_factor=2, mode="bilinear")
         )
+
+    def mean(self, maps: Tensor, axis: int) -> Tensor:
+        return maps.mean(dim=axis, keepdim=True)
 
     def max_pool(self, maps: Tensor) -> Tensor:
         return _channels_last(functional.max_pool2d(_channels_first(maps), 2))
