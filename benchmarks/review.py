@@ -53,9 +53,17 @@ def review_times(run: Path, *, learn: bool = True) -> str:
 
 def _times(page: Page, address: str) -> list[str]:
     start = time.perf_counter()
+    page.goto(address)
+    page.locator(".map .cell").first.wait_for()
+    if page.locator(".worst").count():
+        page.wait_for_function(_PICTURES_SHOWN)
+    facts = [f"the overview in {time.perf_counter() - start:.2f} s", _queue_time(page)]
+
+    page.goto("about:blank")
+    start = time.perf_counter()
     page.goto(f"{address}#page=grid&population=Lymphocytes/Single cells/CD3/CD4/CD4 naive")
     tiles = page.wait_for_function(_PICTURES_SHOWN).json_value()
-    facts = [f"the first screen of {tiles} plots in {time.perf_counter() - start:.2f} s"]
+    facts.append(f"a grid's first {tiles} plots in {time.perf_counter() - start:.2f} s")
 
     # The top gate is the worst case, since every other one is counted again.
     page.goto(f"{address}#page=edit&population=Lymphocytes&sample=s0003")
@@ -74,6 +82,20 @@ def _times(page: Page, address: str) -> list[str]:
         f"(the first in {answers[0]:.0f}), and its counts are back in {1000 * median(waits):.0f}"
     )
     return facts
+
+
+def _queue_time(page: Page) -> str:
+    """From pressing A until the next plot is drawn, for as long as the queue lasts."""
+    waits = []
+    for key in "s" + "a" * 5:
+        start, before = time.perf_counter(), page.url
+        page.keyboard.press(key)
+        page.wait_for_function("before => location.href != before", arg=before)
+        if "page=edit" not in page.url:
+            break
+        page.locator(".workbench .plot[aria-busy=false]").wait_for()
+        waits.append(time.perf_counter() - start)
+    return f"a step of the queue in {1000 * median(waits):.0f} ms"
 
 
 def _learning_time(page: Page) -> str:

@@ -7,15 +7,19 @@ import { DownloadMenu } from "./Downloads";
 import { counted } from "./format";
 import { Icon } from "./Icon";
 import { useKeys } from "./keys";
-import { go } from "./route";
-import { connected, dialog } from "./store";
+import { go, route } from "./route";
+import { connected, dialog, isPartlyGated } from "./store";
 import type { Overview, Revertible } from "./types";
 import { revert } from "./undoing";
 
 async function learn(event: Event): Promise<void> {
   // Or else the next Enter would learn again.
   (event.currentTarget as HTMLElement).blur();
-  if (await act("learn", {})) go({ page: "grid", skip: undefined });
+  if (!(await act("learn", {}))) return;
+  // Someone who was at one plot sees it in all samples. Otherwise it is the whole run that is new.
+  const { page, queue } = route.value;
+  const isAtPlot = page === "grid" || (page === "edit" && !queue);
+  go({ page: isAtPlot ? "grid" : "overview", skip: undefined });
 }
 
 function titleFor(verb: string, step: Revertible | null): string {
@@ -23,8 +27,7 @@ function titleFor(verb: string, step: Revertible | null): string {
 }
 
 export function TopBar({ run }: { run: Overview }) {
-  const isNew =
-    run.populations.length === 0 || run.populations.some((each) => each.gated < run.samples.length);
+  const isNew = run.populations.length === 0 || isPartlyGated.value;
   const showKeys = () => (dialog.value = <KeysDialog />);
   const [undo, redo] = [() => revert("undo"), () => revert("redo")];
   useKeys({ "mod+z": undo, "mod+shift+z": redo, "mod+y": redo, "?": showKeys });

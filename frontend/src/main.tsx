@@ -16,6 +16,7 @@ import type { Overview } from "./types";
 import "./styles/base.css";
 import "./styles/layout.css";
 import "./styles/plots.css";
+import "./styles/overview.css";
 import "./styles/overlays.css";
 import "./styles/dark.css";
 

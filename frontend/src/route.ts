@@ -2,6 +2,10 @@
 
 import { signal } from "@preact/signals";
 import type { PageName } from "./pages";
+import type { Reads } from "./types";
+
+/** Which plots the queue of the whole run holds. */
+export type Scope = Reads["queue"]["query"]["scope"];
 
 export interface Route {
   page?: PageName;
@@ -14,12 +18,16 @@ export interface Route {
   column?: string;
   value?: string;
   find?: string;
-  /** The number of samples before the grid's first. */
+  /** The number of rows before the first of the grid or the map. */
   skip?: string;
+  /** The column of the sheet by which the map sums up its samples. */
+  by?: string;
+  /** The editor goes through the whole run, and not through one plot's samples. */
+  queue?: Scope;
 }
 
 // A change to one of these puts other samples first, so the grid goes back to its start.
-const ORDERING = ["population", "sort", "show", "column", "value", "find"] as const;
+const ORDERING = ["population", "sort", "show", "column", "value", "find", "by"] as const;
 
 const read = (): Route => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
@@ -31,7 +39,16 @@ addEventListener("popstate", follow);
 export function link(change: Route): string {
   const now = route.value;
   const reorders = ORDERING.some((field) => field in change && change[field] !== now[field]);
-  const pairs = Object.entries({ ...now, ...(reorders && { skip: undefined }), ...change });
+  const turns = "page" in change && change.page !== now.page;
+  // The overview has its own search, and the grid's must not hide the map's rows.
+  const crosses = turns && [now.page, change.page].includes("overview");
+  const pairs = Object.entries({
+    ...now,
+    ...(reorders && { skip: undefined }),
+    ...(turns && { queue: undefined }),
+    ...(crosses && { skip: undefined, find: undefined }),
+    ...change,
+  });
   return `#${new URLSearchParams(pairs.filter(([, value]) => value !== undefined))}`;
 }
 

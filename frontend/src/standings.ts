@@ -15,17 +15,20 @@ export interface AllStandings {
 let latest: { population: string; all: AllStandings } | undefined;
 
 /** A line about the population's plot in each sample. An unchanged line stays the same object. */
-export function useStandings(population: string) {
-  return useLoaded(population, async () => {
-    const known = latest?.population === population ? latest.all : undefined;
-    const since = known?.revision;
-    const { revision, complete, rows } = await request(address("standings", { population, since }));
-    const kept = complete ? undefined : known;
-    const all = { revision, epoch: kept?.epoch ?? revision, rows: new Map(kept?.rows) };
-    rows.forEach((row) => all.rows.set(row.sample, row));
-    latest = { population, all };
-    return all;
-  });
+export async function loadStandings(population: string): Promise<AllStandings> {
+  const known = latest?.population === population ? latest.all : undefined;
+  const since = known?.revision;
+  const { revision, complete, rows } = await request(address("standings", { population, since }));
+  const kept = complete ? undefined : known;
+  const all = { revision, epoch: kept?.epoch ?? revision, rows: new Map(kept?.rows) };
+  rows.forEach((row) => all.rows.set(row.sample, row));
+  latest = { population, all };
+  return all;
+}
+
+/** Null loads nothing. */
+export function useStandings(population: string | null) {
+  return useLoaded(population, () => loadStandings(population!));
 }
 
 /** The plots of a page of samples. `revision` is one that none of them is older than. */

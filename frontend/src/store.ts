@@ -26,6 +26,19 @@ effect(() => memorize("pinned", pinned.value));
 export const samples = computed(() => overview.value?.samples ?? []);
 export const samplesByName = computed(() => new Map(samples.value.map((s) => [s.name, s])));
 export const flaggedSamples = computed(() => samples.value.filter((s) => s.findings.length));
+export const isPartlyGated = computed(() =>
+  overview.value?.populations.some((each) => each.gated < samples.value.length),
+);
+export const sheetColumns = computed(() => [
+  ...new Set(samples.value.flatMap((s) => Object.keys(s.sheet))),
+]);
+/** The columns in which some samples share a value, unlike one of names. */
+export const groupColumns = computed(() =>
+  sheetColumns.value.filter((column) => {
+    const cells = samples.value.flatMap((each) => each.sheet[column] || []);
+    return new Set(cells).size < cells.length;
+  }),
+);
 
 /** Why a sample is flagged. Empty for a sound one. */
 export const findingsOf = (sample: string): Finding[] =>

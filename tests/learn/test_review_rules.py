@@ -18,6 +18,7 @@ from gatewright.learn import sample_changes, tree_changes
 from gatewright.learn.confidence import DOUBTFUL_PARENT
 from gatewright.learn.corrections import learn_from_corrections
 from gatewright.learn.follow_up import follow_up
+from gatewright.review.views import Views
 from gatewright.runs import changes, edits, tree_edits
 from gatewright.runs.run import Run
 
@@ -41,6 +42,10 @@ def write(path, seed, last="CD8"):
     text = fcs_keywords(["x", "y", "z"], 800, top=1000, P1S="CD3", P2S="CD4", P3S=last)
     path.write_bytes(fcs_bytes(text, events.astype("<f4").tobytes()))
     return path
+
+
+def plot_state(gating, sample, population):
+    return Views().panel(gating, sample, gating.strategy[population].path)["state"]
 
 
 class Review:
@@ -189,7 +194,7 @@ class TestCopy:
         review.edit(edits.copy, "s1", ["s2"], "CD4")
         assert review.placed("s2", "CD4").gate == review.placed("s1", "CD4").gate
         assert (review.placed("s2", "DN").origin, review.placed("s2", "CD8")) == ("edited", before)
-        assert edits.plot_state(review.gating, "s2", "CD4") == "open"
+        assert plot_state(review.gating, "s2", "CD4") == "open"
 
     def test_it_names_a_correction_that_is_in_the_way_and_replaces_it_only_if_asked(self, review):
         review.shift("s1", "CD4", -0.1)
@@ -266,10 +271,10 @@ class TestLearning:
     def test_a_population_drawn_on_an_accepted_plot_is_open_and_each_learn_places_it(self, review):
         review.edit(edits.accept, NAMES, "CD4")
         review.edit(tree_edits.draw, "s1", "T", "DP", gw.Rectangle((0.6, 0.6), (0.9, 0.9)), (Y, Z))
-        assert edits.plot_state(review.gating, "s2", "CD4") == "open"
+        assert plot_state(review.gating, "s2", "CD4") == "open"
         review.learn()
         first = review.placed("s2", "DP")
-        assert (first.origin, edits.plot_state(review.gating, "s2", "CD4")) == ("predicted", "open")
+        assert (first.origin, plot_state(review.gating, "s2", "CD4")) == ("predicted", "open")
         review.shift("s1", "DP", 0.08)
         review.learn()
         assert review.placed("s2", "DP").gate.shape.low[0] > first.gate.shape.low[0] + 0.04

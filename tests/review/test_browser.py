@@ -13,6 +13,8 @@ def test_from_raw_files_to_a_workspace_through_a_killed_server(
 ):
     process, address = serve(samples, "-o", "study")
     page = new_page(address)
+    expect(page.locator("h1")).to_have_text("No gates yet")
+    page.get_by_role("link", name="Draw the first gate").click()
     expect(page.locator(".workbench .title").first).to_have_text("FSC-A")
     for corner in [(0.2, 0.03), (0.45, 0.03), (0.48, 0.26), (0.22, 0.26)]:
         page.mouse.click(*at(page, *corner))
@@ -153,7 +155,7 @@ def test_a_drag_that_another_tab_overtook_is_refused_aloud(new_page, tab, run):
 def test_names_stay_text(new_page, open_app, samples):
     hostile = "<img src=x onerror=alert(1)> & #1?"
     (samples / "flow01.fcs").rename(samples / f"{hostile}.fcs")
-    page = new_page(open_app(samples).server.address)
+    page = new_page(open_app(samples).server.address + "#page=draw")
     button(page, "Ellipse").click()
     drag(page, at(page, 0.2, 0.05), by=(150, -120))
     name_it(page, f"={hostile}/")
@@ -168,7 +170,7 @@ def test_a_flagged_sample_is_marked_everywhere_and_shows_its_evidence(
     new_page, open_app, flow_model, clogged
 ):
     flow_model.predict(clogged, run="run")
-    page = new_page(open_app("run").server.address)
+    page = new_page(open_app("run").server.address + "#page=grid")
     tile = page.locator("[data-sample=flow04]")
     expect(tile).to_contain_text("Flagged sample: unsteady signal")
     expect(tile.locator(".badge")).to_have_text("0.50")

@@ -1,3 +1,6 @@
+import gatewright as gw
+
+
 def flagged(tab):
     return [each["name"] for each in tab.look()["samples"] if each["findings"]]
 
@@ -12,7 +15,7 @@ def test_a_flagged_samples_gate_is_never_sure_and_accepting_it_leaves_the_flag(
     tab.do("accept", population="Lymphocytes", samples=["flow04"])
     panel = tab.panel("flow04", "Lymphocytes")
     assert panel["state"] == "accepted"
-    assert "sample: unsteady signal" in panel["flags"]
+    assert "sample: unsteady signal" in next(gw.load_run("run").rows("flow04")).flags
     assert tab.look()["populations"][0]["flagged"] == before - 1
     assert flagged(tab) == ["flow04"]
 

@@ -192,7 +192,9 @@ class TestFromRawFiles:
         gw.simulate_cohort("mass", samples=1, events=500, folder=samples)
         tab = open_app(samples)
         tab.do("learn")
-        assert tab.panel("mass01", "Lymphocytes")["flags"][0].startswith("mass01.fcs has no")
+        assert tab.panel("mass01", "Lymphocytes")["flags"][0].startswith(
+            "Lymphocytes: mass01.fcs has no"
+        )
 
     def test_samples_that_moved_are_found_again(self, open_app, tab, samples, tmp_path):
         tab.do("learn")

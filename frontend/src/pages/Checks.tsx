@@ -90,6 +90,7 @@ export function Figure({ at, words }: { at: string; words: string }) {
       {state === "loading" && <p class="loading">Drawing…</p>}
       {state === "failed" && <p class="error">The picture could not be drawn.</p>}
       <img
+        loading="lazy"
         srcset={`${source} 1.5x`}
         alt={state === "drawn" ? words : ""}
         onLoad={() => setState("drawn")}

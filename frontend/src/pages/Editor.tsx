@@ -1,8 +1,9 @@
-/** One plot of one sample, to correct and accept, and then on to the next. */
+/** One plot of one sample, to correct and accept, and then on to the next plot. */
 
-import { useEffect, useMemo } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { act, saving } from "../actions";
 import { address } from "../api";
+import { BatchDialog } from "../dialogs/BatchDialog";
 import { CopyDialog } from "../dialogs/CopyDialog";
 import { counted, percent, whole } from "../format";
 import { Icon } from "../Icon";
@@ -10,76 +11,65 @@ import { useKeys } from "../keys";
 import { Plot } from "../plot/Plot";
 import { Workbench } from "../plot/Workbench";
 import { queued } from "../queue";
-import { go, link } from "../route";
-import { useStandings } from "../standings";
-import { dialog, overview, tell, useResource } from "../store";
+import { go, link, route } from "../route";
+import { loadStandings, useStandings } from "../standings";
+import { dialog, overview, useResource } from "../store";
 import type { Panel, Population, SampleData } from "../types";
+import { useWalk, whileHere } from "../walk";
 import { SampleFlag } from "./Checks";
-import {
-  Badge,
-  Examples,
-  Heading,
-  Waiting,
-  gateFlags,
-  nameOf,
-  namesOn,
-  population as at,
-} from "./parts";
+import { Badge, Examples, Heading, Waiting, nameOf, namesOn, population as at } from "./parts";
 
 const MOST_BELOW = 6;
 
 export function Editor({ population, sample }: { population: Population; sample?: string }) {
   const { path, plot } = population;
-  const grid = useStandings(path);
+  // The queue changes plots at each step, and does without a line for every sample.
+  const grid = useStandings(route.value.queue && sample ? null : path);
   const { data, error } = useResource(
     sample ? address("sample", { name: sample, population: path }) : null,
   );
-  const queue = grid.data ? queued(grid.data, path) : [];
-  const first = queue[0]?.sample ?? grid.data?.rows.keys().next().value;
+  const first = grid.data && (queued(grid.data, path)[0]?.sample ?? [...grid.data.rows.keys()][0]);
   useEffect(() => void (!sample && first && go({ sample: first }, true)), [sample, first]);
 
   const panel = data?.panels.find((each) => each.plot === plot);
-  const place = queue.findIndex((each) => each.sample === sample);
-  const [previous, next] = [queue[place - 1], queue[place + 1]].map(
-    (to) => to && (() => go({ sample: to.sample })),
-  );
-  // They may not be saved yet, and must not come round again.
-  const justAccepted = useMemo(() => new Set<string>(), [plot]);
+  const { noun, position, previous, next, onward } = useWalk(population, sample, grid.data);
   const hasGates = data && panel && panel.gates.length > 0;
+  const isAccepting = useRef(false);
+  // What comes next depends on this, since accepting a parent can clear its children.
   const accept =
     hasGates &&
-    grid.data &&
-    (() => {
-      act("accept", { population: path, samples: [data.name] }, data.revision);
-      justAccepted.add(data.name);
-      const earlier = queue.filter(
-        (each, index) => index < place && !justAccepted.has(each.sample),
-      );
-      const others = [...queue.slice(place + 1), ...earlier];
-      const open = others.find((each) => each.state === "open" || each.state === "flagged");
-      if (open) return go({ sample: open.sample });
-      tell(`That was the last sample for ${namesOn(plot)}.`);
-      go({ page: "grid" });
+    (async () => {
+      if (isAccepting.current) return;
+      isAccepting.current = true;
+      const fields = { population: path, samples: [data.name] };
+      if (await whileHere(act("accept", fields, data.revision))) await onward();
+      isAccepting.current = false;
     });
   const reset =
     data &&
     (panel?.canReset || saving.value > 0) &&
     (() => act("reset", { sample: data.name, population: path }, data.revision));
-  const copy =
+  const chosen = useRef<string | undefined>(undefined);
+  const copyTo = (whom: "chosen" | "batch") =>
     hasGates &&
-    grid.data &&
-    (() => {
-      const others = queue.filter((each) => each.sample !== sample);
-      dialog.value = (
-        <CopyDialog
-          source={data.name}
-          population={path}
-          hasSiblings={panel.gates.length > 1}
-          targets={others}
-          revision={Math.min(data.revision, grid.data!.revision)}
-        />
-      );
+    (async () => {
+      const all = await whileHere(loadStandings(path));
+      if (!all) return;
+      const from = {
+        source: data.name,
+        population: chosen.current ?? path,
+        hasSiblings: panel.gates.length > 1,
+        revision: data.revision,
+      };
+      const others = () => queued(all, path).filter((each) => each.sample !== sample);
+      dialog.value ??=
+        whom === "batch" ? (
+          <BatchDialog {...from} rows={all.rows} />
+        ) : (
+          <CopyDialog {...from} targets={others()} />
+        );
     });
+  const [copy, copyToBatch] = [copyTo("chosen"), copyTo("batch")];
   useKeys({
     a: accept,
     n: next,
@@ -88,6 +78,7 @@ export function Editor({ population, sample }: { population: Population; sample?
     arrowleft: previous,
     r: reset,
     c: copy,
+    w: copyToBatch,
   });
 
   const events = panel?.events == null ? "" : ` · ${counted(panel.events, "event")}`;
@@ -98,13 +89,11 @@ export function Editor({ population, sample }: { population: Population; sample?
         detail={`${namesOn(plot)} of ${nameOf(population.parent)}${events}`}
       >
         <div class="stepper">
-          <button aria-label="Previous sample" disabled={!previous} onClick={previous}>
+          <button aria-label={`Previous ${noun}`} disabled={!previous} onClick={previous}>
             <Icon name="left" />
           </button>
-          <span>
-            {place < 0 ? "–" : whole(place + 1)} of {whole(queue.length)}
-          </span>
-          <button aria-label="Next sample" disabled={!next} onClick={next}>
+          <span>{position}</span>
+          <button aria-label={`Next ${noun}`} disabled={!next} onClick={next}>
             <Icon name="right" />
           </button>
         </div>
@@ -116,6 +105,7 @@ export function Editor({ population, sample }: { population: Population; sample?
             panel={panel}
             revision={data.revision}
             population={path}
+            onChosen={(gate) => (chosen.current = gate)}
           />
           <aside>
             <section class="card">
@@ -139,6 +129,9 @@ export function Editor({ population, sample }: { population: Population; sample?
                   Copy to… <kbd>C</kbd>
                 </button>
               </div>
+              <button disabled={!copyToBatch} onClick={copyToBatch || undefined}>
+                Copy to the whole batch… <kbd>W</kbd>
+              </button>
             </section>
             <Descendants data={data} panel={panel} />
             {panel.examples.length > 0 && (
@@ -164,7 +157,7 @@ function Verdict({ panel }: { panel: Panel }) {
     edited: "Saved and locked: no prediction will move it.",
     ungated: "Press “Gate the rest”, or copy another sample’s gate to this one.",
   }[panel.state];
-  const flags = gateFlags(panel);
+  const { flags } = panel;
   return flags.length ? (
     <ul class="reasons">
       {flags.map((flag) => (

@@ -4,19 +4,28 @@ import { useEffect, useState } from "preact/hooks";
 import { act } from "../actions";
 import { counted, percent, whole } from "../format";
 import { Icon } from "../Icon";
-import { isReviewed, queued, requeue, sortedColumn } from "../queue";
-import { go, link, route, visit } from "../route";
+import { queued, requeue, sortedColumn } from "../queue";
+import { link, route, visit } from "../route";
 import { usePanels, useStandings } from "../standings";
 import { samplesByName } from "../store";
 import type { Panel, Population } from "../types";
 import { SampleFlag } from "./Checks";
 import { GridFilters } from "./GridFilters";
-import { Badge, Heading, Waiting, PlotWhenSeen, gateFlags, nameOf, namesOn } from "./parts";
+import {
+  Badge,
+  Heading,
+  Waiting,
+  PlotWhenSeen,
+  Pager,
+  Reasons,
+  SampleName,
+  askedSkip,
+  nameOf,
+  namesOn,
+} from "./parts";
 
 // It fills whole rows of two to six plots, and is the most that the server sends at once.
 const PAGE = 60;
-// Long names tend to differ at their ends, so it is the middle that is cut.
-const TAIL = 8;
 
 /** `since` is the revision that was shown at the first tick, which accepting is based on. */
 interface Ticks {
@@ -33,10 +42,10 @@ export function Grid({ population }: { population: Population }) {
   useEffect(() => setTicks(NO_TICKS), [plot]);
 
   const all = standings.data ? queued(standings.data, path) : [];
-  const asked = Math.max(Math.floor(Number(route.value.skip)) || 0, 0);
+  const asked = askedSkip();
   const skip = asked < all.length ? asked : 0;
   const { data, error } = usePanels(path, all.slice(skip, skip + PAGE), standings.data);
-  const open = all.filter((row) => !isReviewed(row) && row.state !== "ungated");
+  const open = all.filter((row) => row.canAccept);
   const unflagged = open.filter((row) => row.state === "open");
   const ticked = ticks.names;
   const samples = open.filter((row) => ticked.has(row.sample)).map((row) => row.sample);
@@ -53,7 +62,7 @@ export function Grid({ population }: { population: Population }) {
   const flagged = all.filter((row) => row.state === "flagged").length;
   const tally = data ? ` · ${counted(all.length, "sample")}, ${whole(flagged)} to check` : "";
   const ungated = samplesByName.value.size - gated;
-  const pager = all.length > PAGE && <Pager skip={skip} total={all.length} />;
+  const pager = <Pager skip={skip} size={PAGE} total={all.length} />;
   return (
     <>
       <Heading
@@ -91,6 +100,7 @@ export function Grid({ population }: { population: Population }) {
             key={`${plot} ${panel.sample}`}
             panel={panel}
             path={path}
+            canTick={standings.data?.rows.get(panel.sample)?.canAccept ?? false}
             ticked={ticked.has(panel.sample)}
             onTick={() => toggle(panel.sample)}
           />
@@ -101,43 +111,27 @@ export function Grid({ population }: { population: Population }) {
   );
 }
 
-function Pager({ skip, total }: { skip: number; total: number }) {
-  const turn = (by: number) => () => go({ skip: String(Math.max(skip + by, 0)) });
-  return (
-    <div class="stepper pager">
-      <button aria-label="Previous page" disabled={!skip} onClick={turn(-PAGE)}>
-        <Icon name="left" />
-      </button>
-      <span>
-        {whole(skip + 1)}–{whole(Math.min(skip + PAGE, total))} of {whole(total)}
-      </span>
-      <button aria-label="Next page" disabled={skip + PAGE >= total} onClick={turn(PAGE)}>
-        <Icon name="right" />
-      </button>
-    </div>
-  );
-}
-
 function Tile({
   panel,
   path,
+  canTick,
   ticked,
   onTick,
 }: {
   panel: Panel;
   path: string;
+  canTick: boolean;
   ticked: boolean;
   onTick: () => void;
 }) {
   const { sample, state, events } = panel;
-  const flags = gateFlags(panel);
   const gate = panel.gates.find((each) => each.path === path);
   const heading = sortedColumn() ?? route.value.column;
   const cell = heading && samplesByName.value.get(sample)?.sheet[heading];
   return (
     <article class={`tile card ${state} ${ticked ? "ticked" : ""}`} data-sample={sample}>
       <header>
-        {(state === "open" || state === "flagged") && (
+        {canTick && (
           <input
             type="checkbox"
             aria-label={`Select ${sample}`}
@@ -145,10 +139,7 @@ function Tile({
             onChange={onTick}
           />
         )}
-        <a href={link({ page: "sample", sample })} title={`${sample}: all plots`}>
-          <span>{sample.slice(0, -TAIL)}</span>
-          {sample.slice(-TAIL)}
-        </a>
+        <SampleName sample={sample} />
         <Badge panel={panel} />
       </header>
       <a href={link({ page: "edit", sample })} aria-label={`Edit ${sample}`}>
@@ -168,7 +159,7 @@ function Tile({
             {heading}: {cell}
           </p>
         )}
-        {flags.length > 0 && <p class="reasons">{flags.join(" · ")}</p>}
+        <Reasons panel={panel} />
         <SampleFlag sample={sample} />
       </footer>
     </article>

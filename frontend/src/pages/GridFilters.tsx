@@ -3,16 +3,15 @@
 import { computed } from "@preact/signals";
 import { byCell } from "../queue";
 import { go, route } from "../route";
-import { samples } from "../store";
+import { samples, sheetColumns } from "../store";
 
-const headings = computed(() => [...new Set(samples.value.flatMap((s) => Object.keys(s.sheet)))]);
 const chosenColumn = computed(() => route.value.column ?? "");
 const cells = computed(() =>
   [...new Set(samples.value.flatMap((s) => s.sheet[chosenColumn.value] || []))].sort(byCell),
 );
 
 export function GridFilters() {
-  const [now, columns, values] = [route.value, headings.value, cells.value];
+  const [now, columns, values] = [route.value, sheetColumns.value, cells.value];
   const choice = (
     label: string,
     field: "sort" | "show" | "column" | "value",

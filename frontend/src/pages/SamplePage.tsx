@@ -12,7 +12,7 @@ import {
   SamplePicker,
   Waiting,
   PlotWhenSeen,
-  gateFlags,
+  Reasons,
   nameOf,
   namesOn,
 } from "./parts";
@@ -61,9 +61,7 @@ export function SamplePage({ sample }: { sample: string }) {
                   {nameOf(panel.parent)}
                   {panel.events !== null && `: ${counted(panel.events, "event")}`}
                 </p>
-                {gateFlags(panel).length > 0 && (
-                  <p class="reasons">{gateFlags(panel).join(" · ")}</p>
-                )}
+                <Reasons panel={panel} />
               </footer>
             </div>
             {panel.examples.length > 0 && (

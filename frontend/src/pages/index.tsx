@@ -9,6 +9,7 @@ import { ChecksPage } from "./Checks";
 import { DrawPage } from "./DrawPage";
 import { Editor } from "./Editor";
 import { Grid } from "./Grid";
+import { OverviewPage } from "./OverviewPage";
 import { population } from "./parts";
 import { SamplePage } from "./SamplePage";
 
@@ -28,6 +29,7 @@ interface Page {
 }
 
 const NAMED = {
+  overview: { view: ({ run }) => <OverviewPage run={run} />, link: { title: "Overview" } },
   checks: {
     view: ({ run }) => <ChecksPage run={run} />,
     link: {
@@ -54,9 +56,10 @@ export function corrected(run: Overview, { page, population: path, sample }: Rou
   if (sample !== undefined && !samplesByName.value.has(sample)) return { sample: undefined };
   const named = PAGES.get(page);
   if (named && (named.link || population(path) || !(path || named.needsPopulation))) return null;
+  if (!named) return { page: "overview" };
   const first =
     run.populations.find((each) => each.flagged) ?? run.populations.find((each) => each.plot);
-  return first ? { page: "grid", population: first.path } : { page: "draw", population: "" };
+  return first ? { page: "grid", population: first.path } : { page: "overview" };
 }
 
 function ofPlot(view: (chosen: Population, route: Route) => ComponentChild): Page {

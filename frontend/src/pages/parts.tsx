@@ -2,13 +2,17 @@
 
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { naturally } from "../format";
+import { naturally, whole } from "../format";
+import { Icon } from "../Icon";
 import { Plot } from "../plot/Plot";
 import { go, link, route } from "../route";
 import { connected, findingsOf, overview } from "../store";
 import type { Panel, Picture, Population, Status } from "../types";
 
-const WORDS: Record<Status, string> = {
+// Letters at the end of a sample's name that always show.
+const KEPT_TAIL = 8;
+
+export const STATUS_WORDS: Record<Status, string> = {
   flagged: "Check",
   open: "Unreviewed",
   accepted: "Accepted",
@@ -27,15 +31,55 @@ export function namesOn(plot: string | null): string {
   return all.flatMap((each) => (each.plot === plot ? each.name : [])).join(", ");
 }
 
-/** A plot's own flags. Those of its sample are shown once, by `SampleFlag` or `Findings`. */
-export const gateFlags = (panel: Panel) => panel.flags.filter((f) => !f.startsWith("sample: "));
+/** Why a plot's gates are doubtful, each line naming its gates. */
+export function Reasons({ panel }: { panel: Panel }) {
+  return (
+    <>
+      {panel.flags.map((line) => (
+        <p class="reasons">{line}</p>
+      ))}
+    </>
+  );
+}
+
+/** Long names tend to differ at their ends, so it is the middle that is cut. */
+export function SampleName({ sample }: { sample: string }) {
+  return (
+    <a class="sample-name" href={link({ page: "sample", sample })} title={`${sample}: all plots`}>
+      <span>{sample.slice(0, -KEPT_TAIL)}</span>
+      {sample.slice(-KEPT_TAIL)}
+    </a>
+  );
+}
+
+export const askedSkip = () => Math.max(Math.floor(Number(route.value.skip)) || 0, 0);
+
+/** Turning a page goes to the top, unless it is `inPlace`. */
+export function Pager(props: { skip: number; size: number; total: number; inPlace?: boolean }) {
+  const { skip, size, total, inPlace } = props;
+  if (!skip && total <= size) return null;
+  const turn = (by: number) => () => go({ skip: String(Math.max(skip + by, 0)) }, inPlace);
+  return (
+    <div class="stepper pager">
+      <button aria-label="Previous page" disabled={!skip} onClick={turn(-size)}>
+        <Icon name="left" />
+      </button>
+      <span>
+        {whole(skip + 1)}–{whole(Math.min(skip + size, total))} of {whole(total)}
+      </span>
+      <button aria-label="Next page" disabled={skip + size >= total} onClick={turn(size)}>
+        <Icon name="right" />
+      </button>
+    </div>
+  );
+}
 
 export function Badge({ panel }: { panel: Pick<Panel, "state" | "confidence"> }) {
   const isScored =
     panel.confidence !== null && (panel.state === "flagged" || panel.state === "open");
   return (
     <span class={`badge ${panel.state}`} title={isScored ? "Confidence, from 0 to 1" : undefined}>
-      {isScored ? panel.confidence!.toFixed(2) : WORDS[panel.state]}
+      {isScored ? panel.confidence!.toFixed(2) : STATUS_WORDS[panel.state]}
     </span>
   );
 }
@@ -54,7 +98,7 @@ export function Heading({
     <div class="heading">
       <div class="titles">
         <h1>{title}</h1>
-        <p>{detail}</p>
+        <p title={detail}>{detail}</p>
       </div>
       {children}
       {route.value.page !== "draw" && overview.value!.populations.length > 0 && (

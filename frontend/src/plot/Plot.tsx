@@ -9,11 +9,14 @@ import { SIDE, across, border } from "./geometry";
 import { labels } from "./labels";
 import { PileBand, PileNote, UPRIGHT } from "./Piles";
 
-/** Type grows as the plot shrinks, so that it stays legible. */
+/**
+ * Type grows as the plot shrinks, so that it stays legible. Pictures are scaled without smoothing,
+ * so one with more bins than pixels would lose whole rows of dots.
+ */
 const SIZES = {
   large: { bins: 400, type: 8.5, left: 54, below: 42 },
-  medium: { bins: 180, type: 17, left: 92, below: 64 },
-  small: { bins: 110, type: 30, left: 4, below: 4 },
+  medium: { bins: 160, type: 17, left: 92, below: 64 },
+  small: { bins: 80, type: 30, left: 4, below: 4 },
 };
 
 interface Props {

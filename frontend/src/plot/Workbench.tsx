@@ -1,12 +1,12 @@
 /** The large plot with its tools: edits go from here to the server. */
 
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { act } from "../actions";
 import { BackgateDialog } from "../dialogs/BackgateDialog";
 import { NameDialog } from "../dialogs/NameDialog";
 import { useKeys } from "../keys";
 import { useReshaping } from "../reshaping";
-import { go } from "../route";
+import { go, route } from "../route";
 import { dialog } from "../store";
 import type { Gate, Kind, Outline, PanelData } from "../types";
 import { useDraft } from "./draft";
@@ -24,9 +24,11 @@ interface Props extends PanelData {
   population?: string;
   firstTool?: Kind;
   highlight?: string;
+  /** Told which gate has the handles. */
+  onChosen?: (path?: string) => void;
 }
 
-export function Workbench({ population, firstTool, highlight, ...usual }: Props) {
+export function Workbench({ population, firstTool, highlight, onChosen, ...usual }: Props) {
   const { panel, revision, isZoomed, zoom, fit } = useZoom(usual);
   const { sample, parent } = panel;
   const isFlat = !panel.window.axes[1];
@@ -41,6 +43,7 @@ export function Workbench({ population, firstTool, highlight, ...usual }: Props)
     [clicked, population].map((path) => gates.find((g) => g.path === path)).find(Boolean) ??
     gates[0];
   useEffect(() => setClicked(undefined), [population]);
+  useLayoutEffect(() => void onChosen?.(chosen?.path), [chosen?.path]);
 
   const setTool = (kind?: Kind) => {
     if (kind !== tool) draft.clear();
@@ -84,8 +87,9 @@ export function Workbench({ population, firstTool, highlight, ...usual }: Props)
   const kinds = (Object.keys(TOOLS) as Kind[]).filter(
     (kind) => panel.image && (!isFlat || kind === "rectangle"),
   );
+  const leave = () => go({ page: route.value.queue ? "overview" : "grid" });
   useKeys({
-    escape: tool ? () => setTool(undefined) : population ? () => go({ page: "grid" }) : undefined,
+    escape: tool ? () => setTool(undefined) : population ? leave : undefined,
   });
 
   return (

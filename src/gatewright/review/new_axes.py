@@ -3,29 +3,17 @@
 from dataclasses import replace
 
 from gatewright.data.axis import UNLIMITED, Axis
-from gatewright.data.channels import find_channel
 from gatewright.data.errors import InputError
-from gatewright.data.matrices import applied_matrix
 from gatewright.data.sample import Sample
-from gatewright.data.sample_axes import default_axis
 from gatewright.data.scales import named_scale
 from gatewright.data.transforms import UNCHANGED, Linear, Logicle, Transform
-from gatewright.gates.gating import GatedSample, Gating
+from gatewright.gates.gating import Gating
+from gatewright.present.figures.channels import own_axis
 
 
-def choose_axis(sample: Sample, gated: GatedSample, channel: str, scale: str) -> Axis:
-    """Return a channel's axis from the sample's gates, or else its default axis.
-
-    A `scale` that is not empty replaces the axis's scale.
-    """
-    drawn = [axis for placed in gated.gates.values() for axis in placed.gate.axes if not axis.ratio]
-    axis = next((each for each in drawn if each.channel == channel), None)
-    if axis is None:
-        names = [each.name for each in sample.channels]
-        index = names.index(channel) if channel in names else find_channel(sample, Axis(channel))
-        axis = default_axis(sample, index)
-        like_others = replace(axis, compensation=gated.compensation)
-        axis = like_others if axis.compensation or applied_matrix(sample, like_others) else axis
+def choose_axis(gating: Gating, sample: Sample, parent: str, channel: str, scale: str) -> Axis:
+    """Return a channel's axis as figures show it. A `scale` that is not empty replaces its own."""
+    axis = own_axis(gating, sample, Axis(channel), parent)
     if not scale:
         return axis
     transform = _with_instrument_range(named_scale(scale), axis.transform)

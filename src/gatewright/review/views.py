@@ -1,5 +1,6 @@
 """A run's plots as the page shows them: shapes and counts as JSON, and events only as pictures."""
 
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlencode
@@ -10,7 +11,7 @@ from gatewright.data.axis import Axis
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
 from gatewright.data.sheet import Sheet
-from gatewright.gates.gating import Gating
+from gatewright.gates.gating import SAMPLE_FLAG, Gating
 from gatewright.gates.histograms import resize
 from gatewright.gates.provenance import PackedModel, Provenance
 from gatewright.gates.reprojection import shape_on
@@ -20,8 +21,9 @@ from gatewright.learn.plot_model import PlotModel
 from gatewright.learn.storage import unpack_model
 from gatewright.present.density_png import density_png
 from gatewright.present.panels import GATE_COLOURS, Density
+from gatewright.review.piles import pile_weights
 from gatewright.review.shape_messages import shape_message
-from gatewright.review.tally import STATUSES, gate_status
+from gatewright.review.tally import cells_of, plot_standings
 from gatewright.review.windows import Window, Windows, fit_window, read_subsample
 from gatewright.runs.edits import as_compensated, lies_on, on_plot
 from gatewright.runs.tree_edits import drawn_here
@@ -94,19 +96,19 @@ class Views:
             }
             for path, each in placed.items()
         ]
-        is_flagged = sample in gating.findings
-        statuses = [gate_status(each, in_flagged_sample=is_flagged) for each in placed.values()]
-        # A plot is not done while it waits for a population that was drawn on another sample.
-        if self.drawn_here(gating).intersection(plot.populations) - placed.keys():
-            statuses.append("open")
-        confidences = [row.confidence for row in rows.values() if row.confidence is not None]
-        flags = (flag for row in rows.values() for flag in row.flags.split("; ") if flag)
+        paths, drawn = plot.populations, self.drawn_here(gating)
+        (state,), (confidence,) = plot_standings(
+            cells_of(gating, [sample], paths), paths, gating.strategy[lead].path, drawn
+        )
+        flags = {path: ["not placed on this sample yet"] for path in paths if path in drawn}
+        flags |= {path: [gated.skipped[path]] for path in paths if path in gated.skipped}
+        flags |= {path: row.flags.split("; ") for path, row in rows.items()}
         return self.empty_panel(gating, sample, plot.parent, window) | {
             "plot": plot.populations[0],
             "gates": gates,
-            "state": max(statuses, key=STATUSES.index) if first else "ungated",
-            "confidence": min(confidences, default=None),
-            "flags": list(dict.fromkeys([*flags, *filter(None, [gated.skipped.get(lead)])])),
+            "state": state,
+            "confidence": None if np.isnan(confidence) else confidence,
+            "flags": _name_reasons(gating.strategy, flags),
             "canReset": any(each.reviewed and each.original for each in placed.values()),
         }
 
@@ -151,7 +153,8 @@ class Views:
 
     def density(self, gating: Gating, sample: str, parent: str, window: Window, bins: int) -> bytes:
         points = read_subsample(gating, sample, parent, window.axes, int(_EVENTS_PER_BIN * bins**2))
-        return density_png(Density.of(window.frame, points, bins))
+        weights = pile_weights(window.frame, points) if len(window.axes) == 1 else None
+        return density_png(Density.of(window.frame, points, bins, weights))
 
     def examples(self, gating: Gating, plot: Plot, sample_panel: Json) -> list[Json]:
         """The plot in the model's examples, the latest first, through the same window."""
@@ -195,6 +198,19 @@ class Views:
         return density_png(
             Density(np.where(smooth > max(_MIN_SHOWN_COUNT, smooth.max() / 500), smooth, 0))
         )
+
+
+def _name_reasons(strategy: Strategy, flags: Mapping[str, Sequence[str]]) -> list[str]:
+    """Lines such as `CD4, CD8: doubtful parent`. The sample's own flags are shown elsewhere."""
+    gates: dict[str, list[str]] = {}
+    for path, own in flags.items():
+        for flag in own:
+            if flag and not flag.startswith(SAMPLE_FLAG):
+                gates.setdefault(flag, []).append(strategy[path].name)
+    reasons: dict[str, list[str]] = {}
+    for flag, names in gates.items():
+        reasons.setdefault(", ".join(names), []).append(flag)
+    return [f"{names}: {'; '.join(own)}" for names, own in reasons.items()]
 
 
 def _plot_model(model: Model | None, path: str) -> PlotModel | None:

@@ -16,13 +16,14 @@ from gatewright.data.arrays import Floats, Indices
 from gatewright.data.axis import Axis
 from gatewright.data.channels import is_time
 from gatewright.data.errors import InputError
+from gatewright.data.transforms import Transform
 from gatewright.gates.frame import Frame
 from gatewright.gates.gating import Gating
 from gatewright.gates.membership import Membership
 from gatewright.gates.shapes import Shape
 from gatewright.gates.strategy import ROOT
 from gatewright.present.panels import choose_frame
-from gatewright.present.ticks import ticks
+from gatewright.present.ticks import minor_ticks, ticks
 
 # A shared window is fitted to about this many samples, so that few files are opened.
 _FRAMING_SAMPLES = 4
@@ -43,7 +44,6 @@ _WIDENED_MARGIN = 0.06
 # Share of the window's size, left free beyond the end of a scale. The events that pile up there
 # are then in plain sight, and a gate can be drawn on either side of them.
 _PILE_MARGIN = 0.03
-_ticks = lru_cache(1024)(ticks)
 
 
 @dataclass(frozen=True)
@@ -94,13 +94,23 @@ class Windows:
                 "channel": axis.channel,
                 "low": low,
                 "high": high,
-                "ticks": list(_ticks(axis.transform, low, high).items()),
+                "ticks": _ticks(axis.transform, low, high, upright=place == 1),
             }
-            for axis, low, high in zip(
-                window.axes, window.frame.low, window.frame.high, strict=True
+            for place, (axis, low, high) in enumerate(
+                zip(window.axes, window.frame.low, window.frame.high, strict=True)
             )
         ]
         return {"id": number, "axes": axes}
+
+
+@lru_cache(1024)
+def _ticks(
+    transform: Transform, low: float, high: float, *, upright: bool
+) -> list[tuple[float, str]]:
+    """Places with their labels. Minor ticks have none."""
+    labelled = ticks(transform, low, high, upright=upright)
+    minor = minor_ticks(transform, low, high, labelled).tolist()
+    return [*labelled.items(), *((place, "") for place in minor)]
 
 
 def _extent(point_sets: Sequence[Floats], dimensions: int) -> Floats:

@@ -45,21 +45,6 @@ def lies_on(gate: Gate, axes: tuple[Axis, ...]) -> bool:
     return gate.axes in (axes, axes[::-1])
 
 
-def plot_state(
-    gating: Gating, sample: str, path: str
-) -> Literal["ungated", "open", "accepted", "edited"]:
-    """How far a plot's review is. It is done only once each of the plot's gates is reviewed."""
-    gates, skipped = on_plot(gating, sample, path), gating.samples[sample].skipped
-    if not gates:
-        return "ungated"
-    missing = set(gating.strategy.plot_of(path).populations) - gates.keys() - skipped.keys()
-    # A population that a gate file gives to some samples only is not awaited in the others.
-    is_awaited = bool(missing and missing & drawn_in_review(gating.history))
-    if is_awaited or not all(each.reviewed for each in gates.values()):
-        return "open"
-    return "edited" if any(each.origin == "edited" for each in gates.values()) else "accepted"
-
-
 def drawn_in_review(history: Sequence[Step]) -> set[str]:
     """The populations whose first change in review gave a sample a gate that it did not have."""
     first = {c.path: c for step in reversed(history) for c in reversed(step.changes)}

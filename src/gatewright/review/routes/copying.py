@@ -14,10 +14,17 @@ routes = Routes()
 
 
 class Copy(OnPlot):
-    """The page has shown what `copy-preview` says, so corrections are replaced."""
+    """The page has shown what `copy-preview` says, so corrections are replaced unless kept."""
 
     samples: list[str]
     whole_plot: bool = False
+    keeps_corrections: bool = False
+
+
+class Batch(Message):
+    """The other samples that have the source's value in a column of the sheet."""
+
+    samples: list[str]
 
 
 class CopyPreview(Message):
@@ -41,13 +48,27 @@ def copy_preview(app: App, sample: str, population: str, whole_plot: bool = Fals
     return CopyPreview(revision=state.revision, copied=names, replaces=replaces)
 
 
+@routes.get("/batch")
+def batch(app: App, sample: str, column: str) -> Batch:
+    gating = app.session.state.gating
+    others = [name for name in edits.batch_of(gating, sample, column) if name != sample]
+    return Batch(samples=others)
+
+
 @routes.task("/copy", "Copying gates")
 def copy(request: Copy, app: App, progress: Progress) -> Answer:
     source, targets = request.sample, request.samples
 
     def edit(gating: Gating) -> edits.Done:
         paths = _copied(gating, source, request.population, whole_plot=request.whole_plot)
-        return edits.copy(gating, source, targets, paths, progress, corrections="replace")
+        return edits.copy(
+            gating,
+            source,
+            targets,
+            paths,
+            progress,
+            corrections="keep" if request.keeps_corrections else "replace",
+        )
 
     return app.session.change_gates(request, edit, progress=progress, reads=[source, *targets])
 

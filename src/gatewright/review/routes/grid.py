@@ -13,7 +13,7 @@ from gatewright.gates.gating import Gating
 from gatewright.review.messages import Message
 from gatewright.review.panel_messages import Panel
 from gatewright.review.routing import App, Routes
-from gatewright.review.tally import STATUSES, Status
+from gatewright.review.tally import Status, awaits_review, plot_standings
 
 # Plots in one reply. It bounds the time that a page waits.
 _MAX_PANELS = 60
@@ -22,12 +22,13 @@ routes = Routes()
 
 
 class Standing(Message):
-    """Where a sample's plot stands."""
+    """Where a sample's plot stands. One that only lacks a gate is open, but has none to accept."""
 
     sample: str
     state: Status
     confidence: float | None
     percent: float | None
+    can_accept: bool
 
 
 class Standings(Message):
@@ -51,18 +52,13 @@ def standings(app: App, population: str, since: int | None = None) -> Standings:
     names = list(tally.rows if changed is None else changed)
     paths = state.gating.strategy.plot_of(path).populations
     rows = np.array([tally.rows[name] for name in names], dtype=int)
-    own, plot = tally.column(path)[rows], np.array([tally.column(p)[rows] for p in paths])
-    # As in `Views.panel`, a gate that was drawn on another sample and is awaited here is open.
-    is_drawn = np.isin(paths, list(app.views.drawn_here(state.gating)))[:, None]
-    statuses = np.where(is_drawn & (plot["status"] == 0), STATUSES.index("open"), plot["status"])
-    columns = (
-        np.where(own["status"], statuses.max(axis=0), 0).tolist(),
-        _or_none(np.fmin.reduce(plot["confidence"])),
-        _or_none(own["percent"]),
-    )
+    cells = tally.cells[np.ix_(rows, [tally.columns[each] for each in paths])]
+    statuses, confidences = plot_standings(cells, paths, path, app.views.drawn_here(state.gating))
+    percents, waiting = tally.column(path)["percent"][rows], awaits_review(cells).any(axis=1)
+    columns = names, statuses, _or_none(confidences), _or_none(percents), waiting.tolist()
     lines = [
-        Standing(sample=name, state=STATUSES[status], confidence=confidence, percent=percent)
-        for name, status, confidence, percent in zip(names, *columns, strict=True)
+        Standing(sample=name, state=status, confidence=confidence, percent=percent, can_accept=can)
+        for name, status, confidence, percent, can in zip(*columns, strict=True)
     ]
     return Standings(revision=state.revision, complete=changed is None, rows=lines)
 

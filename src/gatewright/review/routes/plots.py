@@ -20,9 +20,9 @@ def plot(
     app: App, sample: str, parent: str, x: str, xscale: str = "", y: str = "", yscale: str = ""
 ) -> PanelData:
     state = app.session.state
-    opened, gated = state.gating.cohort[sample], state.gating.gated(sample)
+    opened = state.gating.cohort[sample]
     chosen = [(x, xscale), (y, yscale)] if y else [(x, xscale)]
-    axes = tuple(choose_axis(opened, gated, channel, scale) for channel, scale in chosen)
+    axes = tuple(choose_axis(state.gating, opened, parent, *each) for each in chosen)
     axes = match_sibling_axes(
         state.gating, sample, parent, axes, scale_chosen=bool(xscale or yscale)
     )

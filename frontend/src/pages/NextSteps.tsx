@@ -1,0 +1,64 @@
+/** What to do next, when nothing is doubtful. A page that carries on the job is linked in `steps`. */
+
+import type { ComponentChild } from "preact";
+import { counted } from "../format";
+import { type Route, link } from "../route";
+import { isPartlyGated } from "../store";
+import type { Overview } from "../types";
+
+/** A step without a page is done from the top bar. */
+interface Step {
+  title: string;
+  detail: string;
+  to?: Route;
+}
+
+function steps({ populations, corrected }: Overview): (Step | false | undefined)[] {
+  const draw: Route = { page: "draw", population: "" };
+  if (!populations.length)
+    return [
+      {
+        title: "Look over the sample checks",
+        detail: "Clogs, wrong compensation and missing stains are best found before gating.",
+        to: { page: "checks" },
+      },
+      {
+        title: "Draw the first gate",
+        detail:
+          "Draw the tree on one typical sample. “Gate the rest” then places it on the others.",
+        to: draw,
+      },
+    ];
+  return [
+    isPartlyGated.value && {
+      title: "Some samples lack gates",
+      detail:
+        "They are blank on the map, and their plots say why. After drawing, press “Gate the rest”.",
+    },
+    corrected > 0 &&
+      !isPartlyGated.value && {
+        title: "Learn from your corrections, if you have not yet",
+        detail: `The button above takes ${counted(corrected, "sample")} as examples, and places the unreviewed gates again.`,
+      },
+    { title: "Add a population", detail: "Or press + beside the one that it lies in.", to: draw },
+    {
+      title: "Download the results",
+      detail: "Download, above, has the population table, a FlowJo workspace and the report.",
+    },
+  ];
+}
+
+export function NextSteps({ run }: { run: Overview }) {
+  const item = ({ title, detail, to }: Step): ComponentChild => (
+    <li>
+      <strong>{to ? <a href={link(to)}>{title}</a> : title}</strong>
+      <p class="soft">{detail}</p>
+    </li>
+  );
+  return (
+    <section class="card next-steps">
+      <h2>What to do next</h2>
+      <ul>{steps(run).map((step) => step && item(step))}</ul>
+    </section>
+  );
+}
