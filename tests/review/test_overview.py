@@ -13,7 +13,7 @@ from PIL import Image
 
 import gatewright as gw
 from gatewright.gates.gate import Boolean
-from gatewright.gates.gating import GatedSample, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.review.queue import queue_of
 from gatewright.review.tally import Tally
 

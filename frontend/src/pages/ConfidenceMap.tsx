@@ -6,7 +6,8 @@ import { counted, whole } from "../format";
 import { type Route, go, link, route } from "../route";
 import { findingsOf, groupColumns, useResource } from "../store";
 import type { MapCell, MapData, MapRow } from "../types";
-import { Pager, STATUS_WORDS, SampleName, Waiting, askedSkip, nameOf } from "./parts";
+import { Pager } from "./Pager";
+import { STATUS_WORDS, SampleName, Waiting, askedSkip, nameOf } from "./parts";
 
 const PAGE = 25;
 // A flagged gate's cell is darkest at this confidence and below.
@@ -45,7 +46,14 @@ export function ConfidenceMap() {
           onInput={(event) => go({ find: event.currentTarget.value || undefined }, true)}
         />
         <span class="spacer" />
-        {shown && <Pager skip={askedSkip()} size={PAGE} total={shown.map.total} inPlace />}
+        {shown && (askedSkip() > 0 || shown.map.total > PAGE) && (
+          <Pager
+            skip={askedSkip()}
+            size={PAGE}
+            total={shown.map.total}
+            onTurn={(to) => go({ skip: String(to) }, true)}
+          />
+        )}
       </div>
       {shown && !error ? <Table {...shown} /> : <Waiting error={error} />}
     </section>

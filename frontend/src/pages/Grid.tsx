@@ -5,18 +5,18 @@ import { act } from "../actions";
 import { counted, percent, whole } from "../format";
 import { Icon } from "../Icon";
 import { queued, requeue, sortedColumn } from "../queue";
-import { link, route, visit } from "../route";
+import { go, link, route, visit } from "../route";
 import { usePanels, useStandings } from "../standings";
 import { samplesByName } from "../store";
 import type { Panel, Population } from "../types";
 import { SampleFlag } from "./Checks";
 import { GridFilters } from "./GridFilters";
+import { Pager } from "./Pager";
 import {
   Badge,
   Heading,
   Waiting,
   PlotWhenSeen,
-  Pager,
   Reasons,
   SampleName,
   askedSkip,
@@ -62,7 +62,9 @@ export function Grid({ population }: { population: Population }) {
   const flagged = all.filter((row) => row.state === "flagged").length;
   const tally = data ? ` · ${counted(all.length, "sample")}, ${whole(flagged)} to check` : "";
   const ungated = samplesByName.value.size - gated;
-  const pager = <Pager skip={skip} size={PAGE} total={all.length} />;
+  const pager = all.length > PAGE && (
+    <Pager skip={skip} size={PAGE} total={all.length} onTurn={(to) => go({ skip: String(to) })} />
+  );
   return (
     <>
       <Heading

@@ -23,6 +23,11 @@ function steps({ populations, corrected }: Overview): (Step | false | undefined)
         to: { page: "checks" },
       },
       {
+        title: "Add or exclude samples",
+        detail: "An excluded sample keeps its reason, and can be brought back.",
+        to: { page: "samples" },
+      },
+      {
         title: "Draw the first gate",
         detail:
           "Draw the tree on one typical sample. “Gate the rest” then places it on the others.",

@@ -12,6 +12,7 @@ import { Grid } from "./Grid";
 import { OverviewPage } from "./OverviewPage";
 import { population } from "./parts";
 import { SamplePage } from "./SamplePage";
+import { SamplesPage } from "./SamplesPage";
 
 /** `sample` is the one in the address, or else a sound one. */
 export interface Place {
@@ -30,6 +31,7 @@ interface Page {
 
 const NAMED = {
   overview: { view: ({ run }) => <OverviewPage run={run} />, link: { title: "Overview" } },
+  samples: { view: () => <SamplesPage />, link: { title: "Samples" } },
   checks: {
     view: ({ run }) => <ChecksPage run={run} />,
     link: {

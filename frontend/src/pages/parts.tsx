@@ -2,8 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { naturally, whole } from "../format";
-import { Icon } from "../Icon";
+import { naturally } from "../format";
 import { Plot } from "../plot/Plot";
 import { go, link, route } from "../route";
 import { connected, findingsOf, overview } from "../store";
@@ -53,26 +52,6 @@ export function SampleName({ sample }: { sample: string }) {
 }
 
 export const askedSkip = () => Math.max(Math.floor(Number(route.value.skip)) || 0, 0);
-
-/** Turning a page goes to the top, unless it is `inPlace`. */
-export function Pager(props: { skip: number; size: number; total: number; inPlace?: boolean }) {
-  const { skip, size, total, inPlace } = props;
-  if (!skip && total <= size) return null;
-  const turn = (by: number) => () => go({ skip: String(Math.max(skip + by, 0)) }, inPlace);
-  return (
-    <div class="stepper pager">
-      <button aria-label="Previous page" disabled={!skip} onClick={turn(-size)}>
-        <Icon name="left" />
-      </button>
-      <span>
-        {whole(skip + 1)}–{whole(Math.min(skip + size, total))} of {whole(total)}
-      </span>
-      <button aria-label="Next page" disabled={skip + size >= total} onClick={turn(size)}>
-        <Icon name="right" />
-      </button>
-    </div>
-  );
-}
 
 export function Badge({ panel }: { panel: Pick<Panel, "state" | "confidence"> }) {
   const isScored =

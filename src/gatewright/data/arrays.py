@@ -7,6 +7,10 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from gatewright.data.kernel_cache import ensure_kernel_cache
+
+ensure_kernel_cache()
+
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.integer[Any]]
@@ -18,6 +22,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile with numba: cached on disk, and free of the GIL so that threads scale."""
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def summing_kernel(function: Function) -> Function:
+    """A `kernel` that may add in any order, so that its sums vectorise."""
+    reordered = {"reassoc", "contract"}
+    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=reordered)
+    return cast(Function, compile_(function))
 
 
 def subsample(values: Array, most: int) -> Array:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import lru_cache
 
 from gatewright.data.axis import Axis
@@ -28,6 +28,11 @@ _TIME_NAMES = {"time", "hdrt"}
 _UNDECODED_LETTER = "\N{REPLACEMENT CHARACTER}"
 
 
+def without_metal(name: str) -> str:
+    """`174Yb_HLA-DR` is `HLA-DR`."""
+    return _METAL_TAG.sub("", name.strip())
+
+
 @lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """A name without its letter case, punctuation or metal tag: `174Yb_HLA-DR` is `hladr`.
@@ -35,7 +40,7 @@ def name_key(name: str) -> str:
     A sign stays, so that the label column `CD4+` is never taken for the marker.
     """
     name = unicodedata.normalize("NFKC", name)
-    return re.sub(r"[^\w+-]|_|-(?!$)", "", _METAL_TAG.sub("", name.strip())).casefold() or name
+    return re.sub(r"[^\w+-]|_|-(?!$)", "", without_metal(name)).casefold() or name
 
 
 @lru_cache(maxsize=4096)
@@ -153,14 +158,25 @@ def find_channel(sample: Sample, axis: Axis) -> int:
             f"{sample.title} has '{axis.label}', but not its channel '{axis.channel}'. Export the "
             "file with all of its channels."
         )
-    labels = [channels[index].label for index in on_detector]
-    guess = labels[0] if labels else closest(axis.label, (channel.label for channel in channels))
+    guess = likely_name(sample, axis)
     remedy = (
         f"Closest: '{guess}'. Pass --rename {guess}={axis.label} if they are the same."
         if guess
         else "List its channels with `gatewright inspect`, and pass --rename OLD=NEW."
     )
     raise MissingChannelError(f"{sample.title} has no marker '{axis.label}'. {remedy}")
+
+
+def likely_name(sample: Sample, axis: Axis, taken: Container[str] = ()) -> str | None:
+    """What a sample may call a marker that it lacks: the name on that detector, or the closest."""
+    labels = [channel.label for channel in sample.channels]
+    on_detector = (
+        labels[i] for i in _channels_for(sample.channel_names, axis.channel, axis.label)[1]
+    )
+    free = [label for label in labels if label not in taken]
+    return next((label for label in on_detector if label in free), None) or closest(
+        axis.label, free
+    )
 
 
 def same_channel(a: Axis, b: Axis) -> bool:

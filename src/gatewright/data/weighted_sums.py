@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from gatewright.data.arrays import Floats, Indices
+from gatewright.data.arrays import Floats, Indices, summing_kernel
 
 # Memory is requested this many events ahead of the one being summed.
 _PREFETCH_EVENTS = 32
@@ -38,18 +38,21 @@ def _as_float(stored: Any) -> float:
     return np.float64(stored)
 
 
-# Adding in any order lets the sums vectorise. The order is the same for every event.
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
+# The order of adding is the same for every event.
+@summing_kernel
 def weighted_sums(rows: NDArray[Any], events: Indices, weights: Floats) -> Floats:
     """`weights @ rows[events].T`, skipping columns at either end that have no weight."""
     sums, final = np.empty((len(weights), len(events))), len(weights) - 1
     # Two sums at a time share their loads, and most plots have two axes.
-    starts, ends = np.zeros((2, final // 2 + 1), np.uint64)
+    starts, ends = np.empty(final // 2 + 1, np.uint64), np.empty(final // 2 + 1, np.uint64)
+    first, last = weights.shape[1], 0
     for pair in range(len(starts)):
-        used = np.flatnonzero((weights[2 * pair] != 0) | (weights[min(2 * pair + 1, final)] != 0))
-        if len(used):
-            starts[pair], ends[pair] = used[0], used[-1] + 1
-    first, last = np.int64(starts.min()), np.int64(ends.max())
+        start = end = 0
+        for used in range(weights.shape[1]):
+            if weights[2 * pair, used] or weights[min(2 * pair + 1, final), used]:
+                start, end = start if end else used, used + 1
+        starts[pair], ends[pair] = start, end
+        first, last = min(first, start), max(last, end)
     begin = np.int64(rows.ctypes.data) + first * rows.itemsize
     length = (last - first) * rows.itemsize if rows.flags.c_contiguous else 0
     for slot in range(len(events)):

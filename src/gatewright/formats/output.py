@@ -7,10 +7,11 @@ is replaced only if it still has that checksum, and only by the same kind of exp
 import hashlib
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -34,10 +35,14 @@ class Output:
         What is written there, in words that can follow "is" in a message: "a report".
     inputs
         Files that must not be replaced, whoever wrote them.
+    removed
+        Samples that are out of the run. Their files of an earlier export are deleted.
     """
 
-    def __init__(self, path: Path, kind: str, inputs: Iterable[Path] = ()) -> None:
-        self.path, self.kind = path, kind
+    def __init__(
+        self, path: Path, kind: str, inputs: Iterable[Path] = (), removed: Iterable[str] = ()
+    ) -> None:
+        self.path, self.kind, self._removed = path, kind, list(removed)
         self._inputs = list(inputs)
         self._claimed: dict[Path, None] = {}
         self._record_file = path.parent / HIDDEN_FOLDER / "outputs" / (path.name or "this folder")
@@ -59,6 +64,10 @@ class Output:
             if (other := owners.setdefault(text_key(file.name), name)) != name:
                 raise InputError(f"'{other}' and '{name}' would both be written to {file}.")
         self.claim(files.values())
+        for file in (folder / file_name_for(name, ending) for name in self._removed):
+            is_stale = file not in self._claimed and self.kind_of(file) == self.kind
+            if is_stale and file_id(file) not in self._input_ids:
+                file.unlink()
         return files
 
     def claim(self, files: Iterable[Path]) -> None:
@@ -72,13 +81,12 @@ class Output:
             if file.is_dir():
                 raise InputError(f"{file} is a folder. Give the name of a file to write.")
         existing = [file for file in files if file.exists()]
-        with worker_pool() as pool:
-            for file, kind in zip(existing, pool.map(self.kind_of, existing), strict=True):
-                if kind != self.kind:
-                    what = f"is {kind}" if kind else "was saved or copied by another program"
-                    raise InputError(
-                        f"{file} {what}, and would be lost. Write elsewhere, or delete it first."
-                    )
+        for file, kind in zip(existing, _for_each(self.kind_of, existing), strict=True):
+            if kind != self.kind:
+                what = f"is {kind}" if kind else "was saved or copied by another program"
+                raise InputError(
+                    f"{file} {what}, and would be lost. Write elsewhere, or delete it first."
+                )
         self._claimed |= dict.fromkeys(files)
 
     def kind_of(self, file: Path) -> str | None:
@@ -90,8 +98,8 @@ class Output:
         """Note the checksums of the claimed files, and of these, as they are now."""
         written = [file for file in (*self._claimed, *files) if file.is_file()]
         # Failing to write the record is safe: the next export here is then refused.
-        with suppress(OSError), worker_pool() as pool:
-            for file, checksum in zip(written, pool.map(_checksum, written), strict=True):
+        with suppress(OSError):
+            for file, checksum in zip(written, _for_each(_checksum, written), strict=True):
                 self._record[self._key(file)] = self.kind, checksum
             if written:
                 with atomic_path(self._record_file) as draft:
@@ -116,11 +124,19 @@ class Output:
 def writing(gating: Gating, path: Path, kind: str, also: Iterable[Path] = ()) -> Iterator[Output]:
     """An export of a gating. Its samples and gate files, and `also`, count as inputs."""
     samples = filter(None, gating.cohort.paths.values())
-    output = Output(path, kind, [*samples, *gating.provenance.sources, *also])
+    output = Output(path, kind, [*samples, *gating.provenance.sources, *also], gating.removed)
     try:
         yield output
     finally:
         output.record()
+
+
+def _for_each(read: Callable[[Path], str | None], files: list[Path]) -> list[Any]:
+    """Threads take longer to set up than one file takes to read."""
+    if len(files) < 2:
+        return list(map(read, files))
+    with worker_pool() as pool:
+        return list(pool.map(read, files))
 
 
 def refuse_file(folder: Path) -> None:

@@ -8,10 +8,12 @@ from gatewright.data.axis import Axis
 from gatewright.data.channels import same_channel
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.learn.model import Model
 from gatewright.learn.predict import job_for
 from gatewright.learn.sharing import shared_plots
+from gatewright.runs.changed_tree import with_tree_changes
 from gatewright.runs.history import reviewed_gates
 from gatewright.runs.kept_gates import KeptGate, restore_kept_gates
 from gatewright.runs.plan import job_digest
@@ -43,6 +45,7 @@ def regate(
             for path in gated.gates.keys() - free
         }
     job = job_for(model, model.strategy.leading_to(wanted), study.provenance, progress)
+    job = with_tree_changes(job, study)
     new = restore_kept_gates(job.run_on(gating, progress, kept, names), kept, progress)
     digest, records, failures = job_digest(job, gating.cohort), {}, {}
     for name in names:
@@ -73,7 +76,7 @@ def learned_paths(model: Model | None, *, has_base: bool) -> set[str]:
 
 def given_gate(placed: PlacedGate | None) -> PlacedGate | None:
     """The gate that a gate file or the clean-up gave, before review or learning replaced it."""
-    if placed and placed.original:
+    if placed and placed.original and placed.origin != "found":
         return given_gate(placed.original)
     return None if not placed or placed.reviewed or placed.origin == "predicted" else placed
 

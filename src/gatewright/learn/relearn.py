@@ -49,12 +49,22 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
     def previous_model(plot: Plot) -> PlotModel | None:
         return next((old[path] for path in plot.populations if path in old), None)
 
+    # A plot that has lost a population is learned again from the examples that it has.
+    shrunk = {
+        plot: list[Example]()
+        for plot in found.strategy.plots
+        if (known := previous_model(plot)) and not set(known.populations) <= set(plot.populations)
+    }
+    spanning = base.time_gates.keys() & {path for plot in shrunk for path in plot.populations}
+    found = replace(
+        found, time_gates={**found.time_gates, **{p: base.time_gates[p] for p in spanning}}
+    )
     examples = {}
-    for plot, new in found.examples.items():
+    for plot, new in (shrunk | dict(found.examples)).items():
         fixed = is_fixed(plot, base.locked, found.time_gates)
         if not (known := previous_model(plot)):
             examples[plot] = new
-        elif not (fixed and set(plot.populations) <= set(known.populations)):
+        elif plot in shrunk or not (fixed and set(plot.populations) <= set(known.populations)):
             rebuilt = _rebuild_examples(known, plot, new)
             if mixtures:
                 # Other markers were not kept, so one that has none is described on the plot alone.

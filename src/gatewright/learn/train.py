@@ -11,6 +11,7 @@ from gatewright.data.arrays import subsample
 from gatewright.data.channels import is_time
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
+from gatewright.data.extras import import_extra
 from gatewright.data.progress import Progress, silent
 from gatewright.data.threads import worker_pool
 from gatewright.formats.samples import Samples, read_cohort
@@ -93,7 +94,8 @@ def train(
     >>> list(gating.samples)
     ['flow03']
     """
-    check_method(method)
+    if METHODS[check_method(method)].trains_networks:
+        import_extra("unet")
     if (epochs is not None and epochs < 1) or seed < 0:
         raise InputError("The epochs must be at least 1, and the seed at least 0.")
     cohort = read_cohort(samples)
@@ -126,15 +128,24 @@ def learn_from(
     progress: Progress,
     *,
     may_be_inherited: bool = False,
+    for_sharing: bool = True,
 ) -> Model:
-    """Train a model on collected examples. Gates that were checked in review are not inherited."""
+    """Train a model on collected examples. Gates that were checked in review are not inherited.
+
+    Only a model `for_sharing` measures its examples' tails, which gates on controls need.
+    """
     with worker_pool() as pool:
         built = pool.map(TrainingSet, found.examples.values())
         training_sets = dict(zip(found.examples, built, strict=True))
     fixed = {plot for plot in training_sets if is_fixed(plot, locked, found.time_gates)}
     notes = list(found.notes)
+    # A search gives its samples one gate because it pools them, not so that the gate stays.
+    searched = {p for p in training_sets if found.searched.issuperset(p.populations)} - fixed
+    for plot in searched:
+        training_sets[plot].leave_out([])
     if may_be_inherited and method != "static":
-        notes += _leave_out_misfits({p: t for p, t in training_sets.items() if p not in fixed})
+        drawn = {p: t for p, t in training_sets.items() if p not in fixed | searched}
+        notes += _leave_out_misfits(drawn)
     borrowed = borrow_gates(training_sets, found.strategy)
     plots = {
         plot: _untrained_model(plot, training, "static" if plot in fixed else method, borrowed)
@@ -167,6 +178,7 @@ def learn_from(
             static[population.path] = Gate(whole_run, population.axes, is_inverted)
         elif population.path not in static:
             static[population.path] = replace(found.gates[population.path], axes=population.axes)
+    measured = training_sets if for_sharing else {}
     return Model(
         found.strategy,
         method,
@@ -180,7 +192,7 @@ def learn_from(
         tuple(sorted(notes)),
         Provenance(method, examples=found.samples, seed=seed),
         found.time_gates,
-        {path: shares for p, t in training_sets.items() for path, shares in _edge_shares(p, t)},
+        {path: shares for p, t in measured.items() for path, shares in _edge_shares(p, t)},
     )
 
 

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -17,6 +16,7 @@ from gatewright.data.arrays import Floats
 from gatewright.data.errors import InputError
 from gatewright.formats.atomic import atomic_path
 from gatewright.formats.output import Output
+from gatewright.present.canvas import PrintFigure
 
 # Plots in one figure. More would be too small to read on a page.
 MAX_PLOTS = 60
@@ -25,20 +25,36 @@ FONT_POINTS = 8
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#999933")
 _SUFFIXES = (".pdf", ".svg", ".png")
 _PLOT_INCHES = 2.2
+_ROW_INCHES = 1.15 * _PLOT_INCHES
 # Four plain plots. Wider ones make for fewer columns.
 _MAX_ROW_INCHES = 9
 _LETTERS_AN_INCH = 13
 # The room that a slanted name takes along the axis.
 _SLANTED_LETTERS = 2
-_PRINT_DPI = 300
+# A longer name is wrapped. Each slanted letter beyond a short name's makes its row taller.
+_MAX_PLACE_LETTERS = 18
+_SHORT_LETTERS = 6
+_SLANTED_INCHES = 0.055
+
+
+class ChartFigure(PrintFigure):
+    """It holds no events, and can be several pages long, so its PNG needs fewer pixels."""
+
+    saved_dpi = 300
+
+
+def plots_across(inches: float) -> int:
+    """The most plots of this width in a row."""
+    return max(int(_MAX_ROW_INCHES / max(inches, _PLOT_INCHES)), 1)
 
 
 def panel_grid(count: int, inches: float = _PLOT_INCHES) -> tuple[Figure, list[Axes]]:
     """A figure with this many plots, each at least `inches` wide. `MAX_PLOTS` is the limit."""
     shown, inches = max(min(count, MAX_PLOTS), 1), max(inches, _PLOT_INCHES)
-    rows = math.ceil(shown / max(_MAX_ROW_INCHES // inches, 1))
+    rows = math.ceil(shown / plots_across(inches))
     columns = math.ceil(shown / rows)
-    figure = Figure(figsize=(inches * columns, 1.15 * _PLOT_INCHES * rows), layout="constrained")
+    size = inches * columns, _ROW_INCHES * rows
+    figure = ChartFigure(figsize=size, layout="constrained")
     grid = figure.add_gridspec(rows, columns)
     plots = [figure.add_subplot(grid[index]) for index in range(shown)]
     for plot in plots:
@@ -63,13 +79,19 @@ def label_plot(plot: Axes, title: str, x: str, y: str) -> None:
 def label_places(plot: Axes, places: Sequence[float], labels: Sequence[str]) -> None:
     """Name places on the x axis, whose limits are set. Crowded names are slanted, or left out."""
     low, high = plot.get_xlim()
-    letters = np.array([len(label) + 1 for label in labels])
+    labels = [textwrap.fill(label, _MAX_PLACE_LETTERS) for label in labels]
+    letters = np.array([max(map(len, label.split("\n"))) + 1 for label in labels])
     room = np.diff(places) / (high - low) * _inches(plot) * _LETTERS_AN_INCH
     plot.set_xticks(places, labels, parse_math=False)
     if (room < (letters[1:] + letters[:-1]) / 2).any():
-        free = math.inf
+        free, lines = math.inf, max(label.count("\n") + 1 for label in labels)
+        rows = plot.get_gridspec().nrows  # type: ignore[union-attr]
+        below = _SLANTED_INCHES * max(letters.max() - _SHORT_LETTERS, 0)
+        figure = plot.get_figure(root=True)
+        if figure and figure.get_figheight() < (height := rows * (_ROW_INCHES + below)):
+            figure.set_figheight(height)
         for label, step in zip(plot.get_xticklabels(), [*room, 0], strict=True):
-            is_shown = free >= _SLANTED_LETTERS
+            is_shown = free >= _SLANTED_LETTERS + 1.5 * (lines - 1)
             label.set(rotation=45, ha="right", rotation_mode="anchor", visible=is_shown)
             free = step if is_shown else free + step
 
@@ -100,18 +122,12 @@ def short_titles(paths: Iterable[str]) -> dict[str, str]:
 
 def check_figure_name(path: Path) -> None:
     if path.suffix.lower() not in _SUFFIXES:
-        raise InputError(
-            f"End the figure's name in {', '.join(_SUFFIXES)}, and not as {path.name}."
-        )
+        raise InputError(f"End the name of {path} in .pdf, .svg or .png.")
 
 
 def save_figure(figure: Figure, output: Output) -> None:
-    """Write PDF, SVG or PNG. Text stays text, which journals and drawing programs ask for."""
+    """Write PDF, SVG or PNG, whole or not at all."""
     check_figure_name(output.path)
-    with (
-        matplotlib.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none"}),
-        warnings.catch_warnings(),
-        atomic_path(output.file()) as draft,
-    ):
+    with warnings.catch_warnings(), atomic_path(output.file()) as draft:
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(draft, dpi=_PRINT_DPI)
+        figure.savefig(draft)

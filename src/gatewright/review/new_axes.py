@@ -11,9 +11,14 @@ from gatewright.gates.gating import Gating
 from gatewright.present.figures.channels import own_axis
 
 
-def choose_axis(gating: Gating, sample: Sample, parent: str, channel: str, scale: str) -> Axis:
-    """Return a channel's axis as figures show it. A `scale` that is not empty replaces its own."""
-    axis = own_axis(gating, sample, Axis(channel), parent)
+def choose_axis(
+    gating: Gating, sample: Sample, parent: str, channel: str, scale: str, gate: str = ""
+) -> Axis:
+    """Return a channel's axis as figures show it, which is that of `gate` if it has the channel.
+
+    A `scale` that is not empty replaces the axis's scale.
+    """
+    axis = own_axis(gating, sample, Axis(channel), parent, gate)
     if not scale:
         return axis
     transform = _with_instrument_range(named_scale(scale), axis.transform)

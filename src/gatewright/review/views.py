@@ -11,7 +11,8 @@ from gatewright.data.axis import Axis
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
 from gatewright.data.sheet import Sheet
-from gatewright.gates.gating import SAMPLE_FLAG, Gating
+from gatewright.gates.frequency_rows import SAMPLE_FLAG
+from gatewright.gates.gating import Gating
 from gatewright.gates.histograms import resize
 from gatewright.gates.provenance import PackedModel, Provenance
 from gatewright.gates.reprojection import shape_on

@@ -19,9 +19,10 @@ from gatewright.formats.documents import (
     Unpacker,
 )
 from gatewright.gates.frequency import Origin
-from gatewright.gates.gating import Change, GatedSample, PlacedGate, Step
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.gates.provenance import PackedModel, Provenance
 from gatewright.gates.share import Share
+from gatewright.gates.steps import Change, Step
 from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.quality.measurements import Measurements
 from gatewright.runs.study import FileState, SampleRecord
@@ -122,6 +123,7 @@ class StoredSample(Record):
     file_state: FileState | None = None
     old_checksum: str = ""
     excluded: str = ""
+    mapped: dict[str, str] = Field(default_factory=dict)
 
     @classmethod
     def pack(cls, record: SampleRecord, packer: Packer, folder: Path) -> "StoredSample":
@@ -186,6 +188,9 @@ class StoredProvenance(Record):
     learned_model: Digest | None
     viability: str = ""
     example_measurements: tuple[Measurements, ...] = ()
+    moved: tuple[tuple[str, str], ...] = ()
+    replotted: tuple[str, ...] = ()
+    given_model: str = ""
 
     @classmethod
     def pack(cls, provenance: Provenance, folder: Path) -> "StoredProvenance":
