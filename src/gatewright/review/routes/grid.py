@@ -52,10 +52,16 @@ def standings(app: App, population: str, since: int | None = None) -> Standings:
     names = list(tally.rows if changed is None else changed)
     paths = state.gating.strategy.plot_of(path).populations
     rows = np.array([tally.rows[name] for name in names], dtype=int)
-    cells = tally.cells[np.ix_(rows, [tally.columns[each] for each in paths])]
+    cells = tally.cells[:, [tally.columns[each] for each in paths]][rows]
     statuses, confidences = plot_standings(cells, paths, path, app.views.drawn_here(state.gating))
-    percents, waiting = tally.column(path)["percent"][rows], awaits_review(cells).any(axis=1)
-    columns = names, statuses, _or_none(confidences), _or_none(percents), waiting.tolist()
+    percents, waiting = tally.column(path)["percent"][rows], awaits_review(cells)
+    columns = (
+        names,
+        statuses,
+        _or_none(confidences),
+        _or_none(percents),
+        list(map(any, waiting.tolist())),
+    )
     lines = [
         Standing(sample=name, state=status, confidence=confidence, percent=percent, can_accept=can)
         for name, status, confidence, percent, can in zip(*columns, strict=True)
