@@ -8,7 +8,10 @@ import { go, link, route } from "../route";
 import { connected, findingsOf, overview } from "../store";
 import type { Panel, Picture, Population, Status } from "../types";
 
-const WORDS: Record<Status, string> = {
+// Letters at the end of a sample's name that always show.
+const KEPT_TAIL = 8;
+
+export const STATUS_WORDS: Record<Status, string> = {
   flagged: "Check",
   open: "Unreviewed",
   accepted: "Accepted",
@@ -27,15 +30,35 @@ export function namesOn(plot: string | null): string {
   return all.flatMap((each) => (each.plot === plot ? each.name : [])).join(", ");
 }
 
-/** A plot's own flags. Those of its sample are shown once, by `SampleFlag` or `Findings`. */
-export const gateFlags = (panel: Panel) => panel.flags.filter((f) => !f.startsWith("sample: "));
+/** Why a plot's gates are doubtful, each line naming its gates. */
+export function Reasons({ panel }: { panel: Panel }) {
+  return (
+    <>
+      {panel.flags.map((line) => (
+        <p class="reasons">{line}</p>
+      ))}
+    </>
+  );
+}
+
+/** Long names tend to differ at their ends, so it is the middle that is cut. */
+export function SampleName({ sample }: { sample: string }) {
+  return (
+    <a class="sample-name" href={link({ page: "sample", sample })} title={`${sample}: all plots`}>
+      <span>{sample.slice(0, -KEPT_TAIL)}</span>
+      {sample.slice(-KEPT_TAIL)}
+    </a>
+  );
+}
+
+export const askedSkip = () => Math.max(Math.floor(Number(route.value.skip)) || 0, 0);
 
 export function Badge({ panel }: { panel: Pick<Panel, "state" | "confidence"> }) {
   const isScored =
     panel.confidence !== null && (panel.state === "flagged" || panel.state === "open");
   return (
     <span class={`badge ${panel.state}`} title={isScored ? "Confidence, from 0 to 1" : undefined}>
-      {isScored ? panel.confidence!.toFixed(2) : WORDS[panel.state]}
+      {isScored ? panel.confidence!.toFixed(2) : STATUS_WORDS[panel.state]}
     </span>
   );
 }
@@ -54,7 +77,7 @@ export function Heading({
     <div class="heading">
       <div class="titles">
         <h1>{title}</h1>
-        <p>{detail}</p>
+        <p title={detail}>{detail}</p>
       </div>
       {children}
       {route.value.page !== "draw" && overview.value!.populations.length > 0 && (

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from gatewright.data.axis import Axis
 from gatewright.data.errors import BusyError, InputError
 from gatewright.data.progress import Progress
 from gatewright.gates.gating import Gating
@@ -70,7 +69,8 @@ def axes_preview(
     own = axes = gating.gate(sample, population).axes
     if x:
         chosen = [(x, xscale), (y, yscale)] if y else [(x, xscale)]
-        axes = tuple(_axis(gating, sample, population, *each) for each in chosen)
+        opened, path = gating.cohort[sample], gating.strategy[population].path
+        axes = tuple(choose_axis(gating, opened, plot.parent, *each, path) for each in chosen)
     shown = replace(gating, samples={sample: gating.samples[sample]}, history=())
     if axes != own:
         shown = axis_edits.change_axes(shown, sample, population, axes)[0]
@@ -110,13 +110,6 @@ def _sample_with_gate(gating: Gating, path: str, wanted: str) -> str:
     if not (names := [name for name, gated in gating.samples.items() if path in gated.gates]):
         raise InputError(f"No sample has a gate for '{path}'.")
     return max(names, key=merit)
-
-
-def _axis(gating: Gating, sample: str, population: str, channel: str, scale: str) -> Axis:
-    """A channel that stays keeps this plot's scale, whichever it has on other plots."""
-    gated, path = gating.gated(sample), gating.strategy[population].path
-    own_first = replace(gated, gates={path: gated.gates[path], **gated.gates})
-    return choose_axis(gating.cohort[sample], own_first, channel, scale)
 
 
 def _refuse_other_tree(request: Action, app: App) -> None:
