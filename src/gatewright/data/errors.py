@@ -1,6 +1,6 @@
 """The exception that bad input raises."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 
@@ -20,6 +20,17 @@ class MissingChannelError(InputError):
 
 class BusyError(InputError):
     """Another process is changing the same run or file, or has just changed it."""
+
+
+class QuestionError(InputError):
+    """The input leaves a choice open. `problem` is the message without its fix.
+
+    `answers` has each choice in words, with the keyword arguments that make it.
+    """
+
+    def __init__(self, problem: str, fix: str, answers: Mapping[str, Mapping[str, object]]) -> None:
+        super().__init__(f"{problem} {fix}")
+        self.problem, self.answers = problem, answers
 
 
 def closest(name: str, known: Iterable[str]) -> str | None:

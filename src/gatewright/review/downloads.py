@@ -1,10 +1,11 @@
 """The files that the page downloads. They are written in the run, and no others are served."""
 
+import itertools
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
@@ -18,6 +19,9 @@ from gatewright.present.exports import export, missing_workspace_note
 from gatewright.review.messages import Answer
 from gatewright.runs.tables import Tables
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 DownloadKind = Literal["table", "xlsx", "wsp", "report", "gatingml", "log"]
 
 _SUFFIXES = {
@@ -29,6 +33,8 @@ _SUFFIXES = {
     "log": "-edits.csv",
 }
 _DOWNLOAD = "a download"
+# Pictures kept in memory for the pages that show them. Each page shows one at a time.
+_MAX_PICTURES = 16
 
 
 class Download(Answer):
@@ -42,6 +48,8 @@ class Downloads:
     def __init__(self, run: Path) -> None:
         self._name, self.folder = run.resolve().name, run / "exports"
         self._files: list[Path] = []
+        self._pictures: dict[int, bytes] = {}
+        self._picture_numbers = itertools.count()
 
     def __getitem__(self, number: int) -> Path:
         if not 0 <= number < len(self._files) or not self._files[number].is_file():
@@ -71,11 +79,48 @@ class Downloads:
             left_out = export(gating, "xlsx" if kind == "xlsx" else "wsp", path, progress=progress)
         if not path.exists() or left_out.keys() >= gating.samples.keys():
             raise InputError(next(iter(left_out.values())))
-        notices = [*_gaps(gating, kind, left_out), *left_out.values()]
+        notices = [*gaps(gating, kind, left_out), *left_out.values()]
         if kind == "wsp":
             notices[:0] = _old_gates(gating, [*_absent(gating, left_out), *removed])
             notices += _workspace_notes(gating, path)
         return Download(download=self.offer(path), name=path.name, notices=notices)
+
+    def save(
+        self, ending: str, write: Callable[[Path], object], notices: Iterable[str] = ()
+    ) -> Download:
+        """Offer what `write` puts in a file, whose name is the run's and then `ending`."""
+        write(path := self._replaceable_path(self._name + ending))
+        return Download(download=self.offer(path), name=path.name, notices=list(notices))
+
+    def save_figure(
+        self, gating: Gating, ending: str, draw: Callable[[], "Figure"], notices: Iterable[str]
+    ) -> Download:
+        from gatewright.present.canvas import DRAWING_LOCK, PrintFigure
+        from gatewright.present.chart_panels import save_figure
+
+        def write(path: Path) -> None:
+            with writing(gating, path, "a figure") as output, DRAWING_LOCK:
+                if isinstance(figure := draw(), PrintFigure):  # It knows its own resolution.
+                    with atomic_path(output.file()) as draft:
+                        figure.savefig(draft)
+                else:
+                    save_figure(figure, output)
+
+        return self.save(ending, write, notices)
+
+    def show(self, draw: Callable[[], "Figure"]) -> str:
+        """The address of a figure as a picture for the page. No file is written."""
+        from gatewright.present.pictures import png_of
+
+        number = next(self._picture_numbers)
+        self._pictures[number] = png_of(draw)
+        self._pictures.pop(number - _MAX_PICTURES, None)
+        return f"api/pictures/{number}"
+
+    def picture(self, number: int) -> bytes:
+        if number not in self._pictures:
+            raise InputError("That picture is no longer there. Make it again.")
+        return self._pictures[number]
 
     def offer(self, path: Path) -> str:
         """The address at which a file is served from now on."""
@@ -93,7 +138,7 @@ class Downloads:
         )
 
 
-def _gaps(gating: Gating, kind: DownloadKind, left_out: Mapping[str, str]) -> Iterator[str]:
+def gaps(gating: Gating, kind: DownloadKind, left_out: Mapping[str, str]) -> Iterator[str]:
     """What someone who opens a download would not find in it."""
     if ungated := sum(len(each.gates) == 0 for each in gating.samples.values()):
         yield f"{ungated:,} of the samples have no gates yet."

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError, NotFoundError, suggestion
-from gatewright.data.sample import Adjustments, Sample
+from gatewright.data.sample import Sample
 from gatewright.data.sheet_matching import SampleNames
 from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import GatedSample, Gating, Step
@@ -134,7 +134,7 @@ def add_ungated(
     adjustments = next((r.file.adjustments for r in study.records.values() if r.file), None)
     files = {name: file for name in given if (file := given.file(name))}
     if adjustments is not None:
-        if any(file.adjustments not in (adjustments, Adjustments()) for file in files.values()):
+        if any(adjustments.then(file.adjustments) != adjustments for file in files.values()):
             raise InputError(
                 "The run was started with another --rename, --compensation or --transformed. "
                 "Leave them out, or name another folder with -o."

@@ -1,11 +1,12 @@
 """Keeping a study's sample sheet as samples and sheets are added."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from gatewright.data.channels import name_key
 from gatewright.data.errors import InputError
-from gatewright.data.sheet import Sheet, merge_sheets
+from gatewright.data.sheet import Row, Sheet, merge_sheets
 from gatewright.data.sheet_matching import SPECIFIC, NamedRow, SampleNames, match_rows
 from gatewright.formats.tables.pages import TableLike
 from gatewright.formats.tables.sample_sheet import read_named_rows
@@ -22,6 +23,33 @@ def read_sheet_for(study: Study, table: TableLike, batch: Collection[str] | None
 def with_sheet(study: Study, sheet: Sheet) -> Study:
     """The study with a sheet merged into its own."""
     return _replace_sheet(study, merge_sheets(study.sheet, sheet))
+
+
+def cell_of(study: Study, sample: str, heading: str) -> str:
+    """A cell as it was typed, however its row spells the heading."""
+    row = study.sheet.get(sample, {})
+    return row.get(_own_spelling(row, heading), "")
+
+
+def with_cells(study: Study, heading: str, cells: Mapping[str, str]) -> Study:
+    """The study with these samples' cells in one column. Rows and columns keep their order."""
+    sheet = dict(study.sheet)
+    for name, cell in cells.items():
+        row = sheet.get(name, {})
+        sheet[name] = {**row, _own_spelling(row, heading): cell}
+    return _replace_sheet(study, sheet)
+
+
+def without_column(study: Study, heading: str) -> Study:
+    rows = {
+        name: {own: cell for own, cell in row.items() if name_key(own) != name_key(heading)}
+        for name, row in study.sheet.items()
+    }
+    return _replace_sheet(study, {name: row for name, row in rows.items() if row})
+
+
+def _own_spelling(row: Row, heading: str) -> str:
+    return next((own for own in row if name_key(own) == name_key(heading)), heading)
 
 
 def with_rows_for(intake: Intake, given: Sheet) -> Study:
@@ -46,7 +74,7 @@ def without_samples(study: Study, names: Collection[str]) -> Study:
 def _attach_waiting_rows(study: Study, new: Collection[str]) -> Study:
     """Match new samples to rows that were in the sheet before those samples were acquired."""
     earlier = replace(study, records={n: r for n, r in study.records.items() if n not in new})
-    if not (waiting := _waiting(earlier)) or not new:
+    if not (waiting := waiting_rows(earlier)) or not new:
         return study
     paths = {name: path for name, path in _paths(study).items() if name in new}
     known = SampleNames(_paths(earlier))
@@ -67,7 +95,7 @@ def _attach_waiting_rows(study: Study, new: Collection[str]) -> Study:
     return _replace_sheet(study, sheet)
 
 
-def _waiting(study: Study) -> list[str]:
+def waiting_rows(study: Study) -> list[str]:
     """The rows that name no sample yet."""
     return [key for key in study.sheet if key not in study.records]
 

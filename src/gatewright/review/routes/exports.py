@@ -25,3 +25,8 @@ def export(request: Export, app: App, progress: Progress) -> Download:
 @routes.get("/files/{number}", response_class=Response)
 def file(app: App, number: int) -> Response:
     return FileResponse(app.downloads[number], filename=app.downloads[number].name)
+
+
+@routes.get("/pictures/{number}", response_class=Response)
+def picture(app: App, number: int) -> Response:
+    return Response(app.downloads.picture(number), media_type="image/png")

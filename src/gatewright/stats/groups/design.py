@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from gatewright.data.errors import InputError
+from gatewright.data.errors import InputError, QuestionError
 from gatewright.data.names import natural_sort
 from gatewright.data.wording import some_of
-from gatewright.stats.groups.donors import are_animals_renumbered
+from gatewright.stats.groups.donors import are_animals_renumbered, donor_answers
 from gatewright.stats.groups.group_tests import PAIRED_TESTS, Test
 from gatewright.stats.tables.conditions import Conditions, describe_group
 
@@ -60,9 +60,14 @@ def design_of(
     repeated = {unit for unit, groups_in in uses.items() if groups_in > 1}
     if test is None and _is_mostly_paired(set(cells.values()), repeated):
         if are_animals_renumbered(conditions, samples, by, donor):
-            raise InputError(
-                f"Each {by} has a {donor} 1. If that is the same animal, pass --test paired. If "
-                "each group's animals are numbered afresh, pass --test welch."
+            raise QuestionError(
+                f"Each {by} has a {donor} 1.",
+                "If that is the same animal, pass --test paired. If each group's animals are "
+                "numbered afresh, pass --test welch.",
+                {
+                    "It is the same animal": {"test": "paired"},
+                    "Each group's animals are numbered afresh": {"test": "welch"},
+                },
             )
         test = "paired"
         notes.append(f"Each {donor} is in several groups, so the test is paired.")
@@ -73,8 +78,11 @@ def design_of(
         )
         cells = {name: cell for name, cell in cells.items() if cell[1] not in repeated}
     elif test in PAIRED_TESTS and not repeated:
-        raise InputError(
-            "A paired test needs donors that are in several groups. Name their column with --donor."
+        raise QuestionError(
+            "A paired test needs donors that are in several groups.",
+            "Name their column with --donor.",
+            donor_answers(conditions.factors(samples, [by, donor]))
+            | {"Use an unpaired test": {"test": "welch" if test == "paired" else "mann-whitney"}},
         )
     elif test not in PAIRED_TESTS and repeated:
         notes.append(
@@ -109,10 +117,16 @@ def _check_donors(
     repeats = {key: own for key, own in tubes.items() if key[0] and len(own) > 1}
     if found := conditions.first_difference(repeats, [donor, by, *average]):
         key, heading, kinds = found
-        raise InputError(
+        raise QuestionError(
             f"The samples with {describe_group([donor, by], key)} differ in {heading} "
-            f"({some_of(kinds)}), and would be averaged. Choose one with --where {heading}=VALUE, "
-            f"or --subtract the control. If they are repeats, pass --average {heading}."
+            f"({some_of(kinds)}), and would be averaged.",
+            f"Choose one with --where {heading}=VALUE, or --subtract the control. If they are "
+            f"repeats, pass --average {heading}.",
+            {
+                **{f"Use only {heading} {k}": {"where": {heading: [k]}} for k in kinds},
+                **{f"Subtract {heading} {k}": {"subtract": {heading: [k]}} for k in kinds},
+                "They are repeats: average them": {"average": [*average, heading]},
+            },
         )
     notes = note_naming(f"These samples have no {donor}, and count as one each", unknown)
     if repeats:

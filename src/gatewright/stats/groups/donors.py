@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from gatewright.data.channels import name_key
-from gatewright.data.errors import InputError
+from gatewright.data.errors import QuestionError
 from gatewright.data.wording import some_of
 from gatewright.stats.tables.conditions import Conditions
 
@@ -40,19 +40,26 @@ def find_donors(conditions: Conditions, samples: Sequence[str], by: str, given: 
     if by in named:
         return ""
     if len({frozenset(map(tuple, conditions.grouped(samples, [h]).values())) for h in named}) > 1:
-        raise InputError(
-            f"Donors could be in {' or '.join(named)}, which group the samples differently. "
-            "Choose with --donor."
+        raise QuestionError(
+            f"Donors could be in {' or '.join(named)}, which group the samples differently.",
+            "Choose with --donor.",
+            donor_answers(named),
         )
     if named:
         return named[0]
     factors = conditions.factors(samples, [by])
     if alike := [h for h in factors if _repeats_like_donors(conditions, samples, by, h, factors)]:
-        raise InputError(
-            f"The values of {some_of(alike)} repeat as donors' would. If samples with the same "
-            f"value are from one donor, pass --donor {alike[0]}. If not, pass --donor none."
+        raise QuestionError(
+            f"The values of {some_of(alike)} repeat as donors' would.",
+            f"If samples with the same value are from one donor, pass --donor {alike[0]}. If not, "
+            "pass --donor none.",
+            donor_answers(alike) | {"Every sample is from another donor": {"donor": "none"}},
         )
     return ""
+
+
+def donor_answers(headings: Sequence[str]) -> dict[str, dict[str, object]]:
+    return {f"Samples with the same {each} are one donor's": {"donor": each} for each in headings}
 
 
 def are_animals_renumbered(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gatewright.data.errors import InputError
+from gatewright.data.errors import InputError, QuestionError
 from gatewright.data.wording import some_of
 from gatewright.stats.tables.conditions import Conditions, Values, as_list, describe_group
 from gatewright.stats.tables.measures import Measured
@@ -82,38 +82,52 @@ def match_controls(
     apart as it does the group's other samples. `option` is what the command calls `by`.
     """
     if control.heading in by:
-        raise InputError(
+        raise QuestionError(
             f"'{control.heading}' tells controls from the other samples, so it cannot also form "
-            f"the groups. Give {option} the columns that a sample shares with its control."
+            "the groups.",
+            f"Give {option} the columns that a sample shares with its control.",
+            {"Do not match by it": {"within": [each for each in by if each != control.heading]}},
         )
     cells = conditions.cells
     for heading in by:
         if blank := [name for name in samples if not cells.at[name, heading]]:
-            raise InputError(
-                f"There is no {heading} for {some_of(blank)}, and so no control to subtract. Fill "
-                f"in the sheet, or leave them out with --exclude sample={blank[0]}."
+            raise QuestionError(
+                f"There is no {heading} for {some_of(blank)}, and so no control to subtract.",
+                f"Fill in the sheet, or leave them out with --exclude sample={blank[0]}.",
+                _leaving_out(conditions, blank),
             )
     tubes = [name for name in eligible if cells.at[name, control.heading] == control.value]
     controls, groups = conditions.grouped(tubes, by), conditions.grouped(samples, by)
     if lacking := [key for key in groups if key not in controls]:
         others = f" The controls are {some_of(tubes)}." if tubes else ""
-        raise InputError(
+        without = [name for key in lacking for name in groups[key]]
+        raise QuestionError(
             f"There is no gated control ({control}) for "
-            f"{some_of([describe_group(by, key) for key in lacking])}.{others} Check {option} "
-            f"and the sheet, or leave out {some_of([n for key in lacking for n in groups[key]])} "
-            "with --exclude."
+            f"{some_of([describe_group(by, key) for key in lacking])}.{others}",
+            f"Check {option} and the sheet, or leave out {some_of(without)} with --exclude.",
+            _leaving_out(conditions, without),
         )
     used = {key: controls[key] for key in groups}
     if found := conditions.first_difference(used, [*by, control.heading, *average]):
         key, heading, kinds = found
-        raise InputError(
+        raise QuestionError(
             f"The control for {describe_group(by, key)} could be any of {some_of(used[key])}, "
-            f"which differ in {heading} ({some_of(kinds)}). Match by it too, with "
-            f"{' '.join(f'{option} {each}' for each in (*by, heading))}, or take their mean, with "
-            f"--average {heading}."
+            f"which differ in {heading} ({some_of(kinds)}).",
+            f"Match by it too, with {' '.join(f'{option} {each}' for each in (*by, heading))}, "
+            f"or take their mean, with --average {heading}.",
+            {
+                f"Use the control with the same {heading}": {"within": [*by, heading]},
+                "They are repeats: average them": {"average": [*average, heading]},
+            },
         )
     note = f"Values are the excess over the control ({control})"
     note += f" with the same {' and '.join(by)}." if by else "."
     if any(len(controls[key]) > 1 for key in groups):
         note += " Replicate controls are averaged."
     return Background({name: controls[key] for key, own in groups.items() for name in own}, note)
+
+
+def _leaving_out(conditions: Conditions, samples: Sequence[str]) -> dict[str, dict[str, object]]:
+    heading = conditions.heading("sample")
+    cells = conditions.distinct(samples, heading)
+    return {f"Leave out {some_of(samples)}": {"exclude": {heading: cells}}}
