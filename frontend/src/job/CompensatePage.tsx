@@ -38,12 +38,17 @@ export function CompensatePage() {
   const count = Object.keys(controls).length;
   const show = (made: Proposed | null) => change({ proposal: made?.proposal, doubt: made?.doubt });
   const spectral = form.instrument ? form.instrument === "spectral" : null;
-  const useUploads = (uploads: number[]) => {
+  const tickUploads = (uploads: number[]) => {
     const earlier = Object.entries(controls).filter(
       ([k]) => form.controls || k.startsWith("upload"),
     );
     const added = uploads.map((upload) => [`upload:${upload}`, ""]);
     change({ controls: Object.fromEntries([...earlier, ...added]), proposal: null });
+  };
+  const inRun = state.files.filter((f) => f.isSample && f.key in controls).map((f) => f.name);
+  const read = async (upload: number) => {
+    const made = await act("read-matrix", { upload });
+    show(made?.proposal ? { ...made, proposal: { ...made.proposal, samples: inRun } } : made);
   };
   const isSettled = state.source === "given" || state.source === "mass";
   return (
@@ -65,7 +70,11 @@ export function CompensatePage() {
           </div>
         </details>
       )}
-      <details class="card part" open={!isSettled || Boolean(form.proposal || form.doubt)}>
+      <details
+        class="card part"
+        hidden={state.source === "mass"}
+        open={!isSettled || Boolean(form.proposal || form.doubt)}
+      >
         <summary>Make a matrix from controls</summary>
         <p class="soft">
           Tick one single-stain tube for each dye, and any unstained tube. Leave out FMO controls.
@@ -100,17 +109,28 @@ export function CompensatePage() {
             onChoice={(instrument) => change({ instrument, proposal: null })}
           />
           <span class="spacer" />
-          <UploadButton kind="control" words="Upload controls" onUploaded={useUploads} />
+          <UploadButton kind="control" words="Upload controls" onUploaded={tickUploads} />
         </div>
       </details>
+      {state.matrix && inRun.length > 0 && (
+        <section class="card part">
+          <div class="row">
+            <strong>Keep the present matrix</strong>
+            <span class="spacer" />
+            <button onClick={() => act("exclude-controls", { controls: inRun })}>
+              Take {counted(inRun.length, "ticked control")} out of the samples
+            </button>
+          </div>
+        </section>
+      )}
       <section class="card part">
         <div class="row">
-          <strong>Or use a matrix that you have</strong>
+          <strong>Use a matrix that you have</strong>
           <span class="spacer" />
           <UploadButton
             kind="table"
             words="Upload a matrix"
-            onUploaded={([upload]) => act("read-matrix", { upload: upload! }).then(show)}
+            onUploaded={([upload]) => read(upload!)}
           />
         </div>
       </section>
@@ -133,7 +153,7 @@ function NewMatrix({ proposal, onApplied }: { proposal: Proposal; onApplied: () 
         <strong>The new matrix</strong>
         <span class="soft">
           Not applied yet.
-          {leaving > 0 && ` Its ${counted(leaving, "control")} will leave the samples.`}
+          {leaving > 0 && ` The ${counted(leaving, "ticked control")} will leave the samples.`}
           {run.populations.length > 0 && " Gates will be counted again."}
         </span>
         <span class="spacer" />
@@ -168,8 +188,14 @@ function NewMatrix({ proposal, onApplied }: { proposal: Proposal; onApplied: () 
       <Notes notes={notes} />
       <MatrixTable matrix={matrix} />
       {picture && (
-        <a href={picture} download={`${run.name}-matrix.png`} title="Download this picture">
-          <img class="drawn" srcset={`${picture} 1.5x`} alt="Each control, before and after" />
+        <a key={picture} class="link" href={picture} download={`${run.name}-matrix.png`}>
+          Download this picture
+          <img
+            onError={(event) => (event.currentTarget.parentElement!.hidden = true)}
+            class="drawn"
+            srcset={`${picture} 1.5x`}
+            alt="Each control, before and after"
+          />
         </a>
       )}
     </section>

@@ -25,8 +25,8 @@ interface Form {
 
 const KINDS: Record<Kind, string> = {
   strategy: "The gating strategy",
-  gate: "A gate, in one sample or a grid",
-  events: "A population on any channels",
+  gate: "A gate: one plot or a grid",
+  events: "Events on any channels",
   histograms: "Histograms",
   markers: "Heat map of markers",
 };

@@ -68,7 +68,7 @@ export function ResultsPage({ run }: { run: Overview }) {
 
 function TableForm() {
   const [form, change] = useForm<Own<TableRequest>>("table", {
-    measures: ["percent_of_parent"],
+    measures: [],
     options: {},
   });
   const setOptions = (options: Analysis) => change({ options });
@@ -82,7 +82,7 @@ function TableForm() {
     >
       <Several
         label="Measures"
-        none="Choose…"
+        none="% of parent"
         values={form.measures}
         entries={measureEntries(useChannels().markers)}
         onChoice={(measures) => change({ measures })}
@@ -165,12 +165,12 @@ function CompareForm() {
         label="Donors"
         none="Find their column"
         value={options.donor}
-        entries={[["none", "Every sample is from another"], ...asEntries(sheetColumns())]}
+        entries={[["none", "None: all are independent"], ...asEntries(sheetColumns())]}
         onChoice={(donor) => setOptions({ ...options, donor: donor || null })}
       />
       <Select
         label="Test"
-        none="Paired or Welch’s t, by the donors"
+        none="Chosen by the donors"
         value={options.test}
         entries={Object.entries(TESTS)}
         onChoice={(test) => setOptions({ ...options, test: (test || null) as Analysis["test"] })}

@@ -1,11 +1,13 @@
 /** The steps from raw files to results, in order, with a tick on those that are done. */
 
+import { signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect } from "preact/hooks";
 import { address, request } from "../api";
 import { Icon } from "../Icon";
 import type { PageName } from "../pages";
 import { type Route, go, link, route } from "../route";
-import { overview, samples, useLoaded } from "../store";
+import { samples, useLoaded } from "../store";
 import type { Overview } from "../types";
 
 const TITLES = {
@@ -18,18 +20,18 @@ const TITLES = {
 type Step = keyof typeof TITLES;
 const STEPS = Object.keys(TITLES) as Step[];
 
-/** Drawing starts below the last clean-up gate that every sample has. */
-function placeOf(step: Step): Route {
-  const { populations, samples } = overview.value!;
-  const given = populations.filter((each) => each.fixed);
-  const isChain = given[0]?.name === "Stable" && given.every((each, depth) => each.depth === depth);
-  const last = isChain ? given.filter((each) => each.gated === samples.length).at(-1) : undefined;
-  return { page: step, population: step === "draw" ? (last?.path ?? "") : undefined };
-}
+const cleanCells = signal("");
+
+/** Drawing starts in the last clean-up gate that every sample has. */
+const placeOf = (step: Step): Route => ({
+  page: step,
+  population: step === "draw" ? cleanCells.value : undefined,
+});
 
 export function Steps({ run }: { run: Overview }) {
   const { data } = useLoaded("steps", () => request(address("steps-done")), samples.value);
-  const beyondCleanUp = run.populations.filter((each) => !(data?.clean && each.fixed));
+  useLayoutEffect(() => void (cleanCells.value = data?.cleanCells ?? ""), [data]);
+  const beyondCleanUp = run.populations.filter((each) => !(data?.cleanCells && each.fixed));
   const done: Partial<Record<Step, boolean>> = {
     ...data,
     draw: beyondCleanUp.length > 0 && beyondCleanUp.every((p) => p.gated === run.samples.length),

@@ -82,12 +82,25 @@ export function Several({ label, values = [], entries, none, onChoice }: Several
   );
 }
 
+// Letters. A longer note is a list of names, which would push the result out of sight.
+const LONG_NOTE = 280;
+
+function Note({ text }: { text: string }) {
+  const [isWhole, setWhole] = useState(text.length <= LONG_NOTE);
+  if (isWhole) return <li>{text}</li>;
+  return (
+    <li>
+      {text.slice(0, LONG_NOTE / 2)}… <button onClick={() => setWhole(true)}>Show all</button>
+    </li>
+  );
+}
+
 export function Notes({ notes = [] }: { notes?: string[] }) {
   if (!notes.length) return null;
   return (
     <ul class="notes">
       {notes.map((note) => (
-        <li>{note}</li>
+        <Note key={note} text={note} />
       ))}
     </ul>
   );

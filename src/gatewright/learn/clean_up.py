@@ -41,17 +41,18 @@ def clean_up_steps(gating: Gating) -> list[str]:
     return [] if why_not_cleanable(gating) else _not_drawn(gating)
 
 
-def clean_up(study: Study, viability: str | None, progress: Progress = silent) -> Changed:
-    """Place the clean-up gates, or place them again. A drawn tree moves under the last of them."""
+def clean_up(study: Study, viability: str, progress: Progress = silent) -> Changed:
+    """Place the clean-up gates, or place them again. A drawn tree moves under the last of them.
+
+    With an empty `viability`, the dye is the one that was named before, or else is recognised.
+    """
     new, notices = with_clean_up(study, viability, progress)
     if new.provenance.learned_model:
         new = learn_again(new, progress)
     return new, f"Cleaned up {counted(len(new.gating.samples), 'sample')}", notices
 
 
-def with_clean_up(
-    study: Study, viability: str | None, progress: Progress
-) -> tuple[Study, list[str]]:
+def with_clean_up(study: Study, viability: str, progress: Progress) -> tuple[Study, list[str]]:
     """The study with new clean-up gates, and notices. What it has learned is not yet updated."""
     gating, steps = study.gating, clean_up_steps(study.gating)
     if reason := why_not_cleanable(gating):
@@ -71,7 +72,7 @@ def with_clean_up(
             raise InputError(f"'{each.name}' would lose its parent. Move it up first.")
     strategy = Strategy([*found.strategy, *drawn])
     new = _with_drawn_gates(gating, replace(found, strategy=strategy), steps, progress)
-    former, last = _last_shared(gating, steps), _last_shared(found, found.strategy.by_path)
+    former, last = last_shared(gating, steps), last_shared(found, found.strategy.by_path)
     tops = [each for each in drawn if each.parent == former and former != last]
     for each in tops:
         new, _ = tree_edits.move(new, each.path, last, progress)
@@ -145,7 +146,7 @@ def _with_drawn_gates(
     return replace(cleaned, samples={**cleaned.samples, **combined}, history=old.history)
 
 
-def _last_shared(gating: Gating, steps: Iterable[str]) -> str:
+def last_shared(gating: Gating, steps: Iterable[str]) -> str:
     """The lowest of these populations that every cleaned sample has, or else all events."""
     cleaned = [each.gates for each in gating.samples.values() if each.gates]
     shared = (path for path in steps if all(path in gates for gates in cleaned))

@@ -42,12 +42,10 @@ def apply_matrix(
         raise InputError(f"{min(lacking)} has no file, so it cannot be compensated.")
     action = f"Applied a matrix of {counted(len(matrix.detectors), 'detector')}"
     if (new := study.with_records(files)) is study:
-        if not notices:
-            raise InputError("The run has this matrix already.")
-        return study, action, notices
+        raise InputError("The run has this matrix already.")
     new = changes.outdate_removed(_recounted(old, new, progress))
     if clean_up_steps(old):
-        new, more = with_clean_up(new, None, progress)
+        new, more = with_clean_up(new, "", progress)
         notices += more
     if new.provenance.current_model:
         new = learn_again(new, progress)
@@ -55,6 +53,14 @@ def apply_matrix(
     if doubted := sum(MATRIX_CHANGED in each.flags for each in gates):
         notices.append(f"Flagged {counted(doubted, 'reviewed gate')} on compensated channels.")
     return new, action, notices
+
+
+def exclude_controls(study: Study, controls: Collection[str]) -> Changed:
+    """Take controls out of the samples, where the files' own matrices are to stay."""
+    new, notices = _without_controls(study, controls)
+    if new is study:
+        raise InputError(" ".join(notices) or "None of these controls is among the samples.")
+    return new, "Took the controls out of the samples", notices
 
 
 def _without_controls(study: Study, controls: Collection[str]) -> tuple[Study, list[str]]:

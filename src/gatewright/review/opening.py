@@ -30,7 +30,7 @@ def open_run(
         samples = read_cohort(
             source, rename=rename, compensation=compensation, transformed=transformed
         )
-        run = Run(output or f"{source.resolve().name}-run")
+        run = Run(output or f"{_folder_name(source)}-run")
         # Different folders can have the same name, so check that the default run is this one's.
         if (
             not output
@@ -46,6 +46,11 @@ def open_run(
     elif sheet is not None:
         run.set_sheet(sheet)
     return run
+
+
+def _folder_name(source: Path) -> str:
+    """For a pattern such as `study/**/*.fcs`, the folder that it starts in."""
+    return next(each for each in (source, *source.parents) if each.exists()).resolve().name
 
 
 def _refuse_model_or_gate_file(source: Path) -> None:

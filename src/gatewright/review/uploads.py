@@ -15,7 +15,7 @@ MAX_MEGABYTES: dict[UploadKind, int] = {"control": 200, "table": 20}
 _SUFFIXES = {"control": (".fcs", ".lmd"), "table": (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")}
 # Bytes of a name. File systems allow 255.
 _MAX_NAME_BYTES = 200
-_NOT_PORTABLE = re.compile(r'[/\\:*?"<>|]|^\.|^(?=(con|prn|aux|nul|com\d|lpt\d)\.)', re.IGNORECASE)
+_NOT_PORTABLE = re.compile(r'[/\\:*?"<>|]|^(?=(|con|prn|aux|nul|com\d|lpt\d)\.)', re.IGNORECASE)
 _PARTIAL = ".partial"
 
 
@@ -64,7 +64,9 @@ def _checked_name(kind: UploadKind, given: str, size: int) -> str:
     printable = "".join(c for c in given if not unicodedata.category(c).startswith("C"))
     name = _NOT_PORTABLE.sub("_", printable)
     if not name.lower().endswith(_SUFFIXES[kind]):
-        raise InputError(f"Choose a file that ends in {' or '.join(_SUFFIXES[kind])}, not {name}.")
+        *others, last = _SUFFIXES[kind]
+        endings = f"{', '.join(others)} or {last}"
+        raise InputError(f"Choose a file that ends in {endings}, not {name}.")
     if len(name.encode()) > _MAX_NAME_BYTES:
         raise InputError(f"The name {name[:40]}... is too long. Give the file a shorter one.")
     if not size:

@@ -49,6 +49,8 @@ def without_column(study: Study, heading: str) -> Study:
 
 
 def _own_spelling(row: Row, heading: str) -> str:
+    if heading in row:
+        return heading
     return next((own for own in row if name_key(own) == name_key(heading)), heading)
 
 
@@ -101,9 +103,9 @@ def waiting_rows(study: Study) -> list[str]:
 
 
 def _paths(study: Study) -> dict[str, Path | None]:
-    return {
-        name: record.file.path if record.file else None for name, record in study.records.items()
-    }
+    """Removed samples come last, since a message gives the first as its example."""
+    records = sorted(study.records.items(), key=lambda entry: entry[1].removed)
+    return {name: record.file.path if record.file else None for name, record in records}
 
 
 def _replace_sheet(study: Study, sheet: Sheet) -> Study:

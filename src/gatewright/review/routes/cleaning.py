@@ -11,8 +11,8 @@ from gatewright.data.sample import Sample
 from gatewright.data.scales import is_marker_channel
 from gatewright.data.wording import some_of
 from gatewright.gates.gating import Gating
-from gatewright.learn.clean_up import clean_up, clean_up_steps, why_not_cleanable
-from gatewright.review.messages import Action, Answer, Message, Words
+from gatewright.learn.clean_up import clean_up, clean_up_steps, last_shared, why_not_cleanable
+from gatewright.review.messages import Action, Advice, Answer, Message
 from gatewright.review.routes.compensation import change_study
 from gatewright.review.routing import App, Routes
 
@@ -34,7 +34,7 @@ class CleanUpState(Message):
     doubt: str
     channels: dict[str, str]
     steps: list[str]
-    notes: list[Words]
+    notes: list[Advice]
 
 
 class CleanUp(Action):
@@ -44,9 +44,12 @@ class CleanUp(Action):
 
 
 class StepsDone(Message):
+    """`clean_cells` is the population that a tree is drawn in: the last of the clean-up."""
+
     compensate: bool
     clean: bool
     sheet: bool
+    clean_cells: str
 
 
 @routes.get("/clean-up-state")
@@ -83,10 +86,12 @@ def clean(request: CleanUp, app: App, progress: Progress) -> Answer:
 @routes.get("/steps-done")
 def steps_done(app: App) -> StepsDone:
     study = app.session.state.study
+    gating, is_clean = study.gating, has_stable(study.strategy)
     file = next((each.file for each in study.records.values() if each.current), None)
     return StepsDone(
         compensate=bool(file and file.adjustments.spillover),
-        clean=has_stable(study.strategy),
+        clean=is_clean,
+        clean_cells=last_shared(gating, clean_up_steps(gating)) if is_clean else "",
         sheet=any(cell for row in study.sheet.values() for cell in row.values()),
     )
 

@@ -9,14 +9,14 @@ from pydantic import Field
 from gatewright.clean.panel import is_mass
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
-from gatewright.data.progress import Progress
+from gatewright.data.progress import Progress, silent
 from gatewright.data.scales import is_marker_channel
 from gatewright.formats.spillover import read_spillover
-from gatewright.learn.matrix_change import apply_matrix
+from gatewright.learn.matrix_change import apply_matrix, exclude_controls
 from gatewright.learn.sample_changes import Changed
 from gatewright.review.control_files import IN_RUN, find_candidates
 from gatewright.review.downloads import Download
-from gatewright.review.messages import Action, Answer, Message, Words
+from gatewright.review.messages import Action, Advice, Answer, Message
 from gatewright.review.routing import App, Routes
 from gatewright.review.uploads import Uploads
 from gatewright.runs.study import Study
@@ -47,6 +47,7 @@ class ControlFile(Message):
     key: str
     name: str
     place: str
+    is_sample: bool
     is_likely: bool
 
 
@@ -56,7 +57,7 @@ class CompensationState(Message):
     source: Literal["given", "file", "none", "mass"]
     sample: str
     matrix: Matrix | None
-    fault: Words
+    fault: Advice
     detectors: list[str]
     files: list[ControlFile]
 
@@ -81,9 +82,9 @@ class Proposal(Message):
     """A matrix that is not applied yet. `samples` are those of the run that were its controls."""
 
     matrix: Matrix
-    controls: list[ControlRow] = []
-    samples: list[str] = []
-    notes: list[Words] = []
+    controls: list[ControlRow] = Field(default_factory=list)
+    samples: list[str] = Field(default_factory=list)
+    notes: list[Advice] = Field(default_factory=list)
     picture: str | None = None
 
 
@@ -107,8 +108,14 @@ class WithMatrix(Action):
     matrix: Matrix
 
 
-class ApplyMatrix(WithMatrix):
+class WithControls(Action):
+    """`controls` are samples of the run."""
+
     controls: list[str]
+
+
+class ApplyMatrix(WithMatrix, WithControls):
+    pass
 
 
 @routes.get("/compensation")
@@ -130,7 +137,13 @@ def compensation(app: App) -> CompensationState:
         fault=sample.spillover_fault,
         detectors=[each.name for each in sample.channels if is_marker_channel(each.name)],
         files=[
-            ControlFile(key=key, name=each.name, place=each.place, is_likely=each.is_likely)
+            ControlFile(
+                key=key,
+                name=each.name,
+                place=each.place,
+                is_sample=each.place == IN_RUN and each.name in state.gating.samples,
+                is_likely=each.is_likely,
+            )
             for key, each in candidates.items()
         ],
     )
@@ -156,7 +169,9 @@ def make_matrix(request: MakeMatrix, app: App, progress: Progress) -> Proposed:
     try:
         result = compensate(tubes, detectors=given, spectral=request.spectral, progress=progress)
     except DetectorError as error:
-        return Proposed(doubt=ControlDoubt(key=keys[error.control], problem=error.problem), notices=[])
+        return Proposed(
+            doubt=ControlDoubt(key=keys[error.control], problem=error.problem), notices=[]
+        )
     progress("Drawing", 0, 0)
     rows = [
         ControlRow(
@@ -203,11 +218,16 @@ def apply(request: ApplyMatrix, app: App, progress: Progress) -> Answer:
     )
 
 
+@routes.action("/exclude-controls")
+def exclude(request: WithControls, app: App) -> Answer:
+    return change_study(request, app, silent, lambda s: exclude_controls(s, request.controls))
+
+
 def change_study(
     request: Action, app: App, progress: Progress, change: Callable[[Study], Changed]
 ) -> Answer:
     """Make one step of a change that has notices of its own."""
-    notices: list[str] = []
+    notices: list[str] = Field(default_factory=list)
 
     def edit(study: Study) -> tuple[Study, str]:
         new, action, own = change(study)

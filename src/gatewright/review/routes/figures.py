@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
+from pydantic import Field
+
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
 from gatewright.data.wording import some_of
@@ -25,10 +27,10 @@ class FigureRequest(Action):
     """
 
     kind: Literal["gate", "events", "histograms", "strategy", "markers"]
-    populations: list[str] = []
-    markers: list[str] = []
+    populations: list[str] = Field(default_factory=list)
+    markers: list[str] = Field(default_factory=list)
     sample: str | None = None
-    where: Values = {}
+    where: Values = Field(default_factory=dict)
     rows: str | None = None
     columns: str | None = None
     style: Literal["pseudocolour", "contours", "dots"] = "pseudocolour"

@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import NonNegativeInt
+from pydantic import Field, NonNegativeInt
 
 from gatewright.data.errors import InputError, QuestionError
 from gatewright.data.progress import Progress
 from gatewright.gates.gating import Gating
 from gatewright.review.downloads import Download, gaps
-from gatewright.review.messages import Action, Answer, Message, Words
+from gatewright.review.messages import Action, Advice, Answer, Message
 from gatewright.review.routing import App, Routes
 
 if TYPE_CHECKING:
@@ -24,10 +24,9 @@ Values = dict[str, list[str]]
 # What the page shows of a table. A download has all of it.
 _MAX_ROWS = 300
 _MAX_COLUMNS = 60
-_COMPARED = (
-    "^(population|contrast|test|(reference_)?(n|mean|median)|difference(_low|_high)?"
-    "|[pq]_value|overall_q_value|note)$"
-)
+# The page is narrow, so what is looked for comes first.
+_COMPARED_FIRST = ("population", "contrast", "difference", "p_value", "q_value", "n", "reference_n")
+_COMPARED = "^(test|(reference_)?(mean|median)|difference_(low|high)|overall_q_value|note)$"
 
 routes = Routes()
 
@@ -35,12 +34,12 @@ routes = Routes()
 class Analysis(Message):
     """What tables and comparisons take. A table's `by` is `within` here, as in a comparison."""
 
-    populations: list[str] = []
-    where: Values = {}
-    exclude: Values = {}
-    subtract: Values = {}
-    within: list[str] = []
-    average: list[str] = []
+    populations: list[str] = Field(default_factory=list)
+    where: Values = Field(default_factory=dict)
+    exclude: Values = Field(default_factory=dict)
+    subtract: Values = Field(default_factory=dict)
+    within: list[str] = Field(default_factory=list)
+    average: list[str] = Field(default_factory=list)
     min_events: NonNegativeInt = 0
     donor: str | None = None
     test: Literal["welch", "student", "mann-whitney", "paired", "wilcoxon"] | None = None
@@ -90,7 +89,7 @@ class ShownRows(Message):
 class Result(Answer):
     question: Question | None = None
     rows: ShownRows | None = None
-    notes: list[Words] = []
+    notes: list[Advice] = Field(default_factory=list)
     picture: str | None = None
     file: Download | None = None
 
@@ -105,7 +104,9 @@ def table(request: TableRequest, app: App, progress: Progress) -> Result:
     if options.subtract:
         shared |= {"by": options.within, "average": options.average}
     try:
-        found = tabulate(gating, request.measures, **shared, progress=progress)
+        found = tabulate(
+            gating, request.measures or "percent_of_parent", **shared, progress=progress
+        )
     except QuestionError as error:
         return _asking(error, options)
     draw = None
@@ -114,8 +115,10 @@ def table(request: TableRequest, app: App, progress: Progress) -> Result:
     if request.format:
         save = partial(found.save, wide=request.wide)
         return _file(app, gating, f"-table.{request.format}", save, draw, found.failures)
+    frame = found.wide() if request.wide else found.long
+    last = [each for each in frame if each in found.orders or str(each).endswith("flags")]
     return Result(
-        rows=_rows(found.wide() if request.wide else found.long, gating),
+        rows=_rows(frame[[*frame.columns.drop(last), *last]], gating),
         notes=[*_lacking(gating, found.failures), *found.notes],
         picture=app.downloads.show(draw) if draw else None,
         notices=[],
@@ -143,7 +146,7 @@ def compare(request: CompareRequest, app: App, progress: Progress) -> Result:
         app.session.run.keep_results(found.results)
     except (InputError, OSError) as error:
         notes.append(f"The run's report will not show this comparison. {error}")
-    rows = _rows(found.table.filter(regex=_COMPARED), gating)
+    rows = _rows(found.table[[*_COMPARED_FIRST, *found.table.filter(regex=_COMPARED)]], gating)
     return Result(rows=rows, notes=notes, picture=picture, notices=[])
 
 
@@ -162,7 +165,9 @@ def _asking(error: QuestionError, options: Analysis) -> Result:
             merged["exclude"][column] = [*options.exclude.get(column, ()), *values]
         return Analysis(**merged)
 
-    choices = [PossibleAnswer(words=words, options=chosen(each)) for words, each in error.answers.items()]
+    choices = [
+        PossibleAnswer(words=words, options=chosen(each)) for words, each in error.answers.items()
+    ]
     return Result(question=Question(problem=error.problem, choices=choices), notices=[])
 
 

@@ -156,5 +156,4 @@ def _change_sheet(
         new, action = change(study)
         return flag_regrouped(study, new), action
 
-    lost = app.session.change(request, edit, progress=progress, is_blind=True).notices
-    return Answer(notices=[each.replace("former gates", "former sheet") for each in lost])
+    return app.session.change(request, edit, progress=progress, is_blind=True)
