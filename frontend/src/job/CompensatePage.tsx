@@ -1,12 +1,12 @@
 /** Making a matrix from single-stain controls, or reading one, and applying it to the run. */
 
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { act } from "../actions";
-import { address } from "../api";
+import { address, request } from "../api";
 import { offer } from "../Downloads";
 import { counted, whole } from "../format";
 import { Waiting } from "../pages/parts";
-import { overview, useResource } from "../store";
+import { overview, useLoaded } from "../store";
 import type { CompensationState, ControlDoubt, Matrix, Proposal, Proposed } from "../types";
 import { ControlPicker, type Controls, likelyControls } from "./ControlPicker";
 import { Notes, Select, useForm } from "./fields";
@@ -29,7 +29,11 @@ const SOURCES: Record<CompensationState["source"], (sample: string) => string> =
 };
 
 export function CompensatePage() {
-  const { data: state, error } = useResource(address("compensation"));
+  // An upload changes the list of files, though not the run.
+  const [lastUpload, setLastUpload] = useState<number>();
+  const version = `${overview.value!.revision} ${lastUpload}`;
+  const load = () => request(address("compensation"));
+  const { data: state, error } = useLoaded("compensation", load, version);
   const [form, change] = useForm<Form>("compensate", { instrument: "" });
   if (!state) return <Waiting error={error} />;
   const listed = new Set(state.files.map((each) => each.key));
@@ -39,16 +43,18 @@ export function CompensatePage() {
   const show = (made: Proposed | null) => change({ proposal: made?.proposal, doubt: made?.doubt });
   const spectral = form.instrument ? form.instrument === "spectral" : null;
   const tickUploads = (uploads: number[]) => {
-    const earlier = Object.entries(controls).filter(
-      ([k]) => form.controls || k.startsWith("upload"),
-    );
+    setLastUpload(uploads.at(-1));
     const added = uploads.map((upload) => [`upload:${upload}`, ""]);
-    change({ controls: Object.fromEntries([...earlier, ...added]), proposal: null });
+    change({ controls: Object.fromEntries([...ticked, ...added]), proposal: null });
   };
   const inRun = state.files.filter((f) => f.isSample && f.key in controls).map((f) => f.name);
   const read = async (upload: number) => {
     const made = await act("read-matrix", { upload });
     show(made?.proposal ? { ...made, proposal: { ...made.proposal, samples: inRun } } : made);
+  };
+  const close = () => {
+    show(null);
+    document.querySelector("main")!.scrollTo(0, 0);
   };
   const isSettled = state.source === "given" || state.source === "mass";
   return (
@@ -134,7 +140,7 @@ export function CompensatePage() {
           />
         </div>
       </section>
-      {form.proposal && <NewMatrix proposal={form.proposal} onApplied={() => show(null)} />}
+      {form.proposal && <NewMatrix proposal={form.proposal} onApplied={close} />}
     </>
   );
 }

@@ -227,7 +227,7 @@ def change_study(
     request: Action, app: App, progress: Progress, change: Callable[[Study], Changed]
 ) -> Answer:
     """Make one step of a change that has notices of its own."""
-    notices: list[str] = Field(default_factory=list)
+    notices: list[str] = []
 
     def edit(study: Study) -> tuple[Study, str]:
         new, action, own = change(study)
