@@ -8,10 +8,12 @@ from gatewright.data.axis import Axis
 from gatewright.data.channels import same_channel
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.learn.model import Model
 from gatewright.learn.predict import job_for
 from gatewright.learn.sharing import shared_plots
+from gatewright.runs.changed_tree import with_tree_changes
 from gatewright.runs.history import reviewed_gates
 from gatewright.runs.kept_gates import KeptGate, restore_kept_gates
 from gatewright.runs.plan import job_digest
@@ -43,6 +45,7 @@ def regate(
             for path in gated.gates.keys() - free
         }
     job = job_for(model, model.strategy.leading_to(wanted), study.provenance, progress)
+    job = with_tree_changes(job, study)
     new = restore_kept_gates(job.run_on(gating, progress, kept, names), kept, progress)
     digest, records, failures = job_digest(job, gating.cohort), {}, {}
     for name in names:

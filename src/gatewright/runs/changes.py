@@ -8,8 +8,10 @@ from gatewright.data.errors import InputError, NotFoundError, suggestion
 from gatewright.data.sample import Sample
 from gatewright.data.sheet_matching import SampleNames
 from gatewright.formats.tables.pages import TableLike
-from gatewright.gates.gating import GatedSample, Gating, Step
+from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.gating import Gating
 from gatewright.gates.share import EVERY_POPULATION, Share
+from gatewright.gates.steps import Step
 from gatewright.runs.history import join_histories, reviewed_gates
 from gatewright.runs.intake import outdated, take_in
 from gatewright.runs.plan import with_kept_gates
@@ -55,11 +57,6 @@ def exclude(study: Study, names: Iterable[str], reason: str) -> tuple[Study, lis
         raise InputError("A reason cannot hold control characters.")
     new, found = set_removed(study, names, removed=True)
     return new.with_records({n: replace(new.records[n], excluded=reason) for n in found}), found
-
-
-def exclusions(study: Study) -> dict[str, str]:
-    """The excluded samples, each with its reason."""
-    return {name: each.excluded for name, each in study.records.items() if each.excluded}
 
 
 def outdate_removed(study: Study) -> Study:
@@ -131,7 +128,7 @@ def add_ungated(
     study: Study, given: Cohort, sheet: TableLike | None, count: Callable[[Sample], GatedSample]
 ) -> Study:
     """Add files without gating them, and update known ones. Removed samples stay removed."""
-    adjustments = next((r.file.adjustments for r in study.records.values() if r.file), None)
+    adjustments = next((r.given_adjustments for r in study.records.values() if r.file), None)
     files = {name: file for name in given if (file := given.file(name))}
     if adjustments is not None:
         if any(adjustments.then(file.adjustments) != adjustments for file in files.values()):
@@ -161,9 +158,8 @@ def add_ungated(
         file = new.records[name].file
         state = FileState.of(file.path) if file else None
         old = new.records[name]
-        records[name] = SampleRecord(
-            file, gated, removed=old.removed, file_state=state, excluded=old.excluded
-        )
+        record = SampleRecord(file, gated, removed=old.removed, file_state=state)
+        records[name] = replace(record, excluded=old.excluded, mapped=old.mapped)
     new = without_missing_failures(new.with_records(records))
     if not new.gating.samples:
         raise InputError("\n".join(failures.values()) or "The run has no samples left.")
@@ -186,7 +182,7 @@ def replace_with(study: Study, gating: Gating) -> Study:
             records[name] = replace(old, failure=gating.failures[given_name], removed=False)
         else:
             same = old.current == gated and name in intake.unchanged
-            records[name] = old if same else SampleRecord(old.file, gated)
+            records[name] = old if same else SampleRecord(old.file, gated, mapped=old.mapped)
         if old.excluded:
             records[name] = replace(records[name], removed=True, excluded=old.excluded)
     steps = tuple(_renamed(step, names) for step in gating.history)

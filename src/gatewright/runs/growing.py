@@ -9,14 +9,15 @@ from gatewright.data.cohort import Cohort, Failure, Outcomes
 from gatewright.data.progress import Progress
 from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import Gating
+from gatewright.runs.changed_tree import with_tree_changes
 from gatewright.runs.changes import start_again, without_missing_failures
+from gatewright.runs.database import Staged
 from gatewright.runs.intake import Intake, take_in
 from gatewright.runs.job import Job, JobResult
 from gatewright.runs.notes import job_notes
 from gatewright.runs.plan import Plan
 from gatewright.runs.run import Run
 from gatewright.runs.sheets import read_sheet_for, with_rows_for, with_sheet
-from gatewright.runs.store import Staged
 
 # Finished samples are saved this often, so that a killed job loses little.
 _MIN_SECONDS_BETWEEN_SAVES = 0.5
@@ -34,7 +35,7 @@ def gate_into(
     """
     with run.locked() as before:
         run.refuse_inputs(job.provenance.sources, cohort)
-        study = without_missing_failures(before)
+        study, job = without_missing_failures(before), with_tree_changes(job, before)
         intake = take_in(start_again(study, cohort) if fresh else study, cohort)
         given = intake.cohort.select(
             name for name in intake.cohort if not intake.study.records[name].excluded

@@ -8,8 +8,10 @@ import numpy as np
 from gatewright.formats.tables.csv_writer import csv_text
 from gatewright.gates.frequency import Frequency
 from gatewright.gates.gate import Boolean
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate, Step
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.gates.shapes import Quadrant, Rectangle
+from gatewright.gates.steps import Step
 from gatewright.gates.strategy import Strategy
 from gatewright.quality.findings import Findings
 from gatewright.quality.table import QualityRow
@@ -37,7 +39,7 @@ class Tables:
         log = "".join(self.log(gating)).encode() if gating.history else None
         is_checked = any(each.measurements for each in gating.samples.values())
         rows = [QualityRow._fields, *gating.quality_rows()]
-        quality = csv_text(rows).encode() if counts and is_checked else None
+        quality = csv_text(rows).encode() if counts and (is_checked or gating.removed) else None
         return {TABLE_FILE: counts, QUALITY_FILE: quality, LOG_FILE: log}
 
     def counts(self, gating: Gating) -> Iterator[str]:

@@ -10,7 +10,8 @@ from gatewright.data.progress import silent
 from gatewright.data.sample import Sample
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gating import GatedSample, Gating
+from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.gating import Gating
 from gatewright.gates.labels import LabelTree, label_key
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import ROOT, Strategy

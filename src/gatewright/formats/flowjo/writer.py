@@ -73,7 +73,7 @@ def export_workspace(
             if file != sample.path or not is_elsewhere(data_set.get("uri", "")):
                 update(data_set, {"uri": _uri(file)})
             writer = SampleWriter(element, sample, gate_ids, reader.shelf)
-            left_out = writer.write(gating.strategy, gated, before)
+            left_out = writer.write(gating.strategy, gated, before, dict(gating.provenance.moved))
             failures |= {p: f"'{p}' is left out. {reason}" for p, reason in left_out.items()}
         except InputError as error:
             failures[name] = str(error)
@@ -81,9 +81,27 @@ def export_workspace(
             reader.shelf.put(element)
         progress("Exporting", done, len(gating.samples))
     if gating.samples.keys() - failures.keys():
+        for listed in _removed_entries(drawn, gating) - set(entries.values()):
+            reader.shelf.take(elements[listed])
+            _remove_sample(root, elements[listed])
         update(root, {"nonAutoSaveFileName": _uri(path)})
         reader.shelf.write(root, path)
     return failures
+
+
+def _removed_entries(workspace: GateSet, gating: Gating) -> set[ListedSample]:
+    """The entries of samples that were taken out, whose old gates would pass for the run's."""
+    if not (workspace.listed and gating.removed_identities):
+        return set()
+    return set(workspace.matcher.assign(gating.removed_identities, lambda *_: True).values())
+
+
+def _remove_sample(root: Element, sample: Element) -> None:
+    number = required(sample, "DataSet").get("sampleID")
+    members = (each for each in root.iter("SampleRef") if each.get("sampleID") == number)
+    for each in (sample, *members):
+        if (holder := each.getparent()) is not None:
+            holder.remove(each)
 
 
 def _uri(path: Path) -> str:

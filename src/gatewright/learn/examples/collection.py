@@ -339,7 +339,7 @@ def _read_trees(
 
     def read(sample: Sample) -> tuple[GateTree | LabelTree, Strategy]:
         tree = source.tree_for(sample)
-        found = tree, _generalize_axes(tree.strategy, sample)
+        found = tree, generalize_axes(tree.strategy, sample)
         readings.trees.offer(sample.name, found, _POPULATION_BYTES * len(tree.strategy))
         return found
 
@@ -352,7 +352,7 @@ def _read_trees(
     return {n: tree for n, (tree, _) in found.items()}, [s for _, s in found.values()], failures
 
 
-def _generalize_axes(strategy: Strategy, sample: Sample) -> Strategy:
+def generalize_axes(strategy: Strategy, sample: Sample) -> Strategy:
     """Remove from a tree's axes whatever is specific to this acquisition."""
 
     def general(axis: Axis) -> Axis:

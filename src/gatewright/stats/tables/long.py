@@ -8,7 +8,8 @@ import pandas as pd
 
 from gatewright.data.channels import name_key
 from gatewright.data.wording import some_of
-from gatewright.gates.gating import SAMPLE_FLAG, Gating
+from gatewright.gates.frequency_rows import SAMPLE_FLAG
+from gatewright.gates.gating import Gating
 from gatewright.stats.tables.conditions import Conditions
 from gatewright.stats.tables.measures import Measured
 
@@ -64,6 +65,7 @@ class RunPart:
             "were not gated, and have no rows": list(gating.failures),
         }
         notes += [f"These samples {what}: {some_of(own)}." for what, own in naming.items() if own]
+        notes += gating.removal_notes
         return [f"{self.run}: {n}" if self.prefix else n for n in (*self.measured.notes, *notes)]
 
 
