@@ -23,7 +23,7 @@ from scipy import stats
 
 import gatewright as gw
 from gatewright.learn.matrix_change import MATRIX_CHANGED
-from gatewright.review.page_words import for_page
+from gatewright.review.advice import for_the_page
 from gatewright.review.uploads import Uploads
 
 LIVE = "Stable/Cells/Singlets/Live"
@@ -150,8 +150,10 @@ def test_cleaning_up_goes_above_a_drawn_tree_and_can_gain_a_dye(tab, raw):
     assert run.samples["s1"].gates[f"{LIVE}/Positive"].origin == "edited"
     assert not tab.look()["populations"][-1]["fixed"]
 
-    tab.revert()
-    tab.revert()
+    tab.do("move", population=LIVE, parent="Stable/Cells")
+    assert "has been moved" in tab.attempt("clean-up")[1]["error"]
+    for _ in range(3):
+        tab.revert()
     assert counts(tab) == before
 
 
@@ -249,10 +251,10 @@ def test_a_pattern_starts_a_run_that_is_named_after_its_folder(
 
 
 def test_advice_names_a_page_and_leaves_names_alone():
-    assert for_page("a--b has none. Give one with --metadata.") == (
+    assert for_the_page("a--b has none. Give one with --metadata.") == (
         "a--b has none. Give one on the Sample sheet page."
     )
-    assert for_page("It is done. Leave out --compensation, or stop.") == "It is done."
+    assert for_the_page("It is done. Leave out --compensation, or stop.") == "It is done."
 
 
 def test_a_newcomer_goes_from_raw_files_to_figures(tab, raw, new_page, tmp_path):

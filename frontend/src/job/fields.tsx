@@ -98,7 +98,7 @@ function Note({ text }: { text: string }) {
 export function Notes({ notes = [] }: { notes?: string[] }) {
   if (!notes.length) return null;
   return (
-    <ul class="notes">
+    <ul class="remarks">
       {notes.map((note) => (
         <Note key={note} text={note} />
       ))}

@@ -12,7 +12,8 @@ from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.data.wording import counted, some_of
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.gates.membership import Membership
 from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.learn.corrections import learn_again
@@ -27,13 +28,24 @@ from gatewright.runs.study import Study
 def why_not_cleanable(gating: Gating) -> str:
     """Why the run cannot be cleaned up in review. Empty if it can."""
     provenance = gating.provenance
-    is_given = provenance.model or provenance.gates
-    if not is_given and (has_stable(gating.strategy) or not _not_drawn(gating)):
-        return ""
-    return (
-        "This run's populations come from a model or a gate file, which fixes their place in the "
-        "tree. Clean-up gates can go only above populations that were drawn here."
-    )
+    if has_given_tree(gating):
+        return (
+            "This run's populations come from a model or a gate file. Clean-up gates can go only "
+            "above populations that were drawn here."
+        )
+    if provenance.moved or provenance.replotted:
+        return (
+            "A clean-up gate has been moved, or put on other axes, which cleaning up again would "
+            "undo. Take that change back first."
+        )
+    return ""
+
+
+def has_given_tree(gating: Gating) -> bool:
+    """Whether any population is from elsewhere than review and the clean-up."""
+    if gating.provenance.model or gating.provenance.gates:
+        return True
+    return not has_stable(gating.strategy) and bool(_not_drawn(gating))
 
 
 def clean_up_steps(gating: Gating) -> list[str]:
@@ -75,7 +87,7 @@ def with_clean_up(study: Study, viability: str, progress: Progress) -> tuple[Stu
     former, last = last_shared(gating, steps), last_shared(found, found.strategy.by_path)
     tops = [each for each in drawn if each.parent == former and former != last]
     for each in tops:
-        new, _ = tree_edits.move(new, each.path, last, progress)
+        new = tree_edits.move(new, each.path, last, progress)[0]
     notices = list(found.failures.values())
     if tops:
         names, parent = some_of([each.name for each in tops]), strategy[last].name

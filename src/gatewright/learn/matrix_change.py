@@ -11,9 +11,15 @@ from gatewright.data.matrices import applied_matrix, refuse_unused_matrix, usual
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Adjustments, Sample
 from gatewright.data.wording import counted, some_of
-from gatewright.gates.gating import GatedSample, Gating, PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
+from gatewright.gates.gating import Gating
 from gatewright.gates.strategy import Strategy
-from gatewright.learn.clean_up import clean_up_steps, count_and_measure, with_clean_up
+from gatewright.learn.clean_up import (
+    clean_up_steps,
+    count_and_measure,
+    has_given_tree,
+    with_clean_up,
+)
 from gatewright.learn.corrections import learn_again, run_model
 from gatewright.learn.sample_changes import Changed
 from gatewright.runs import changes, tree_edits
@@ -76,7 +82,7 @@ def _without_controls(study: Study, controls: Collection[str]) -> tuple[Study, l
             "Every sample of this run is a control. Download the matrix, and give it to the run "
             "that has the stained samples."
         )
-    notices.append(f"{counted(len(leaving), 'control')} left the samples: {some_of(leaving)}.")
+    notices.append(f"Excluded as controls: {some_of(leaving)}.")
     return changes.exclude(study, leaving, IS_CONTROL)[0], notices
 
 
@@ -84,7 +90,9 @@ def _recounted(old: Gating, study: Study, progress: Progress) -> Study:
     """`study` has the new matrix in its files' adjustments, and still has the gates of `old`."""
     base = run_model(old.provenance.model)
     # A model or gate file means its uncompensated axes. Ours only lacked a matrix.
-    own = {*tree_edits.drawn_here(old, base.strategy if base else None), *clean_up_steps(old)}
+    own = set(old.strategy.by_path)
+    if has_given_tree(old):
+        own = tree_edits.drawn_here(old, base.strategy if base else None)
 
     def count(sample: Sample) -> GatedSample:
         if sample.spillover_fault:

@@ -3,6 +3,7 @@
 import itertools
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Literal
@@ -15,6 +16,7 @@ from gatewright.formats.flowjo.writer import source_workspace
 from gatewright.formats.output import Output, writing
 from gatewright.formats.tables.csv_writer import write_lines
 from gatewright.gates.gating import NOT_YET_GATED, Gating
+from gatewright.learn.matrix_change import IS_CONTROL
 from gatewright.present.exports import export, missing_workspace_note
 from gatewright.review.messages import Answer
 from gatewright.runs.tables import Tables
@@ -147,7 +149,9 @@ def gaps(gating: Gating, kind: DownloadKind, left_out: Mapping[str, str]) -> Ite
     ]
     if lacking:
         yield f"Some populations have no gate in {some_of(lacking)}."
-    yield from gating.removal_notes
+    # Nobody misses the compensation controls among the results.
+    missed = {name: why for name, why in gating.removed.items() if why != IS_CONTROL}
+    yield from replace(gating, removed=missed).removal_notes
     if gating.unfinished:
         yield NOT_YET_GATED
     if absent := _absent(gating, left_out):

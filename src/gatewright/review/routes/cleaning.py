@@ -13,8 +13,8 @@ from gatewright.data.wording import some_of
 from gatewright.gates.gating import Gating
 from gatewright.learn.clean_up import clean_up, clean_up_steps, last_shared, why_not_cleanable
 from gatewright.review.messages import Action, Advice, Answer, Message
-from gatewright.review.routes.compensation import change_study
 from gatewright.review.routing import App, Routes
+from gatewright.review.study_changes import change_study
 
 # Samples whose channels are offered for the dye. Panels seldom differ after so many.
 _MAX_PANELS = 6

@@ -1,6 +1,5 @@
 """Making a spillover matrix from controls, and applying one to the run."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Literal, Self
 
@@ -13,13 +12,12 @@ from gatewright.data.progress import Progress, silent
 from gatewright.data.scales import is_marker_channel
 from gatewright.formats.spillover import read_spillover
 from gatewright.learn.matrix_change import apply_matrix, exclude_controls
-from gatewright.learn.sample_changes import Changed
 from gatewright.review.control_files import IN_RUN, find_candidates
 from gatewright.review.downloads import Download
 from gatewright.review.messages import Action, Advice, Answer, Message
 from gatewright.review.routing import App, Routes
+from gatewright.review.study_changes import change_study
 from gatewright.review.uploads import Uploads
-from gatewright.runs.study import Study
 
 # Tubes. The largest spectral panels have about 50 dyes.
 _MAX_CONTROLS = 100
@@ -221,18 +219,3 @@ def apply(request: ApplyMatrix, app: App, progress: Progress) -> Answer:
 @routes.action("/exclude-controls")
 def exclude(request: WithControls, app: App) -> Answer:
     return change_study(request, app, silent, lambda s: exclude_controls(s, request.controls))
-
-
-def change_study(
-    request: Action, app: App, progress: Progress, change: Callable[[Study], Changed]
-) -> Answer:
-    """Make one step of a change that has notices of its own."""
-    notices: list[str] = []
-
-    def edit(study: Study) -> tuple[Study, str]:
-        new, action, own = change(study)
-        notices.extend(own)
-        return new, action
-
-    answer = app.session.change(request, edit, progress=progress)
-    return Answer(notices=notices + answer.notices)

@@ -1,7 +1,6 @@
 """The run's samples: their states, and adding, excluding, removing and mapping them."""
 
 from collections import Counter
-from collections.abc import Callable
 from typing import Annotated, Literal
 
 from fastapi import Query
@@ -10,9 +9,9 @@ from pydantic import Field
 from gatewright.data.errors import InputError, NotFoundError
 from gatewright.data.progress import Progress
 from gatewright.learn import sample_changes
-from gatewright.learn.sample_changes import Changed
 from gatewright.review.messages import Action, Advice, Answer, Message
 from gatewright.review.routing import App, Routes
+from gatewright.review.study_changes import change_study
 from gatewright.runs.missing_markers import missing_markers
 from gatewright.runs.nearby import nearby_folders
 from gatewright.runs.study import SampleRecord, Study
@@ -139,7 +138,7 @@ def add(request: Add, app: App, progress: Progress) -> Answer:
     paths = [path for each in request.paths if (path := each.strip().strip('"'))]
     if not paths or any("\0" in path for path in paths):
         raise InputError("Give the path of a folder or a file.")
-    return _change(
+    return change_study(
         request,
         app,
         progress,
@@ -150,14 +149,14 @@ def add(request: Add, app: App, progress: Progress) -> Answer:
 @routes.task("/exclude", "Excluding samples")
 def exclude(request: Exclude, app: App, progress: Progress) -> Answer:
     names, reason = request.samples, request.reason
-    return _change(
+    return change_study(
         request, app, progress, lambda s: sample_changes.exclude_samples(s, names, reason, progress)
     )
 
 
 @routes.task("/remove", "Removing samples")
 def remove(request: OnSamples, app: App, progress: Progress) -> Answer:
-    return _change(
+    return change_study(
         request,
         app,
         progress,
@@ -168,14 +167,14 @@ def remove(request: OnSamples, app: App, progress: Progress) -> Answer:
 @routes.task("/bring-back", "Bringing samples back")
 def bring_back(request: OnSamples, app: App, progress: Progress) -> Answer:
     names = request.samples
-    return _change(
+    return change_study(
         request, app, progress, lambda s: sample_changes.bring_back_samples(s, names, progress)
     )
 
 
 @routes.task("/gate-again", "Gating samples")
 def gate_again(request: OnSamples, app: App, progress: Progress) -> Answer:
-    return _change(
+    return change_study(
         request, app, progress, lambda s: sample_changes.gate_again(s, request.samples, progress)
     )
 
@@ -183,23 +182,9 @@ def gate_again(request: OnSamples, app: App, progress: Progress) -> Answer:
 @routes.task("/map-marker", "Mapping a marker")
 def map_marker(request: MapMarker, app: App, progress: Progress) -> Answer:
     old, new, names = request.old, request.new, request.samples
-    return _change(
+    return change_study(
         request, app, progress, lambda s: sample_changes.rename_marker(s, old, new, names, progress)
     )
-
-
-def _change(
-    request: Action, app: App, progress: Progress, change: Callable[[Study], Changed]
-) -> Answer:
-    notices = []
-
-    def edit(study: Study) -> tuple[Study, str]:
-        new, action, own = change(study)
-        notices.extend([f"{action}.", *own])
-        return new, action
-
-    answer = app.session.change(request, edit, progress=progress)
-    return Answer(notices=notices + answer.notices)
 
 
 def _state(record: SampleRecord) -> MemberState:

@@ -1,6 +1,6 @@
 """Tables and comparisons. pandas, SciPy and Matplotlib load only when one is asked for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -119,7 +119,7 @@ def table(request: TableRequest, app: App, progress: Progress) -> Result:
     last = [each for each in frame if each in found.orders or str(each).endswith("flags")]
     return Result(
         rows=_rows(frame[[*frame.columns.drop(last), *last]], gating),
-        notes=[*_lacking(gating, found.failures), *found.notes],
+        notes=_notes(gating, found.notes, found.failures),
         picture=app.downloads.show(draw) if draw else None,
         notices=[],
     )
@@ -141,7 +141,7 @@ def compare(request: CompareRequest, app: App, progress: Progress) -> Result:
     if request.format:
         return _file(app, gating, f"-comparison.{request.format}", found.save, draw, found.failures)
     progress("Drawing", 0, 0)
-    picture, notes = app.downloads.show(draw), [*found.notes, *_lacking(gating, found.failures)]
+    picture, notes = app.downloads.show(draw), _notes(gating, found.notes, found.failures)
     try:
         app.session.run.keep_results(found.results)
     except (InputError, OSError) as error:
@@ -173,6 +173,10 @@ def _asking(error: QuestionError, options: Analysis) -> Result:
 
 def _lacking(gating: Gating, failures: Mapping[str, str]) -> list[str]:
     return [*gaps(gating, "table", {}), *failures.values()]
+
+
+def _notes(gating: Gating, own: Iterable[str], failures: Mapping[str, str]) -> list[str]:
+    return list(dict.fromkeys([*own, *_lacking(gating, failures)]))
 
 
 def _file(
