@@ -13,6 +13,7 @@ from gatewright.stats.tables.conditions import Conditions, describe_group
 
 # A column with more values than this is probably an identifier, not a grouping.
 MAX_GROUPS = 100
+POOLED_NOTE = "Each sample counts as independent, and groups pool all values of"
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,9 @@ def design_of(
                 },
             )
         test = "paired"
-        notes.append(f"Each {donor} is in several groups, so the test is paired.")
+        some = f"By {donor}, {len(repeated):,} of {len(uses):,} are"
+        who = f"Each {donor} is" if len(repeated) == len(uses) else some
+        notes.append(f"{who} in several groups, so the test is paired.")
     elif test is None:
         test = "welch"
         notes += note_naming(
@@ -145,4 +148,4 @@ def _pooling_notes(
     ]
     if not pooled:
         return []
-    return [f"Each sample counts as independent, and groups pool all values of {some_of(pooled)}."]
+    return [f"{POOLED_NOTE} {some_of(pooled)}."]
