@@ -24,56 +24,62 @@ function titleFor(verb: string, step: Revertible | null): string {
 }
 
 export function TopBar({ run }: { run: Overview }) {
+  return (
+    <div class="head">
+      <RunActions run={run} />
+      <Steps run={run} />
+    </div>
+  );
+}
+
+function RunActions({ run }: { run: Overview }) {
   const isNew =
     run.populations.length === 0 || run.populations.some((each) => each.gated < run.samples.length);
   const showKeys = () => (dialog.value = <KeysDialog />);
   const [undo, redo] = [() => revert("undo"), () => revert("redo")];
   useKeys({ "mod+z": undo, "mod+shift+z": redo, "mod+y": redo, "?": showKeys });
   return (
-    <div class="head">
-      <header class="top">
-        <img src="icon.svg" alt="" />
-        <strong>Gatewright</strong>
-        <span class="run">
-          {run.name} · {counted(run.samples.length, "sample")}
-        </span>
-        <span class="spacer" />
-        <span class="saved" role="status">
-          {!connected.value ? "" : saving.value ? "Working…" : "All changes saved"}
-        </span>
-        <button
-          aria-label="Undo"
-          title={titleFor("Undo", run.undo)}
-          disabled={!run.undo}
-          onClick={undo}
-        >
-          <Icon name="undo" />
-        </button>
-        <button
-          aria-label="Redo"
-          title={titleFor("Redo", run.redo)}
-          disabled={!run.redo}
-          onClick={redo}
-        >
-          <Icon name="redo" />
-        </button>
-        <button onClick={() => (dialog.value = <HistoryDialog />)}>History</button>
-        <button onClick={showKeys}>Keys</button>
-        <DownloadMenu disabled={!run.populations.length} />
-        <button
-          class="primary"
-          disabled={!run.corrected}
-          title={
-            run.corrected
-              ? `Take ${counted(run.corrected, "sample")} as examples, and gate whatever is unreviewed. This can be undone.`
-              : "Draw or correct a gate first"
-          }
-          onClick={learn}
-        >
-          <Icon name="learn" /> {isNew ? "Gate the rest" : "Learn from my corrections"}
-        </button>
-      </header>
-      <Steps run={run} />
-    </div>
+    <header class="top">
+      <img src="icon.svg" alt="" />
+      <strong>Gatewright</strong>
+      <span class="run">
+        {run.name} · {counted(run.samples.length, "sample")}
+      </span>
+      <span class="spacer" />
+      <span class="saved" role="status">
+        {!connected.value ? "" : saving.value ? "Working…" : "All changes saved"}
+      </span>
+      <button
+        aria-label="Undo"
+        title={titleFor("Undo", run.undo)}
+        disabled={!run.undo}
+        onClick={undo}
+      >
+        <Icon name="undo" />
+      </button>
+      <button
+        aria-label="Redo"
+        title={titleFor("Redo", run.redo)}
+        disabled={!run.redo}
+        onClick={redo}
+      >
+        <Icon name="redo" />
+      </button>
+      <button onClick={() => (dialog.value = <HistoryDialog />)}>History</button>
+      <button onClick={showKeys}>Keys</button>
+      <DownloadMenu disabled={!run.populations.length} />
+      <button
+        class="primary"
+        disabled={!run.corrected}
+        title={
+          run.corrected
+            ? `Take ${counted(run.corrected, "sample")} as examples, and gate whatever is unreviewed. This can be undone.`
+            : "Draw or correct a gate first"
+        }
+        onClick={learn}
+      >
+        <Icon name="learn" /> {isNew ? "Gate the rest" : "Learn from my corrections"}
+      </button>
+    </header>
   );
 }
