@@ -309,7 +309,7 @@ def test_a_newcomer_goes_from_raw_files_to_figures(tab, raw, new_page, tmp_path)
     assert (row.n, row.difference) == (3, pytest.approx(30, abs=3))
     assert pd.read_excel(fetched("Excel"))["p_value"][0] == pytest.approx(row.p_value)
     assert fetched("PDF").read_bytes().startswith(b"%PDF")
-    assert "Comparison of percent_of_parent by arm" in fetched("Report").read_text()
+    assert "n counts each cage once" in fetched("Report").read_text()
 
     page.get_by_role("link", name="Figures").click()
     button(page, "Draw the figure").click()

@@ -95,16 +95,12 @@ class Downloads:
     def save_figure(
         self, gating: Gating, ending: str, draw: Callable[[], "Figure"], notices: Iterable[str]
     ) -> Download:
-        from gatewright.present.canvas import DRAWING_LOCK, PrintFigure
+        from gatewright.present.canvas import DRAWING_LOCK
         from gatewright.present.chart_panels import save_figure
 
         def write(path: Path) -> None:
             with writing(gating, path, "a figure") as output, DRAWING_LOCK:
-                if isinstance(figure := draw(), PrintFigure):  # It knows its own resolution.
-                    with atomic_path(output.file()) as draft:
-                        figure.savefig(draft)
-                else:
-                    save_figure(figure, output)
+                save_figure(draw(), output)
 
         return self.save(ending, write, notices)
 
