@@ -18,6 +18,7 @@ import "./styles/layout.css";
 import "./styles/plots.css";
 import "./styles/overlays.css";
 import "./styles/structure.css";
+import "./styles/job.css";
 import "./styles/dark.css";
 
 function App() {

@@ -16,6 +16,8 @@ export interface Route {
   find?: string;
   /** The number of samples before the grid's first. */
   skip?: string;
+  /** The tab of the results page. */
+  result?: string;
 }
 
 // A change to one of these puts other samples first, so the grid goes back to its start.

@@ -12,7 +12,7 @@ def test_from_raw_files_to_a_workspace_through_a_killed_server(
     new_page, serve, open_app, samples, tmp_path
 ):
     process, address = serve(samples, "-o", "study")
-    page = new_page(address)
+    page = new_page(address + "#page=draw")
     expect(page.locator(".workbench .title").first).to_have_text("FSC-A")
     for corner in [(0.2, 0.03), (0.45, 0.03), (0.48, 0.26), (0.22, 0.26)]:
         page.mouse.click(*at(page, *corner))
@@ -153,7 +153,7 @@ def test_a_drag_that_another_tab_overtook_is_refused_aloud(new_page, tab, run):
 def test_names_stay_text(new_page, open_app, samples):
     hostile = "<img src=x onerror=alert(1)> & #1?"
     (samples / "flow01.fcs").rename(samples / f"{hostile}.fcs")
-    page = new_page(open_app(samples).server.address)
+    page = new_page(open_app(samples).server.address + "#page=draw")
     button(page, "Ellipse").click()
     drag(page, at(page, 0.2, 0.05), by=(150, -120))
     name_it(page, f"={hostile}/")

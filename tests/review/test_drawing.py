@@ -60,7 +60,7 @@ def test_a_pile_on_a_log_axis_is_shown_with_whether_the_gate_takes_it(open_table
     random = np.random.default_rng(0)
     cd4 = np.append(random.normal(-200, 30, 300), random.lognormal(8, 0.3, 1700))
     tab = open_tables(only={"CD4": cd4, "CD8": random.lognormal(8, 0.3, 2000)})
-    page = new_page(tab.server.address)
+    page = new_page(tab.server.address + "#page=draw")
     page.get_by_label("X scale").select_option("log")
     note = page.locator('.workbench [data-edge="x low"] text')
     expect(note).to_have_text("◂ 15% on the edge")
@@ -232,7 +232,7 @@ def test_mass_data_starts_on_dna_and_goes_on_to_antibodies(open_tables, new_page
     channels = "Time Pd102Di Y89Di_BC1 Ce140Di_Beads Nd145Di_CD4 Er170Di_CD3 Ir191Di Ir193Di"
     random = np.random.default_rng(0)
     tab = open_tables(only={name: random.gamma(9, 50, 300) for name in channels.split()})
-    page = new_page(tab.server.address)
+    page = new_page(tab.server.address + "#page=draw")
     expect(titles(page)).to_have_text(["Ir191Di", "Ir193Di"])
     button(page, "Ellipse").click()
     drag(page, at(page, 0.1, 0.1), by=(300, -300))

@@ -2,6 +2,10 @@
 
 import type { ComponentChild } from "preact";
 import { whole } from "../format";
+import { CleanPage } from "../job/CleanPage";
+import { CompensatePage } from "../job/CompensatePage";
+import { ResultsPage } from "../job/ResultsPage";
+import { SheetPage } from "../job/SheetPage";
 import type { Route } from "../route";
 import { flaggedSamples, samplesByName } from "../store";
 import type { Overview, Population } from "../types";
@@ -46,6 +50,10 @@ const NAMED = {
       <DrawPage key={population} parent={population} sample={sample} />
     ),
   },
+  compensate: { view: () => <CompensatePage /> },
+  clean: { view: ({ run }) => <CleanPage run={run} /> },
+  sheet: { view: ({ run }) => <SheetPage run={run} /> },
+  results: { view: ({ run }) => <ResultsPage run={run} /> },
 } satisfies Record<string, Page>;
 
 export type PageName = keyof typeof NAMED;
@@ -56,6 +64,7 @@ export function corrected(run: Overview, { page, population: path, sample }: Rou
   if (sample !== undefined && !samplesByName.value.has(sample)) return { sample: undefined };
   const named = PAGES.get(page);
   if (named && (named.link || population(path) || !(path || named.needsPopulation))) return null;
+  if (!page && !run.populations.length) return { page: "compensate" };
   const first =
     run.populations.find((each) => each.flagged) ?? run.populations.find((each) => each.plot);
   return first ? { page: "grid", population: first.path } : { page: "draw", population: "" };

@@ -96,7 +96,8 @@ class Session:
         lost = ", ".join(
             title for title in before.results if title not in self._state.study.results
         )
-        notices = [f"Results on the former gates were dropped: {lost}."] if lost else []
+        basis = "gates" if self._state.study.sheet is before.sheet else "sheet"
+        notices = [f"Results on the former {basis} were dropped: {lost}."] if lost else []
         return Answer(notices=notices)
 
     def change_gates(
