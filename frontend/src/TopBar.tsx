@@ -6,6 +6,7 @@ import { KeysDialog } from "./dialogs/KeysDialog";
 import { DownloadMenu } from "./Downloads";
 import { counted } from "./format";
 import { Icon } from "./Icon";
+import { Steps } from "./job/Steps";
 import { useKeys } from "./keys";
 import { go, route } from "./route";
 import { connected, dialog, isPartlyGated } from "./store";
@@ -27,6 +28,15 @@ function titleFor(verb: string, step: Revertible | null): string {
 }
 
 export function TopBar({ run }: { run: Overview }) {
+  return (
+    <div class="head">
+      <RunActions run={run} />
+      <Steps run={run} />
+    </div>
+  );
+}
+
+function RunActions({ run }: { run: Overview }) {
   const isNew = run.populations.length === 0 || isPartlyGated.value;
   const showKeys = () => (dialog.value = <KeysDialog />);
   const [undo, redo] = [() => revert("undo"), () => revert("redo")];

@@ -19,6 +19,7 @@ import "./styles/plots.css";
 import "./styles/overview.css";
 import "./styles/overlays.css";
 import "./styles/structure.css";
+import "./styles/job.css";
 import "./styles/dark.css";
 
 function App() {

@@ -24,6 +24,8 @@ export interface Route {
   by?: string;
   /** The editor goes through the whole run, and not through one plot's samples. */
   queue?: Scope;
+  /** The tab of the results page. */
+  result?: string;
 }
 
 // A change to one of these puts other samples first, so the grid goes back to its start.

@@ -28,6 +28,16 @@ function steps({ populations, corrected }: Overview): (Step | false | undefined)
         to: { page: "samples" },
       },
       {
+        title: "Compensate, if the files need it",
+        detail: "Make a matrix from single-stain controls, or give one that you have.",
+        to: { page: "compensate" },
+      },
+      {
+        title: "Clean up",
+        detail: "Finds the steady, single, live cells of every sample, with no example.",
+        to: { page: "clean" },
+      },
+      {
         title: "Draw the first gate",
         detail:
           "Draw the tree on one typical sample. “Gate the rest” then places it on the others.",
@@ -46,6 +56,11 @@ function steps({ populations, corrected }: Overview): (Step | false | undefined)
         detail: `The button above takes ${counted(corrected, "sample")} as examples, and places the unreviewed gates again.`,
       },
     { title: "Add a population", detail: "Or press + beside the one that it lies in.", to: draw },
+    {
+      title: "Make tables and figures, and compare groups",
+      detail: "Groups come from the sample sheet, which you can upload or type.",
+      to: { page: "results" },
+    },
     {
       title: "Download the results",
       detail: "Download, above, has the population table, a FlowJo workspace and the report.",

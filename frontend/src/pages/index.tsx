@@ -2,6 +2,10 @@
 
 import type { ComponentChild } from "preact";
 import { whole } from "../format";
+import { CleanPage } from "../job/CleanPage";
+import { CompensatePage } from "../job/CompensatePage";
+import { ResultsPage } from "../job/ResultsPage";
+import { SheetPage } from "../job/SheetPage";
 import type { Route } from "../route";
 import { flaggedSamples, samplesByName } from "../store";
 import type { Overview, Population } from "../types";
@@ -48,6 +52,10 @@ const NAMED = {
       <DrawPage key={population} parent={population} sample={sample} />
     ),
   },
+  compensate: { view: () => <CompensatePage /> },
+  clean: { view: ({ run }) => <CleanPage run={run} /> },
+  sheet: { view: ({ run }) => <SheetPage run={run} /> },
+  results: { view: ({ run }) => <ResultsPage run={run} /> },
 } satisfies Record<string, Page>;
 
 export type PageName = keyof typeof NAMED;

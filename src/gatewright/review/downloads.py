@@ -1,10 +1,12 @@
 """The files that the page downloads. They are written in the run, and no others are served."""
 
+import itertools
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
@@ -14,9 +16,13 @@ from gatewright.formats.flowjo.writer import source_workspace
 from gatewright.formats.output import Output, writing
 from gatewright.formats.tables.csv_writer import write_lines
 from gatewright.gates.gating import NOT_YET_GATED, Gating
+from gatewright.learn.matrix_change import IS_CONTROL
 from gatewright.present.exports import export, missing_workspace_note
 from gatewright.review.messages import Answer
 from gatewright.runs.tables import Tables
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 DownloadKind = Literal["table", "xlsx", "wsp", "report", "gatingml", "log"]
 
@@ -29,6 +35,8 @@ _SUFFIXES = {
     "log": "-edits.csv",
 }
 _DOWNLOAD = "a download"
+# Pictures kept in memory for the pages that show them. Each page shows one at a time.
+_MAX_PICTURES = 16
 
 
 class Download(Answer):
@@ -42,6 +50,8 @@ class Downloads:
     def __init__(self, run: Path) -> None:
         self._name, self.folder = run.resolve().name, run / "exports"
         self._files: list[Path] = []
+        self._pictures: dict[int, bytes] = {}
+        self._picture_numbers = itertools.count()
 
     def __getitem__(self, number: int) -> Path:
         if not 0 <= number < len(self._files) or not self._files[number].is_file():
@@ -69,11 +79,44 @@ class Downloads:
             left_out = export(gating, "xlsx" if kind == "xlsx" else "wsp", path, progress=progress)
         if not path.exists() or left_out.keys() >= gating.samples.keys():
             raise InputError(next(iter(left_out.values())))
-        notices = [*_gaps(gating, kind, left_out), *left_out.values()]
+        notices = [*gaps(gating, kind, left_out), *left_out.values()]
         if kind == "wsp":
             notices[:0] = _old_gates(gating, _absent(gating, left_out))
             notices += _workspace_notes(gating, path)
         return Download(download=self.offer(path), name=path.name, notices=notices)
+
+    def save(
+        self, ending: str, write: Callable[[Path], object], notices: Iterable[str] = ()
+    ) -> Download:
+        """Offer what `write` puts in a file, whose name is the run's and then `ending`."""
+        write(path := self._replaceable_path(self._name + ending))
+        return Download(download=self.offer(path), name=path.name, notices=list(notices))
+
+    def save_figure(
+        self, gating: Gating, ending: str, draw: Callable[[], "Figure"], notices: Iterable[str]
+    ) -> Download:
+        from gatewright.present.canvas import DRAWING_LOCK
+        from gatewright.present.chart_panels import save_figure
+
+        def write(path: Path) -> None:
+            with writing(gating, path, "a figure") as output, DRAWING_LOCK:
+                save_figure(draw(), output)
+
+        return self.save(ending, write, notices)
+
+    def show(self, draw: Callable[[], "Figure"]) -> str:
+        """The address of a figure as a picture for the page. No file is written."""
+        from gatewright.present.pictures import png_of
+
+        number = next(self._picture_numbers)
+        self._pictures[number] = png_of(draw)
+        self._pictures.pop(number - _MAX_PICTURES, None)
+        return f"api/pictures/{number}"
+
+    def picture(self, number: int) -> bytes:
+        if number not in self._pictures:
+            raise InputError("That picture is no longer there. Make it again.")
+        return self._pictures[number]
 
     def offer(self, path: Path) -> str:
         """The address at which a file is served from now on."""
@@ -91,7 +134,7 @@ class Downloads:
         )
 
 
-def _gaps(gating: Gating, kind: DownloadKind, left_out: Mapping[str, str]) -> Iterator[str]:
+def gaps(gating: Gating, kind: DownloadKind, left_out: Mapping[str, str]) -> Iterator[str]:
     """What someone who opens a download would not find in it."""
     if ungated := sum(len(each.gates) == 0 for each in gating.samples.values()):
         yield f"{ungated:,} of the samples have no gates yet."
@@ -102,7 +145,9 @@ def _gaps(gating: Gating, kind: DownloadKind, left_out: Mapping[str, str]) -> It
     ]
     if lacking:
         yield f"Some populations have no gate in {some_of(lacking)}."
-    yield from gating.removal_notes
+    # Nobody misses the compensation controls among the results.
+    missed = {name: why for name, why in gating.removed.items() if why != IS_CONTROL}
+    yield from replace(gating, removed=missed).removal_notes
     if gating.unfinished:
         yield NOT_YET_GATED
     if absent := _absent(gating, left_out):
