@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from builders import above, edit_gate, fcs_bytes, fcs_keywords, template_of
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import gatewright as gw
@@ -218,11 +218,14 @@ def damaged(draw, text):
 
 
 @settings(max_examples=100)
+@example(marker="*", text="arcsinh:150")
+@example(marker="CD19", text="arcsinh:150")
+@example(marker="CD91", text="arcsinh:150")
+@example(marker="CD3", text="arcsinh:150")
 @given(marker=st.sampled_from(["*", "CD19", "CD91", "CD3"]), text=damaged("arcsinh:150"))
 def test_a_damaged_declaration_gives_the_clean_count_or_a_refusal(files, marker, text):
     for options in (
         {"transformed": {marker: text}},
-        {"transformed": {marker: "arcsinh:150"}},
         {"transformed": ARCSINH, "scales": {marker: text}},
     ):
         try:

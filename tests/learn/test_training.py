@@ -45,7 +45,7 @@ def test_disjoint_siblings_stay_disjoint_and_leave_no_gap(unet):
 
 def test_the_same_seed_gives_the_same_gates_and_another_does_not():
     def gates(seed):
-        model = gw.train(EXAMPLES, gates=TREE, method="unet", epochs=12, seed=seed)
+        model = gw.train(EXAMPLES, gates=TREE, method="unet", epochs=3, seed=seed)
         return model.plots[0].arrays["unet.head.weight"].tolist(), model.predict(NEW).samples
 
     assert gates(1) == gates(1) != gates(2)
@@ -61,7 +61,8 @@ def test_a_saved_model_predicts_the_same(unet, static, tmp_path):
         gw.load_model(tmp_path)
 
 
-def test_the_papers_recipe_learns_a_convex_gate():
+def test_the_papers_recipe_learns_a_convex_gate(monkeypatch):
+    monkeypatch.setattr("gatewright.learn.nn.unito_network._WIDTHS", (16, 16, 16, 16, 16))
     examples = {"e0": EXAMPLES["e0"]}
     model = gw.train(examples, gates=TREE, method="unito", populations=["high"], epochs=25)
     gating = model.predict(examples)

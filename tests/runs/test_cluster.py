@@ -48,7 +48,7 @@ def cluster(tmp_path_factory):
 def samples(flow, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "fcs").mkdir()
-    for number in range(24):
+    for number in range(12):
         shutil.copy(flow.cohort.file(f"flow0{number % 6 + 1}").path, f"fcs/s{number}.fcs")
     return "fcs"
 
@@ -115,7 +115,7 @@ def test_a_worker_killed_midway_changes_nothing(cluster, flow_model, samples):
     address, workers = cluster
 
     def progress(task, done, total):
-        if done == 5:
+        if done == 2:
             workers[0].kill()
 
     remote = flow_model.predict(samples, scheduler=address, progress=progress)

@@ -4,8 +4,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import time
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
 from builders import kept, stored
@@ -13,12 +12,29 @@ from builders import kept, stored
 import gatewright as gw
 from gatewright.runs.run import Run
 
-SAMPLES = 60
+SAMPLES = 15
+# The command line, which says when it has gated three samples, and then waits to be stopped.
+STALLING = """
+import time
+from gatewright.cli.app import main
+from gatewright.runs.growing import _Saver
+
+def watch(saver, outcomes, watch=_Saver.watch):
+    for done, outcome in enumerate(watch(saver, outcomes), 1):
+        yield outcome
+        if done == 3:
+            print("Stalled", flush=True)
+            for _ in range(1200):
+                time.sleep(0.1)
+
+_Saver.watch = watch
+main()
+"""
 
 
 @pytest.fixture(scope="module")
 def study(flow, flow_model, tmp_path_factory):
-    """A model, more samples than can be gated in a moment, and their table from one go."""
+    """A model, a folder of samples, and their table from one go."""
     folder = tmp_path_factory.mktemp("study")
     (folder / "fcs").mkdir()
     for number in range(SAMPLES):
@@ -33,20 +49,21 @@ def few(flow, tmp_path):
     return shutil.copytree(flow.cohort.file("flow01").path.parent, tmp_path / "few")
 
 
-def predicting(study, run, **options):
-    command = [
-        sys.executable,
-        "-m",
-        "gatewright",
-        "predict",
-        study / "model",
-        study / "fcs",
-        "-o",
-        run,
-    ]
+def predicting(study, run, program=("-m", "gatewright"), **options):
+    command = [sys.executable, *program, "predict", study / "model", study / "fcs", "-o", run]
     return subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
     )
+
+
+def stop_midway(study, run, stop):
+    """Send the command a signal when it has gated three samples."""
+    process = predicting(
+        study, run, ("-c", STALLING), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
+    assert any("Stalled" in line for line in process.stdout)
+    process.send_signal(stop)
+    assert "Traceback" not in process.communicate()[0]
 
 
 @pytest.fixture
@@ -65,17 +82,9 @@ def stopping_at(done):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_opens_and_ends_the_same(cli, study, run, stop):
-    process = predicting(
-        study, run, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    )
-    finished = 0
-    while not finished and process.poll() is None:
-        time.sleep(0.01)
-        with suppress(gw.InputError):
-            finished = len(gw.load_run(run).samples)
-    process.send_signal(stop)
-    assert "Traceback" not in process.communicate()[0]
+    stop_midway(study, run, stop)
     left = gw.load_run(run)
+    assert 1 <= len(left.samples) <= 3
     assert len(left.samples) + len(left.unfinished) == SAMPLES
     status, printed = cli("predict", study / "model", study / "fcs", "-o", run)
     assert (status, f"Kept {len(left.samples)} sample" in printed) == (0, True)
@@ -92,8 +101,9 @@ def test_an_unfinished_run_never_passes_for_a_whole_one(cli, flow_model, few, ru
 
 def test_a_full_disk_loses_nothing(cli, study, run):
     resource = pytest.importorskip("resource")
-    gw.load_model(study / "model").predict(study / "fcs/s?.fcs", run=run)
-    before, most = stored(run), (study / "whole/run.sqlite").stat().st_size * 9 // 10
+    gw.load_model(study / "model").predict(study / "fcs/s[0-2].fcs", run=run)
+    before = stored(run)
+    most = sum((each / "run.sqlite").stat().st_size for each in (run, study / "whole")) // 2
     process = predicting(
         study, run, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
     )
@@ -136,10 +146,11 @@ def test_only_new_and_changed_files_are_gated_again(flow_model, few, run):
     "options", [{"lock": ["CD3"]}, {"populations": ["CD4"]}, {"share": [gw.Share("CD3")]}]
 )
 def test_other_settings_gate_everything_again(flow_model, few, run, options):
+    few = few / "flow0[1-3].fcs"
     flow_model.predict(few, run=run)
     again = flow_model.predict(few, run=run, **options)
     assert (kept(again), again.samples) == (0, flow_model.predict(few, **options).samples)
-    assert kept(flow_model.predict(few, run=run, **options)) == 6
+    assert kept(flow_model.predict(few, run=run, **options)) == 3
 
 
 def test_a_shared_gate_is_placed_again_when_its_group_changes(flow_model, few, run):
@@ -196,12 +207,10 @@ def test_a_foreign_or_later_run_is_never_replaced(flow_model, few, tmp_path, con
 
 
 def test_a_second_batch_that_is_killed_leaves_the_first_and_ends_the_same(cli, study, run):
-    gw.load_model(study / "model").predict(study / "fcs/s?.fcs", run=run)
-    before, process = stored(run), predicting(study, run)
-    while not Run(run).read_staged() and process.poll() is None:
-        time.sleep(0.01)
-    process.kill()
-    process.communicate()
-    assert stored(run)[0] in (before[0], stored(study / "whole")[0])
+    gw.load_model(study / "model").predict(study / "fcs/s[0-2].fcs", run=run)
+    before = stored(run)
+    stop_midway(study, run, signal.SIGKILL)
+    assert Run(run).read_staged()
+    assert stored(run) == before
     assert cli("predict", study / "model", study / "fcs", "-o", run)[0] == 0
     assert stored(run) == stored(study / "whole")
