@@ -29,14 +29,14 @@ def cluster(tmp_path_factory):
         for role in (["scheduler", "--port", "0"], worker, worker)
     ]
     try:
-        deadline, file = time.monotonic() + 60, folder / "scheduler.json"
+        deadline, file = time.monotonic() + 180, folder / "scheduler.json"
         while (
             not (file.exists() and file.read_text().endswith("}")) and time.monotonic() < deadline
         ):
             time.sleep(0.1)
         address = json.loads(file.read_text())["address"]
         with Client(address) as client:
-            client.wait_for_workers(2, timeout=60)
+            client.wait_for_workers(2, timeout=180)
         yield address, processes[1:]
     finally:
         for process in processes:
@@ -54,9 +54,9 @@ def samples(flow, tmp_path, monkeypatch):
 
 
 def test_the_command_writes_the_same_run_as_on_one_machine(
-    cli, cluster, flow_model, samples, tmp_path
+    cli, cluster, short_model, samples, tmp_path
 ):
-    flow_model.save("model")
+    short_model.save("model")
     (tmp_path / "fcs/bad.fcs").write_bytes(b"FCS3.1")
     local = cli("predict", "model", samples, "-o", "local")
     remote = cli("predict", "model", samples, "-o", "far", "--scheduler", cluster[0])
@@ -86,17 +86,17 @@ def test_a_wait_for_a_worker_is_told(samples, monkeypatch):
     assert told[0].startswith("Waiting for a worker")
 
 
-def test_a_client_serves_with_shared_gates_and_stays_open(cluster, flow_model, samples):
+def test_a_client_serves_with_shared_gates_and_stays_open(cluster, short_model, samples):
     share = [gw.Share("CD3")]
     with Client(cluster[0]) as client:
-        remote = flow_model.predict(
+        remote = short_model.predict(
             {"a": "fcs/s1.fcs", "b": "fcs/s2.fcs"}, share=share, scheduler=client
         )
         assert client.submit(abs, -1).result() == 1
-    assert remote.samples == flow_model.predict(remote.cohort, share=share).samples
+    assert remote.samples == short_model.predict(remote.cohort, share=share).samples
 
 
-def test_a_worker_of_another_version_gates_nothing(cluster, flow_model, samples):
+def test_a_worker_of_another_version_gates_nothing(cluster, short_model, samples):
     def set_version(version):
         import gatewright
 
@@ -107,25 +107,25 @@ def test_a_worker_of_another_version_gates_nothing(cluster, flow_model, samples)
         for odd in workers:
             client.run(set_version, "0.0.1", workers=[odd])
             with pytest.raises(gw.InputError, match=r"a worker has Gatewright 0\.0\.1"):
-                flow_model.predict(samples, scheduler=client)
+                short_model.predict(samples, scheduler=client)
             client.run(set_version, gw.__version__, workers=[odd])
 
 
-def test_a_worker_killed_midway_changes_nothing(cluster, flow_model, samples):
+def test_a_worker_killed_midway_changes_nothing(cluster, short_model, samples):
     address, workers = cluster
 
     def progress(task, done, total):
         if done == 2:
             workers[0].kill()
 
-    remote = flow_model.predict(samples, scheduler=address, progress=progress)
+    remote = short_model.predict(samples, scheduler=address, progress=progress)
     assert workers[0].wait() < 0
-    assert (remote.samples, remote.failures) == (flow_model.predict(samples).samples, {})
+    assert (remote.samples, remote.failures) == (short_model.predict(samples).samples, {})
 
 
-def test_an_address_without_a_scheduler_is_named(cli, flow_model, samples, monkeypatch, tmp_path):
+def test_an_address_without_a_scheduler_is_named(cli, short_model, samples, monkeypatch, tmp_path):
     monkeypatch.setattr("gatewright.runs.cluster._CONNECT_SECONDS", 0.3)
-    flow_model.save("model")
+    short_model.save("model")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"

@@ -16,10 +16,10 @@ BRIGHT = template_of({"bright": above(2000)})
 
 
 @pytest.fixture(autouse=True)
-def weeks(flow, flow_model, tmp_path, monkeypatch):
+def weeks(flow, short_model, tmp_path, monkeypatch):
     """Two batches of three files, which the instrument named alike."""
     monkeypatch.chdir(tmp_path)
-    flow_model.save("model")
+    short_model.save("model")
     for number in range(6):
         path = Path(f"week{number // 3 + 1}/Tube_00{number % 3 + 1}.fcs")
         path.parent.mkdir(exist_ok=True)
@@ -34,36 +34,37 @@ def in_table(run="run"):
     return list(pd.read_csv(f"{run}/populations.csv")["sample"].unique())
 
 
-def test_a_second_batch_is_added_and_the_first_keeps_its_names_and_edits(cli, flow, flow_model):
+def test_a_second_batch_is_added_and_the_first_keeps_its_names_and_edits(cli, flow, short_model):
     cli("predict", "model", "week1", "-o", "run")
     edited = edit_gate("run", "Tube_001", "CD3")
     status, printed = cli("predict", "model", "week2", "-o", "run")
     assert (status, "Added 3 samples" in printed, "Kept 3 samples" in printed) == (0, True, True)
-    run, alone = gw.load_run("run"), flow_model.predict(flow.cohort).samples
+    run, alone = gw.load_run("run"), short_model.predict(flow.cohort).samples
     assert in_table() == WEEK1 + WEEK2
     assert run.gate("Tube_001", "CD3") == edited
     assert list(run.samples.values())[1:] == list(alone.values())[1:]
-    assert kept(flow_model.predict(["week2", "week1"], run="run")) == 6
+    assert kept(short_model.predict(["week2", "week1"], run="run")) == 6
 
 
-def test_a_new_model_gates_every_unreviewed_sample_again(flow, flow_model):
-    other = gw.train(flow.cohort.select(["flow06"]), gates=flow)
-    flow_model.predict("week1", run="run")
+def test_a_new_model_gates_every_unreviewed_sample_again(flow, short_model, other_model):
+    short_model.predict("week1", run="run")
     edited = edit_gate("run", "Tube_001", "CD3")
-    run = other.predict("week2", run="run")
-    assert list(run.samples.values())[1:] == list(other.predict(flow.cohort).samples.values())[1:]
+    run = other_model.predict("week2", run="run")
+    assert (
+        list(run.samples.values())[1:]
+        == list(other_model.predict(flow.cohort).samples.values())[1:]
+    )
     assert run.gate("Tube_001", "CD3") == edited
 
 
-def test_a_sample_that_a_new_model_cannot_reach_is_named_and_comes_back(flow, flow_model):
-    other = gw.train(flow.cohort.select(["flow06"]), gates=flow)
-    flow_model.predict("week1", run="run")
+def test_a_sample_that_a_new_model_cannot_reach_is_named_and_comes_back(short_model, other_model):
+    short_model.predict("week1", run="run")
     edited = edit_gate("run", "Tube_001", "CD3")
     Path("week1").rename("archive")
-    assert not flow_model.predict("week2", run="run").failures
-    assert list(other.predict("week2", run="run").failures) == WEEK1
+    assert not short_model.predict("week2", run="run").failures
+    assert list(other_model.predict("week2", run="run").failures) == WEEK1
     assert in_table() == WEEK2
-    assert other.predict("archive", run="run").gate("Tube_001", "CD3") == edited
+    assert other_model.predict("archive", run="run").gate("Tube_001", "CD3") == edited
     assert in_table() == WEEK1 + WEEK2
 
 
@@ -95,10 +96,10 @@ def test_a_removal_can_be_undone(cli, way):
     assert stored("run") == before
 
 
-def test_a_removed_sample_does_not_return_with_an_older_models_gates(cli, flow):
+def test_a_removed_sample_does_not_return_with_an_older_models_gates(cli, other_model):
     cli("predict", "model", "week1", "-o", "run")
     gw.remove_samples("run", "Tube_002")
-    gw.train(flow.cohort.select(["flow06"]), gates=flow).predict("week2", run="run")
+    other_model.predict("week2", run="run")
     assert "Give its file again" in cli("remove", "run", "Tube_002", "--undo")[1]
     assert "Tube_002" not in in_table()
 
@@ -121,13 +122,13 @@ def test_a_renamed_file_is_still_its_sample(cli):
     assert cli("export", "run", "--to", "labels", "-o", "labels")[0] == 0
 
 
-def test_files_that_exchange_names_take_their_edits_with_them(flow_model):
-    flow_model.predict("week1", run="run")
-    edit_gate("run", "Tube_001", "CD4 naive")
+def test_files_that_exchange_names_take_their_edits_with_them(short_model):
+    short_model.predict("week1", run="run")
+    edit_gate("run", "Tube_001", "CD3")
     before = gw.load_run("run").frequencies()[["sample", "count", "origin"]]
     for old, new in (("Tube_001", "x"), ("Tube_002", "Tube_001"), ("x", "Tube_002")):
         Path(f"week1/{old}.fcs").rename(f"week1/{new}.fcs")
-    assert flow_model.predict("week1", run="run").frequencies()[before.columns].equals(before)
+    assert short_model.predict("week1", run="run").frequencies()[before.columns].equals(before)
 
 
 def test_a_file_that_the_instrument_overwrites_is_a_new_sample():
@@ -140,10 +141,10 @@ def test_a_file_that_the_instrument_overwrites_is_a_new_sample():
     assert "is no longer the sample A1" in run.failures["A1"]
 
 
-def test_a_copy_under_another_name_is_pointed_out(flow_model):
+def test_a_copy_under_another_name_is_pointed_out(short_model):
     shutil.copy("week1/Tube_001.fcs", "week1/again.fcs")
     assert "again and Tube_001 hold the same" in " ".join(
-        flow_model.predict("week1", run="run").notes
+        short_model.predict("week1", run="run").notes
     )
 
 
@@ -187,16 +188,16 @@ def test_a_weeks_gate_file_does_not_take_an_earlier_namesake(flow):
     assert (list(run.samples), kept(run)) == (WEEK1 + WEEK2, 3)
 
 
-def test_one_of_two_swapped_files_is_still_recognised(flow_model):
-    flow_model.predict("week1", run="run")
+def test_one_of_two_swapped_files_is_still_recognised(short_model):
+    short_model.predict("week1", run="run")
     for old, new in (("Tube_001", "x"), ("Tube_002", "Tube_001"), ("x", "Tube_002")):
         Path(f"week1/{old}.fcs").rename(f"week1/{new}.fcs")
-    notes = flow_model.predict("week1/Tube_001.fcs", run="run").notes
+    notes = short_model.predict("week1/Tube_001.fcs", run="run").notes
     assert "Tube_001.fcs is the sample Tube_002, which keeps its name." in notes
 
 
-def test_saving_a_run_over_itself_keeps_a_removed_sample(flow_model):
-    flow_model.predict("week1", run="run")
+def test_saving_a_run_over_itself_keeps_a_removed_sample(short_model):
+    short_model.predict("week1", run="run")
     before = stored("run")
     gw.remove_samples("run", "Tube_002")
     gw.save_run(gw.load_run("run"), "run")
@@ -204,14 +205,14 @@ def test_saving_a_run_over_itself_keeps_a_removed_sample(flow_model):
     assert stored("run") == before
 
 
-def test_a_shared_gate_is_flagged_while_its_group_is_another(flow_model):
+def test_a_shared_gate_is_flagged_while_its_group_is_another(short_model):
     share = [gw.Share("CD3")]
-    flow_model.predict("week1", run="run", share=share)
+    short_model.predict("week1", run="run", share=share)
     gw.remove_samples("run", "Tube_002")
     assert gw.load_run("run").frequencies()["flags"].str.contains("group has changed").sum() == 2
     rest = "week1/Tube_00[13].fcs"
-    run = flow_model.predict(rest, run="run", share=share)
-    assert run.samples == flow_model.predict(rest, share=share).samples
+    run = short_model.predict(rest, run="run", share=share)
+    assert run.samples == short_model.predict(rest, share=share).samples
 
 
 class TestTheSheet:
@@ -242,11 +243,11 @@ class TestTheSheet:
     def column(self, heading="group"):
         return gw.load_run("run").cohort.column(heading)
 
-    def test_stays_however_it_was_added(self, cli, flow):
+    def test_stays_however_it_was_added(self, cli, other_model):
         cli("predict", "model", "week1", "-o", "run")
         sheet = self.sheet("file,group\nTube_001.fcs,a\nTube_002.fcs,b\n")
         gw.review("run", sheet=sheet, browser=False).stop()
-        gw.train(flow.cohort.select(["flow06"]), gates=flow).save("other")
+        other_model.save("other")
         printed = cli("predict", "other", "week2", "-o", "run")[1]
         assert self.column() == {"Tube_001": "a", "Tube_002": "b"}
         assert "no row for Tube_003, week2_Tube_001" in printed

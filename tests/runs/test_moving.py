@@ -22,7 +22,8 @@ def project(cli, flow, tmp_path, monkeypatch):
     gw.export(gw.apply(flow, "week1/Tube_00[12].fcs"), "wsp", "study.wsp")
     text = Path("study.wsp").read_text()
     Path("study.wsp").write_text(text.replace("</Workspace>", "<MyLayout/></Workspace>"))
-    assert cli("train", "week1/Tube_00[12].fcs", "--gates", "study.wsp", "-o", "model")[0] == 0
+    examples = ["week1/Tube_00[12].fcs", "--gates", "study.wsp"]
+    assert cli("train", *examples, "--method", "static", "-o", "model")[0] == 0
     assert cli("predict", "model", "week1", "-o", "run")[0] == 0
     return folder
 

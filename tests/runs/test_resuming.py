@@ -33,14 +33,14 @@ main()
 
 
 @pytest.fixture(scope="module")
-def study(flow, flow_model, tmp_path_factory):
+def study(flow, short_model, tmp_path_factory):
     """A model, a folder of samples, and their table from one go."""
     folder = tmp_path_factory.mktemp("study")
     (folder / "fcs").mkdir()
     for number in range(SAMPLES):
         shutil.copy(flow.cohort.file(f"flow0{number % 6 + 1}").path, folder / f"fcs/s{number}.fcs")
-    flow_model.save(folder / "model")
-    flow_model.predict(folder / "fcs", run=folder / "whole")
+    short_model.save(folder / "model")
+    short_model.predict(folder / "fcs", run=folder / "whole")
     return folder
 
 
@@ -59,7 +59,10 @@ def predicting(study, run, program=("-m", "gatewright"), **options):
 def stop_midway(study, run, stop):
     """Send the command a signal when it has gated three samples."""
     process = predicting(
-        study, run, ("-c", STALLING), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        study,
+        run,
+        ("-c", STALLING),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     assert any("Stalled" in line for line in process.stdout)
     process.send_signal(stop)
@@ -91,9 +94,9 @@ def test_a_stopped_run_opens_and_ends_the_same(cli, study, run, stop):
     assert stored(run) == stored(study / "whole")
 
 
-def test_an_unfinished_run_never_passes_for_a_whole_one(cli, flow_model, few, run, tmp_path):
+def test_an_unfinished_run_never_passes_for_a_whole_one(cli, short_model, few, run, tmp_path):
     with pytest.raises(KeyboardInterrupt):
-        flow_model.predict(few, run=run, progress=stopping_at(2))
+        short_model.predict(few, run=run, progress=stopping_at(2))
     assert not (run / "populations.csv").exists()
     status, printed = cli("export", run, "--to", "xlsx", "-o", tmp_path / "a.xlsx")
     assert (status, printed.count("not finished")) == (1, 1)
@@ -123,86 +126,85 @@ def test_two_writers_at_once_leave_one_whole_run(study, run):
     assert stored(run) == stored(study / "whole")
 
 
-def test_a_second_writer_is_refused(flow, flow_model, few, run, monkeypatch):
+def test_a_second_writer_is_refused(flow, short_model, few, run, monkeypatch):
     monkeypatch.setattr("gatewright.runs.folder._WAIT_SECONDS", 0)
     with Run(run).locked():
-        for write in (lambda: gw.save_run(flow, run), lambda: flow_model.predict(few, run=run)):
+        for write in (lambda: gw.save_run(flow, run), lambda: short_model.predict(few, run=run)):
             with pytest.raises(gw.InputError, match="Another Gatewright"):
                 write()
 
 
-def test_only_new_and_changed_files_are_gated_again(flow_model, few, run):
-    flow_model.predict(few / "flow0[1-5].fcs", run=run)
+def test_only_new_and_changed_files_are_gated_again(short_model, few, run):
+    short_model.predict(few / "flow0[1-5].fcs", run=run)
     changed = few / "flow02.fcs"
     status, content = changed.stat(), changed.read_bytes()
     changed.write_bytes(content[:-36_008] + bytes(36_000) + content[-8:])
     os.utime(changed, ns=(status.st_atime_ns, status.st_mtime_ns))
-    again = flow_model.predict(few, run=run)
+    again = short_model.predict(few, run=run)
     assert kept(again) == 4
-    assert gw.load_run(run).samples == flow_model.predict(few).samples
+    assert gw.load_run(run).samples == short_model.predict(few).samples
 
 
 @pytest.mark.parametrize(
-    "options", [{"lock": ["CD3"]}, {"populations": ["CD4"]}, {"share": [gw.Share("CD3")]}]
+    "options", [{"lock": ["CD3"]}, {"populations": ["Single cells"]}, {"share": [gw.Share("CD3")]}]
 )
-def test_other_settings_gate_everything_again(flow_model, few, run, options):
+def test_other_settings_gate_everything_again(short_model, few, run, options):
     few = few / "flow0[1-3].fcs"
-    flow_model.predict(few, run=run)
-    again = flow_model.predict(few, run=run, **options)
-    assert (kept(again), again.samples) == (0, flow_model.predict(few, **options).samples)
-    assert kept(flow_model.predict(few, run=run, **options)) == 3
+    short_model.predict(few, run=run)
+    again = short_model.predict(few, run=run, **options)
+    assert (kept(again), again.samples) == (0, short_model.predict(few, **options).samples)
+    assert kept(short_model.predict(few, run=run, **options)) == 3
 
 
-def test_a_shared_gate_is_placed_again_when_its_group_changes(flow_model, few, run):
+def test_a_shared_gate_is_placed_again_when_its_group_changes(short_model, few, run):
     share = [gw.Share("CD3")]
-    flow_model.predict(few / "flow0[12].fcs", run=run, share=share)
+    short_model.predict(few / "flow0[12].fcs", run=run, share=share)
     assert (
-        flow_model.predict(few, run=run, share=share).samples
-        == flow_model.predict(few, share=share).samples
+        short_model.predict(few, run=run, share=share).samples
+        == short_model.predict(few, share=share).samples
     )
 
 
-def test_another_model_is_never_mixed_in_even_if_it_is_stopped(flow, flow_model, few, run):
-    other = gw.train(flow.cohort.select(["flow06"]), gates=flow)
-    flow_model.predict(few, run=run)
+def test_another_model_is_never_mixed_in_even_if_it_is_stopped(short_model, few, run, other_model):
+    short_model.predict(few, run=run)
     before = stored(run)
     with pytest.raises(KeyboardInterrupt):
-        other.predict(few, run=run, progress=stopping_at(3))
+        other_model.predict(few, run=run, progress=stopping_at(3))
     assert stored(run) == before
-    again = other.predict(few, run=run)
-    assert (kept(again), again.samples) == (3, other.predict(few).samples)
+    again = other_model.predict(few, run=run)
+    assert (kept(again), again.samples) == (3, other_model.predict(few).samples)
     with closing(sqlite3.connect(run / "run.sqlite")) as database:
         assert database.execute("SELECT count(*) FROM models").fetchone() == (1,)
 
 
-def test_apply_resumes_until_its_gate_file_changes(flow, flow_model, few, run, tmp_path):
+def test_apply_resumes_until_its_gate_file_changes(flow, short_model, few, run, tmp_path):
     gw.save_run(flow, tmp_path / "gates")
     gw.apply(tmp_path / "gates", few, run=run)
     before = stored(run)
     assert kept(gw.apply(tmp_path / "gates", few, run=run)) == 6
     assert stored(run) == before
-    gw.save_run(flow_model.predict(few), tmp_path / "gates")
+    gw.save_run(short_model.predict(few), tmp_path / "gates")
     assert kept(gw.apply(tmp_path / "gates", few, run=run)) == 0
 
 
-def test_a_bad_file_is_tried_again_and_a_total_failure_leaves_no_folder(flow_model, few, run):
+def test_a_bad_file_is_tried_again_and_a_total_failure_leaves_no_folder(short_model, few, run):
     content = (few / "flow02.fcs").read_bytes()
     (few / "flow02.fcs").write_bytes(content[:9000])
-    assert list(flow_model.predict(few / "flow02.fcs", run=run).failures) == ["flow02"]
+    assert list(short_model.predict(few / "flow02.fcs", run=run).failures) == ["flow02"]
     assert not run.exists()
-    assert list(flow_model.predict(few, run=run).failures) == ["flow02"]
+    assert list(short_model.predict(few, run=run).failures) == ["flow02"]
     (few / "flow02.fcs").write_bytes(content)
-    again = flow_model.predict(few, run=run)
+    again = short_model.predict(few, run=run)
     assert (kept(again), again.failures) == (5, {})
 
 
 @pytest.mark.parametrize(
     ("content", "cause"), [('{"mine": 1}', "damaged"), ('{"format_version": 99}', "later")]
 )
-def test_a_foreign_or_later_run_is_never_replaced(flow_model, few, tmp_path, content, cause):
+def test_a_foreign_or_later_run_is_never_replaced(short_model, few, tmp_path, content, cause):
     (tmp_path / "run.json").write_text(content)
     with pytest.raises(gw.InputError, match=cause):
-        flow_model.predict(few, run=tmp_path)
+        short_model.predict(few, run=tmp_path)
     assert (tmp_path / "run.json").read_text() == content
 
 
