@@ -1,3 +1,4 @@
+import asyncio
 import os
 import re
 import shutil
@@ -5,6 +6,7 @@ import subprocess
 import sys
 import uuid
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -71,6 +73,15 @@ class Tab:
         return self.do("revert", time=self.look()[which]["time"])
 
 
+@pytest.fixture(scope="module", autouse=True)
+def quick_stops():
+    """Uvicorn sleeps for a tenth of a second twice as it stops, which adds up over all tests."""
+    hasty = vars(asyncio) | {"sleep": lambda seconds: asyncio.sleep(seconds / 5)}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("uvicorn.server.asyncio", SimpleNamespace(**hasty))
+        yield
+
+
 @pytest.fixture
 def open_app():
     """Starts the app on a run or folder, or takes a running one, and gives a tab on it."""
@@ -94,10 +105,19 @@ def samples(flow, tmp_path, monkeypatch):
     return shutil.copytree(flow.cohort.file("flow01").path.parent, tmp_path / "fcs")
 
 
+@pytest.fixture(scope="session")
+def predicted_project(flow, flow_model, tmp_path_factory):
+    """Samples in `fcs` and their run in `run`, gated once for tests to copy."""
+    folder = tmp_path_factory.mktemp("predicted")
+    shutil.copytree(flow.cohort.file("flow01").path.parent, folder / "fcs")
+    flow_model.predict(folder / "fcs", run=folder / "run")
+    return folder
+
+
 @pytest.fixture
-def run(flow_model, samples, tmp_path):
-    flow_model.predict(samples, run=tmp_path / "run")
-    return tmp_path / "run"
+def run(predicted_project, samples, tmp_path):
+    """A run of `samples`, as they were before the test changed any."""
+    return shutil.copytree(predicted_project / "run", tmp_path / "run")
 
 
 @pytest.fixture
@@ -118,24 +138,39 @@ def browser():
         pytest.skip("there is no chromium on the PATH, and GATEWRIGHT_CHROMIUM names none")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+
+
+@pytest.fixture(scope="session")
+def window(browser):
+    """One window for all tests, since each is slow to open. The app stores nothing beyond a tab."""
+    context = browser.new_context(viewport={"width": 1440, "height": 900})
+    context.new_page()  # Closing the last tab would close the window.
+    return context
 
 
 @pytest.fixture
-def new_page(browser):
+def new_page(window):
     """Opens an address. The page must raise no error, and ask for nothing from elsewhere."""
-    context, faults = browser.new_context(viewport={"width": 1440, "height": 900}), []
-    context.on("weberror", lambda error: faults.append(error.error))
-    context.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url))
-    context.on("console", lambda m: "Content Security" in m.text and faults.append(m.text))
+    faults = []
+    listeners = {
+        "weberror": lambda error: faults.append(error.error),
+        "request": lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url),
+        "console": lambda m: "Content Security" in m.text and faults.append(m.text),
+    }
+    for event, listener in listeners.items():
+        window.on(event, listener)
 
     def open_page(address):
-        page = context.new_page()
+        page = window.new_page()
         page.goto(address)
         return page
 
     yield open_page
-    context.close()
+    for page in window.pages[1:]:
+        page.close()
+    for event, listener in listeners.items():
+        window.remove_listener(event, listener)
     assert not faults
 
 

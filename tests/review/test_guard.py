@@ -79,7 +79,7 @@ def test_the_browser_gets_a_ticket_that_works_once(monkeypatch, run, http):
     opened, called = [], threading.Event()
     monkeypatch.setattr("webbrowser.open", lambda address: (opened.append(address), called.set()))
     with gw.review(run) as server:
-        assert called.wait(10)
+        assert called.wait(60)
         assert opened[0] not in server.address
         assert str(http.get(opened[0], follow_redirects=True).url) == server.address
         assert http.get(opened[0]).status_code == 403

@@ -207,12 +207,12 @@ class TestFromRawFiles:
         with pytest.raises(gw.InputError, match="other samples"):
             gw.review(tmp_path / "other/fcs", browser=False)
 
-    @pytest.mark.parametrize("name", ["", " ", "Lymphocytes", "a\x00b", "ends\\", "x" * 201])
-    def test_a_name_that_would_break_the_tree_or_an_export_is_refused(self, tab, name):
-        assert (
-            tab.draw("flow01", "", name, "rectangle", [[0, 0], [1, 1]], x="FSC-A", y="FSC-H")[0]
-            == 400
-        )
+    def test_a_name_that_would_break_the_tree_or_an_export_is_refused(self, tab):
+        for name in ("", " ", "Lymphocytes", "a\x00b", "ends\\", "x" * 201):
+            drawn = tab.draw(
+                "flow01", "", name, "rectangle", [[0, 0], [1, 1]], x="FSC-A", y="FSC-H"
+            )
+            assert drawn[0] == 400, name
 
     @pytest.mark.parametrize("kind", ["table", "xlsx", "wsp", "report", "gatingml", "log"])
     def test_every_download_works_before_the_rest_is_gated(self, tab, kind):
