@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import gatewright as gw
 from benchmarks.clean import activation_truth, agreement
-from gatewright.clean.panel import scatter
 from gatewright.clean.steps import COHORT_GATE, OWN_GATE
+from gatewright.data.panel import scatter
 from gatewright.data.sample import ArrayStore
 from gatewright.formats.fcs.writer import write_sample
 

@@ -225,3 +225,4 @@ def test_a_population_goes_to_the_gate_search(tab, run):
     assert tab.http.get("../" + search["sheet"]).content.startswith(b"%PDF")
     steps = pd.read_csv(run / "exports/gates-for-CD8_naive/steps.csv")
     assert steps["f"].iloc[-1] == pytest.approx(search["steps"][-1]["f"])
+    assert steps["held_out_f"].iloc[-1] == pytest.approx(search["expected"]["f"])

@@ -5,7 +5,7 @@ import { act } from "../actions";
 import { counted, percent } from "../format";
 import { population as at } from "../pages/parts";
 import { dialog } from "../store";
-import type { Population, Search } from "../types";
+import type { Population, Search, SearchScores } from "../types";
 import { Dialog } from "./Dialog";
 
 export function SearchDialog({ population }: { population: Population }) {
@@ -47,6 +47,16 @@ export function SearchDialog({ population }: { population: Population }) {
   );
 }
 
+function Scores(scores: SearchScores) {
+  return (
+    <>
+      <td>{percent(100 * scores.purity)}</td>
+      <td>{percent(100 * scores.yield_)}</td>
+      <td>{scores.f.toFixed(3)}</td>
+    </>
+  );
+}
+
 function Found(search: Search) {
   return (
     <Dialog title={`Gates for ${search.name}`} wide>
@@ -63,16 +73,18 @@ function Found(search: Search) {
           <tr>
             <th>{index + 1}</th>
             <th>{step.markers.join(" × ")}</th>
-            <td>{percent(100 * step.purity)}</td>
-            <td>{percent(100 * step.yield_)}</td>
-            <td>{step.f.toFixed(3)}</td>
+            <Scores {...step} />
           </tr>
         ))}
+        <tr>
+          <th>Expect</th>
+          <th>on held-out {search.heldOut}</th>
+          <Scores {...search.expected} />
+        </tr>
       </table>
       <img src={search.figure} alt="Each step's gate, and purity against yield" />
       <p class="soft">
-        From the {counted(search.samples, "sample")} with the surest gates. Figures are on held-out{" "}
-        {search.heldOut}.
+        From the {counted(search.samples, "sample")} with the surest gates. Each step’s figures are a count of its gate there. The last row is for the whole series.
       </p>
       <div class="pair">
         <a class="button" href={search.sheet} download>

@@ -8,7 +8,6 @@ import numpy as np
 
 from gatewright.clean.flow import CELLS, SINGLETS, flow_steps
 from gatewright.clean.mass import mass_steps
-from gatewright.clean.panel import event_length, is_mass, metal, scatter
 from gatewright.clean.stable_gate import STABLE, open_gate, stable_gate
 from gatewright.clean.steps import Skipped, Step
 from gatewright.clean.viability import LIVE, live_step
@@ -17,6 +16,7 @@ from gatewright.data.channels import is_time
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
 from gatewright.data.held import holding
+from gatewright.data.panel import event_length, is_mass, metal, scatter
 from gatewright.data.positions import BLOCK_EVENTS, Positions
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gatewright.clean.density import Density, Peak, core
-from gatewright.clean.panel import axes_and_ends, channel_named, scatter
 from gatewright.clean.steps import LOWEST_SIZE, Band, Cut, Skipped, Step
 from gatewright.data.arrays import Floats
+from gatewright.data.panel import axes_and_ends, channel_named, scatter
 from gatewright.data.sample import ALL_EVENTS, Sample
 from gatewright.gates.shapes import Polygon, Shape
 

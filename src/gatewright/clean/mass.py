@@ -6,9 +6,9 @@ import numpy as np
 
 from gatewright.clean.density import Density, core
 from gatewright.clean.flow import CELLS, SINGLETS
-from gatewright.clean.panel import GAUSSIAN, axes_and_ends, channel_named, event_length, metal
 from gatewright.clean.steps import Band, Placed, Skipped, Step
 from gatewright.data.arrays import Floats
+from gatewright.data.panel import GAUSSIAN, axes_and_ends, channel_named, event_length, metal
 from gatewright.data.sample import Sample
 from gatewright.gates.shapes import Polygon, Rectangle, Shape
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gatewright.clean.panel import is_mass
 from gatewright.clean.stable_gate import SKIPPED
 from gatewright.data.matrices import takes_compensation
+from gatewright.data.panel import is_mass
 from gatewright.data.sample import Sample
 from gatewright.data.wording import some_of
 from gatewright.gates.gating import Gating

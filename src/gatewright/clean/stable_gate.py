@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from gatewright.clean.panel import axes_and_ends, event_length, scatter
 from gatewright.clean.stability import MIN_EVENTS, Stability, find_stability, runs_of
 from gatewright.clean.steps import clear_of
 from gatewright.data.arrays import Floats
 from gatewright.data.channels import is_time
+from gatewright.data.panel import axes_and_ends, event_length, scatter
 from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import default_axis
 from gatewright.data.transforms import Linear

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from gatewright.clean.density import Density, Peak
-from gatewright.clean.panel import axes_and_ends, is_mass, is_transformed, metal, scatter
 from gatewright.clean.steps import CLEARANCE, LOWEST_SIZE, Cut, Skipped, Step
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
 from gatewright.data.channels import find_channel, name_key
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError, MissingChannelError, suggestion
+from gatewright.data.panel import axes_and_ends, is_mass, is_transformed, metal, scatter
 from gatewright.data.sample import Sample
 from gatewright.gates.shapes import Polygon, Rectangle, Shape
 

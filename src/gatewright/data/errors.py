@@ -1,5 +1,6 @@
 """The exception that bad input raises."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -25,7 +26,10 @@ class BusyError(InputError):
 def closest(name: str, known: Iterable[str]) -> str | None:
     """The known name most like `name`, for an error message to suggest."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
-    matches = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    # `CD4` is short for `CD4 T Cells`, though its letters are closer to `CD3` and `CD45`.
+    as_words = re.compile(rf"(?<![^\W_]){re.escape(name.casefold())}(?![^\W_])")
+    matches = sorted(filter(as_words.search, by_folded), key=len) if name.strip() else []
+    matches = matches or get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
     return by_folded[matches[0]] if matches else None
 
 

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from gatewright.data.acquisition import Acquisition, fingerprint_of, probed_events
 from gatewright.data.arrays import Floats, Indices
+from gatewright.data.axis import Axis
 from gatewright.data.compensation import Spillover
+from gatewright.data.errors import MissingChannelError, NotFoundError, suggestion
 from gatewright.data.reprs import short_repr
 from gatewright.data.transforms import UNCHANGED, Transform
 
@@ -154,7 +156,8 @@ class RowStore:
 class Sample:
     """Read-only events, with their channels and keywords. Values are read when asked for.
 
-    Make one with `read_sample`. Its length is its number of events.
+    Make one with `read_sample`. Its length is its number of events. `sample["CD4"]` gives a marker
+    or detector in instrument units, uncompensated; `gating.events` compensates.
 
     Attributes
     ----------
@@ -204,6 +207,11 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.store)
+
+    def __getitem__(self, channel: str) -> Floats:
+        return self.values(self._index_of(channel))
+
+    __iter__ = None  # Python would otherwise try to iterate by indexing with 0, 1, 2 and so on.
 
     def __repr__(self) -> str:
         return f"<Sample '{self.name}': {len(self):,} events, {len(self.channels)} channels>"
@@ -265,11 +273,23 @@ class Sample:
             return f"{self.name} in {self.path.name}"
         return self.path.name if self.path else self.name
 
-    def values(self, index: int, events: slice | Indices = ALL_EVENTS) -> Floats:
-        """One channel, uncompensated, in instrument units."""
+    def values(self, index: int | str, events: slice | Indices = ALL_EVENTS) -> Floats:
+        """One channel, by its number, marker or detector: uncompensated, in instrument units."""
+        index = self._index_of(index) if isinstance(index, str) else index
         channel = self.channels[index]
         with np.errstate(invalid="ignore", over="ignore"):
             return channel.linearise(self.store.column(index, events).astype(float)) * channel.gain
+
+    def _index_of(self, name: str) -> int:
+        from gatewright.data.channels import find_channel  # It imports this module.
+
+        if not isinstance(name, str):
+            raise NotFoundError(f"Give one marker or detector as text, not {name!r}.")
+        try:
+            return find_channel(self, Axis(name))
+        except MissingChannelError:
+            hint = suggestion(name, (channel.label for channel in self.channels))
+            raise NotFoundError(f"{self.title} has no marker '{name}'.{hint}") from None
 
     def to_numpy(self, *, raw: bool = False) -> Floats:
         """Read all events, without compensating them.

@@ -5,13 +5,16 @@ Parameters follow Gating-ML 2.0, where an axis runs from 0 to 1.
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from numbers import Real
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gatewright.data.arguments import explains_arguments
 from gatewright.data.arrays import Floats, kernel
 from gatewright.data.errors import InputError
 
@@ -31,9 +34,14 @@ def _floats(values: ArrayLike) -> Floats:
     return np.asarray(values, dtype=np.float64)
 
 
-def _require(transform: object, holds: bool) -> None:
-    numbers = [value for value in vars(transform).values() if not isinstance(value, str)]
-    if not (holds and all(map(math.isfinite, numbers))):
+def _require(transform: object, holds: Callable[[], bool]) -> None:
+    numbers = {name: value for name, value in vars(transform).items() if name != "kind"}
+    for name, value in numbers.items():
+        if not isinstance(value, Real):
+            raise InputError(
+                f"`{name}` of `{type(transform).__name__}` takes a number, not {value!r}."
+            )
+    if not (all(map(math.isfinite, numbers.values())) and holds()):
         raise InputError(f"{transform} is not a valid scale. Check the axis settings.")
 
 
@@ -59,7 +67,7 @@ class Linear:
     kind: Literal["linear"] = "linear"
 
     def __post_init__(self) -> None:
-        _require(self, self.high > self.low)
+        _require(self, lambda: self.high > self.low)
 
     def forward(self, values: ArrayLike) -> Floats:
         return (_floats(values) - self.low) / (self.high - self.low)
@@ -92,7 +100,7 @@ class Log:
     kind: Literal["log"] = "log"
 
     def __post_init__(self) -> None:
-        _require(self, self.top > 0 and 0 < self.decades <= MAX_DECADES)
+        _require(self, lambda: self.top > 0 and 0 < self.decades <= MAX_DECADES)
 
     def forward(self, values: ArrayLike) -> Floats:
         with np.errstate(divide="ignore"):
@@ -160,10 +168,11 @@ class Arcsinh(Symmetric):
     kind: Literal["arcsinh"] = "arcsinh"
 
     def __post_init__(self) -> None:
-        _require(self, self.top > 0 and 0 < self.decades <= MAX_DECADES)
-        _require(self, 0 <= self.negative_decades <= MAX_DECADES)
+        _require(self, lambda: self.top > 0 and 0 < self.decades <= MAX_DECADES)
+        _require(self, lambda: 0 <= self.negative_decades <= MAX_DECADES)
 
     @classmethod
+    @explains_arguments
     def with_cofactor(cls, cofactor: float) -> "Arcsinh":
         """The scale whose positions are `arcsinh(value / cofactor)`."""
         return cls(top=cofactor * math.sinh(1), decades=1 / LN10)
@@ -194,8 +203,8 @@ class _ScaleWithWidth(Symmetric):
     negative_decades: float = 0.0
 
     def __post_init__(self) -> None:
-        _require(self, self.top > 0 and 0 <= self.width < self.decades <= MAX_DECADES)
-        _require(self, -self.width <= self.negative_decades <= MAX_DECADES)
+        _require(self, lambda: self.top > 0 and 0 <= self.width < self.decades <= MAX_DECADES)
+        _require(self, lambda: -self.width <= self.negative_decades <= MAX_DECADES)
 
     @property
     def zero(self) -> float:
@@ -265,7 +274,7 @@ class Hyperlog(_ScaleWithWidth):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _require(self, self.width > 0)
+        _require(self, lambda: self.width > 0)
 
     def _curve(self, offsets: Floats, width: float) -> Floats:
         return np.expm1(self.rate * offsets) + math.exp(self.rate * width) / width * offsets
@@ -301,8 +310,13 @@ class Biex(Symmetric):
     kind: Literal["biex"] = "biex"
 
     def __post_init__(self) -> None:
-        _require(self, self.top > 0 and self.width_basis <= -1 and self.decades <= MAX_DECADES)
-        _require(self, self._half_width < self.decades and abs(self.negative_decades) < MAX_DECADES)
+        _require(
+            self, lambda: self.top > 0 and self.width_basis <= -1 and self.decades <= MAX_DECADES
+        )
+        _require(
+            self,
+            lambda: self._half_width < self.decades and abs(self.negative_decades) < MAX_DECADES,
+        )
 
     @property
     def _half_width(self) -> float:

@@ -101,7 +101,9 @@ def draw_step(plot: Axes, target: Evidence, index: int) -> None:
     x, y = points[:, left & is_target][:, :_MAX_DOTS]
     plot.plot(x, y, ".", color=HIGHLIGHT, markersize=3, alpha=0.8, markeredgewidth=0)
     vertices = target.polygons[index].vertices
-    plot.add_artist(PolygonPatch(vertices, fill=False, ec="black", linewidth=1.2, zorder=3))
+    # A tint shows which side is kept, where only one edge of the gate is in view.
+    tint = HIGHLIGHT, 0.07
+    plot.add_artist(PolygonPatch(vertices, fc=tint, ec="black", linewidth=1.2, zorder=3))
     purity, yield_, _ = target.by_step[index]
     title = f"{short_name(target.name)}, step {index + 1}\npurity {purity:.1%}, yield {yield_:.1%}"
     plot.set_title(title, fontsize=9, parse_math=False, y=1)

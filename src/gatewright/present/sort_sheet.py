@@ -15,22 +15,26 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
+from gatewright.clean.stable_gate import is_stable
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
+from gatewright.data.channels import is_time
 from gatewright.formats.atomic import atomic_path
-from gatewright.gates.gate import Gate
 from gatewright.gates.gating import Gating
 from gatewright.gates.shapes import Ellipse, Shape
+from gatewright.gates.strategy import Population
 from gatewright.present.canvas import DRAWING_LOCK
 from gatewright.present.drawing import axis_name, draw_panel
 from gatewright.present.lettering import fit_name, percentage, short_name
-from gatewright.present.panels import Panel, panels
+from gatewright.present.marker_names import named_axes
+from gatewright.present.panels import SHOWN_EVENTS, Panel, combination, panels
 from gatewright.present.pictures import BINS
 from gatewright.present.search_plots import draw_step
 from gatewright.present.ticks import scale_name
 from gatewright.runs.folder import SORT_SHEETS
 from gatewright.search.evidence import Evidence
 from gatewright.search.found import FoundGates
+from gatewright.search.ranges import enterable
 
 # Inches.
 _A4 = (8.27, 11.69)
@@ -110,28 +114,58 @@ def _parent_of(found: FoundGates) -> str:
     return found.strategy[next(iter(found.step_paths.values()))[0]].parent
 
 
-def _parent_rows(found: FoundGates) -> list[_Row]:
+def _parent_gates(found: FoundGates) -> Gating:
     """The gates that the search started beneath, as they are on the first sample."""
-    if not (parent := _parent_of(found)):
-        return []
     name, gated = next(iter(found.samples.items()))
-    above = found.strategy.leading_to([parent])
+    above = found.strategy.leading_to(filter(None, [_parent_of(found)]))
     gates = {path: placed for path, placed in gated.gates.items() if path in above.by_path}
-    upper = Gating(above, found.cohort, {name: replace(gated, gates=gates)})
+    return Gating(above, found.cohort, {name: replace(gated, gates=gates)})
 
-    def row(panel: Panel, path: str, gate: Gate) -> _Row:
-        share = percentage(gated.counts[path], gated.counts[above[path].parent])
+
+def _is_on_time(population: Population) -> bool:
+    """Such a gate is true of one acquisition only, and on a sorter would stop the sort."""
+    return is_stable(population) or any(is_time(axis.channel) for axis in population.axes)
+
+
+def _parent_rows(found: FoundGates) -> list[_Row]:
+    if not _parent_of(found):
+        return []
+    upper = _parent_gates(found)
+    ((name, gated),) = upper.samples.items()
+    membership = upper.membership(found.cohort[name])
+    markers = {axis.channel: axis.marker for axis in next(iter(found.targets.values())).axes}
+
+    def named(axes: Sequence[Axis]) -> tuple[Axis, ...]:
+        own = named_axes(found, axes)
+        return tuple(replace(a, marker=a.marker or markers.get(a.channel, "")) for a in own)
+
+    def row(panel: Panel, population: Population) -> _Row:
+        gate = gated.gates[population.path].gate
+        share = percentage(gated.counts[population.path], gated.counts[population.parent])
         side = "outside " if gate.inverted else ""
-        title = f"Parent gate: {side}{short_name(above[path].name)}\n{share} in {short_name(name)}"
+        title = f"Parent gate: {side}{short_name(population.name)}\n{share} in {short_name(name)}"
 
         def draw(plot: Axes) -> None:
-            draw_panel(plot, panel, "pseudocolour")
+            draw_panel(plot, replace(panel, axes=named(panel.axes)), "pseudocolour")
             plot.set_title(title, fontsize=9, parse_math=False, y=1)
 
-        return _Row(draw, gate.axes[:2], gate.geometry)
+        events = membership.some_points(population.parent, gate.axes, SHOWN_EVENTS)
+        shape = enterable(gate.geometry, membership.sample, gate.axes, events)
+        return _Row(draw, named(gate.axes[:2]), shape)
 
-    shown = panels(upper, upper.membership(found.cohort[name]), BINS)
-    return [row(panel, g.path, gates[g.path].gate) for panel in shown for g in panel.gates]
+    shown = ((p, upper.strategy[g.path]) for p in panels(upper, membership, BINS) for g in p.gates)
+    return [row(panel, population) for panel, population in shown if not _is_on_time(population)]
+
+
+def _parents_in_words(found: FoundGates) -> Iterator[str]:
+    """A sentence for each parent gate that has no plot."""
+    upper = _parent_gates(found)
+    (gated,) = upper.samples.values()
+    for population in upper.strategy:
+        if words := combination(upper, gated.gates[population.path].gate):
+            yield f"The parent gate {population.name} is: {words}."
+        elif _is_on_time(population):
+            yield f"Do not draw {population.name}: it chose times within the recorded file."
 
 
 def _pages(target: Evidence, found: FoundGates, parents: Sequence[_Row]) -> Iterator[Figure]:
@@ -170,6 +204,7 @@ def _summary(target: Evidence, found: FoundGates) -> list[str]:
         *target.summary,
         "Vertices are in the file's own units, compensated where marked. Edges are straight on the "
         "scale that is named. Check each gate on the day's sample.",
+        *_parents_in_words(found),
     ]
     owners = {own[-1]: name for name, own in found.step_paths.items()}
     rivals = [

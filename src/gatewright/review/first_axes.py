@@ -2,10 +2,10 @@
 
 import re
 
-from gatewright.clean.panel import event_length, is_mass, metal, scatter
 from gatewright.clean.viability import VIABILITY
 from gatewright.data.axis import Axis
 from gatewright.data.channels import METAL, is_named_as, split_pulse
+from gatewright.data.panel import event_length, is_mass, metal, scatter
 from gatewright.data.sample import Sample
 from gatewright.data.scales import is_marker_channel
 from gatewright.gates.gating import Gating

@@ -6,7 +6,7 @@ position, so nothing that was done to its values matters. Only if a file is gone
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -15,7 +15,6 @@ import numpy as np
 from gatewright.data.axis import Axis
 from gatewright.data.channels import find_channel
 from gatewright.data.cohort import Cohort
-from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
 from gatewright.data.event_labels import POSITION, SAMPLE, PlacedLabels
 from gatewright.data.matching import Identity
@@ -28,7 +27,6 @@ from gatewright.formats.samples import open_sample, read_cohort
 from gatewright.formats.tables.export_record import ExportRecord, read_record
 from gatewright.gates.gate_set import GateSet, ListedSample
 from gatewright.gates.gate_tree import GateTree
-from gatewright.gates.gated_sample import GatedSample
 from gatewright.gates.gating import Gating
 from gatewright.runs.gate_sources import Gates
 from gatewright.search.targets import Target, as_texts, given_mask
@@ -39,6 +37,7 @@ class SearchInput:
     """The arguments of `find_gates` that an export affects.
 
     `dropped` are the channels that the files have, and that were removed from the export.
+    `markers` are the export's names for detectors, which a file may not have.
     """
 
     cohort: Cohort
@@ -47,6 +46,7 @@ class SearchInput:
     parent: str | None
     dropped: Sequence[str] = ()
     notes: Sequence[str] = ()
+    markers: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ def trace_exports(given: SearchInput) -> SearchInput:
         if each.whole is None and given.gates is None:
             _refuse_unusable(each, parent)
     labels = {n: _labels(t.cells, t.whole) for n, t in traced.items() if t.whole is not None}
-    sources = {name: _source(traced[name], first) for name in labels}
+    sources = {name: _source(traced[name]) for name in labels}
     opener = partial(_open_labelled, labels, cohort.open_file)
     sources |= {n: _labelled(labels, s) for n, s in sources.items() if isinstance(s, Sample)}
     dropped = _dropped_channels(first)
@@ -88,6 +88,7 @@ def trace_exports(given: SearchInput) -> SearchInput:
         parent,
         dropped,
         _notes(traced, parent, dropped),
+        dict(first.cells.channel_names),
     )
 
 
@@ -198,15 +199,12 @@ def _labels(cells: Sample, whole: Sample) -> PlacedLabels:
     return PlacedLabels(cells.annotations, len(whole), cells.title, whole.title)
 
 
-def _source(traced: _Traced, first: _Traced) -> Sample | SampleFile:
+def _source(traced: _Traced) -> Sample | SampleFile:
     """The whole sample, with the names, scales and matrix that were asked for."""
     asked, whole = traced.cells.adjustments, traced.whole or traced.cells
-    own, usual = (GatedSample(t.tree.gates, {}).compensation for t in (traced, first))
-    # A search takes its axes from the first sample, and a workspace has a matrix for each.
-    matrix = (own if isinstance(own, Spillover) else whole.spillover) if own != usual else None
     source = Cohort({whole.name: whole.file or whole}, open_sample)
     return read_cohort(
-        source, rename=asked.rename, scales=asked.scales, compensation=asked.spillover or matrix
+        source, rename=asked.rename, scales=asked.scales, compensation=asked.spillover
     ).sources[whole.name]
 
 
@@ -260,7 +258,9 @@ def _lacks(cells: Sample, axis: Axis) -> bool:
 def _notes(traced: Mapping[str, _Traced], parent: str | None, dropped: Sequence[str]) -> list[str]:
     notes = [f"The gates go beneath '{parent}', where the cells came from."] if parent else []
     if dropped:
-        notes.append("Channels that were dropped from the export are forbidden, unless asked for.")
+        notes.append(
+            "Channels that were dropped from the export are used only if --marker names them."
+        )
     if lost := [name for name, each in traced.items() if each.whole is None]:
         notes.append(
             f"No file was found for {some_of(lost)}, so the counts are of exported cells only."

@@ -8,7 +8,6 @@ import numpy as np
 from gatewright.data.axis import Axis
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError, suggestion
-from gatewright.data.names import one_or_many
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.data.scales import is_marker_channel
@@ -23,6 +22,7 @@ from gatewright.search.exported_cells import SearchInput, trace_exports
 from gatewright.search.found import FoundGates, gate_samples
 from gatewright.search.markers import candidate_axes, uninformative
 from gatewright.search.methods import searcher
+from gatewright.search.own_axes import with_marker_names
 from gatewright.search.planning import at_purity, sharing_gates
 from gatewright.search.pooling import Drawn, draw_pool
 from gatewright.search.problem import MIN_TARGET_EVENTS, Limits, SearchMethod
@@ -129,7 +129,7 @@ def find_gates(
     )
     given = trace_exports(SearchInput(read_cohort(samples), target, gates, parent))
     cohort, target, gates, parent = given.cohort, given.target, given.gates, given.parent
-    forbid = forbid if markers else [*one_or_many(forbid), *given.dropped]
+    dropped = () if markers else given.dropped
     opened, unread = cohort.select(list(cohort)[:_SAMPLES_KEPT_OPEN]).process(
         lambda sample: sample, ""
     )
@@ -137,9 +137,9 @@ def find_gates(
         raise InputError("\n".join(unread.values()))
     cohort = cohort.with_tables_open(opened)
     targets = Targets(target, None if gates is None else read_gates_for(gates, cohort), parent)
-    first = next(iter(opened.values()))
+    first = with_marker_names(next(iter(opened.values())), cohort, given.markers)
     axes, drawn, notes, small = _first_pool(
-        cohort, first, targets, markers, forbid, limits, progress
+        cohort, first, targets, markers, forbid, dropped, limits, progress
     )
     found = _search(drawn, axes, limits, progress)
     if any(map(drawn.is_too_coarse_for, found)):
@@ -166,6 +166,7 @@ def _first_pool(
     targets: Targets,
     markers: Sequence[str],
     forbid: Sequence[str],
+    dropped: Sequence[str],
     limits: Limits,
     progress: Progress,
 ) -> tuple[list[Axis], Drawn, list[str], dict[str, str]]:
@@ -176,7 +177,9 @@ def _first_pool(
         *(() if isinstance(targets.source, GateSet) else tree.short_names.values()),
     }
     drawn_axes = (axis for population in tree for axis in population.axes)
-    axes, named, left_out = candidate_axes(first, drawn_axes, markers, forbid, label_columns)
+    axes, named, left_out = candidate_axes(
+        first, drawn_axes, markers, forbid, label_columns, dropped
+    )
     drawn = draw_pool(cohort, targets, axes, limits.seed, progress)
     drawn, small = _without_small_targets(drawn, targets, first)
     notes = _note_on_raw_table(first, axes)

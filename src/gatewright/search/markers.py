@@ -7,11 +7,11 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from gatewright.clean.panel import UNLABELLED, channels_without_stain
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
 from gatewright.data.channels import find_channel, is_time, without_metal
 from gatewright.data.errors import InputError, suggestion
+from gatewright.data.panel import UNLABELLED, channels_without_stain
 from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import default_axis
 from gatewright.data.scales import is_marker_channel
@@ -39,11 +39,12 @@ def candidate_axes(
     allowed: Sequence[str],
     forbidden: Sequence[str],
     label_columns: Collection[str],
+    dropped: Collection[str] = (),
 ) -> tuple[list[Axis], list[Axis], dict[str, str]]:
     """The axes to search, those of them that were named, and why others are left out.
 
     Axes are on the scales of any `drawn` gates. A channel that is left out by default comes back
-    if it is `allowed` by its name, but not by a pattern.
+    if it is `allowed` by its name, but not by a pattern. `dropped` are those that an export lacks.
     """
     by_channel = {axis.channel: axis for axis in drawn if not axis.ratio}
     matrix = next((axis.compensation for axis in by_channel.values() if axis.compensation), None)
@@ -65,6 +66,8 @@ def candidate_axes(
         reason = next((why for why, holds in reasons.items() if holds), unstained.get(index))
         if reason == UNLABELLED and channel.name in by_channel:  # An analyst found a stain there.
             reason = None
+        if not reason and channel.name in dropped:
+            reason = "not in the export"
         if index not in named and (named or matching) and index not in matching:
             continue
         if reason and index not in named - excluded:
@@ -72,7 +75,8 @@ def candidate_axes(
         else:
             usual = default_axis(sample, index)
             usual = replace(usual, compensation=matrix) if matrix else usual
-            axes[index] = by_channel.get(channel.name, usual)
+            axis = by_channel.get(channel.name, usual)
+            axes[index] = replace(axis, marker=axis.marker or channel.marker)
     if len(axes) > MAX_MARKERS:
         raise InputError(
             f"{sample.title} has over {MAX_MARKERS} markers. Choose some with --marker."

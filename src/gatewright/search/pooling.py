@@ -11,15 +11,13 @@ from gatewright.data.arrays import Floats, Indices, Mask
 from gatewright.data.axis import Axis
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
-from gatewright.data.matrices import refuse_other_compensation
 from gatewright.data.positions import Positions
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
-from gatewright.data.sample_axes import resolve_axis
-from gatewright.gates.gate_set import GateSet
 from gatewright.gates.labels import label_key
 from gatewright.gates.unit_check import refuse_other_axis_units
 from gatewright.search.clusters import cluster_events, medians_of
+from gatewright.search.own_axes import own_axes
 from gatewright.search.problem import Pool, SearchStep, Survey, markers_of
 from gatewright.search.ranges import instrument_ranges
 from gatewright.search.shifts import estimate_shifts
@@ -79,6 +77,7 @@ class _Part(NamedTuple):
     size: int
     ranges: Floats
     clusters: dict[str, Floats]
+    axes: list[Axis]
 
 
 def draw_pool(
@@ -98,13 +97,8 @@ def draw_pool(
 
     def draw(sample: Sample) -> _Part:
         labelled = targets.mark(sample)
-        try:
-            own = [resolve_axis(sample, axis) for axis in axes]
-        except InputError as error:
-            raise InputError(f"{error} Or leave the marker out with --forbid.") from None
+        own = own_axes(sample, axes, targets)
         refuse_other_axis_units(sample, own)
-        if not isinstance(targets.source, GateSet):  # Gates say how each axis is compensated.
-            refuse_other_compensation(sample, own)
         kinds = labelled.labels + np.int16(2)
         shift = earlier.shift_of(sample.name) if earlier else np.zeros(len(axes))
         for start in range(0, len(kinds) if gates else 0, _BLOCK_EVENTS):
@@ -130,7 +124,7 @@ def draw_pool(
         ranges = instrument_ranges(sample, own, values, labels >= 0)
         clusters = cluster_events(sample, targets, labelled, kept, len(cohort))
         shown = {name: values[:, events] for name, events in clusters.items()}
-        return _Part(values, weights, labels, labelled.names, len(kinds), ranges, shown)
+        return _Part(values, weights, labels, labelled.names, len(kinds), ranges, shown, own)
 
     parts, failures = cohort.process(draw, "Reading", progress)
     if not parts:
@@ -144,6 +138,7 @@ def draw_pool(
         np.zeros((len(parts), len(axes)), np.float32),
         np.array([ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)]),
         medians_of(part.clusters for part in parts.values()),
+        {name: part.axes for name, part in parts.items()},
     )
     return Drawn(_merge_and_shuffle(list(parts.values()), names, seed), names, survey, failures)
 

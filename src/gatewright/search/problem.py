@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gatewright.data.arrays import Floats, Indices, Mask
+from gatewright.data.axis import Axis
 from gatewright.data.errors import InputError
 from gatewright.gates.shapes import Polygon
 
@@ -178,16 +179,20 @@ class Survey:
         The least and the greatest position that the instrument can give.
     medians
         For each cluster, by name.
+    axes
+        Each sample's own axes, with its own matrix, by name.
     """
 
     sizes: dict[str, int]
     shifts: Floats
     ranges: Floats
     medians: dict[str, Floats]
+    axes: dict[str, list[Axis]]
 
     def on_markers(self, rows: list[int]) -> "Survey":
         medians = {name: each[rows] for name, each in self.medians.items()}
-        return Survey(self.sizes, self.shifts[:, rows], self.ranges[:, rows], medians)
+        axes = {name: [each[row] for row in rows] for name, each in self.axes.items()}
+        return Survey(self.sizes, self.shifts[:, rows], self.ranges[:, rows], medians, axes)
 
     def shift_of(self, sample: str | None) -> Floats:
         """`None` stands for the average sample."""

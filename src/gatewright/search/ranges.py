@@ -7,10 +7,11 @@ import numpy as np
 from gatewright.data.arrays import Floats, Mask
 from gatewright.data.axis import Axis
 from gatewright.data.channels import find_channel, is_mass
+from gatewright.data.matrices import is_unmixed
 from gatewright.data.sample import Sample
 from gatewright.data.scales import USUAL_TOP
 from gatewright.data.transforms import UNCHANGED, Linear
-from gatewright.gates.shapes import Polygon
+from gatewright.gates.shapes import Polygon, Rectangle, Shape
 from gatewright.search.cuts import clip_polygon
 
 # The share of an axis that is added below its lowest event. Compensated values have no floor.
@@ -36,6 +37,20 @@ def instrument_ranges(
             ranges[:, column] = own.min(initial=low), own.max(initial=high)
         ranges[:, column] = ranges[:, column].clip(*axis.limits)
     return ranges
+
+
+def enterable(shape: Shape, sample: Sample, axes: Sequence[Axis], values: Floats) -> Shape:
+    """A drawn gate without what lies beyond the instrument's range. It keeps the same `values`."""
+    if shape.dimensions > 2 or any(axis.ratio or is_unmixed(axis) for axis in axes):
+        return shape
+    ranges = instrument_ranges(sample, axes, values, shape.contains(values))
+    # Compensated values have no floor, so there the analyst's edge stays.
+    ranges[0, [not isinstance(axis.transform, Linear) for axis in axes]] = -np.inf
+    if isinstance(shape, Rectangle):
+        bounds = np.array([shape.low, shape.high])
+        cut = np.where(np.isinf(bounds), bounds, bounds.clip(*ranges))
+        return Rectangle.between(cut) if (cut[0] < cut[1]).all() else shape
+    return within(np.array(shape.vertices), ranges) if isinstance(shape, Polygon) else shape
 
 
 def _top(sample: Sample, axis: Axis) -> float | None:

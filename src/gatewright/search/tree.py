@@ -48,9 +48,10 @@ class Layout:
         for target in self.targets:
             parent, rivals = top, self.rivals[target.name]
             step_paths[target.name] = []
+            own = target.axes if sample is None else target.survey.axes[sample]
             shapes = zip(target.steps, target.polygons_for(sample), target.polygons, strict=True)
             for number, (step, *polygons) in enumerate(shapes, 1):
-                axes = tuple(target.axes[marker] for marker in step.pair)
+                axes = tuple(own[marker] for marker in step.pair)
                 gates = [Gate(polygon, axes) for polygon in polygons]
                 if number <= len(target.shared):
                     if (parent, step) not in shared:

@@ -12,12 +12,12 @@ import numpy as np
 from gatewright.clean.checks.cells import MIN_CELLS, find_cells
 from gatewright.clean.checks.markers import Markers, gated_axes, other_axes, plain_axis, rounded
 from gatewright.clean.clock import read_clock
-from gatewright.clean.panel import scatter
 from gatewright.clean.stability import Stability, Traces, find_stability
 from gatewright.data.arrays import Indices, Mask, subsample
 from gatewright.data.channels import is_mass, is_time
 from gatewright.data.cohort import Cohort
 from gatewright.data.held import stored_rows
+from gatewright.data.panel import scatter
 from gatewright.data.sample import Sample
 from gatewright.data.scales import is_marker_channel
 from gatewright.gates.gated_sample import GatedSample

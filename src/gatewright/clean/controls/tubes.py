@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gatewright.clean.panel import scatter
 from gatewright.data.arrays import Floats, Mask
 from gatewright.data.channels import METAL, name_key, pulse_parts
 from gatewright.data.errors import InputError
+from gatewright.data.panel import scatter
 from gatewright.data.sample import Channel, Sample
 from gatewright.data.scales import is_marker_channel
 from gatewright.data.transforms import UNCHANGED

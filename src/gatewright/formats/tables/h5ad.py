@@ -18,6 +18,8 @@ from gatewright.formats.tables.events import table_channel
 from gatewright.formats.tables.export_record import read_record
 from gatewright.formats.tables.h5ad_units import CELLS_KEY, UNITS_KEY, dense, in_recorded_units
 
+# Follows the name of a population in `obs`, where a marker has the same one.
+POPULATION_SUFFIX = " population"
 _reading = threading.Lock()
 
 
@@ -125,5 +127,8 @@ def sample_from_anndata(table: Any, name: str, *, as_is: bool = False) -> Sample
     sample = Sample(name, channels, store, annotations=annotations)
     if CELLS_KEY in table.uns:
         record = str(table.uns[CELLS_KEY].get("record", ""))
-        sample = replace(sample, extract=Extract(record, len(sample), slice(None)))
+        # A tree file looks for each population under its own name.
+        plain = {name.removesuffix(POPULATION_SUFFIX): each for name, each in annotations.items()}
+        extract = Extract(record, len(sample), slice(None))
+        sample = replace(sample, annotations=plain | annotations, extract=extract)
     return in_recorded_units(sample, table, as_is=as_is) if UNITS_KEY in table.uns else sample

@@ -12,9 +12,11 @@ from gatewright.data.axis import Axis
 from gatewright.data.channels import find_channel
 from gatewright.data.event_labels import POSITION, SAMPLE
 from gatewright.data.matrices import applied_matrix, is_unmixed
+from gatewright.data.panel import UNLABELLED, channels_without_stain
 from gatewright.data.sample import Channel, Sample
 from gatewright.data.scales import is_marker_channel
 from gatewright.data.transforms import UNCHANGED, Transform
+from gatewright.formats.tables.h5ad import POPULATION_SUFFIX
 from gatewright.gates.gated_sample import GatedSample
 from gatewright.gates.gating import Gating
 from gatewright.gates.marker_values import common_names, marker_axes
@@ -31,7 +33,7 @@ class Panel:
     axes: dict[str, Axis]
     weights: Floats
     channels: list[Channel]
-    label_columns: set[str]
+    unstained: set[str]
 
     @classmethod
     def of(cls, sample: Sample, gated: GatedSample) -> "Panel":
@@ -39,13 +41,19 @@ class Panel:
         axes = list(named.values())
         scales = display_scales(sample, gated, axes)
         channels = [_as_written(sample, *each) for each in zip(axes, scales, strict=True)]
+        # A detector with no marker at all may yet be given the one that other samples have on it.
+        unstained = {
+            sample.channels[index].name
+            for index, kind in channels_without_stain(sample).items()
+            if kind != UNLABELLED or sample.channels[index].marker
+        }
         labels = {
             each.name
             for index, each in enumerate(sample.channels)
             if each.transform is None
             and np.isin(sample.values(index, slice(_SCREENED)), (0, 1)).all()
         }
-        return cls(named, axis_weights(sample, axes), channels, labels)
+        return cls(named, axis_weights(sample, axes), channels, unstained | labels)
 
     @staticmethod
     def key(sample: Sample, gated: GatedSample) -> object:
@@ -83,8 +91,13 @@ class Layout:
 
     def var(self) -> pd.DataFrame:
         channels = self.channels.values()
-        labels = set().union(*(each.label_columns for each in self.columns_of))
-        measured = [is_marker_channel(each.name) and each.name not in labels for each in channels]
+        unstained = {
+            column
+            for panel, columns in self.columns_of.items()
+            for column, channel in zip(columns, panel.channels, strict=True)
+            if channel.name in panel.unstained or not is_marker_channel(channel.name)
+        }
+        measured = [column not in unstained for column in self.channels]
         stained = [m and bool(each.marker) for m, each in zip(measured, channels, strict=True)]
         var = pd.DataFrame(index=pd.Index(list(self.channels), dtype=object))
         for heading, texts in (
@@ -100,10 +113,11 @@ class Layout:
 
     @cached_property
     def headings(self) -> dict[str, str]:
-        """Each population's column in `obs`, by its path."""
+        """Each population's column in `obs`, by its path. scanpy refuses a name that `var` has."""
         headings: dict[str, str] = {}
         for path, name in self.gating.strategy.short_names.items():
-            headings[path] = _heading(name, headings.values())
+            suffix = POPULATION_SUFFIX if name in self.channels else ""
+            headings[path] = _heading(name + suffix, [*headings.values(), *self.channels])
         return headings
 
     def obs_per_sample(self) -> pd.DataFrame:
@@ -115,7 +129,9 @@ class Layout:
             obs[heading] = pd.array(cells, dtype="boolean" if None in cells else bool)
         sheet = pd.DataFrame([gating.cohort.sheet.get(name, {}) for name in names], dtype=object)
         for column, values in sheet.drop(columns=SAMPLE, errors="ignore").items():
-            obs[_heading(str(column), obs.columns)] = pd.Categorical(values.astype(object))
+            obs[_heading(str(column), [*obs.columns, *self.channels])] = pd.Categorical(
+                values.astype(object)
+            )
         obs[SAMPLE] = pd.Categorical(obs.index, categories=obs.index)
         obs[POSITION] = np.zeros(len(obs), np.int64)
         return obs

@@ -23,11 +23,14 @@ class SearchRequest(OnPopulation):
     parent: str
 
 
-class SearchStep(Message):
-    markers: list[str]
+class SearchScores(Message):
     purity: float
     yield_: float
     f: float
+
+
+class SearchStep(SearchScores):
+    markers: list[str]
 
 
 class Search(Message):
@@ -36,6 +39,7 @@ class Search(Message):
     samples: int
     held_out: str
     steps: list[SearchStep]
+    expected: SearchScores
     figure: str
     sheet: str
     archive: str
@@ -69,13 +73,8 @@ def search(request: SearchRequest, app: App, progress: Progress) -> Searched:
     save_search(found, folder)
     (evidence,) = found.targets.values()
     steps = [
-        SearchStep(
-            markers=[evidence.axes[marker].label for marker in step.pair],
-            purity=quality.purity,
-            yield_=quality.yield_,
-            f=quality.f,
-        )
-        for step, quality in zip(evidence.steps, evidence.held_out, strict=True)
+        SearchStep(markers=[evidence.axes[m].label for m in step.pair], **quality._asdict())
+        for step, quality in zip(evidence.steps, evidence.by_step, strict=True)
     ]
     summary = Search(
         name=target.name,
@@ -83,6 +82,7 @@ def search(request: SearchRequest, app: App, progress: Progress) -> Searched:
         samples=len(found.samples),
         held_out=evidence.held_out_unit,
         steps=steps,
+        expected=SearchScores(**evidence.held_out[-1]._asdict()),
         figure=downloads.offer(folder / "steps.png"),
         sheet=downloads.offer(folder / sheet_names(found)[evidence.name]),
         archive=downloads.offer_zipped(gating, folder),
