@@ -191,3 +191,19 @@ def test_each_sample_is_searched_under_the_matrix_of_its_own_gates(study):
         axis = next(a for a in found.gate(name, "target").axes if a.label == "CD8")
         assert axis.compensation == gates[name]["T"].axes[0].compensation
     assert found.targets["target"].fitted.f > 0.99
+
+
+def test_no_name_is_in_both_obs_and_var_and_populations_read_back_under_their_own(study, exported):
+    assert not set(exported.obs) & set(exported.var_names)
+    is_cd4 = exported.obs["CD4 population"].to_numpy()
+    assert is_cd4.any()
+    assert (gw.read_sample(exported).annotations["CD4"] == is_cd4).all()
+
+
+def test_barcodes_beads_and_pulse_shapes_are_not_offered_for_clustering():
+    names = ["CD3", "CD4", "CD8", "BC1", "140Ce_Bead", "Center", "Width", "Event_length"]
+    table = pd.DataFrame(np.random.default_rng(0).random((50, len(names))), columns=names)
+    tree = gw.Tree()
+    tree.range("T", "CD3", low=0.5)
+    var = gw.to_anndata(gw.apply(tree, table)).var
+    assert list(var.index[var["is_marker"]]) == names[:3]

@@ -57,6 +57,61 @@ def test_the_sheet_has_the_parent_gates_and_plain_vertices_within_the_range(sear
     assert (folder / "sort_sheet_CD8_naive.pdf").is_file()
 
 
+def sheet_text(found, name):
+    pages = sort_sheet._pages(found.targets[name], found, sort_sheet._parent_rows(found))
+    return " ".join(each.get_text() for page in pages for each in page.texts)
+
+
+def test_parent_gates_are_those_that_an_operator_can_enter(flow):
+    tree, sample = gw.Tree(), flow.cohort["flow01"]
+    tree.range("Early", "Time", high=1e6)
+    tree.polygon("Cells", "FSC-A", "SSC-A", [(2e4, -5e3), (4e5, -5e3), (2e4, 3e5)], parent="Early")
+    tree.rectangle("Bright", {"CD4": (1500, 5e5), "CD3": (900, None)}, parent="Cells")
+    tree.boolean("Dim", none_of="Bright", parent="Cells")
+    target = flow.mask("flow01", "CD8")
+    found = gw.find_gates(sample, target=target, gates=tree, parent="Dim", max_steps=1, restarts=2)
+    cells, bright = (
+        sort_sheet.in_instrument_units(row.shape, row.axes)
+        for row in sort_sheet._parent_rows(found)
+    )
+    assert cells.max() == pytest.approx(262_144)
+    assert bright[:, 0].max() == pytest.approx(262_144)
+    inside = shapely.intersects_xy(shapely.Polygon(cells), sample["FSC-A"], sample["SSC-A"])
+    assert (inside == found.mask("flow01", "Cells")).all()
+    text = sheet_text(found, "target")
+    assert "Do not draw Early" in text
+    assert "Dim is: not Bright" in text
+
+
+def test_the_last_step_is_counted_before_a_purer_target_takes_its_events():
+    rng = np.random.default_rng(0)
+    ring = rng.normal(0, 1, (1500, 2))
+    clusters = np.where(np.hypot(*ring.T) < 0.7, "core", "rim")
+    events = pd.DataFrame(np.vstack([ring, rng.normal(9, 1, (500, 2))]), columns=["a", "b"])
+    events["cluster"] = [*clusters, *["other"] * 500]
+    found = gw.find_gates(events, target="cluster=*", max_steps=1, restarts=2)
+    rim, is_rim = found.targets["rim"], events["cluster"] == "rim"
+    for path, quality in (found.step_paths["rim"][-1], rim.by_step[-1]), ("rim", rim.fitted):
+        assert quality.purity == pytest.approx(is_rim[found.mask("sample1", path)].mean())
+    assert rim.fitted.purity > rim.by_step[-1].purity + 0.1
+    assert f"leaves {rim.fitted.purity:.1%}" in " ".join(rim.summary)
+
+
+def test_shifted_samples_get_a_count_of_the_printed_vertices_too():
+    rng = np.random.default_rng(0)
+    is_target = np.arange(600) < 200
+    tables = [
+        pd.DataFrame({"a": rng.normal(4 * is_target + shift, 0.6), "b": rng.normal(size=600)})
+        for shift in (-1.2, 0, 1.2)
+    ]
+    samples = [each.assign(kind=is_target) for each in tables]
+    found = gw.find_gates(samples, target="kind=1", max_steps=1, restarts=2)
+    printed = shapely.Polygon(found.targets["1"].polygons[0].vertices)
+    inside = shapely.intersects_xy(printed, pd.concat(tables).to_numpy())
+    purity = np.tile(is_target, 3)[inside].mean()
+    assert f"Unmoved on every sample: purity {purity:.1%}" in sheet_text(found, "1")
+
+
 def test_sheets_of_alike_targets_get_their_own_files():
     names = sort_sheet.sheet_names(SimpleNamespace(targets=["../a b", "A/B", "a_b_2", "$"]))
     assert len({name.casefold() for name in names.values()}) == 4

@@ -84,7 +84,8 @@ function Found(search: Search) {
       </table>
       <img src={search.figure} alt="Each step's gate, and purity against yield" />
       <p class="soft">
-        From the {counted(search.samples, "sample")} with the surest gates. Each step’s figures are a count of its gate there. The last row is for the whole series.
+        From the {counted(search.samples, "sample")} with the surest gates. Each step’s figures are
+        a count of its gate there. The last row is for the whole series.
       </p>
       <div class="pair">
         <a class="button" href={search.sheet} download>

@@ -211,7 +211,12 @@ class Sample:
     def __getitem__(self, channel: str) -> Floats:
         return self.values(self._index_of(channel))
 
-    __iter__ = None  # Python would otherwise try to iterate by indexing with 0, 1, 2 and so on.
+    def __contains__(self, channel: str) -> bool:
+        try:
+            self._index_of(channel)
+        except NotFoundError:
+            return False
+        return True
 
     def __repr__(self) -> str:
         return f"<Sample '{self.name}': {len(self):,} events, {len(self.channels)} channels>"

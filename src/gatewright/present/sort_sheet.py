@@ -56,6 +56,7 @@ class _Row(NamedTuple):
     draw: Callable[[Axes], None]
     axes: Sequence[Axis]
     shape: Shape
+    note: str = ""
 
 
 def sheet_names(found: FoundGates) -> dict[str, str]:
@@ -172,7 +173,8 @@ def _pages(target: Evidence, found: FoundGates, parents: Sequence[_Row]) -> Iter
     rows = list(parents)
     for index, (step, polygon) in enumerate(zip(target.steps, target.polygons, strict=True)):
         axes = [target.axes[marker] for marker in step.pair]
-        rows.append(_Row(partial(draw_step, target=target, index=index), axes, polygon))
+        draw = partial(draw_step, target=target, index=index)
+        rows.append(_Row(draw, axes, polygon, _unmoved_note(target, index)))
     lines = [part for line in _summary(target, found) for part in textwrap.wrap(line, _LINE_LENGTH)]
     title = f"Sort sheet: {fit_name(target.name, 20)}"
     while rows:
@@ -187,6 +189,13 @@ def _pages(target: Evidence, found: FoundGates, parents: Sequence[_Row]) -> Iter
             top -= _ROW
         lines = []
         yield page
+
+
+def _unmoved_note(target: Evidence, index: int) -> str:
+    if not target.shifted_markers:
+        return ""
+    purity, yield_, _ = target.by_step_unmoved[index]
+    return f"Unmoved on every sample: purity {purity:.1%}, yield {yield_:.1%}"
 
 
 def _draw_row(page: Figure, row: _Row, top: float) -> None:
@@ -216,7 +225,7 @@ def _summary(target: Evidence, found: FoundGates) -> list[str]:
 
 
 def _vertex_lines(row: _Row) -> tuple[list[str], list[str]]:
-    heading = []
+    heading = [row.note] if row.note else []
     for side, axis in zip("xy", row.axes, strict=False):
         channel = f" ({axis.channel})" if axis.marker else ""
         compensated = ", compensated" if axis.compensation else ""

@@ -65,13 +65,15 @@ class Evidence:
         sides lie far out. `polygons` has them within the instrument's range.
     by_step
         After each step, the `purity`, `yield_` and `f` of these very gates.
+    by_step_unmoved
+        The same, if the gates do not follow each sample's shift.
     held_out
-        The same, but the last is on held-out data. Only the whole series can be, since a refit may
+        As `by_step`, but the last is on held-out data. Only the whole series can be, since a refit may
         make a cut in another step.
     held_out_unit
         What was held out: `"samples"` or `"events"`.
     fitted
-        The same scores after the last step, on the events that the gates were fitted to.
+        The whole series' scores on the events that it was fitted to, less `claimed` ones.
     by_sample
         Those scores in each sample, by name.
     worst_sample
@@ -169,13 +171,16 @@ class Evidence:
 
     @cached_property
     def by_step(self) -> list[Quality]:
-        insides = [*self.pool.inside(self.steps[:-1]), self._kept]
-        return [self._quality(self.pool.tally(kept)) for kept in insides]
+        return self._after_each_step(self.pool)
 
-    @property
+    @cached_property
+    def by_step_unmoved(self) -> list[Quality]:
+        return self._after_each_step(self.pool.shifted(self.survey.shifts))
+
+    @cached_property
     def fitted(self) -> Quality:
         """Scores on the events that the gates were fitted to: optimistic for a small target."""
-        return self.by_step[-1]
+        return self._quality(self.pool.tally(self._kept))
 
     @cached_property
     def by_sample(self) -> dict[str, Quality]:
@@ -253,6 +258,11 @@ class Evidence:
             f"Expect {figures(self.held_out[-1])}, going by held-out {self.held_out_unit}. Each "
             f"step's figures are a count of its gate on {searched}."
         ]
+        if self.fitted != self.by_step[-1]:
+            lines.append(
+                f"Purer targets then take some events, which leaves {figures(self.fitted)}. The "
+                "other figures allow for that."
+            )
         if worst := self.worst_sample:
             lines.append(f"The worst sample is {worst}, with {figures(self.by_sample[worst])}.")
         if self.unmoved:
@@ -291,6 +301,9 @@ class Evidence:
 
         tallies = self._tallies(self._refit(self._folds, _REFIT_EVENTS, refit))
         return dict(zip([beta, *others], map(self._quality, tallies), strict=True))
+
+    def _after_each_step(self, pool: Pool) -> list[Quality]:
+        return [self._quality(pool.tally(kept)) for kept in pool.inside(self.steps)]
 
     def _quality(self, tally: Floats) -> Quality:
         return Quality.of(tally, self.limits.reported_beta)
