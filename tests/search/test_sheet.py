@@ -35,7 +35,7 @@ def test_each_steps_figures_are_a_recount_with_samples_counted_equally(searched,
             parent = flow.mask(name, "Single cells").sum()
             shares.append(np.array([(kept & truth).sum(), kept.sum(), truth.sum()]) / parent)
         both, kept, wanted = np.mean(shares, axis=0)
-        assert (purity, yield_) == pytest.approx((both / kept, both / wanted), abs=2e-3)
+        assert (purity, yield_) == pytest.approx((both / kept, both / wanted))
 
 
 def test_the_sheet_has_the_parent_gates_and_plain_vertices_within_the_range(searched):
@@ -97,6 +97,17 @@ def test_the_last_step_is_counted_before_a_purer_target_takes_its_events():
     assert f"leaves {rim.fitted.purity:.1%}" in " ".join(rim.summary)
 
 
+def test_steps_are_counted_on_all_events_where_the_search_sees_a_subsample():
+    rng = np.random.default_rng(0)
+    is_target = np.arange(30_000) < 20_000
+    events = pd.DataFrame(rng.normal(is_target, 1, (2, 30_000)).T, columns=["a", "b"])
+    found = gw.find_gates(events, target=is_target, max_steps=1, restarts=2)
+    target, kept = found.targets["target"], found.mask("sample1", "target")
+    assert len(target.pool.labels) < len(events)
+    assert target.by_step[-1][:2] == pytest.approx((is_target[kept].mean(), kept[is_target].mean()))
+    assert target.abundance == pytest.approx(2 / 3)
+
+
 def test_shifted_samples_get_a_count_of_the_printed_vertices_too():
     rng = np.random.default_rng(0)
     is_target = np.arange(600) < 200
@@ -110,6 +121,13 @@ def test_shifted_samples_get_a_count_of_the_printed_vertices_too():
     inside = shapely.intersects_xy(printed, pd.concat(tables).to_numpy())
     purity = np.tile(is_target, 3)[inside].mean()
     assert f"Unmoved on every sample: purity {purity:.1%}" in sheet_text(found, "1")
+
+
+def test_the_sheet_says_where_a_gate_holds_the_events_beyond_an_axis():
+    axes = [gw.Axis("CCR7", limits=(-10, 500)), gw.Axis("CD4")]
+    row = sort_sheet._Row(None, axes, gw.Polygon([(5, 0), (500, 0), (500, 90)]))
+    text = " ".join(sort_sheet._vertex_lines(row)[0])
+    assert text.count("include events") == text.count("include events beyond 500") == 1
 
 
 def test_sheets_of_alike_targets_get_their_own_files():

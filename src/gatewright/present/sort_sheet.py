@@ -224,18 +224,26 @@ def _summary(target: Evidence, found: FoundGates) -> list[str]:
     return lines
 
 
+def _piles(axis: Axis, values: Floats) -> str:
+    """Names the ends of a FlowJo axis that a gate reaches. Events beyond them are in the gate."""
+    ends = axis.transform.inverse([each for each in axis.limits if np.isfinite(each)])
+    reached = [plain(end) for end in ends if np.isclose(values, end).any()]
+    return f"; include events beyond {' and '.join(reached)}" if reached else ""
+
+
 def _vertex_lines(row: _Row) -> tuple[list[str], list[str]]:
     heading = [row.note] if row.note else []
-    for side, axis in zip("xy", row.axes, strict=False):
+    vertices = in_instrument_units(row.shape, row.axes)
+    for side, axis, values in zip("xy", row.axes, vertices.T, strict=False):
         channel = f" ({axis.channel})" if axis.marker else ""
         compensated = ", compensated" if axis.compensation else ""
         heading.append(short_name(f"{side}: {axis_name(axis)}{channel}", 64))
-        scale = f"{scale_name(axis.transform)}{compensated}"
+        scale = f"{scale_name(axis.transform)}{compensated}{_piles(axis, values)}"
         heading += textwrap.wrap(scale, 64, initial_indent="   ", subsequent_indent="   ")
     heading.append("  " + "".join(f"{side:>12}" for side in "xy"[: len(row.axes)]))
     lines = [
         f"{number:>2}" + "".join(f"{plain(each):>12}" for each in vertex)
-        for number, vertex in enumerate(in_instrument_units(row.shape, row.axes), 1)
+        for number, vertex in enumerate(vertices, 1)
     ]
     if len(lines) > 2 * _COLUMN_LINES:
         lines = [*lines[: 2 * _COLUMN_LINES - 1], "   more in gates.xml"]

@@ -1,7 +1,7 @@
 """How good one target's gates are: on held-out events, marker by marker, and across restarts."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -68,8 +68,8 @@ class Evidence:
     by_step_unmoved
         The same, if the gates do not follow each sample's shift.
     held_out
-        As `by_step`, but the last is on held-out data. Only the whole series can be, since a refit may
-        make a cut in another step.
+        As `by_step`, but the last is on held-out data. Only the whole series can be, since a refit
+        may make a cut in another step.
     held_out_unit
         What was held out: `"samples"` or `"events"`.
     fitted
@@ -104,6 +104,9 @@ class Evidence:
         The remaining steps.
     claimed
         The pool's events that are assigned to a purer target, even if they pass these gates.
+    counted
+        For each sample, a tally of all its events after each step, and then of the final
+        population, as shares of the parent. It is empty until the search has ended.
 
     Examples
     --------
@@ -122,6 +125,7 @@ class Evidence:
     shared: list[SearchStep]
     own: list[SearchStep]
     claimed: Mask | None = None
+    counted: Mapping[str, Floats] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Evidence for '{self.name}': {self.phenotype}, F {self.fitted.f:.3f} as fitted>"
@@ -133,7 +137,7 @@ class Evidence:
     @property
     def abundance(self) -> float:
         """The target's share of the parent."""
-        return self.pool.quality([], 1).purity
+        return float(self._totals[-1, 2])
 
     @cached_property
     def polygons(self) -> list[Polygon]:
@@ -171,28 +175,25 @@ class Evidence:
 
     @cached_property
     def by_step(self) -> list[Quality]:
-        return self._after_each_step(self.pool)
+        return [self._quality(tally) for tally in self._totals[:-1]]
 
     @cached_property
     def by_step_unmoved(self) -> list[Quality]:
-        return self._after_each_step(self.pool.shifted(self.survey.shifts))
+        pool = self.pool.shifted(self.survey.shifts)
+        return [self._quality(pool.tally(kept)) for kept in pool.inside(self.steps)]
 
-    @cached_property
+    @property
     def fitted(self) -> Quality:
         """Scores on the events that the gates were fitted to: optimistic for a small target."""
-        return self._quality(self.pool.tally(self._kept))
+        return self._quality(self._totals[-1])
 
     @cached_property
     def by_sample(self) -> dict[str, Quality]:
-        pool, is_target = self.pool, self.pool.labels == 0
-        masks = self._kept & is_target, self._kept, is_target
-        tallies = np.transpose([pool.by_sample(pool.weights * mask) for mask in masks])
-        # The last samples may have no events in the parent, and so no tally.
-        return dict(zip(self.survey.sizes, map(self._quality, tallies), strict=False))
+        return {name: self._quality(tallies[-1]) for name, tallies in self.counted.items()}
 
     @property
     def worst_sample(self) -> str | None:
-        names = self._samples_with_target
+        names = [name for name in self._samples_with_target if name in self.counted]
         return min(names, key=lambda name: self.by_sample[name].f) if len(names) > 1 else None
 
     @cached_property
@@ -302,8 +303,12 @@ class Evidence:
         tallies = self._tallies(self._refit(self._folds, _REFIT_EVENTS, refit))
         return dict(zip([beta, *others], map(self._quality, tallies), strict=True))
 
-    def _after_each_step(self, pool: Pool) -> list[Quality]:
-        return [self._quality(pool.tally(kept)) for kept in pool.inside(self.steps)]
+    @cached_property
+    def _totals(self) -> Floats:
+        if self.counted:
+            return np.asarray(np.mean(list(self.counted.values()), axis=0))
+        tallies = [self.pool.tally(kept) for kept in (*self.pool.inside(self.steps), self._kept)]
+        return np.array(tallies) / self.pool.weights.sum(dtype=float)
 
     def _quality(self, tally: Floats) -> Quality:
         return Quality.of(tally, self.limits.reported_beta)

@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from gatewright.data.arrays import Floats
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
 from gatewright.data.progress import silent
@@ -13,12 +16,13 @@ from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gated_sample import GatedSample
 from gatewright.gates.gating import Gating
 from gatewright.gates.labels import LabelTree, label_key
+from gatewright.gates.membership import Membership
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.learn.apply import gate_set_job, tracing_job
 from gatewright.search.evidence import Evidence
-from gatewright.search.targets import Targets
-from gatewright.search.tree import Layout
+from gatewright.search.targets import LabelledEvents, Targets
+from gatewright.search.tree import Entries, Layout
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,8 +86,9 @@ def gate_samples(
     drawn = targets.source.tree_for(next(iter(usable.values()))).strategy if targets.source else ()
     taken = {population.path for population in drawn}
     entries, step_paths = layout.below(top, taken)
+    stages = {n: [*paths, _final_path(n, paths[-1], entries)] for n, paths in step_paths.items()}
 
-    def gate(sample: Sample) -> GatedSample:
+    def gate(sample: Sample) -> tuple[GatedSample, dict[str, Floats]]:
         if base and sample.name in base.failures:
             raise InputError(base.failures[sample.name])
         if base and (skipped := base.samples[sample.name].skipped.get(top)):
@@ -91,21 +96,29 @@ def gate_samples(
         upper = [(each, base.samples[sample.name].gates[each.path]) for each in above if base]
         own = layout.below(top, taken, sample.name)[0]
         tree = GateTree.of([*upper, *own]).resolved_for(sample)
-        return GatedSample.from_membership(tree.gates, tree.membership(sample))
+        membership = tree.membership(sample)
+        tallies = _count_targets(targets.mark(sample), membership, stages)
+        return GatedSample.from_membership(tree.gates, membership), tallies
 
-    gated, ungated = usable.process(gate, "")
+    results, ungated = usable.process(gate, "")
+    if not results:
+        raise InputError("\n".join(ungated.values()))
+    gated = {name: each for name, (each, _) in results.items()}
     strategy = Strategy([*above, *(population for population, _ in entries)])
     provenance = replace(
         targets.source.provenance if targets.source else Provenance(), method="search"
     )
-    found = {each.name: each for each in layout.targets}
+    found = {
+        each.name: replace(each, counted={n: own[each.name] for n, (_, own) in results.items()})
+        for each in layout.targets
+    }
     for each in found.values():
         if each.split_markers:
             notes.append(
                 f"'{each.name}' has several modes on {', '.join(each.split_markers)}. If it is "
                 "several populations, search for each."
             )
-    unmet = {name: message for name, each in found.items() if (message := _shortfall(each))}
+    unmet = {each.name: message for each in layout.targets if (message := _shortfall(each))}
     failures = {**failures, **ungated}
     return FoundGates(
         strategy,
@@ -119,6 +132,30 @@ def gate_samples(
         unmet,
         notes=tuple(notes),
     )
+
+
+def _final_path(target: str, last_step: str, entries: Entries) -> str:
+    """The target's population: its last step, or the NOT of other targets beneath that."""
+    below = (p for p, _ in entries if p.parent == last_step and p.operands)
+    return next((p.path for p in below if p.name.removesuffix(" (found)") == target), last_step)
+
+
+def _count_targets(
+    labelled: LabelledEvents, membership: Membership, paths: Mapping[str, Sequence[str]]
+) -> dict[str, Floats]:
+    """For each target, a row for each of its `paths`: `Pool.tally` of all events, as shares."""
+    unlabelled = -2
+    labels = np.full(len(membership.sample), unlabelled, np.int16)
+    labels[labelled.events] = labelled.labels
+    numbers = {label_key(name): number for number, name in enumerate(labelled.names)}
+    tallies = {}
+    for target, own in paths.items():
+        number = numbers.get(label_key(target), len(labelled.names))
+        wanted = np.count_nonzero(labelled.labels == number)
+        insides = (labels[membership.events[path]] for path in own)
+        rows = [(np.sum(each == number), np.sum(each != unlabelled), wanted) for each in insides]
+        tallies[target] = np.array(rows) / max(len(labelled.events), 1)
+    return tallies
 
 
 def _apply_unchecked(source: GateSet | LabelTree, cohort: Cohort) -> Gating:

@@ -13,6 +13,7 @@ from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import resolve_axis
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.unit_check import refuse_other_axis_units
 from gatewright.search.targets import Targets
 
 
@@ -34,6 +35,7 @@ def own_axes(sample: Sample, axes: Sequence[Axis], targets: Targets) -> list[Axi
         own = [resolve_axis(sample, axis) for axis in axes]
     except InputError as error:
         raise InputError(f"{error} Or leave the marker out with --forbid.") from None
+    refuse_other_axis_units(sample, own)
     if not isinstance(targets.source, GateSet):
         refuse_other_compensation(sample, own)
         return own

@@ -15,7 +15,6 @@ from gatewright.data.positions import Positions
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
 from gatewright.gates.labels import label_key
-from gatewright.gates.unit_check import refuse_other_axis_units
 from gatewright.search.clusters import cluster_events, medians_of
 from gatewright.search.own_axes import own_axes
 from gatewright.search.problem import Pool, SearchStep, Survey, markers_of
@@ -98,7 +97,6 @@ def draw_pool(
     def draw(sample: Sample) -> _Part:
         labelled = targets.mark(sample)
         own = own_axes(sample, axes, targets)
-        refuse_other_axis_units(sample, own)
         kinds = labelled.labels + np.int16(2)
         shift = earlier.shift_of(sample.name) if earlier else np.zeros(len(axes))
         for start in range(0, len(kinds) if gates else 0, _BLOCK_EVENTS):
