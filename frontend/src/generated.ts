@@ -379,6 +379,7 @@ export interface Search {
   samples: number;
   heldOut: string;
   steps: Array<SearchStep>;
+  expected: SearchScores;
   figure: string;
   sheet: string;
   archive: string;
@@ -393,11 +394,17 @@ export interface SearchRequest {
   parent: string;
 }
 
-export interface SearchStep {
-  markers: Array<string>;
+export interface SearchScores {
   purity: number;
   yield_: number;
   f: number;
+}
+
+export interface SearchStep {
+  purity: number;
+  yield_: number;
+  f: number;
+  markers: Array<string>;
 }
 
 export interface Searched {

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 
 from gatewright.data.axis import Axis
 from gatewright.data.errors import InputError
+from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import Gating
 from gatewright.present.canvas import POINTS_PER_INCH, PRINT_FONT, print_figure
 from gatewright.present.density import dot_size
@@ -40,6 +41,7 @@ from gatewright.present.figures.shared_panels import (
 from gatewright.present.lettering import fit_name
 from gatewright.present.marker_names import named_axes
 from gatewright.present.panels import Panel, population_name
+from gatewright.stats.tables.conditions import with_given_sheet
 
 # A plate's worth. More could not be read on a page.
 MAX_PLOTS = 96
@@ -67,6 +69,7 @@ def plot_events(
     gate: str | None = None,
     samples: Names | None = None,
     where: Where | None = None,
+    sheet: TableLike | None = None,
     rows: str | None = None,
     columns: str | None = None,
     style: Style = "pseudocolour",
@@ -93,6 +96,8 @@ def plot_events(
         The names of the samples to draw. By default, all. There may be up to 96.
     where
         For columns of the sheet, the value or values that samples must have, in the order to show.
+    sheet
+        A sample sheet for this figure, as a file or a DataFrame, in place of the gating's own.
     rows, columns
         Columns of the sheet that arrange the plots. Replicates each get a plot.
     style
@@ -118,6 +123,7 @@ def plot_events(
     >>> [plot.get_title("left") for plot in figure.axes]
     ['flow01', 'flow02']
     """
+    gating = with_given_sheet(gating, sheet)
     check_look(style, size)
     names = choose_samples(gating, samples, where)
     if len(names) > MAX_PLOTS:

@@ -14,6 +14,7 @@ from matplotlib.patches import Rectangle
 
 from gatewright.data.axis import Axis
 from gatewright.data.errors import InputError
+from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.frame import Frame
 from gatewright.gates.gating import Gating
 from gatewright.gates.histograms import centres
@@ -40,6 +41,7 @@ from gatewright.present.figures.shared_panels import (
 )
 from gatewright.present.lettering import fit_name, percentage, text_width
 from gatewright.present.panels import outline_on, population_name
+from gatewright.stats.tables.conditions import with_given_sheet
 
 # Curves in one plot, and plots in one figure. More could not be read on a page.
 _MAX_CURVES = 96
@@ -74,6 +76,7 @@ def plot_histograms(
     *,
     samples: Names | None = None,
     where: Where | None = None,
+    sheet: TableLike | None = None,
     by: str | None = None,
     stacked: bool | None = None,
     scales: Scales | None = None,
@@ -95,6 +98,8 @@ def plot_histograms(
         One marker or channel, or several. Each gets a plot.
     samples, where
         The samples to draw, as for `plot_events`. There may be up to 96 curves.
+    sheet
+        A sample sheet for this figure, as a file or a DataFrame, in place of the gating's own.
     by
         A column of the sheet that names, orders and colours the samples.
     stacked
@@ -113,6 +118,7 @@ def plot_histograms(
     >>> len(figure.axes[0].lines)
     2
     """
+    gating = with_given_sheet(gating, sheet)
     check_look("dots", size)
     names, channels = choose_samples(gating, samples, where), listed(markers)
     paths = [path_of(gating, each) for each in listed(populations or ROOT)]

@@ -16,12 +16,14 @@ from gatewright.data.errors import InputError, MissingChannelError
 from gatewright.data.positions import Positions
 from gatewright.data.sample import Sample
 from gatewright.data.scales import is_marker_channel
+from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import Gating
 from gatewright.gates.marker_values import common_names, marker_axes
 from gatewright.gates.strategy import ROOT
 from gatewright.present.figures.channels import Display, Scales, named_axis, on_scale_of, own_axis
 from gatewright.present.figures.samples import Names, Where, choose_samples, listed
 from gatewright.present.heat_map import check_size, plot_heat_map
+from gatewright.stats.tables.conditions import with_given_sheet
 
 # The median of fewer events is too uncertain to colour.
 _MIN_EVENTS = 10
@@ -40,6 +42,7 @@ def plot_markers(
     *,
     samples: Names | None = None,
     where: Where | None = None,
+    sheet: TableLike | None = None,
     scales: Scales | None = None,
 ) -> Figure:
     """Draw a heat map of populations by markers.
@@ -58,6 +61,8 @@ def plot_markers(
         The columns, in order. By default, every channel that has a marker's name.
     samples, where
         The samples to use, as for `plot_events`.
+    sheet
+        A sample sheet for this figure, as a file or a DataFrame, in place of the gating's own.
     scales
         By marker, a scale in place of the gates' own.
 
@@ -72,6 +77,7 @@ def plot_markers(
     >>> [label.get_text() for label in figure.axes[0].get_xticklabels()]
     ['CD3', 'CD4', 'CD8', 'CD45RA', 'CCR7']
     """
+    gating = with_given_sheet(gating, sheet)
     names, strategy = choose_samples(gating, samples, where), gating.strategy
     paths = strategy.paths(strategy.by_path if populations is None else listed(populations))
     labels = _stained(gating, names) if markers is None else listed(markers)
