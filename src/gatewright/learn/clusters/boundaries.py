@@ -26,11 +26,13 @@ def vote_in_bins(points: Floats, weights: Floats, chances: Floats, fallback: Flo
 
 def signed_distances(votes: Floats) -> Floats:
     """The distance in frames to where each image changes sign, positive where it is."""
-    return _signed_distances(votes, MAX_DISTANCE * votes.shape[-1]) / votes.shape[-1]
+    bins = votes.shape[-1]
+    distances = np.sqrt(_squared_distances(votes, MAX_DISTANCE * bins)) / bins
+    return np.where(votes > 0, distances, -distances)
 
 
 @kernel
-def _signed_distances(images: Floats, reach: float) -> Floats:
+def _squared_distances(images: Floats, reach: float) -> Floats:
     bins = images.shape[-1]
     squares = np.full(images.shape, reach * reach, np.float32)
     for k in range(len(images)):
@@ -46,4 +48,4 @@ def _signed_distances(images: Floats, reach: float) -> Floats:
                     for r in range(max(int(y - reach), 0), min(int(y + reach) + 1, bins)):
                         for c in range(max(int(x - reach), 0), min(int(x + reach) + 1, bins)):
                             squares[k, r, c] = min(squares[k, r, c], (r - y) ** 2 + (c - x) ** 2)
-    return np.where(images > 0, np.sqrt(squares), -np.sqrt(squares))
+    return squares

@@ -4,21 +4,13 @@ Events are axes by events, in units of each axis's range.
 """
 
 from dataclasses import dataclass
-from typing import cast
 
-import numba
 import numpy as np
 
-from gatewright.data.arrays import Floats, Function, Indices, Mask
+from gatewright.data.arrays import Floats, Indices, Mask, summing_kernel
 
 # Degrees of freedom. Real populations have longer tails than a normal distribution.
 _FREEDOM = 6
-
-
-def _vector_kernel(function: Function) -> Function:
-    """A `kernel` whose sums may be reordered, which lets them use vector instructions."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy"}
-    return cast(Function, numba.njit(fastmath={"reassoc", "contract"}, **options)(function))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +57,7 @@ def estimate_components(
     return Components(masses / masses.sum(), means, covariances)
 
 
-@_vector_kernel
+@summing_kernel
 def _posteriors(
     events: Floats, means: Floats, whitening: Floats, heights: Floats
 ) -> tuple[Floats, Floats]:
@@ -98,7 +90,7 @@ def _posteriors(
     return densities, pulls
 
 
-@_vector_kernel
+@summing_kernel
 def _moments(
     events: Floats, weights: Floats, posteriors: Floats, pulls: Floats
 ) -> tuple[Floats, Floats, Floats]:

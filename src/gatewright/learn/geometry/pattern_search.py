@@ -116,14 +116,19 @@ def pattern_search(
     `slots` gives each vertex's two places in `start`, and `firsts` each shape's first vertex. No
     move may turn a shape inside out, make it cross itself, or take a corner out of `turn_limits`.
     """
-    xs, ys = slots[:, 0].copy(), slots[:, 1].copy()
-    owners, previous = np.empty(len(xs), np.int64), np.arange(len(xs)) - 1
-    orientations, crossings = np.empty(len(firsts) - 1), np.empty(len(firsts) - 1, np.int64)
-    for shape in range(len(orientations)):
-        own = slice(firsts[shape], firsts[shape + 1])
-        owners[own], previous[firsts[shape]] = shape, firsts[shape + 1] - 1
-        orientations[shape] = 1.0 if signed_area(start[xs[own]], start[ys[own]]) >= 0 else -1.0
-        crossings[shape] = count_crossings(start[xs[own]], start[ys[own]])
+    # Plain loops throughout, since numba takes seconds to compile slices and fancy indexing.
+    count, shapes = len(slots), len(firsts) - 1
+    xs, ys = np.empty(count, np.int64), np.empty(count, np.int64)
+    owners, previous = np.empty(count, np.int64), np.empty(count, np.int64)
+    orientations, crossings = np.empty(shapes), np.empty(shapes, np.int64)
+    for shape in range(shapes):
+        first, end = firsts[shape], firsts[shape + 1]
+        for vertex in range(first, end):
+            xs[vertex], ys[vertex], owners[vertex] = slots[vertex, 0], slots[vertex, 1], shape
+            previous[vertex] = vertex - 1 if vertex > first else end - 1
+        x, y = _take(start, xs[first:end]), _take(start, ys[first:end])
+        orientations[shape] = 1.0 if signed_area(x, y) >= 0 else -1.0
+        crossings[shape] = count_crossings(x, y)
 
     def gain_of(edge: int, at: Floats) -> float:
         back, shape = previous[edge], owners[edge]
@@ -133,8 +138,9 @@ def pattern_search(
         )
 
     current, trial = start.copy(), start.copy()
-    gains = np.array([gain_of(edge, current) for edge in range(len(xs))])
-    trial_gains, is_touched = gains.copy(), np.zeros(len(orientations), np.bool_)
+    gains, trial_gains, is_touched = np.empty(count), np.empty(count), np.zeros(shapes, np.bool_)
+    for edge in range(count):
+        gains[edge] = gain_of(edge, current)
     for step in steps:
         for _ in range(6):
             improved = False
@@ -145,26 +151,36 @@ def pattern_search(
                     trial[slot] = current[slot] + length * move[slot]
                     further = abs(trial[slot] - start[slot]) - abs(current[slot] - start[slot])
                     change -= _MOVE_PENALTY * further
-                is_touched[:] = False
-                for edge in range(len(xs)):
+                for shape in range(shapes):
+                    is_touched[shape] = False
+                for edge in range(count):
                     back = previous[edge]
                     touched = move[xs[edge]] or move[ys[edge]] or move[xs[back]] or move[ys[back]]
                     trial_gains[edge] = gain_of(edge, trial) if touched else gains[edge]
                     is_touched[owners[edge]] |= touched != 0
                     change += trial_gains[edge] - gains[edge]
                 accepted = change > 1e-9
-                for shape in range(len(orientations) if accepted else 0):
+                for shape in range(shapes if accepted else 0):
                     own = slice(firsts[shape], firsts[shape + 1])
                     if accepted and is_touched[shape]:
-                        x, y = trial[xs[own]], trial[ys[own]]
+                        x, y = _take(trial, xs[own]), _take(trial, ys[own])
                         accepted = orientations[shape] * signed_area(x, y) > 0 and _is_tidy(
                             x, y, crossings[shape], turn_limits[own]
                         )
                 if accepted:
-                    current[:], gains[:], improved = trial, trial_gains, True
+                    current, trial, gains, trial_gains = trial, current, trial_gains, gains
+                    improved = True
             if not improved:
                 break
     return current
+
+
+@kernel
+def _take(values: Floats, places: Indices) -> Floats:
+    taken = np.empty(len(places))
+    for slot in range(len(places)):
+        taken[slot] = values[places[slot]]
+    return taken
 
 
 @kernel

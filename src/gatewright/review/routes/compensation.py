@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from gatewright.clean.panel import is_mass
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
+from gatewright.data.panel import is_mass
 from gatewright.data.progress import Progress, silent
 from gatewright.data.scales import is_marker_channel
 from gatewright.formats.spillover import read_spillover
