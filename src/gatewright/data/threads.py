@@ -1,12 +1,14 @@
 """Working on all cores."""
 
 import os
+import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import lru_cache
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 # Each thread holds a sample, and beyond this many they only wait for the disk or the GIL.
 MAX_THREADS = 8
@@ -25,12 +27,18 @@ def keep_freed_memory() -> None:
     np.empty(30 << 20, np.uint8)
 
 
+@lru_cache(1)
+def _loaded_libraries(imported_modules: int) -> ThreadpoolController:
+    """The search is slow, and only an import can change what it finds."""
+    return ThreadpoolController()
+
+
 @contextmanager
 def worker_pool(threads: int = 0) -> Iterator[ThreadPoolExecutor]:
     """By default a thread per core, with BLAS on one each. Exiting cancels work not yet begun."""
     keep_freed_memory()
     pool = ThreadPoolExecutor(threads or min(available_cores(), MAX_THREADS))
-    with threadpool_limits(1, user_api="blas"):
+    with _loaded_libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
         try:
             yield pool
         finally:
