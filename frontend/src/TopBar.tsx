@@ -76,7 +76,7 @@ function RunActions({ run }: { run: Overview }) {
         disabled={!run.corrected}
         title={
           run.corrected
-            ? `Take ${counted(run.corrected, "sample")} as examples, and gate whatever is unreviewed. This can be undone.`
+            ? `Learn from ${counted(run.corrected, "corrected sample")}, and gate whatever is unreviewed. This can be undone.`
             : "Draw or correct a gate first"
         }
         onClick={learn}

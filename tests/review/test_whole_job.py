@@ -266,6 +266,7 @@ def test_a_newcomer_goes_from_raw_files_to_figures(tab, raw, new_page, tmp_path)
         saved(page)
         return started.value.path()
 
+    page.get_by_role("link", name="Compensate, if the files need it").click()
     blank = shutil.copy(raw / "Unstained.fcs", tmp_path / "blank.fcs")
     page.get_by_label("Upload controls").set_input_files(blank)
     button(page, "Make a matrix from 5 controls").click()

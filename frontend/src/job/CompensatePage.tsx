@@ -5,11 +5,12 @@ import { act } from "../actions";
 import { address, request } from "../api";
 import { offer } from "../Downloads";
 import { counted, whole } from "../format";
+import { useRemembered } from "../memory";
 import { Waiting } from "../pages/parts";
 import { overview, useLoaded } from "../store";
 import type { CompensationState, ControlDoubt, Matrix, Proposal, Proposed } from "../types";
 import { ControlPicker, type Controls, likelyControls } from "./ControlPicker";
-import { Notes, Select, useForm } from "./fields";
+import { Notes, Select } from "./fields";
 import { StepHeading } from "./Steps";
 import { UploadButton } from "./Upload";
 
@@ -34,7 +35,7 @@ export function CompensatePage() {
   const version = `${overview.value!.revision} ${lastUpload}`;
   const load = () => request(address("compensation"));
   const { data: state, error } = useLoaded("compensation", load, version);
-  const [form, change] = useForm<Form>("compensate", { instrument: "" });
+  const [form, change] = useRemembered<Form>("compensate", { instrument: "" });
   if (!state) return <Waiting error={error} />;
   const listed = new Set(state.files.map((each) => each.key));
   const ticked = Object.entries(form.controls ?? likelyControls(state.files));

@@ -1,10 +1,11 @@
 /** Figures for a manuscript. */
 
 import { act } from "../actions";
+import { useRemembered } from "../memory";
 import { overview, samples } from "../store";
 import type { FigureRequest } from "../types";
 import { Only, populationEntries, sheetColumns, useChannels } from "./choices";
-import { Select, Several, asEntries, useForm } from "./fields";
+import { Select, Several, asEntries } from "./fields";
 import { Outcome } from "./Outcome";
 
 type Kind = FigureRequest["kind"];
@@ -32,7 +33,7 @@ const KINDS: Record<Kind, string> = {
 };
 
 export function FigureForm() {
-  const [form, change] = useForm<Form>("figure", {
+  const [form, change] = useRemembered<Form>("figure", {
     kind: "strategy",
     populations: [],
     markers: [],

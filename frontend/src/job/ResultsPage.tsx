@@ -3,6 +3,7 @@
 import { act } from "../actions";
 import { offer } from "../Downloads";
 import { Icon } from "../Icon";
+import { useRemembered } from "../memory";
 import { link, route } from "../route";
 import type { Analysis, CompareRequest, Overview, TableRequest } from "../types";
 import {
@@ -13,7 +14,7 @@ import {
   useChannels,
   valuesOf,
 } from "./choices";
-import { Select, Several, asEntries, useForm } from "./fields";
+import { Select, Several, asEntries } from "./fields";
 import { FigureForm } from "./FigureForm";
 import { Outcome } from "./Outcome";
 import { StepHeading } from "./Steps";
@@ -67,7 +68,7 @@ export function ResultsPage({ run }: { run: Overview }) {
 }
 
 function TableForm() {
-  const [form, change] = useForm<Own<TableRequest>>("table", {
+  const [form, change] = useRemembered<Own<TableRequest>>("table", {
     measures: [],
     options: {},
   });
@@ -116,7 +117,7 @@ function TableForm() {
 }
 
 function CompareForm() {
-  const [form, change] = useForm<Own<CompareRequest>>("compare", {
+  const [form, change] = useRemembered<Own<CompareRequest>>("compare", {
     by: "",
     measure: "percent_of_parent",
     options: {},

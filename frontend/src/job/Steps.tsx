@@ -23,7 +23,7 @@ const STEPS = Object.keys(TITLES) as Step[];
 const cleanCells = signal("");
 
 /** Drawing starts in the last clean-up gate that every sample has. */
-const placeOf = (step: Step): Route => ({
+export const placeOf = (step: Step): Route => ({
   page: step,
   population: step === "draw" ? cleanCells.value : undefined,
 });

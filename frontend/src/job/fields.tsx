@@ -1,22 +1,10 @@
 /** The fields that the steps' forms are made of. */
 
 import { useState } from "preact/hooks";
-import { memorize, recall } from "../memory";
 
 /** Each value with its words. */
 export type Entries = (readonly [string, string])[];
 export const asEntries = (values: string[]): Entries => values.map((value) => [value, value]);
-
-/** A form's state, which survives a reload and a visit to another page. */
-export function useForm<T extends object>(name: string, initial: T) {
-  const [form, setForm] = useState<T>(() => ({ ...initial, ...recall<T>(name) }));
-  const change = (part: Partial<T>) =>
-    setForm((former) => {
-      memorize(name, { ...former, ...part });
-      return { ...former, ...part };
-    });
-  return [form, change] as const;
-}
 
 interface SelectProps {
   label: string;

@@ -1,8 +1,8 @@
 /** A population on any axes and scales: to look at it, or to draw a gate within it. */
 
-import { useState } from "preact/hooks";
 import { address } from "../api";
 import { counted } from "../format";
+import { useRemembered } from "../memory";
 import { AxesPicker, type ChosenAxes, axesQuery, usual } from "../plot/AxesPicker";
 import { Workbench } from "../plot/Workbench";
 import { overview, useResource } from "../store";
@@ -19,7 +19,7 @@ interface Choices {
 export function DrawPage({ parent, sample }: { parent: string; sample: string }) {
   const channels = useResource<Channel[]>(address("channels", { sample }));
   const first = useResource<{ x: string; y: string }>(address("first-axes", { sample, parent }));
-  const [choices, choose] = useChoices(parent);
+  const [choices, choose] = useRemembered<Choices>(`axes of ${parent}`, {});
   const [x, y] = choices.axes ?? [usual(first.data?.x ?? ""), usual(first.data?.y ?? "")];
   const highlight = population(choices.highlight)?.path;
   const query = { sample, parent, ...axesQuery([x, y]) };
@@ -68,19 +68,6 @@ export function DrawPage({ parent, sample }: { parent: string; sample: string })
       </div>
     </>
   );
-}
-
-/** Kept for each population while the tab is open, so that they survive a reload and Back. */
-function useChoices(parent: string): [Choices, (change: Choices) => void] {
-  const key = `${location.pathname} axes of ${parent}`;
-  const [choices, setChoices] = useState<Choices>(() =>
-    JSON.parse(sessionStorage.getItem(key) ?? "{}"),
-  );
-  const choose = (change: Choices) => {
-    sessionStorage.setItem(key, JSON.stringify({ ...choices, ...change }));
-    setChoices({ ...choices, ...change });
-  };
-  return [choices, choose];
 }
 
 function HighlightPicker({ path, onChoice }: { path?: string; onChoice: (path: string) => void }) {

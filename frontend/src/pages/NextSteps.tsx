@@ -2,6 +2,7 @@
 
 import type { ComponentChild } from "preact";
 import { counted } from "../format";
+import { placeOf } from "../job/Steps";
 import { type Route, link } from "../route";
 import { isPartlyGated } from "../store";
 import type { Overview } from "../types";
@@ -14,7 +15,7 @@ interface Step {
 }
 
 function steps({ populations, corrected }: Overview): (Step | false | undefined)[] {
-  const draw: Route = { page: "draw", population: "" };
+  const draw = placeOf("draw");
   if (!populations.length)
     return [
       {
@@ -53,9 +54,13 @@ function steps({ populations, corrected }: Overview): (Step | false | undefined)
     corrected > 0 &&
       !isPartlyGated.value && {
         title: "Learn from your corrections, if you have not yet",
-        detail: `The button above takes ${counted(corrected, "sample")} as examples, and places the unreviewed gates again.`,
+        detail: `The button above learns from ${counted(corrected, "corrected sample")}, and places the unreviewed gates again.`,
       },
-    { title: "Add a population", detail: "Or press + beside the one that it lies in.", to: draw },
+    {
+      title: "Draw a gate",
+      detail: "Or press + beside the population that it lies in.",
+      to: draw,
+    },
     {
       title: "Make tables and figures, and compare groups",
       detail: "Groups come from the sample sheet, which you can upload or type.",

@@ -1,13 +1,13 @@
 /** Every sample of the run with its state, and adding, excluding and mapping them. */
 
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { act } from "../actions";
 import { address, request } from "../api";
 import { AddSamplesDialog } from "../dialogs/AddSamplesDialog";
 import { ExcludeDialog } from "../dialogs/ExcludeDialog";
 import { MapMarkerDialog } from "../dialogs/MapMarkerDialog";
 import { counted, whole } from "../format";
-import { memorize, recall } from "../memory";
+import { useRemembered } from "../memory";
 import { link } from "../route";
 import { dialog, overview, useLoaded } from "../store";
 import type { Mapping, Member } from "../types";
@@ -28,15 +28,15 @@ const ALL = { show: "", find: "", skip: 0 };
 const isOut = ({ state }: Member) => state === "excluded" || state === "removed";
 
 export function SamplesPage() {
-  const [view, setView] = useState(recall<typeof ALL>("samples page") ?? ALL);
+  const [view, setView] = useRemembered("samples page", ALL);
   const [ticked, setTicked] = useState<string[]>([]);
   const { revision } = overview.value!;
   const url = address("members", { ...view, take: PAGE });
   // One key for all filters, so that the table stays while the next is loaded.
   const { data, error } = useLoaded("members", () => request(url), `${url} ${revision}`);
-  const look = (change: Partial<typeof ALL>) => setView({ ...view, skip: 0, ...change });
-  useEffect(() => memorize("samples page", view), [view]);
-  useEffect(() => setTicked([]), [url, revision]);
+  const look = (change: Partial<typeof ALL>) => setView({ skip: 0, ...change });
+  // Before the paint, or a tick that follows at once would be cleared too.
+  useLayoutEffect(() => setTicked([]), [url, revision]);
   useEffect(() => void (data && view.skip && view.skip >= data.total && look({})), [data]);
   if (!data) return <Waiting error={error} />;
   const chosen = data.rows.filter((row) => ticked.includes(row.name));

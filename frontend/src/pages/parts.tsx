@@ -8,6 +8,9 @@ import { go, link, route } from "../route";
 import { connected, findingsOf, overview } from "../store";
 import type { Panel, Picture, Population, Status } from "../types";
 
+// Characters of a plot's title, past which only its first population is named.
+const LONGEST_TITLE = 70;
+
 // Letters at the end of a sample's name that always show.
 const KEPT_TAIL = 8;
 
@@ -27,7 +30,10 @@ export const nameOf = (path: string) => population(path)?.name ?? "All events";
 
 export function namesOn(plot: string | null): string {
   const all = overview.value?.populations ?? [];
-  return all.flatMap((each) => (each.plot === plot ? each.name : [])).join(", ");
+  const names = all.flatMap((each) => (each.plot === plot ? each.name : []));
+  const listed = names.join(", ");
+  const isLong = listed.length > LONGEST_TITLE && names.length > 2;
+  return isLong ? `${names[0]} and ${names.length - 1} more` : listed;
 }
 
 /** Why a plot's gates are doubtful, each line naming its gates. */
