@@ -36,8 +36,18 @@ def fit_name(name: str, width: float) -> str:
 
 
 def percentage(part: int, whole: int) -> str:
-    """Three significant digits, without an exponent: `93.0%` or `0.00412%`."""
-    return f"{significant(100 * part / whole)}%" if whole else "no events"
+    """Three significant digits, without an exponent: `93.0%` or `0.00412%`.
+
+    Nearly all gets as many more as tell it from all: `99.95%`.
+    """
+    if not whole:
+        return "no events"
+    share = 100 * part / whole
+    text, decimals = significant(share), 1
+    while part < whole and float(text) == 100:
+        decimals += 1
+        text = f"{share:.{decimals}f}"
+    return f"{text}%"
 
 
 def significant(value: float) -> str:
