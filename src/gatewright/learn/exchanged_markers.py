@@ -66,7 +66,8 @@ def exchanged_markers(
     assumed = {axis.marker: each for axis, each in own.items() if each in unnamed}
     if len(assumed) < 2:
         return {}
-    views, distance = _views(model, gated), _distances(gated)
+    views = {v: above for v, above in _views(model, gated).items() if own.keys() >= set(v.axes)}
+    distance = _distances(gated)
     shown = {view: {axis.marker for axis in view.axes} for view in views}
 
     @cache

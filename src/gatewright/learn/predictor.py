@@ -14,6 +14,7 @@ from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError, MissingChannelError
 from gatewright.data.matching import Identity, Matcher
 from gatewright.data.matrices import matrix_doubt, refuse_missing_matrix, refuse_unused_matrix
+from gatewright.data.positions import missing_channel
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
 from gatewright.data.sample_axes import resolve_axis
@@ -66,11 +67,12 @@ class Predictor:
 
     def gate(self, sample: Sample) -> JobResult:
         """Gate the branches that the sample has the channels for."""
-        bound = self._matrices.bind((a for plot in self._strategy.plots for a in plot.axes), sample)
-        skipped = missing_branches(self._strategy, sample, lambda a: resolve_axis(sample, bound[a]))
-        if self._has_stable and skipped and len(skipped) == len(self._strategy) - 1:
+        strategy = self._around_own_gates(sample, self._strategy)
+        bound = self._matrices.bind((a for plot in strategy.plots for a in plot.axes), sample)
+        skipped = missing_branches(strategy, sample, lambda a: resolve_axis(sample, bound[a]))
+        if self._has_stable and skipped and len(skipped) == len(strategy) - 1:
             raise MissingChannelError(next(iter(skipped.values())))
-        strategy = self._strategy.without(skipped) if skipped else self._strategy
+        strategy = strategy.without(skipped) if skipped else strategy
         gates, view = self._descend(sample, strategy)
         refuse_unused_matrix(sample, (axis for each in gates.values() for axis in each.gate.axes))
         refuse_redeclared(sample, (each.gate for each in gates.values() if each.reviewed))
@@ -81,6 +83,31 @@ class Predictor:
                 score = round((placed.confidence or 0) / 2, 3)
                 gates[path] = replace(placed, confidence=score, flags=flags + placed.flags)
         return JobResult(GatedSample.from_membership(gates, view.membership, skipped))
+
+    def _around_own_gates(self, sample: Sample, strategy: Strategy) -> Strategy:
+        """Take the axes off plots that the sample cannot show, but keeps gates of its own for.
+
+        Another panel has its own bead channels or viability dye, and is still gated below them.
+        """
+        kept = self._kept.get(sample.name, {})
+
+        def has(axes: Iterable[Axis]) -> bool:
+            try:
+                return not missing_channel(sample, [resolve_axis(sample, each) for each in axes])
+            except MissingChannelError:
+                return False
+
+        own = {
+            path
+            for plot in strategy.plots
+            if kept.keys() >= set(plot.populations)
+            and not has(self._matrices.bind(plot.axes, sample).values())
+            and has(axis for each in plot.populations for axis in kept[each].placed.gate.axes)
+            for path in plot.populations
+        }
+        if not own:
+            return strategy
+        return Strategy(replace(p, axes=()) if p.path in own else p for p in strategy)
 
     def _doubts(self, view: "_View", strategy: Strategy) -> dict[Axis, str]:
         """Why a gated sample's values on any axis may not be what the examples' were."""
@@ -116,7 +143,7 @@ class Predictor:
 
     def _read_plot(self, plot: Plot, sample: Sample, most: int) -> Clouds:
         above = self._strategy.leading_to([plot.parent] if plot.parent else [])
-        _, view = self._descend(sample, above, plot.axes)
+        _, view = self._descend(sample, self._around_own_gates(sample, above), plot.axes)
         return view.clouds([plot], most)[plot]
 
     def _descend(
@@ -139,6 +166,11 @@ class Predictor:
         scores = dict.fromkeys([ROOT, *gates], 1.0)
         for plots in strategy.families:
             if view.stable and plots[0].populations == (STABLE,):
+                continue
+            first = plots[0].populations[0]
+            if not plots[0].axes and first in kept and kept[first].placed.gate.axes:
+                gates[first], scores[first] = kept[first].placed, 1
+                view.membership.add(plots[0].parent, {first: gates[first].gate})
                 continue
             placements, fresh = self._placements(plots, view), {}
             for plot in plots:
