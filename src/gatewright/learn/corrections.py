@@ -14,6 +14,7 @@ from gatewright.gates.gate_set import GateSet, ListedSample
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import Gating
 from gatewright.gates.provenance import PackedModel, Provenance
+from gatewright.learn.examples.collection import evenly_spaced
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.model import Model
 from gatewright.learn.regating import BY_HAND, given_gate, learned_paths, regate, settled_gates
@@ -23,6 +24,10 @@ from gatewright.runs.changes import outdate_removed
 from gatewright.runs.edits import Gates, recounted
 from gatewright.runs.study import Study
 
+# Samples of a batch that are read as examples. They all have the same gate, so more would only
+# take time, and outweigh the gates that were corrected one by one.
+MAX_COPIES = 5
+
 
 def corrected_samples(gating: Gating) -> list[str]:
     own = _not_learnable(gating)
@@ -31,6 +36,21 @@ def corrected_samples(gating: Gating) -> list[str]:
         for name, gated in gating.samples.items()
         if any(each.origin == "edited" and path not in own for path, each in gated.gates.items())
     ]
+
+
+def _worth_reading(gating: Gating) -> set[str]:
+    """The samples with a correction of their own, and a few of those that each copy went to."""
+    unlearnable, chosen = _not_learnable(gating), set[str]()
+    batches: dict[tuple[str, str], list[str]] = {}
+    for name, gated in gating.samples.items():
+        for path, each in gated.gates.items():
+            if each.origin != "edited" or path in unlearnable:
+                continue
+            if each.copied_from:
+                batches.setdefault((path, each.copied_from), []).append(name)
+            else:
+                chosen.add(name)
+    return chosen.union(*(evenly_spaced(names, MAX_COPIES) for names in batches.values()))
 
 
 def _not_learnable(gating: Gating) -> set[str]:
@@ -159,7 +179,7 @@ def _refuse_nothing_to_learn(gating: Gating) -> None:
 
 def _relearn(gating: Gating, progress: Progress) -> Model:
     base, settled = run_model(gating.provenance.model), settled_gates(gating)
-    corrected = set(corrected_samples(gating))
+    corrected = _worth_reading(gating)
     gates = [entry for each in gating.samples.values() for entry in each.gates.items()]
     # Gates from another program move only on the plots that were corrected here.
     edited = {gating.strategy.plot_of(path) for path, each in gates if each.origin == "edited"}

@@ -131,7 +131,7 @@ def collect(
         plot: [name for name, tree in trees.items() if _usable_populations(tree, plot)]
         for plot in strategy.plots
     }
-    chosen = {plot: _evenly_spaced(names, MAX_EXAMPLES) for plot, names in usable.items()}
+    chosen = {plot: evenly_spaced(names, MAX_EXAMPLES) for plot, names in usable.items()}
 
     timed = [each.path for each in strategy if time_axis(each.axes) is not None]
 
@@ -278,8 +278,8 @@ def _usable_populations(tree: GateTree | LabelTree, plot: Plot) -> list[str]:
     ]
 
 
-def _evenly_spaced(names: Sequence[str], max_events: int) -> set[str]:
-    return {names[n * len(names) // max_events] for n in range(max_events)} if names else set()
+def evenly_spaced(names: Sequence[str], most: int) -> set[str]:
+    return {names[n * len(names) // most] for n in range(most)} if names else set()
 
 
 def _read_example(
