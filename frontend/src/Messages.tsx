@@ -4,6 +4,16 @@ import { cancel, saving } from "./actions";
 import { whole } from "./format";
 import { connected, dismiss, job, pinned, toasts, unpin } from "./store";
 
+/** Downloads that lack the same things share one note, or they would crowd out the page. */
+function notes() {
+  const byText = new Map<string, { headings: string[]; lines: string[] }>();
+  for (const [heading, lines] of Object.entries(pinned.value)) {
+    const text = lines.join("\n") || heading;
+    byText.set(text, { headings: [...(byText.get(text)?.headings ?? []), heading], lines });
+  }
+  return [...byText.values()];
+}
+
 export function Banners() {
   return (
     <div class="banners">
@@ -15,15 +25,15 @@ export function Banners() {
           run <code>gatewright review</code> again, and open the new address.
         </p>
       )}
-      {Object.entries(pinned.value).map(([heading, lines]) => (
-        <section key={heading} class="pinned" role="status">
+      {notes().map(({ headings, lines }) => (
+        <section key={headings[0]} class="pinned" role="status">
           <div>
-            <strong>{heading}</strong>
+            <strong>{headings.join(" · ")}</strong>
             {lines.map((line) => (
               <p>{line}</p>
             ))}
           </div>
-          <button onClick={() => unpin(heading)}>Dismiss</button>
+          <button onClick={() => headings.forEach(unpin)}>Dismiss</button>
         </section>
       ))}
     </div>

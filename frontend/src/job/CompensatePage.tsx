@@ -25,7 +25,9 @@ const SOURCES: Record<CompensationState["source"], (sample: string) => string> =
   given: () => "The samples are compensated with the matrix below.",
   file: (sample) =>
     `${sample} has a matrix from the cytometer. Each file’s own is used until you apply another.`,
-  none: (sample) => `${sample} has no matrix, so its dyes are not compensated yet.`,
+  exported: (sample) => `${sample} was exported already compensated, as its channels’ names show.`,
+  none: (sample) =>
+    `${sample} has no matrix. Make one, unless its values were compensated or unmixed before.`,
   mass: () => "These files are from a mass cytometer, and need no matrix from controls.",
 };
 
@@ -57,7 +59,7 @@ export function CompensatePage() {
     show(null);
     document.querySelector("main")!.scrollTo(0, 0);
   };
-  const isSettled = state.source === "given" || state.source === "mass";
+  const isSettled = state.source !== "file" && state.source !== "none";
   return (
     <>
       <StepHeading

@@ -15,6 +15,7 @@ import numpy as np
 from gatewright.data.arrays import Floats, Indices
 from gatewright.data.axis import Axis
 from gatewright.data.channels import is_time
+from gatewright.data.channels import is_time
 from gatewright.data.errors import InputError
 from gatewright.data.transforms import Transform
 from gatewright.gates.frame import Frame
@@ -167,19 +168,21 @@ def _between(low: Floats, high: Floats) -> Frame:
 
 def read_subsample(gating: Gating, name: str, path: str, axes: Sequence[Axis], most: int) -> Floats:
     """Read about `most` of a population's events, from as little of the file as possible."""
-    return gate_subsample(gating, name, path, most).points(path, axes)
+    return gate_subsample(gating, name, path, axes, most).points(path, axes)
 
 
 def gate_subsample(
-    gating: Gating, name: str, path: str, most: int, below: Sequence[str] = ()
+    gating: Gating, name: str, path: str, axes: Sequence[Axis], most: int, below: Sequence[str] = ()
 ) -> Membership:
     """Gate about `most` of a population's events, and from those the populations `below` it."""
     gated, sample = gating.gated(name), gating.cohort[name]
     if path not in gated.counts:
         raise InputError(f"{name} has no gate for '{path}'.")
     every = max(gated.counts[path] // most, 1)
-    starts = np.arange(0, len(sample), every * _BLOCK_EVENTS, dtype=np.uint32)
-    events: Indices = np.add.outer(starts, np.arange(_BLOCK_EVENTS, dtype=np.uint32)).ravel()
+    # On a time axis, the gaps between blocks would look like clogs, and hide real ones.
+    block = 1 if any(is_time(axis.channel) for axis in axes) else _BLOCK_EVENTS
+    starts = np.arange(0, len(sample), every * block, dtype=np.uint32)
+    events: Indices = np.add.outer(starts, np.arange(block, dtype=np.uint32)).ravel()
     branch = gating.strategy.as_gated_by(gated.plain_gates).leading_to(filter(None, [path, *below]))
     gating.check_counts(sample, {})
     return Membership.under(gated.plain_gates, branch, sample, events[events < len(sample)])

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
+from gatewright.data.channels import has_compensated_name
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
 from gatewright.data.panel import is_mass
@@ -49,10 +50,13 @@ class ControlFile(Message):
     is_likely: bool
 
 
+Source = Literal["given", "file", "exported", "none", "mass"]
+
+
 class CompensationState(Message):
     """What the run's first sample is compensated with, and the files that could be controls."""
 
-    source: Literal["given", "file", "none", "mass"]
+    source: Source
     sample: str
     matrix: Matrix | None
     fault: Advice
@@ -122,11 +126,13 @@ def compensation(app: App) -> CompensationState:
     name = next(iter(state.gating.samples))
     sample = state.gating.cohort[name]
     matrix = sample.adjustments.spillover or sample.spillover
-    source: Literal["given", "file", "none", "mass"] = "mass" if is_mass(sample) else "none"
+    source: Source = "mass" if is_mass(sample) else "none"
     if sample.adjustments.spillover:
         source = "given"
     elif matrix and not matrix.is_identity:
         source = "file"
+    elif any(has_compensated_name(each.name) for each in sample.channels):
+        source = "exported"
     candidates = find_candidates(state.study, Uploads(app.session.run.path))
     return CompensationState(
         source=source,

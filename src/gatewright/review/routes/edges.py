@@ -45,7 +45,7 @@ def edges(app: App, sample: str, parent: str, window: int, widen: bool) -> PlotE
     gating, asked = app.session.state.gating, app.views.windows[window]
     gates = gating.gated(sample).gates
     children = [path for path in gates if gating.strategy[path].parent == parent]
-    membership = gate_subsample(gating, sample, parent, _EDGE_EVENTS, children)
+    membership = gate_subsample(gating, sample, parent, asked.axes, _EDGE_EVENTS, children)
     points, events = membership.points(parent, asked.axes), membership.events[parent]
     shown = widen_window(asked, points) if widen else asked
     inside = {path: np.isin(events, membership.events[path]) for path in children}

@@ -108,7 +108,8 @@ def members(
         for name, own in states.items()
         if own in _SHOWN.get(show, [own]) and find.casefold() in name.casefold()
     ]
-    names.sort(key=lambda name: states[name] not in _SHOWN["problems"])
+    flagged = state.gating.findings
+    names.sort(key=lambda name: (states[name] not in _SHOWN["problems"], name not in flagged))
     rows = [_member(state.study, name) for name in names[skip : skip + take]]
     counts = Counter[str](states.values())
     return Members(revision=state.revision, total=len(names), states=counts, rows=rows)
