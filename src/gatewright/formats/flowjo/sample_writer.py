@@ -46,6 +46,9 @@ _GATE_STYLE = {
 }
 # An axis is lengthened by at most this share for a vertex that lies beyond all events.
 _MAX_OVERHANG = 0.3
+# A share of the events at each end. Those of them that lie further out than the rest are wide do
+# not lengthen an axis, since one such event would squeeze all cells into a corner of the plot.
+_STRAY_SHARE = 0.001
 
 
 def required(parent: Element, name: str) -> Element:
@@ -218,16 +221,19 @@ class SampleWriter:
             scale = Linear(0, scale.top)
         if axis.limits != AXIS_LIMITS:
             # Linear and arcsinh scales have no standard range, so the events set it.
-            shown = self._event_values(axis) if isinstance(scale, Linear | Arcsinh) else []
+            shown = self._event_values(axis, strays=False) if isinstance(scale, Linear | Arcsinh) else []
             shown += self._edge_values(edges)
             scale = lengthened(scale, min(shown), max(shown)) if shown else scale
         gain = self._gain(axis) if isinstance(scale, Linear) else 1
         return multiplied(scale, gain / gain_of(axis, self._sample))
 
-    def _event_values(self, axis: Axis) -> list[float]:
+    def _event_values(self, axis: Axis, *, strays: bool = True) -> list[float]:
         """The lowest and highest event value on an axis, or an empty list if none is finite."""
         places = read_positions(self._sample, [axis], finite=False)[axis]
         places = places[np.isfinite(places)]
+        if len(places) and not strays:
+            low, high = np.quantile(places, [_STRAY_SHARE, 1 - _STRAY_SHARE])
+            places = places.clip(low - (high - low), high + (high - low))
         ends = [places.min(), places.max()] if len(places) else []
         return [float(value) for value in axis.transform.inverse(ends)]
 
