@@ -32,8 +32,8 @@ def write_tubes(folder, count, change=lambda place, channels, values: channels):
     return folder / "fcs"
 
 
-@pytest.mark.parametrize("is_accepted", [False, True])
-def test_a_sample_with_another_dye_is_gated_below_its_own_clean_up(open_app, tmp_path, is_accepted):
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_sample_with_another_dye_is_gated_below_its_own_clean_up(open_app, tmp_path, is_edited):
     def with_dye(place, channels, _):
         name, marker = ("FL9-A", "Zombie NIR") if place else ("FL3-A", "Live/Dead Aqua")
         return *channels[:-1], replace(channels[-1], name=name, marker=marker)
@@ -42,8 +42,9 @@ def test_a_sample_with_another_dye_is_gated_below_its_own_clean_up(open_app, tmp
     tab.do("clean-up")
     live = tab.get("steps-done")["cleanCells"]
     assert live.endswith("Live")
-    if is_accepted:
-        tab.do("accept", samples=["s1"], population=live)
+    if is_edited:
+        tab.shift("s0", "Live", 0.01)
+        tab.shift("s1", "Live", 0.01)
     before = gw.load_run(tab.server.run).samples["s1"]
     assert tab.draw("s0", live, "Positive", **ON_FL2)[0] == 200
     tab.do("learn")

@@ -10,6 +10,7 @@ from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
 from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.gates.gating import Gating
+from gatewright.gates.strategy import Strategy
 from gatewright.learn.model import Model
 from gatewright.learn.predict import job_for
 from gatewright.learn.sharing import shared_plots
@@ -37,7 +38,8 @@ def regate(
     logged, kept = reviewed_gates(study.history), {}
     for name in names:
         gated = gating.samples[name]
-        free = known - settled[name] - held.get(name, set()) - _on_own_channels(gated, model)
+        free = known - settled[name] - held.get(name, set())
+        free -= on_own_channels(gated, model.strategy)
         # A sample that is being gated anew has its reviewed gates only in the history.
         away = {p: each for p, each in logged.get(name, {}).items() if p not in gated.gates}
         kept[name] = {p: each for p, each in away.items() if p in gating.strategy.by_path} | {
@@ -138,17 +140,17 @@ def _accepted_for_group(gating: Gating, model: Model) -> Mapping[str, set[str]]:
     return held
 
 
-def _on_own_channels(gated: GatedSample, model: Model) -> set[str]:
-    """Clean-up gates on other channels than were learned, such as on another viability dye."""
+def on_own_channels(gated: GatedSample, strategy: Strategy) -> set[str]:
+    """Clean-up gates on other channels than the tree's, such as on another viability dye."""
 
-    def is_as_learned(path: str, axes: tuple[Axis, ...]) -> bool:
-        learned = model.strategy.by_path[path].axes
-        return len(axes) == len(learned) and all(map(same_channel, axes, learned))
+    def is_as_in_tree(path: str, axes: tuple[Axis, ...]) -> bool:
+        usual = strategy.by_path[path].axes
+        return axes == usual or (len(axes) == len(usual) and all(map(same_channel, axes, usual)))
 
     return {
         path
         for path, each in gated.gates.items()
-        if each.origin == "found"
-        and path in model.strategy.by_path
-        and not is_as_learned(path, each.gate.axes)
+        if (each.unreviewed or each).origin == "found"
+        and path in strategy.by_path
+        and not is_as_in_tree(path, each.gate.axes)
     }
