@@ -67,7 +67,7 @@ def test_minor_ticks_divide_a_linear_axis_evenly():
 
 def test_percentages_have_three_digits_and_no_exponent():
     pairs = (93, 100), (1, 3_000_000), (99_999, 100_000), (0, 5), (0, 0)
-    assert [percentage(*p) for p in pairs] == ["93.0%", "0.0000333%", "100%", "0%", "no events"]
+    assert [percentage(*p) for p in pairs] == ["93.0%", "0.0000333%", "99.999%", "0%", "no events"]
 
 
 def test_each_lone_event_is_a_solid_dark_dot_clear_of_the_border():

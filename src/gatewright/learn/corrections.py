@@ -1,11 +1,12 @@
 """Learning from a run's corrections, and unlearning those that are taken back."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from gatewright.clean.stable_gate import is_stable
+from gatewright.data.axis import Axis
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
@@ -20,6 +21,7 @@ from gatewright.learn.model import Model
 from gatewright.learn.regating import (
     BY_HAND,
     given_gate,
+    is_clean_up,
     learned_paths,
     on_own_channels,
     regate,
@@ -37,33 +39,32 @@ MAX_COPIES = 5
 
 
 def corrected_samples(gating: Gating) -> list[str]:
-    return [name for name in gating.samples if _corrections(gating, name)]
-
-
-def _corrections(gating: Gating, name: str) -> Gates:
-    """A sample's edited gates that other samples can learn from."""
-    gates = gating.samples[name].gates
-    edited = [path for path, each in gates.items() if each.origin == "edited"]
-    own = _not_learnable(gating, name) if edited else set()
-    return {path: gates[path] for path in edited if path not in own}
-
-
-def _not_learnable(gating: Gating, name: str) -> set[str]:
-    """One sample's steady stretches say nothing about another's, and nor does another dye."""
-    stable = {each.path for each in gating.strategy if is_stable(each)}
-    return stable | on_own_channels(gating.samples[name], gating.strategy)
+    own = _not_learnable(gating)
+    return [
+        name
+        for name, gated in gating.samples.items()
+        if any(each.origin == "edited" and path not in own for path, each in gated.gates.items())
+    ]
 
 
 def _worth_reading(gating: Gating) -> set[str]:
     """The samples with a correction of their own, and a few of those that each copy went to."""
-    chosen, batches = set[str](), dict[tuple[str, str], list[str]]()
-    for name in gating.samples:
-        for path, each in _corrections(gating, name).items():
+    unlearnable, chosen = _not_learnable(gating), set[str]()
+    batches: dict[tuple[str, str], list[str]] = {}
+    for name, gated in gating.samples.items():
+        for path, each in gated.gates.items():
+            if each.origin != "edited" or path in unlearnable:
+                continue
             if each.copied_from:
                 batches.setdefault((path, each.copied_from), []).append(name)
             else:
                 chosen.add(name)
     return chosen.union(*(evenly_spaced(names, MAX_COPIES) for names in batches.values()))
+
+
+def _not_learnable(gating: Gating) -> set[str]:
+    """One sample's steady stretches say nothing about another's."""
+    return {each.path for each in gating.strategy if is_stable(each)}
 
 
 def learn_from_corrections(study: Study, progress: Progress) -> tuple[Study, str, list[str]]:
@@ -177,10 +178,7 @@ def _refuse_nothing_to_learn(gating: Gating) -> None:
     if "edited" not in origins:
         raise InputError("No gate has been corrected or drawn yet, so there is nothing to learn.")
     if not corrected_samples(gating):
-        raise InputError(
-            "Only Stable has been corrected, or a clean-up gate on channels that the run's first "
-            "sample does not use. Those are each sample's own."
-        )
+        raise InputError("Only Stable has been corrected, and that is each sample's own.")
     if "predicted" in origins and not gating.provenance.current_model:
         raise InputError(
             "This run does not hold its model. Give `gatewright predict` this run as its -o "
@@ -191,22 +189,24 @@ def _refuse_nothing_to_learn(gating: Gating) -> None:
 def _relearn(gating: Gating, progress: Progress) -> Model:
     base, settled = run_model(gating.provenance.model), settled_gates(gating)
     corrected = _worth_reading(gating)
+    gates = [entry for each in gating.samples.values() for entry in each.gates.items()]
     # Gates from another program move only on the plots that were corrected here.
-    edited = {gating.strategy.plot_of(p) for name in corrected for p in _corrections(gating, name)}
+    edited = {gating.strategy.plot_of(path) for path, each in gates if each.origin == "edited"}
     learnable = {path for plot in edited for path in plot.populations}
     learnable |= {each.path for each in base.strategy} if base else set()
+    learnable -= _not_learnable(gating)
     taught = {
         name: own
         for name, gated in gating.samples.items()
-        if settled[name]
-        and (own := (settled[name] & learnable) - _not_learnable(gating, name))
+        if (own := settled[name] & learnable)
         and (name in corrected or any(gated.gates[p].origin in BY_HAND for p in own))
     }
-    # The first example gives the model its axes, so it should not be one of another panel.
-    order = sorted(taught, key=lambda n: bool(on_own_channels(gating.samples[n], gating.strategy)))
+    taught = _on_one_panel(gating, taught)
     listed = tuple(as_example(gating, name, own) for name, own in taught.items())
-    model = relearn(base, gating.cohort.select(order), GateSet(Path("the run"), listed), progress)
-    model = replace(model, provenance=replace(model.provenance, corrections=len(corrected)))
+    model = relearn(base, gating.cohort.select(taught), GateSet(Path("the run"), listed), progress)
+    model = replace(
+        model, provenance=replace(model.provenance, corrections=len(corrected & taught.keys()))
+    )
     # A population that has just been moved or replotted is only in the first.
     for former in filter(None, [base, run_model(gating.provenance.learned_model)]):
         model = _with_locks_held(model, former, gating.provenance.lock)
@@ -215,6 +215,26 @@ def _relearn(gating: Gating, progress: Progress) -> Model:
     # Each sample keeps the matrix that its gates have.
     everyone = (as_example(gating, name, set()) for name in gating.samples)
     return replace(model, matrices=Matrices.listed(everyone, mixed=model.matrices.mixed))
+
+
+def _on_one_panel(gating: Gating, taught: Mapping[str, set[str]]) -> dict[str, set[str]]:
+    """The examples, without clean-up gates on other channels than the first corrected ones.
+
+    One dye's gate says nothing about another's. The first example gives the model its axes.
+    """
+
+    def teaches_clean_up(name: str) -> bool:
+        gates = (gating.samples[name].gates[path] for path in taught[name])
+        return any(each.origin == "edited" and is_clean_up(each) for each in gates)
+
+    usual: dict[str, tuple[Axis, ...]] = {}
+    left = {}
+    for name in sorted(taught, key=teaches_clean_up, reverse=True):
+        gated = gating.samples[name]
+        if paths := taught[name] - on_own_channels(gated, usual):
+            left[name] = paths
+            usual = {path: each.gate.axes for path, each in gated.gates.items()} | usual
+    return left
 
 
 def _with_locks_held(model: Model, former: Model, lock: Collection[str]) -> Model:

@@ -10,7 +10,6 @@ from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
 from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.gates.gating import Gating
-from gatewright.gates.strategy import Strategy
 from gatewright.learn.model import Model
 from gatewright.learn.predict import job_for
 from gatewright.learn.sharing import shared_plots
@@ -35,11 +34,12 @@ def regate(
     known = learned_paths(model, has_base=has_base)
     wanted = [path for path in gating.strategy.by_path if path in known]
     settled, held = settled_gates(gating), _accepted_for_group(gating, model)
+    learned_axes = {each.path: each.axes for each in model.strategy}
     logged, kept = reviewed_gates(study.history), {}
     for name in names:
         gated = gating.samples[name]
         free = known - settled[name] - held.get(name, set())
-        free -= on_own_channels(gated, model.strategy)
+        free -= on_own_channels(gated, learned_axes)
         # A sample that is being gated anew has its reviewed gates only in the history.
         away = {p: each for p, each in logged.get(name, {}).items() if p not in gated.gates}
         kept[name] = {p: each for p, each in away.items() if p in gating.strategy.by_path} | {
@@ -140,17 +140,19 @@ def _accepted_for_group(gating: Gating, model: Model) -> Mapping[str, set[str]]:
     return held
 
 
-def on_own_channels(gated: GatedSample, strategy: Strategy) -> set[str]:
-    """Clean-up gates on other channels than the tree's, such as on another viability dye."""
+def is_clean_up(placed: PlacedGate) -> bool:
+    """Whether the clean-up placed this gate, whatever review has done to it since."""
+    return (placed.unreviewed or placed).origin == "found"
 
-    def is_as_in_tree(path: str, axes: tuple[Axis, ...]) -> bool:
-        usual = strategy.by_path[path].axes
-        return axes == usual or (len(axes) == len(usual) and all(map(same_channel, axes, usual)))
+
+def on_own_channels(gated: GatedSample, usual: Mapping[str, tuple[Axis, ...]]) -> set[str]:
+    """Clean-up gates on other channels than the `usual` ones, such as on another viability dye."""
+
+    def is_usual(path: str, axes: tuple[Axis, ...]) -> bool:
+        return len(axes) == len(usual[path]) and all(map(same_channel, axes, usual[path]))
 
     return {
         path
         for path, each in gated.gates.items()
-        if (each.unreviewed or each).origin == "found"
-        and path in strategy.by_path
-        and not is_as_in_tree(path, each.gate.axes)
+        if is_clean_up(each) and path in usual and not is_usual(path, each.gate.axes)
     }
