@@ -15,7 +15,6 @@ import numpy as np
 from gatewright.data.arrays import Floats, Indices
 from gatewright.data.axis import Axis
 from gatewright.data.channels import is_time
-from gatewright.data.channels import is_time
 from gatewright.data.errors import InputError
 from gatewright.data.transforms import Transform
 from gatewright.gates.frame import Frame

@@ -221,7 +221,11 @@ class SampleWriter:
             scale = Linear(0, scale.top)
         if axis.limits != AXIS_LIMITS:
             # Linear and arcsinh scales have no standard range, so the events set it.
-            shown = self._event_values(axis, strays=False) if isinstance(scale, Linear | Arcsinh) else []
+            shown = (
+                self._event_values(axis, strays=False)
+                if isinstance(scale, Linear | Arcsinh)
+                else []
+            )
             shown += self._edge_values(edges)
             scale = lengthened(scale, min(shown), max(shown)) if shown else scale
         gain = self._gain(axis) if isinstance(scale, Linear) else 1
