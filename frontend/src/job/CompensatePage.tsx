@@ -5,11 +5,12 @@ import { act } from "../actions";
 import { address, request } from "../api";
 import { offer } from "../Downloads";
 import { counted, whole } from "../format";
+import { useRemembered } from "../memory";
 import { Waiting } from "../pages/parts";
 import { overview, useLoaded } from "../store";
 import type { CompensationState, ControlDoubt, Matrix, Proposal, Proposed } from "../types";
 import { ControlPicker, type Controls, likelyControls } from "./ControlPicker";
-import { Notes, Select, useForm } from "./fields";
+import { Notes, Select } from "./fields";
 import { StepHeading } from "./Steps";
 import { UploadButton } from "./Upload";
 
@@ -24,7 +25,9 @@ const SOURCES: Record<CompensationState["source"], (sample: string) => string> =
   given: () => "The samples are compensated with the matrix below.",
   file: (sample) =>
     `${sample} has a matrix from the cytometer. Each file’s own is used until you apply another.`,
-  none: (sample) => `${sample} has no matrix, so its dyes are not compensated yet.`,
+  exported: (sample) => `${sample} was exported already compensated, as its channels’ names show.`,
+  none: (sample) =>
+    `${sample} has no matrix. Make one, unless its values were compensated or unmixed before.`,
   mass: () => "These files are from a mass cytometer, and need no matrix from controls.",
 };
 
@@ -34,7 +37,7 @@ export function CompensatePage() {
   const version = `${overview.value!.revision} ${lastUpload}`;
   const load = () => request(address("compensation"));
   const { data: state, error } = useLoaded("compensation", load, version);
-  const [form, change] = useForm<Form>("compensate", { instrument: "" });
+  const [form, change] = useRemembered<Form>("compensate", { instrument: "" });
   if (!state) return <Waiting error={error} />;
   const listed = new Set(state.files.map((each) => each.key));
   const ticked = Object.entries(form.controls ?? likelyControls(state.files));
@@ -56,7 +59,7 @@ export function CompensatePage() {
     show(null);
     document.querySelector("main")!.scrollTo(0, 0);
   };
-  const isSettled = state.source === "given" || state.source === "mass";
+  const isSettled = state.source !== "file" && state.source !== "none";
   return (
     <>
       <StepHeading

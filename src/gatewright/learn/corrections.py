@@ -1,11 +1,12 @@
 """Learning from a run's corrections, and unlearning those that are taken back."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from gatewright.clean.stable_gate import is_stable
+from gatewright.data.axis import Axis
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
@@ -14,14 +15,27 @@ from gatewright.gates.gate_set import GateSet, ListedSample
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gating import Gating
 from gatewright.gates.provenance import PackedModel, Provenance
+from gatewright.learn.examples.collection import evenly_spaced
 from gatewright.learn.matrices import Matrices
 from gatewright.learn.model import Model
-from gatewright.learn.regating import BY_HAND, given_gate, learned_paths, regate, settled_gates
+from gatewright.learn.regating import (
+    BY_HAND,
+    given_gate,
+    is_clean_up,
+    learned_paths,
+    on_own_channels,
+    regate,
+    settled_gates,
+)
 from gatewright.learn.relearn import relearn
 from gatewright.learn.storage import pack_for_run, unpack_model
 from gatewright.runs.changes import outdate_removed
 from gatewright.runs.edits import Gates, recounted
 from gatewright.runs.study import Study
+
+# Samples of a batch that are read as examples. They all have the same gate, so more would only
+# take time, and outweigh the gates that were corrected one by one.
+MAX_COPIES = 5
 
 
 def corrected_samples(gating: Gating) -> list[str]:
@@ -31,6 +45,21 @@ def corrected_samples(gating: Gating) -> list[str]:
         for name, gated in gating.samples.items()
         if any(each.origin == "edited" and path not in own for path, each in gated.gates.items())
     ]
+
+
+def _worth_reading(gating: Gating) -> set[str]:
+    """The samples with a correction of their own, and a few of those that each copy went to."""
+    unlearnable, chosen = _not_learnable(gating), set[str]()
+    batches: dict[tuple[str, str], list[str]] = {}
+    for name, gated in gating.samples.items():
+        for path, each in gated.gates.items():
+            if each.origin != "edited" or path in unlearnable:
+                continue
+            if each.copied_from:
+                batches.setdefault((path, each.copied_from), []).append(name)
+            else:
+                chosen.add(name)
+    return chosen.union(*(evenly_spaced(names, MAX_COPIES) for names in batches.values()))
 
 
 def _not_learnable(gating: Gating) -> set[str]:
@@ -159,7 +188,7 @@ def _refuse_nothing_to_learn(gating: Gating) -> None:
 
 def _relearn(gating: Gating, progress: Progress) -> Model:
     base, settled = run_model(gating.provenance.model), settled_gates(gating)
-    corrected = set(corrected_samples(gating))
+    corrected = _worth_reading(gating)
     gates = [entry for each in gating.samples.values() for entry in each.gates.items()]
     # Gates from another program move only on the plots that were corrected here.
     edited = {gating.strategy.plot_of(path) for path, each in gates if each.origin == "edited"}
@@ -172,9 +201,12 @@ def _relearn(gating: Gating, progress: Progress) -> Model:
         if (own := settled[name] & learnable)
         and (name in corrected or any(gated.gates[p].origin in BY_HAND for p in own))
     }
+    taught = _on_one_panel(gating, taught)
     listed = tuple(as_example(gating, name, own) for name, own in taught.items())
     model = relearn(base, gating.cohort.select(taught), GateSet(Path("the run"), listed), progress)
-    model = replace(model, provenance=replace(model.provenance, corrections=len(corrected)))
+    model = replace(
+        model, provenance=replace(model.provenance, corrections=len(corrected & taught.keys()))
+    )
     # A population that has just been moved or replotted is only in the first.
     for former in filter(None, [base, run_model(gating.provenance.learned_model)]):
         model = _with_locks_held(model, former, gating.provenance.lock)
@@ -183,6 +215,26 @@ def _relearn(gating: Gating, progress: Progress) -> Model:
     # Each sample keeps the matrix that its gates have.
     everyone = (as_example(gating, name, set()) for name in gating.samples)
     return replace(model, matrices=Matrices.listed(everyone, mixed=model.matrices.mixed))
+
+
+def _on_one_panel(gating: Gating, taught: Mapping[str, set[str]]) -> dict[str, set[str]]:
+    """The examples, without clean-up gates on other channels than the first corrected ones.
+
+    One dye's gate says nothing about another's. The first example gives the model its axes.
+    """
+
+    def teaches_clean_up(name: str) -> bool:
+        gates = (gating.samples[name].gates[path] for path in taught[name])
+        return any(each.origin == "edited" and is_clean_up(each) for each in gates)
+
+    usual: dict[str, tuple[Axis, ...]] = {}
+    left = {}
+    for name in sorted(taught, key=teaches_clean_up, reverse=True):
+        gated = gating.samples[name]
+        if paths := taught[name] - on_own_channels(gated, usual):
+            left[name] = paths
+            usual = {path: each.gate.axes for path, each in gated.gates.items()} | usual
+    return left
 
 
 def _with_locks_held(model: Model, former: Model, lock: Collection[str]) -> Model:

@@ -34,10 +34,12 @@ def regate(
     known = learned_paths(model, has_base=has_base)
     wanted = [path for path in gating.strategy.by_path if path in known]
     settled, held = settled_gates(gating), _accepted_for_group(gating, model)
+    learned_axes = {each.path: each.axes for each in model.strategy}
     logged, kept = reviewed_gates(study.history), {}
     for name in names:
         gated = gating.samples[name]
-        free = known - settled[name] - held.get(name, set()) - _on_own_channels(gated, model)
+        free = known - settled[name] - held.get(name, set())
+        free -= on_own_channels(gated, learned_axes)
         # A sample that is being gated anew has its reviewed gates only in the history.
         away = {p: each for p, each in logged.get(name, {}).items() if p not in gated.gates}
         kept[name] = {p: each for p, each in away.items() if p in gating.strategy.by_path} | {
@@ -138,17 +140,19 @@ def _accepted_for_group(gating: Gating, model: Model) -> Mapping[str, set[str]]:
     return held
 
 
-def _on_own_channels(gated: GatedSample, model: Model) -> set[str]:
-    """Clean-up gates on other channels than were learned, such as on another viability dye."""
+def is_clean_up(placed: PlacedGate) -> bool:
+    """Whether the clean-up placed this gate, whatever review has done to it since."""
+    return (placed.unreviewed or placed).origin == "found"
 
-    def is_as_learned(path: str, axes: tuple[Axis, ...]) -> bool:
-        learned = model.strategy.by_path[path].axes
-        return len(axes) == len(learned) and all(map(same_channel, axes, learned))
+
+def on_own_channels(gated: GatedSample, usual: Mapping[str, tuple[Axis, ...]]) -> set[str]:
+    """Clean-up gates on other channels than the `usual` ones, such as on another viability dye."""
+
+    def is_usual(path: str, axes: tuple[Axis, ...]) -> bool:
+        return len(axes) == len(usual[path]) and all(map(same_channel, axes, usual[path]))
 
     return {
         path
         for path, each in gated.gates.items()
-        if each.origin == "found"
-        and path in model.strategy.by_path
-        and not is_as_learned(path, each.gate.axes)
+        if is_clean_up(each) and path in usual and not is_usual(path, each.gate.axes)
     }
