@@ -117,7 +117,7 @@ export interface CompareRequest {
 }
 
 export interface CompensationState {
-  source: "given" | "file" | "none" | "mass";
+  source: "given" | "file" | "exported" | "none" | "mass";
   sample: string;
   matrix: Matrix | null;
   fault: string;
