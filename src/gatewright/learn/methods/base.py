@@ -12,6 +12,7 @@ from gatewright.gates.shapes import Shape
 from gatewright.gates.siblings import resolve_overlaps, separate_outlines
 from gatewright.learn.examples.training_set import TrainingSet
 from gatewright.learn.geometry.fitting import fit_to_fields
+from gatewright.learn.geometry.piles import find_piles, holding_piles
 from gatewright.learn.methods.protocol import (
     LearnedPlot,
     NewPlot,
@@ -53,6 +54,9 @@ class FieldMethod(ABC):
         fixed = locked | proposal.keeps_static | not_found
         proposal.fields[fixed] = static[fixed]
         shapes = self.fit_shapes(proposal.fields, new.histograms.density, fixed)
+        if not fixed.all():
+            piles, each = find_piles(new.parent), zip(shapes, self.plot.static_shapes, strict=True)
+            shapes = [holding_piles(placed, drawn, piles) for placed, drawn in each]
         return PlacedShapes(shapes, proposal, not_found)
 
     def fit_shapes(self, fields: Floats, density: Floats, fixed: Mask) -> list[Shape]:
