@@ -1,4 +1,4 @@
-"""`predict` on 10,000 simulated samples, on this machine and on two Dask workers."""
+"""`predict` on 10,000 simulated samples, on this machine and on two Dask workers, and its review."""
 
 import argparse
 import sys
@@ -9,6 +9,7 @@ import pandas as pd
 from distributed import LocalCluster
 
 import gatewright as gw
+from benchmarks.review import review_times
 from benchmarks.study import write_study
 from benchmarks.timing import watched
 
@@ -17,7 +18,10 @@ def predict(study: Path, run: str, *options: str) -> pd.DataFrame:
     command = [sys.executable, "-m", "gatewright", "predict", "model", "fcs", "-o", run, *options]
     took, peak = watched(command, study)
     stored = (study / run / "run.sqlite").stat().st_size
-    print(f"{run}: {took:.0f} s, a peak of {peak / 1e6:.0f} MB, {stored / 1e6:.0f} MB stored")
+    print(
+        f"{run}: {took:.0f} s, a peak of {peak / 1e6:.0f} MB, {stored / 1e6:.0f} MB stored",
+        flush=True,
+    )
     return pd.read_csv(study / run / "populations.csv")
 
 
@@ -33,6 +37,7 @@ def main() -> None:
         for number in range(len(files), options.samples):
             (study / f"fcs/s{number:04d}.fcs").hardlink_to(files[number % len(files)])
         local = predict(study, "local")
+        print("review:", review_times(study / "local", learn=False), flush=True)
         with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
             remote = predict(study, "dask", "--scheduler", cluster.scheduler_address)
         print(f"{local['sample'].nunique():,} samples. The same results: {local.equals(remote)}")

@@ -1,4 +1,4 @@
-"""The review app in Chromium, on simulated samples: 300 large ones, and 10 and 10,000 small."""
+"""The review app in Chromium, on simulated samples: 300 large ones, and 10 small."""
 
 import os
 import re
@@ -106,14 +106,14 @@ def _learning_time(page: Page) -> str:
 
 
 def main() -> None:
-    for samples, events in ((300, 1_000_000), (10, 5000), (10_000, 5000)):
+    for samples, events in ((300, 1_000_000), (10, 5000)):
         with tempfile.TemporaryDirectory() as temporary:
             study = Path(temporary)
             write_study(study, samples, events)
             prepare(study)
             read = seconds(partial(numpy_read, study / "fcs/s0000.fcs"))
             print(f"{samples:,} samples of {events:,} events. NumPy reads one in {read:.3f} s")
-            print(review_times(study / "run", learn=samples < 1000))
+            print(review_times(study / "run"))
 
 
 if __name__ == "__main__":

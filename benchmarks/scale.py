@@ -22,7 +22,7 @@ from benchmarks.timing import numpy_read, seconds, watched
 # Samples, events and channels.
 SIZES = {
     "small": (4, 10_000, 40),
-    "many": (1000, 10_000, 40),
+    "many": (300, 10_000, 40),
     "large": (20, 1_000_000, 40),
     "huge": (4, 10_000_000, 60),
 }
@@ -78,7 +78,7 @@ def main() -> None:
         for size in options.size or SIZES:
             samples, events, channels = SIZES[size]
             study = Path(temporary) / size
-            write_study(study, samples, events, channels, distinct=1 if size == "huge" else 3)
+            write_study(study, samples, events, channels, distinct=1 if size == "huge" else 8)
             prepare(study)
             print(f"\n{samples:,} samples of {events:,} events x {channels} channels, 12 gates")
             measure(study, tiny, options.job or [])

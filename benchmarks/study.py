@@ -18,23 +18,28 @@ _SCALE = gw.Logicle(width=0.8)
 
 
 def write_study(
-    folder: Path, samples: int, events: int, channels: int = 40, gates: int = 12, distinct: int = 3
+    folder: Path, samples: int, events: int, channels: int = 40, gates: int = 12, distinct: int = 8
 ) -> None:
-    """Write `fcs/`, `gates.wsp` and `sheet.csv`. Samples beyond `distinct` are hard links."""
+    """Write `fcs/`, `gates.wsp` and `sheet.csv`. Samples beyond `distinct` are hard links.
+
+    The first three serve as examples. They are not linked to, since a copy of one is quick to gate.
+    """
     truth = gw.simulate_cohort("flow", samples=min(samples, distinct), events=events)
     files = [folder / f"fcs/s{number:04d}.fcs" for number in range(samples)]
     for number, sample in enumerate(truth.cohort.values()):
         write_sample(files[number], _widened(sample, channels, number))
-    for number in range(len(truth.cohort), samples):
-        os.link(files[number % len(truth.cohort)], files[number])
-    cohort = gw.read_cohort(files[: len(truth.cohort)])
+    originals = files[: len(truth.cohort)]
+    copies = dict(zip(files[len(originals) :], itertools.cycle(originals[3:] or originals)))
+    for copy, original in copies.items():
+        os.link(original, copy)
+    cohort = gw.read_cohort(originals)
     drawn = {}
     for name, gated in zip(cohort, truth.samples.values(), strict=True):
         entries = [(each, gated.gates[each.path]) for each in truth.strategy]
         tree = GateTree.of([*entries, *_more_gates(cohort[name], truth.strategy, gates)])
         gating = gw.apply(gw.GateSet(folder, template=tree), cohort.select([name]))
         drawn |= gating.samples
-    every = dict(zip((file.stem for file in files), itertools.cycle(drawn.values())))
+    every = drawn | {copy.stem: drawn[original.stem] for copy, original in copies.items()}
     gw.export(gw.Gating(gating.strategy, gw.read_cohort(files), every), "wsp", folder / "gates.wsp")
     rows = (f"{file.stem},{'AB'[number % 2]}\n" for number, file in enumerate(files))
     (folder / "sheet.csv").write_text("sample,group\n" + "".join(rows))

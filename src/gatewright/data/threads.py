@@ -1,17 +1,19 @@
 """Working on all cores."""
 
+import ctypes
 import os
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
 # Each thread holds a sample, and beyond this many they only wait for the disk or the GIL.
 MAX_THREADS = 8
+# The numbers of two settings in malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def available_cores() -> int:
@@ -19,12 +21,16 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@cache
 def keep_freed_memory() -> None:
-    """Allocate and free one large block, after which glibc reuses the memory of smaller ones.
+    """Have glibc reuse the memory of freed arrays. Otherwise every new one costs page faults.
 
-    Otherwise it returns each to the system, and every new array costs page faults.
+    These are the limits that it reaches by itself after freeing a large block, but Dask's workers
+    are started with that turned off.
     """
-    np.empty(30 << 20, np.uint8)
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
 
 
 @lru_cache(1)

@@ -19,8 +19,9 @@ def centres(bins: int) -> Floats:
     return (np.arange(bins) + 0.5) / bins
 
 
+@lru_cache(maxsize=8)
 def grid_points(bins: int) -> Floats:
-    """Every bin's centre, as two axes by bins squared."""
+    """Every bin's centre, as two axes by bins squared. The array is shared."""
     return np.array(np.meshgrid(centres(bins), centres(bins))).reshape(2, -1)
 
 

@@ -16,6 +16,7 @@ from gatewright.data.cohort import Cohort, Failure, Outcomes, Result
 from gatewright.data.errors import InputError
 from gatewright.data.extras import import_extra
 from gatewright.data.sample import Sample
+from gatewright.data.threads import keep_freed_memory
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -118,6 +119,7 @@ def _attempt(sample: bytes, work: Callable[[Sample], Result], sender: str) -> Re
     # Workers may join at any time, so every task checks its worker's version.
     _check_version(sender)
     _use_one_blas_thread()
+    keep_freed_memory()
     cohort = pickle.loads(sample)
     return cohort.attempt(work, next(iter(cohort)))
 

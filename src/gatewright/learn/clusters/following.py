@@ -11,6 +11,8 @@ _EVENTS = 3000
 _MIN_GROUP_EVENTS = 300
 # Rounds of EM. Clusters settle in fewer, and more only let components wander.
 _ROUNDS = 12
+# Of a component's own width. Once no centre moves further in a round, the rounds end.
+_SETTLED = 0.05
 # Events. A component's centre is drawn towards the example's, plus the common shift, as if by
 # so many.
 _MEAN_PRIOR = 15
@@ -52,10 +54,14 @@ def follow_clusters(
     shift = _starting_shift(example, events, allowed)
     start = Components(example.shares, example.means + shift, example.covariances)
     posteriors, pulls = assign_events(start, events, allowed | ~allowed.any(axis=0))
+    means, widths = start.means, np.sqrt(example.variances)
     for _ in range(_ROUNDS):
         found = estimate_components(events, weights, posteriors, pulls)
         settled = _draw_towards(example, found, posteriors.sum(axis=1))
         posteriors, pulls = assign_events(settled, events)
+        if (np.abs(settled.means - means) < _SETTLED * widths).all():
+            break
+        means = settled.means
     return np.asarray(members @ posteriors)
 
 
