@@ -1,4 +1,4 @@
-"""`predict` on 10,000 simulated samples, on this machine and on two Dask workers, and its review."""
+"""`predict` and `review` on 10,000 simulated samples, and `predict` on two Dask workers."""
 
 import argparse
 import sys

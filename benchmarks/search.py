@@ -68,9 +68,11 @@ def speed() -> None:
         tree = processor_seconds(partial(DecisionTreeClassifier(max_depth=6).fit, events, mask))
         search = processor_seconds(partial(gw.find_gates, events, target=mask))
         whole = processor_seconds(partial(whole_command, target))
+        waited = seconds(partial(whole_command, target))
         print(
             f"marrow31, {target}: the tree's fit takes {tree:.2f} CPU seconds, the search "
-            f"{search / tree:.2f} of that, and the whole command {whole / tree:.2f}"
+            f"{search / tree:.2f} of that, and the whole command {whole / tree:.2f}, "
+            f"or {waited / tree:.2f} by the clock"
         )
 
 

@@ -84,7 +84,7 @@ def opening(folder: Path) -> None:
 
 def main() -> None:
     warnings.filterwarnings("ignore", "WSP references")
-    sizes = [(1_000_000, 12, 30), (1_000_000, 60, 10), (20_000, 12, 100)]
+    sizes = [(1_000_000, 12, 30), (1_000_000, 60, 10), (20_000, 12, 300)]
     gatings = [partial(gating, events=e, gates=g, samples=s) for e, g, s in sizes]
     for job in (*gatings, *[opening] * DATA.is_dir()):
         with tempfile.TemporaryDirectory() as folder:
