@@ -18,7 +18,7 @@ from gatewright.runs.kept_gates import KeptGates
 from gatewright.runs.study import FileState
 
 # Roughly the processor time of placing one plot's gates, at any number of events.
-_SECONDS_A_PLOT = 0.003
+_SECONDS_A_PLOT = 0.005
 
 
 def prediction_job(
