@@ -42,8 +42,8 @@ def test_a_network_answers_alike_in_numpy_and_pytorch(architecture, channels, si
 
 
 def test_pretraining_is_seeded():
-    from gatewright.learn.pretraining import pretrain
+    from gatewright.learn.nn.aligner_training import pretrain
 
-    first, again, other = (pretrain(2, seed, batch_size=8)["head.weight"] for seed in (0, 0, 1))
+    first, again, other = (pretrain(2, 8, seed)["head.weight"] for seed in (0, 0, 1))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
