@@ -252,3 +252,9 @@ def _depth_first(
             raise InputError(f"The tree is nested more than {MAX_DEPTH} deep.")
         yield population
         yield from _depth_first(children, population.path, depth + 1)
+
+
+def whole_plots(strategy: Strategy, paths: set[str]) -> set[str]:
+    """These populations, and their siblings on the same plots."""
+    plots = (plot for plot in strategy.plots if not paths.isdisjoint(plot.populations))
+    return {path for plot in plots for path in plot.populations}

@@ -112,7 +112,8 @@ def _expected_harms(
     """For each reason, the harm to each population."""
     fields, counts = proposal.fields, histograms.counts
     members = sum_inside(fields, counts) + _PRIOR_EVENTS
-    usual = fit.usual_crowding(histograms)
+    ungated_distances = fit.ungated_distances(histograms)
+    usual = fit.usual_crowding(histograms, ungated_distances)
 
     def lost_f1(error: Floats) -> Floats:
         """What a normal error of this size in the boundary is expected to cost."""
@@ -133,7 +134,7 @@ def _expected_harms(
 
     # Within a run the analyst leaves a gate where it is, however dense the region that it cuts,
     # unless the examples show it being adjusted for each sample.
-    other_run = np.interp(fit.ungated_distances(histograms).min(), _OTHER_RUN_DISTANCE, (0, 1))
+    other_run = np.interp(ungated_distances.min(), _OTHER_RUN_DISTANCE, (0, 1))
     is_redrawn = np.where(fit.examples.identical, other_run, 1)
     static = fit.examples.mean_field
     moved = sum_weighted((fields > 0) != (static > 0), counts) / (

@@ -56,9 +56,9 @@ class ExampleFit:
         """The Hellinger distance from the whole sample to each example's."""
         return hellinger_distance(self.examples.ungated_densities, new.ungated.density)
 
-    def usual_crowding(self, new: PlotHistograms) -> Floats:
+    def usual_crowding(self, new: PlotHistograms, ungated_distances: Floats) -> Floats:
         """For each population, the crowding in the examples that are most like this sample."""
         distances = hellinger_distance(self.examples.densities, new.density)
-        distances += self.ungated_distances(new) + _MIN_DISTANCE
+        distances += ungated_distances + _MIN_DISTANCE
         weights = normalize_weights(self.examples.example_weights / distances[:, None] ** 2)
         return np.asarray((weights * self.crowding).sum(axis=0))

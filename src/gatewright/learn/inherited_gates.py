@@ -13,7 +13,7 @@ from gatewright.gates.histograms import hellinger_distance
 from gatewright.gates.strategy import Plot
 from gatewright.learn.examples.binned_examples import BinnedExamples
 from gatewright.learn.gate_fit import sum_on_boundary, sum_weighted
-from gatewright.learn.methods.align import align_examples
+from gatewright.learn.methods.align import OTHER_RUN_DISTANCE, align_examples
 
 # A share of the population. Boundaries with fewer events on them are all equally clear.
 _CLEAR_BOUNDARY = 0.01
@@ -26,8 +26,6 @@ _MIN_CROWDING = 1.5
 # The share of the population on a boundary, above which the gate fits no example well enough to
 # judge the others by. A tight gate on a cluster is below it, and one on a steep tail above.
 _MAX_FITTING_CROWDING = 0.5
-# Hellinger distance between whole samples, from which alignment takes them for different runs.
-_OTHER_RUN_DISTANCE = 0.32
 
 
 def inherited_plots(plots: Mapping[Plot, BinnedExamples]) -> dict[Plot, list[int]]:
@@ -65,7 +63,7 @@ def _if_spared(examples: BinnedExamples, left_out: set[int]) -> set[int]:
 
 def _are_other_runs(examples: BinnedExamples) -> bool:
     densities = examples.ungated_densities
-    return bool(hellinger_distance(densities, densities[0]).max() > _OTHER_RUN_DISTANCE)
+    return bool(hellinger_distance(densities, densities[0]).max() > OTHER_RUN_DISTANCE)
 
 
 def _has_clear_gate(examples: BinnedExamples) -> bool:

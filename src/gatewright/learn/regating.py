@@ -1,7 +1,7 @@
 """Placing a run's unreviewed gates again, with a model that review has changed."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from gatewright.data.axis import Axis
@@ -10,6 +10,7 @@ from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
 from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.gates.gating import Gating
+from gatewright.gates.strategy import whole_plots
 from gatewright.learn.model import Model
 from gatewright.learn.predict import job_for
 from gatewright.learn.sharing import shared_plots
@@ -108,17 +109,14 @@ def settled_gates(gating: Gating) -> dict[str, set[str]]:
 
     settled: dict[str, set[str]] = {}
     for name, gated in gating.samples.items():
-        seen = _whole_plots(gating, (p for p, g in gated.gates.items() if is_tailored(p, g)))
+        tailored = {path for path, each in gated.gates.items() if is_tailored(path, each)}
+        seen = whole_plots(gating.strategy, tailored)
         settled[name] = {
             path
             for path, each in gated.gates.items()
             if each.reviewed or (path in seen and each.origin != "predicted")
         }
     return settled
-
-
-def _whole_plots(gating: Gating, paths: Iterable[str]) -> set[str]:
-    return {each for path in paths for each in gating.strategy.plot_of(path).populations}
 
 
 def _accepted_for_group(gating: Gating, model: Model) -> Mapping[str, set[str]]:

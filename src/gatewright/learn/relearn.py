@@ -12,7 +12,7 @@ from gatewright.data.progress import Progress
 from gatewright.gates.frame import Frame
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.histograms import BINS, hellinger_distance
-from gatewright.gates.strategy import Plot, Strategy
+from gatewright.gates.strategy import Plot, whole_plots
 from gatewright.learn.examples.collection import collect
 from gatewright.learn.examples.example import Example
 from gatewright.learn.examples.mixtures import with_mixture
@@ -43,7 +43,7 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
         return learn_from(span_runs(found, ()), "auto", (), None, seed, progress)
     # A plot that kept its times goes on keeping them, and one that spans each run goes on too.
     as_drawn = base.strategy.by_path.keys() - base.time_gates.keys()
-    found = span_runs(found, _whole_plots(found.strategy, as_drawn), base.time_gates)
+    found = span_runs(found, whole_plots(found.strategy, as_drawn), base.time_gates)
     old = {path: plot for plot in base.plots for path in plot.populations}
 
     def previous_model(plot: Plot) -> PlotModel | None:
@@ -90,12 +90,6 @@ def relearn(base: Model | None, corrected: Cohort, gates: GateSet, progress: Pro
             for path in {**base.edge_shares, **model.edge_shares}
         },
     )
-
-
-def _whole_plots(strategy: Strategy, populations: set[str]) -> set[str]:
-    """These populations, and their siblings on the same plots."""
-    plots = (plot for plot in strategy.plots if populations & set(plot.populations))
-    return {path for plot in plots for path in plot.populations}
 
 
 def _rebuild_examples(model: PlotModel, plot: Plot, new: Sequence[Example]) -> list[Example]:

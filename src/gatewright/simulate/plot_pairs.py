@@ -101,11 +101,10 @@ class _Axes:
     levels: Floats
 
 
-def simulate_pair(rng: Random, wandering: float = _WANDERING_PAIRS) -> PlotPair:
-    """One pair. `wandering` is the chance that its populations move on their own."""
+def simulate_pair(rng: Random) -> PlotPair:
     axes = _draw_axes(rng)
     inside, outside = _draw_populations(rng, axes), _draw_populations(rng, axes)
-    wander = _draw_wander(rng, axes, inside, rng.random() < wandering)
+    wander = _draw_wander(rng, axes, inside, rng.random() < _WANDERING_PAIRS)
     # Other branches of the tree often hold the same kinds of cells.
     abundances = rng.lognormal(0, 1.35, len(inside)) * (rng.random() < 0.5)
     differences = _vary_expression(rng, inside, axes, 1.5)

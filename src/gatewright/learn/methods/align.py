@@ -29,7 +29,7 @@ _MAX_DISTANCE_RATIO = 0.6
 # as the example, and the example's gates are not moved.
 _SAME_RUN_DISTANCE = 0.22
 # Above this distance the gates move in full. In between they move in part, so nothing jumps.
-_OTHER_RUN_DISTANCE = 0.32
+OTHER_RUN_DISTANCE = 0.32
 
 # An example's weight falls with this power of its distance, so that the nearest ones dominate.
 _WEIGHT_EXPONENT = 3.5
@@ -136,7 +136,7 @@ def _estimate_shifts(
     A parent's own shift may be biology, which an analyst who sees the whole sample would not
     follow. So the two shifts are averaged at each place, by how certain each is there.
     """
-    ramp = (_SAME_RUN_DISTANCE, _OTHER_RUN_DISTANCE)
+    ramp = (_SAME_RUN_DISTANCE, OTHER_RUN_DISTANCE)
     strength = np.interp(ungated_distances, ramp, (0, 1)).astype(np.float32)
     shifts, errors, ungated = np.zeros((3, len(examples), 2, BINS, BINS), np.float32)
     # An example from the same run is not moved, so skips the network.
