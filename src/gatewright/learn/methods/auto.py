@@ -41,6 +41,9 @@ _UNET_SHARE = {8: 0.5, 24: 0.8}
 
 class AutoMethod(MixtureMethod):
     wide_frame_method: ClassVar[str | None] = "auto"
+    # Below these, `mixture_shares` would give the mixture next to no say.
+    clear_valley: ClassVar[float] = 0.05
+    confirmed: ClassVar[float] = 0.03
 
     @classmethod
     def training_fallback(cls, training: TrainingSet) -> str | None:

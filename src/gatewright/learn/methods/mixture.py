@@ -13,6 +13,7 @@ from gatewright.learn.clusters.following import choose_events, follow_clusters
 from gatewright.learn.examples.binned_examples import normalize_weights
 from gatewright.learn.methods.align import Alignment, align_examples
 from gatewright.learn.methods.base import FieldMethod, average_fields
+from gatewright.learn.methods.crowding import crowding, disputed
 from gatewright.learn.methods.protocol import NewPlot, Proposal
 
 # Examples whose mixtures are followed. Each costs a fit, and distant ones get little weight.
@@ -30,14 +31,19 @@ _WEIGHT_POWER = 0.5
 class MixtureMethod(FieldMethod):
     uses_mixtures: ClassVar[bool] = True
     wide_frame_method: ClassVar[str | None] = "mixture"
+    # A share of a population. If no aligned boundary is more crowded, no mixture is run.
+    clear_valley: ClassVar[float] = 0
+    # A share of events. If the nearest example's mixture disputes fewer, the others are not run.
+    confirmed: ClassVar[float] = 0
 
     def propose(self, new: NewPlot) -> Proposal:
         alignment = self.align(new)
         aligned = alignment.proposal
         wanted = self.populations_to_follow(alignment) & ~aligned.keeps_static
-        if not wanted.any():
+        in_doubt = wanted & (crowding(aligned.fields, new.histograms.density) > self.clear_valley)
+        if not in_doubt.any():
             return aligned
-        followed = self._followed_fields(new, alignment, wanted)
+        followed = self._followed_fields(new, alignment, wanted, in_doubt)
         for pair in self.plot.disjoint:
             for own, other in (pair, pair[::-1]):
                 # A cluster does not grow into a sibling that stays put, such as its own tail.
@@ -63,7 +69,9 @@ class MixtureMethod(FieldMethod):
         """For each population, how far its boundary goes from the aligned to the `followed` one."""
         return np.ones(len(followed))
 
-    def _followed_fields(self, new: NewPlot, alignment: Alignment, wanted: Mask) -> Floats:
+    def _followed_fields(
+        self, new: NewPlot, alignment: Alignment, wanted: Mask, in_doubt: Mask
+    ) -> Floats:
         """The mean of the nearest examples' fields. Where none has one, it is the aligned field."""
         aligned, names = alignment.proposal.fields, self.plot.examples.names
         nearest = [
@@ -92,6 +100,10 @@ class MixtureMethod(FieldMethod):
             components = mixture.components.on_axes(present)
             chances = follow_clusters(components, mixture.members, events, sizes, labels)
             fields.append(signed_distances(vote_in_bins(unit, sizes, chances, aligned)))
+            agrees = disputed(aligned, fields[0], new.histograms.density) < self.confirmed
+            if (agrees & (nearest[0][1] > 0))[in_doubt].all():
+                del nearest[1:]
+                break
         # A population that has no cluster in this sample keeps its aligned gate.
         is_found = np.max(fields, axis=(2, 3)) > 0
         weights = normalize_weights(np.array([each for _, each in nearest]) * is_found)
