@@ -14,6 +14,9 @@ from gatewright.data.threads import MAX_THREADS, available_cores
 from gatewright.gates.gate import Boolean, Gate
 from gatewright.gates.strategy import ROOT, Strategy
 
+# Events: enough to show what a plot looks like.
+SOME_EVENTS = 30_000
+
 
 class Membership:
     """One sample's events by population, filled in from the top of the tree.
@@ -54,7 +57,7 @@ class Membership:
         """A population's events on these axes, as axes by events."""
         return self._positions.read(axes, self.events[population])
 
-    def some_points(self, population: str, axes: Sequence[Axis], most: int = 30_000) -> Floats:
+    def some_points(self, population: str, axes: Sequence[Axis], most: int = SOME_EVENTS) -> Floats:
         """`points`, subsampled to at most `most` events."""
         points = self._positions.read(axes, subsample(self.events[population], most))
         if self.count(population) <= most:  # Its children need not read them again.

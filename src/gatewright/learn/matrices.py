@@ -1,8 +1,8 @@
 """The matrices that a model's workspace assigned to particular samples."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from gatewright.data.axis import Axis
 from gatewright.data.cohort import Cohort
@@ -40,18 +40,28 @@ class Matrices:
 
     def bind(self, axes: Iterable[Axis], sample: Sample) -> dict[Axis, Axis]:
         """Each of the model's axes, with the matrix that applies to this sample."""
-        bound = {axis: axis for axis in axes}
-        compensated = [axis for axis in bound if axis.compensation]
-        if not compensated or sample.adjustments.spillover:
-            return bound
-        if assigned := self._assigned_to(sample):
-            return bound | {axis: replace(axis, compensation=assigned) for axis in compensated}
-        if self.mixed:
+        bind = self.binder(sample)
+        return {axis: bind(axis) for axis in dict.fromkeys(axes)}
+
+    def binder(self, sample: Sample) -> Callable[[Axis], Axis]:
+        """`bind` for one axis at a time. The sample is looked up once, if any is compensated."""
+        find = cache(lambda: self._matrix_for(sample))
+
+        def bind(axis: Axis) -> Axis:
+            assigned = find() if axis.compensation else None
+            return replace(axis, compensation=assigned) if assigned else axis
+
+        return bind
+
+    def _matrix_for(self, sample: Sample) -> Spillover | None:
+        if sample.adjustments.spillover:
+            return None
+        if not (assigned := self._assigned_to(sample)) and self.mixed:
             raise InputError(
                 f"{sample.title} is not in the workspace, whose examples have different "
                 "compensation matrices. Add it there, or give its matrix with --compensation."
             )
-        return bound
+        return assigned
 
     def _assigned_to(self, sample: Sample) -> Spillover | None:
         found = set(self._matcher.find(Identity.of(sample))) if self.assigned else set()

@@ -1,5 +1,6 @@
 """Gating samples with a model, from the top of the tree down."""
 
+from gatewright.data.held import holding
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -21,7 +22,7 @@ from gatewright.data.sample_axes import resolve_axis
 from gatewright.gates.gate import Gate
 from gatewright.gates.gate_tree import missing_branches
 from gatewright.gates.gated_sample import GatedSample, PlacedGate
-from gatewright.gates.membership import Membership
+from gatewright.gates.membership import SOME_EVENTS, Membership
 from gatewright.gates.scale_check import Spread, refuse_constant, refuse_other_scale
 from gatewright.gates.share import Share
 from gatewright.gates.strategy import ROOT, Plot, Strategy
@@ -154,10 +155,12 @@ class Predictor:
         if self._has_stable:
             stable, kept = stable_gate(sample), self._kept.get(sample.name, {}).get(STABLE)
             stable = kept.in_place_of(stable) if kept else stable
-        markers = OtherMarkers(
-            sample, lambda axis: self._matrices.bind([axis], sample)[axis], self._model.spreads
-        )
-        view = _View(self._model, sample, self._matrices.bind(needed, sample), stable, markers)
+        if len(sample) <= SOME_EVENTS:  # The view reads all of these, and gates need not again.
+            sample = holding(sample)
+        bind = self._matrices.binder(sample)
+        markers = OtherMarkers(sample, bind, self._model.spreads)
+        axes = {axis: bind(axis) for axis in dict.fromkeys(needed)}
+        view = _View(self._model, sample, axes, stable, markers)
         return self._place(view, strategy), view
 
     def _place(self, view: "_View", strategy: Strategy) -> dict[str, PlacedGate]:
