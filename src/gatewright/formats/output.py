@@ -1,7 +1,8 @@
 """Writing exports, and never over an input or over what someone else saved.
 
 The checksum of each file that an export wrote is kept in a hidden folder beside the export. A file
-is replaced only if it still has that checksum, and only by the same kind of export.
+is replaced only if it still has that checksum, and only by the same kind of export. A large file's
+checksum covers its start, its size and its time of saving, so that gigabytes are not read again.
 """
 
 import hashlib
@@ -23,6 +24,9 @@ from gatewright.gates.gating import Gating
 
 HIDDEN_FOLDER = ".gatewright"
 _PART_OF_RUN = re.compile(r"run\.(json|sqlite)|(populations|edits)\.csv", re.IGNORECASE)
+# Up to this size a file is read whole, and so is recognised after copying too.
+_MAX_READ_WHOLE = 64 << 20
+_SAVED_AT = "@"
 _Record = dict[str, tuple[str, str]]
 
 
@@ -92,7 +96,9 @@ class Output:
     def kind_of(self, file: Path) -> str | None:
         """The kind of export that wrote a file. None if none did, or if it has been modified."""
         kind, written = self._record.get(self._key(file), (None, ""))
-        return kind if kind and file.is_file() and _checksum(file) == written else None
+        if kind and file.is_file() and _checksum(file, whole=_SAVED_AT not in written) == written:
+            return kind
+        return None
 
     def record(self, files: Iterable[Path] = ()) -> None:
         """Note the checksums of the claimed files, and of these, as they are now."""
@@ -154,13 +160,15 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _checksum(path: Path) -> str:
-    """A CRC and the size: enough to notice a change, and quick on exports of gigabytes."""
-    checksum, block = 0, memoryview(bytearray(1 << 18))
+def _checksum(path: Path, *, whole: bool = False) -> str:
+    """A CRC and the size. Unless `whole`, a large file's time stands for all but its start."""
+    status, checksum, block = path.stat(), 0, memoryview(bytearray(1 << 18))
     with path.open("rb", buffering=0) as file:
         while size := file.readinto(block):
             checksum = zlib.crc32(block[:size], checksum)
-        return f"{checksum:08x}-{file.tell()}"
+            if status.st_size > _MAX_READ_WHOLE and not whole:
+                return f"{checksum:08x}-{status.st_size}{_SAVED_AT}{status.st_mtime_ns}"
+    return f"{checksum:08x}-{status.st_size}"
 
 
 def file_id(path: Path) -> tuple[int, int]:

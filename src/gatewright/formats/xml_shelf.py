@@ -21,9 +21,11 @@ class Shelf:
     """Holds the children of some elements, compressed, in a temporary file.
 
     The elements themselves stay in their document, empty. They must be grandchildren of its root.
+    Only a shelf that is made `to_write` can write the document, and it is slower to fill.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, to_write: bool = True) -> None:
+        self.to_write = to_write
         self._file = tempfile.SpooledTemporaryFile(_MAX_BYTES_IN_MEMORY)  # noqa: SIM115
         self._places: dict[Element, tuple[int, int]] = {}
         self._lock = threading.Lock()
@@ -31,17 +33,21 @@ class Shelf:
 
     def put(self, element: Element) -> None:
         """Move the element's children here."""
-        # Nested as in the document, so that the text has the same indents and prefixes.
-        outer = element.makeelement("root", nsmap=element.nsmap)  # type: ignore[arg-type]
-        etree.SubElement(etree.SubElement(outer, "list"), "held").extend(list(element))
-        packed = zlib.compress(etree.tostring(outer, encoding="UTF-8", pretty_print=True), 1)
+        outer = element
+        if self.to_write:  # Nested as in the document, for the same indents and prefixes.
+            outer = element.makeelement("root", nsmap=element.nsmap)  # type: ignore[arg-type]
+            etree.SubElement(etree.SubElement(outer, "list"), "held").extend(list(element))
+        text = etree.tostring(outer, encoding="UTF-8", pretty_print=self.to_write, with_tail=False)
+        packed = zlib.compress(text, 1)
+        del element[:]
         with self._lock, explaining_write_errors(Path(tempfile.gettempdir())):
             self._places[element] = self._file.seek(0, os.SEEK_END), len(packed)
             self._file.write(packed)
 
     def copy_of(self, element: Element) -> Element:
         """A new element with the children that this one had. Any thread may ask."""
-        return etree.fromstring(self._text(element), etree.XMLParser(**PARSER_SETTINGS))[0][0]
+        outer = etree.fromstring(self._text(element), etree.XMLParser(**PARSER_SETTINGS))
+        return outer[0][0] if self.to_write else outer
 
     def take(self, element: Element) -> None:
         """Give the element its children back, if they are here."""

@@ -40,6 +40,7 @@ def spillover_from_keywords(
     return None, f"Its keywords {' and '.join(found)} hold different matrices. {_REMEDY}"
 
 
+@lru_cache(maxsize=8)
 def spillover_keyword(matrix: Spillover) -> str:
     """The value of `$SPILLOVER` for a square matrix."""
     rows = dict(zip(matrix.sources, matrix.rows, strict=True))

@@ -1,7 +1,9 @@
 """Writing FCS 3.1 files of 32-bit floats."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from gatewright.data.matrices import respell_matrix
 from gatewright.data.sample import ALL_EVENTS, Channel, Sample
 from gatewright.data.transforms import UNCHANGED
 from gatewright.formats.atomic import atomic_path
+from gatewright.formats.bulk_file import BulkFile
 from gatewright.formats.fcs.reader import UNITS_KEYWORD
 from gatewright.formats.fcs.spillover import SPILLOVER_KEYWORDS, spillover_keyword
 from gatewright.formats.recorded_units import units_record
@@ -22,6 +25,7 @@ _TEXT_START = 64
 _BLOCK_EVENTS = 1 << 12
 # The header has eight digits for each offset.
 _HEADER_MAX_OFFSET = 99_999_999
+_DATA_OFFSETS = ("$BEGINDATA", "$ENDDATA")
 # Keywords that describe how the source file stored its events would be wrong in this one.
 _LAYOUT = re.compile(
     r"\$(P\d+[BDEGNRS]|P\d+DATATYPE|(BEGIN|END)\w+|BYTEORD|DATATYPE|MODE|NEXTDATA|PAR|TOT|COMP)"
@@ -47,44 +51,55 @@ def write_sample(
     count, highest = int(np.count_nonzero(chosen)), np.ones(len(channels), np.float32)
     size = 4 * count * len(channels)
 
-    def keywords(highest: Floats) -> dict[str, str]:
-        return _keywords(path, sample, list(zip(channels, highest.tolist(), strict=True)), count)
-
+    text = _keywords(path, sample, channels, count)
     # The ranges ($PnR) are known only after the data is written, so leave room for the longest.
-    start = len(preamble(keywords(highest * np.finfo(np.float32).max), size))
+    start = len(preamble(text | _ranges(channels, highest * np.finfo(np.float32).max), size))
     with atomic_path(path) as draft, draft.open("wb") as file:
-        file.seek(start)
+        bulk, end, own = BulkFile(file), start, len(sample.channels)
         for first in range(0, len(sample), _BLOCK_EVENTS):
             block = slice(first, first + _BLOCK_EVENTS)
+            if not (kept := np.count_nonzero(chosen[block])):
+                continue
             rows = np.empty((len(chosen[block]), len(channels)), "<f4")
-            rows[:, : len(sample.channels)] = sample.exported_rows(block)
-            for place, column in enumerate((extra or {}).values(), len(sample.channels)):
-                rows[:, place] = column[block]
-            rows = rows if count == len(sample) else rows[chosen[block]]
-            top = rows.max(axis=0, initial=1)
-            if not np.isfinite(top).all():
-                top = rows.max(axis=0, initial=1, where=np.isfinite(rows))
-            np.maximum(highest, top, out=highest)
-            file.write(rows.data)
+            rows[:, :own] = sample.exported_rows(block)
+            if extra:
+                rows[:, own:] = np.array([each[block] for each in extra.values()], "<f4").T
+            rows = rows if kept == len(rows) else rows.compress(chosen[block], axis=0)
+            np.maximum(highest, _highest_finite(rows), out=highest)
+            bulk.write(end, rows)
+            end += rows.nbytes
+        file.seek(end)
         file.write(b"00000000")  # The standard's way of saying that there is no checksum.
         file.seek(0)
-        file.write(preamble(keywords(highest), size, start))
+        file.write(preamble(text | _ranges(channels, highest), size, start))
+
+
+def _highest_finite(rows: Floats) -> Floats:
+    # NumPy compares a few long rows ten times as fast as many short ones.
+    folded = rows.reshape(math.gcd(len(rows), 64), -1).max(axis=0)
+    top = folded.reshape(-1, rows.shape[1]).max(axis=0)
+    return top if np.isfinite(top).all() else rows.max(axis=0, initial=1, where=np.isfinite(rows))
+
+
+def _ranges(channels: Sequence[Channel], highest: Floats) -> dict[str, str]:
+    pairs = enumerate(zip(channels, highest.tolist(), strict=True), 1)
+    return {f"$P{n}R": str(max(int(value) + 1, _range(channel))) for n, (channel, value) in pairs}
 
 
 def _keywords(
-    path: Path, sample: Sample, highest: Sequence[tuple[Channel, float]], events: int
+    path: Path, sample: Sample, channels: Sequence[Channel], events: int
 ) -> dict[str, str]:
+    """All but the ranges, whose places are kept."""
     text = {key: value for key, value in sample.keywords.items() if not _LAYOUT.fullmatch(key)}
     text |= dict.fromkeys(
         ["$BEGINANALYSIS", "$ENDANALYSIS", "$BEGINSTEXT", "$ENDSTEXT", "$NEXTDATA"], "0"
     )
     text |= {"$BYTEORD": "1,2,3,4", "$DATATYPE": "F", "$MODE": "L"}
     text.setdefault("$TIMESTEP", "1")
-    text |= {"$FIL": path.name, "$PAR": str(len(highest)), "$TOT": str(events)}
-    for number, (channel, value) in enumerate(highest, 1):
-        top = max(int(value) + 1, _range(channel))
+    text |= {"$FIL": path.name, "$PAR": str(len(channels)), "$TOT": str(events)}
+    for number, channel in enumerate(channels, 1):
         text |= {f"$P{number}N": channel.name, f"$P{number}S": channel.marker}
-        text |= {f"$P{number}B": "32", f"$P{number}E": "0,0", f"$P{number}R": str(top)}
+        text |= {f"$P{number}B": "32", f"$P{number}E": "0,0", f"$P{number}R": ""}
         if channel.gain != 1 and is_time(channel.name):
             text["$TIMESTEP"] = repr(channel.gain)
         elif channel.gain != 1:
@@ -100,6 +115,7 @@ def _keywords(
     return text
 
 
+@lru_cache(maxsize=1024)
 def _range(channel: Channel) -> int:
     """The top of the channel's scale, as a stored value."""
     if channel.transform != UNCHANGED:
@@ -113,17 +129,22 @@ def preamble(text: Mapping[str, str], data_bytes: int, start: int = 0) -> bytes:
     Offsets too large for the header are in the text alone.
     """
     # Offsets of a fixed width let the text's length be known before their values are.
-    text_end = _TEXT_START + len(_text_segment(text, 0, 0))
+    others = _fields({key: value for key, value in text.items() if key not in _DATA_OFFSETS})
+    text_end = _TEXT_START + len(_text_segment(others, 0, 0))
     start = max(start, text_end)
     end = start + data_bytes - 1
     in_header = (start, end) if end <= _HEADER_MAX_OFFSET else (0, 0)
     offsets = "".join(f"{offset:8d}" for offset in (_TEXT_START, text_end - 1, *in_header, 0, 0))
     header = f"FCS3.1    {offsets}".ljust(_TEXT_START).encode()
-    return (header + _text_segment(text, start, end)).ljust(start)
+    return (header + _text_segment(others, start, end)).ljust(start)
 
 
-def _text_segment(text: Mapping[str, str], start: int, end: int) -> bytes:
-    pairs = {**text, "$BEGINDATA": f"{start:015d}", "$ENDDATA": f"{end:015d}"}
+def _text_segment(others: bytes, start: int, end: int) -> bytes:
+    offsets = dict(zip(_DATA_OFFSETS, (f"{start:015d}", f"{end:015d}"), strict=True))
+    return b"\f" + others + _fields(offsets)
+
+
+def _fields(text: Mapping[str, str]) -> bytes:
     # Readers disagree about escaped delimiters, so ours is one that no name needs: a form feed.
-    fields = (field.replace("\f", " ") for pair in pairs.items() if all(pair) for field in pair)
-    return "\f".join(["", *fields, ""]).encode(errors="replace")
+    fields = [field.replace("\f", " ") for pair in text.items() if all(pair) for field in pair]
+    return "\f".join([*fields, ""]).encode(errors="replace")

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from lxml import etree
+
 from gatewright.data.acquisition import FINGERPRINT_KEYWORD, Acquisition
 from gatewright.data.axis import UNLIMITED
 from gatewright.data.channels import is_time
@@ -34,12 +36,12 @@ class SampleReader:
     Attributes
     ----------
     shelf
-        Has the samples and the listed matrices. A sample's own matrix is there only if it is
-        `to_write`, since parsing it again would take longer than reading the gates.
+        Has the samples and the listed matrices. Unless it is `to_write`, a sample lacks its plots'
+        settings and its matrix, which would take longer to parse again than its gates.
     """
 
     def __init__(self, *, to_write: bool = False) -> None:
-        self.shelf, self._to_write = Shelf(), to_write
+        self.shelf = Shelf(to_write=to_write)
         self._read: dict[Element, tuple[ListedSample, Matrix, str | None]] = {}
 
     def read_and_slim(self, entry: Element) -> None:
@@ -53,8 +55,8 @@ class SampleReader:
     def listed(self, sample: Element) -> ListedSample:
         if sample not in self._read:
             self._read[sample] = self._list(sample)
-            for matrix in [] if self._to_write else list(children(sample, "spilloverMatrix")):
-                matrix.clear()
+            if not self.shelf.to_write:
+                etree.strip_elements(sample, "{*}Graph", "{*}spilloverMatrix")
             self.shelf.put(sample)
         return self._read[sample][0]
 

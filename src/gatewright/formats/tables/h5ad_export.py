@@ -6,19 +6,21 @@ and filled as plain bytes, since HDF5 lets only one thread write at a time.
 
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gatewright.data.arrays import Indices, kernel
+from gatewright.data.arrays import Indices, Mask, kernel
 from gatewright.data.errors import InputError
-from gatewright.data.event_labels import POSITION, SAMPLE
+from gatewright.data.event_labels import POSITION
 from gatewright.data.extras import import_extra
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import ALL_EVENTS, Sample
 from gatewright.formats.atomic import atomic_path
+from gatewright.formats.bulk_file import BulkFile
 from gatewright.formats.output import Output
 from gatewright.formats.recorded_units import units_record
 from gatewright.formats.tables.export_record import ExportRecord
@@ -75,7 +77,7 @@ def to_anndata(
     """
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "cells.h5ad"
-        failures = _write(gating, path, Path.cwd(), progress, population, events, seed)
+        failures = _write(gating, path, progress, population, events, seed, is_temporary=True)
         if failures or not path.exists():
             reasons = [*failures.values(), *gating.failures.values(), "No sample has been gated."]
             raise InputError(reasons[0])
@@ -95,20 +97,19 @@ def export_h5ad(
     seed: int = 0,
 ) -> dict[str, str]:
     """Write all samples' compensated events, or one population's. Returns the failures."""
-    path = output.file()
-    return _write(gating, path, path.parent, progress, population, events, seed)
+    return _write(gating, output.file(), progress, population, events, seed)
 
 
 def _write(
     gating: Gating,
     path: Path,
-    folder: Path,
     progress: Progress,
     population: str | None,
     most: int | None,
     seed: int,
+    *,
+    is_temporary: bool = False,
 ) -> dict[str, str]:
-    """The samples' files are recorded by their paths from `folder`, as well as in full."""
     check_subsample(most, seed)
     import_extra("anndata")
     chosen = gating.strategy[population].path if population else ROOT
@@ -126,20 +127,25 @@ def _write(
         return failures
     layout, counts = Layout(gating, panels), {n: gating.samples[n].counts[chosen] for n in panels}
     sizes = {name: min(count, most or count) for name, count in counts.items()}
+    # The samples' files are recorded by their paths from here, as well as in full.
+    folder = Path.cwd() if is_temporary else path.parent
     record = ExportRecord.of(
         gating, sizes, chosen, (c.name for c in layout.channels.values()), folder
     )
     with atomic_path(path) as draft:
         filler = _Filler(draft, layout, record)
 
-        def write(sample: Sample) -> None:
+        def write(file: BulkFile, sample: Sample) -> None:
             membership = gating.membership(sample)
             events = draw_events(membership.events[chosen], most, seed, sample.name)
             rows = events if len(events) < len(sample) else ALL_EVENTS
             masks = {each: membership.mask(each)[rows] for each in membership.events if each}
-            filler.write(sample, events, masks)
+            filler.write(file, sample, events, masks)
 
-        if unwritten := gating.cohort.select(panels).process(write, "Exporting", progress)[1]:
+        with draft.open("r+b") as opened:
+            work = partial(write, BulkFile(opened, flushing=not is_temporary))
+            unwritten = gating.cohort.select(panels).process(work, "Exporting", progress)[1]
+        if unwritten:
             raise InputError(f"{path.name} was not written. {next(iter(unwritten.values()))}")
         filler.add_probes()
     return failures
@@ -153,9 +159,8 @@ class _Array:
     dtype: np.dtype[Any]
     row_bytes: int
 
-    def write(self, file: BinaryIO, row: int, values: ArrayLike) -> None:
-        file.seek(self.offset + row * self.row_bytes)
-        file.write(np.ascontiguousarray(values, self.dtype).data)
+    def write(self, file: BulkFile, row: int, values: ArrayLike) -> None:
+        file.write(self.offset + row * self.row_bytes, np.ascontiguousarray(values, self.dtype))
 
 
 class _Filler:
@@ -170,11 +175,12 @@ class _Filler:
         self._places = {column: place for place, column in enumerate(layout.channels)}
         self._scales = RowScales([each.scale for each in layout.channels.values()])
         obs, var, probes = layout.obs_per_sample(), layout.var(), min(_PROBES, self._starts[-1])
-        cells = {
-            "record": record.model_dump_json(),
+        self._probe_rows = np.arange(probes) * self._starts[-1] // max(probes, 1)
+        self._probes = {
             "probe_cells": np.zeros((probes, 2), np.int64),
             "probe_values": np.zeros((probes, len(var)), np.float32),
         }
+        cells = {"record": record.model_dump_json(), **self._probes}
         uns = {UNITS_KEY: units_record(layout.channels.values()), CELLS_KEY: cells}
         empty = np.zeros((len(obs), len(var)), np.float32)
         table = import_extra("anndata").AnnData(
@@ -186,7 +192,7 @@ class _Filler:
             keys = ("X", _LAYER, _NAMES, *self._per_sample)
             self._arrays = {key: _with_rows(file, key, self._starts[-1]) for key in keys}
 
-    def write(self, sample: Sample, events: Indices, masks: dict[str, NDArray[np.bool_]]) -> None:
+    def write(self, file: BulkFile, sample: Sample, events: Indices, masks: dict[str, Mask]) -> None:
         number, arrays, panel = (
             self._numbers[sample.name],
             self._arrays,
@@ -198,32 +204,36 @@ class _Filler:
             cells[key if key in arrays else f"{key}/values"] = mask.view(np.int8)
         places = [self._places[column] for column in self._layout.columns_of[panel]]
         is_in_order = places == list(self._places.values())
-        names = arrays[_NAMES]
-        with self._path.open("r+b") as file:
-            for key, values in self._per_sample.items():
-                own = cells[key] if key in cells else np.broadcast_to(values[number], len(events))
-                arrays[key].write(file, row, own)
-            names.write(file, row, _decimal(row, len(events), names.row_bytes).view(names.dtype))
-            for own in row_blocks(sample, list(panel.axes.values()), panel.weights, events):
-                if is_in_order:
-                    block = np.ascontiguousarray(own, np.float32)
-                else:
-                    block = np.full((len(own), len(self._places)), np.nan, np.float32)
-                    block[:, places] = own
-                arrays["X"].write(file, row, block)
-                arrays[_LAYER].write(file, row, self._scales.forward(block))
-                row += len(block)
+        names, (probes, rows) = arrays[_NAMES], self._probes_among(row, len(events))
+        self._probes["probe_cells"][probes, 0] = number
+        self._probes["probe_cells"][probes, 1] = events[rows]
+        for key, values in self._per_sample.items():
+            own = cells[key] if key in cells else np.broadcast_to(values[number], len(events))
+            arrays[key].write(file, row, own)
+        names.write(file, row, _decimal(row, len(events), names.row_bytes).view(names.dtype))
+        for own in row_blocks(sample, list(panel.axes.values()), panel.weights, events):
+            if is_in_order:
+                block = np.ascontiguousarray(own, np.float32)
+            else:
+                block = np.full((len(own), len(self._places)), np.nan, np.float32)
+                block[:, places] = own
+            arrays["X"].write(file, row, block)
+            arrays[_LAYER].write(file, row, self._scales.forward(block))
+            probes, rows = self._probes_among(row, len(block))
+            self._probes["probe_values"][probes] = block[rows]
+            row += len(block)
+
+    def _probes_among(self, first: int, count: int) -> tuple[slice, Indices]:
+        """The probes in a stretch of rows, and their places in it."""
+        probes = slice(*self._probe_rows.searchsorted([first, first + count]))
+        return probes, self._probe_rows[probes] - first
 
     def add_probes(self) -> None:
         import h5py
 
         with h5py.File(self._path, "r+") as file:
-            cells = file[f"uns/{CELLS_KEY}"]
-            if count := len(cells["probe_cells"]):
-                rows = np.arange(count) * self._starts[-1] // count
-                keys = [file[key][rows] for key in (f"obs/{SAMPLE}/codes", f"obs/{POSITION}")]
-                cells["probe_cells"][:] = np.column_stack(keys)
-                cells["probe_values"][:] = file["X"][rows]
+            for key, values in self._probes.items():
+                file[f"uns/{CELLS_KEY}/{key}"][:] = values
 
 
 def _obs_arrays(file: Any) -> list[str]:
@@ -255,10 +265,10 @@ def _decimal(first: int, count: int, width: int) -> NDArray[np.uint8]:
     text = np.zeros((count, width), np.uint8)
     digits, limit = 1, 10
     for row in range(count):
-        number = first + row
-        while number >= limit:
+        while first + row >= limit:
             digits, limit = digits + 1, limit * 10
+        number, ten = np.uint64(first + row), np.uint64(10)  # Unsigned division is quicker.
         for place in range(digits - 1, -1, -1):
-            text[row, place] = ord("0") + number % 10
-            number //= 10
+            text[row, place] = np.uint64(ord("0")) + number % ten
+            number //= ten
     return text
