@@ -34,6 +34,7 @@ def is_transformed_range(name: str, top: float) -> bool:
     return top <= _MAX_TRANSFORMED_RANGE and is_marker_channel(name) and not is_mass(name)
 
 
+@lru_cache(maxsize=4096)
 def default_scale(name: str, top: float) -> Transform:
     """Arcsinh for a metal, logicle for fluorescence, and else linear, up to the range's `top`."""
     if is_mass(name):

@@ -192,7 +192,9 @@ class _Filler:
             keys = ("X", _LAYER, _NAMES, *self._per_sample)
             self._arrays = {key: _with_rows(file, key, self._starts[-1]) for key in keys}
 
-    def write(self, file: BulkFile, sample: Sample, events: Indices, masks: dict[str, Mask]) -> None:
+    def write(
+        self, file: BulkFile, sample: Sample, events: Indices, masks: dict[str, Mask]
+    ) -> None:
         number, arrays, panel = (
             self._numbers[sample.name],
             self._arrays,
