@@ -1,5 +1,6 @@
 """Our workspaces beside those that FlowJo saved, as nobody has opened ours in FlowJo."""
 
+import copy
 import os
 from collections import defaultdict
 from dataclasses import replace
@@ -14,6 +15,7 @@ from lxml import etree
 import gatewright as gw
 from gatewright.formats.flowjo.locations import is_elsewhere, uri_of
 from gatewright.formats.xml import attributes, child, children, tag
+from gatewright.runs import tree_edits
 
 # By reason: what we write and FlowJo never does, and what FlowJo always writes and we do not.
 ONLY_OURS = {
@@ -215,3 +217,44 @@ def test_paths_are_written_as_flowjo_writes_them():
     assert uri_of(PureWindowsPath(r"\\server\share\a.fcs")) == "file:////server/share/a.fcs"
     assert uri_of(PurePosixPath("/data/a.fcs")) == "file:/data/a.fcs"
     assert not is_elsewhere("file:///data/a.fcs")
+
+
+def test_events_that_pile_up_do_not_cross_an_edge_near_the_axis_start(tmp_path):
+    axis = gw.Axis("x", transform=gw.Linear(0, 262144))
+    gate = gw.Gate(gw.Rectangle((20 / 262144,), (0.5,)), (axis,))
+    exported({"p": gate}, sample_of(x=[0, 10, 30.0]), tmp_path / "a.wsp")
+    again = gw.apply(tmp_path / "a.wsp", tmp_path / "a_samples")
+    assert again.mask("s", "p").tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize("parent", ["c", "drawn"])
+def test_groups_tables_and_layouts_follow_a_moved_population(tmp_path, parent):
+    below = gw.Gate(gw.Boolean("or", ("a/b", "c")))
+    gates = {"a": BOX, "a/b": BOX, "a/b/e": BOX, "c": GATES["c"], "or": below}
+    _, root = exported(
+        gates, {"s": blobs(0, [(0, 0)]), "t": blobs(1, [(0, 0)])}, tmp_path / "a.wsp"
+    )
+    for node in root.xpath("SampleList//Population"):
+        node.set("owningGroup", "All Samples")
+    root.find("Groups/GroupNode").append(copy.deepcopy(root.find(".//Subpopulations")))
+    etree.SubElement(etree.SubElement(root, "TableEditor"), "TColumn", analysisPath="a/b/e")
+    layouts = etree.SubElement(root, "LayoutEditor")
+    for number, path in (("1", "a/b"), ("1", "a/bb"), ("2", "a/b")):
+        etree.SubElement(layouts, "DataLayer", path=path, sampleID=number)
+    root.getroottree().write(tmp_path / "b.wsp")
+    gating = gw.apply(template_of(gates | {"drawn": BOX}), tmp_path / "a_samples/s.fcs")
+    gating, _, paths = tree_edits.move(gating, "a/b", parent)
+    provenance = replace(gating.provenance, moved=tuple(paths.items()))
+    gating = replace(gating, provenance=provenance)
+    gw.export(gating, "wsp", tmp_path / "c.wsp", workspace=tmp_path / "b.wsp")
+
+    patched, read = parsed(tmp_path / "c.wsp"), gw.read_gates(tmp_path / "c.wsp")
+    in_group = {"a", "c", "c/b", "c/b/e", "or"} if parent == "c" else {"a", "c"}
+    assert (set(read.template.gates), read.template.skipped) == (in_group, {})
+    assert [set(each.tree.gates) for each in read.listed] == [{*gating.strategy.by_path}, {*gates}]
+    assert patched.xpath("//TColumn/@analysisPath") == [f"{parent}/b/e"]
+    assert patched.xpath("//DataLayer/@path") == [f"{parent}/b", "a/bb", "a/b"]
+    assert patched.xpath("//Sample[2]//*[@owningGroup='All Samples']/@name") == ["a", "c"]
+    for node in patched.xpath("//Population[@name='b']"):
+        own, above = (attributes(each.find("Gate")) for each in (node, node.xpath("../..")[0]))
+        assert own["parent_id"] == above["id"]

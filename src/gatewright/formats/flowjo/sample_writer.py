@@ -65,6 +65,17 @@ def add_node(parent: Element, kind: str, name: str, x: str = "", y: str = "") ->
     return node
 
 
+def move_node(node: Element, parent: Element) -> None:
+    """Put a population's node below this parent, unless it is there."""
+    if (holder := node.getparent()) is None or holder.getparent() is parent:
+        return
+    required(parent, "Subpopulations").append(node)
+    parent.extend(list(children(parent, "Dependents")))  # FlowJo has these last.
+    if (gate := child(node, "Gate")) is not None:
+        gate.attrib.pop(qualified("gating:parent_id"), "")
+        update(gate, {"gating:parent_id": attributes(child(parent, "Gate")).get("id")})
+
+
 class SampleWriter:
     """Changes a `Sample` element's coordinates and counts, and keeps all else that it holds."""
 
@@ -226,7 +237,10 @@ class SampleWriter:
                 if isinstance(scale, Linear | Arcsinh)
                 else []
             )
-            shown += self._edge_values(edges)
+            shown += (ends := self._edge_values(edges))
+            # Events pile up just inside the axis, and must not cross an edge on their way there.
+            if any(0 < place <= AXIS_LIMITS[0] for place in scale.forward(ends)):
+                shown.append(float(scale.inverse(-AXIS_LIMITS[0])))
             scale = lengthened(scale, min(shown), max(shown)) if shown else scale
         gain = self._gain(axis) if isinstance(scale, Linear) else 1
         return multiplied(scale, gain / gain_of(axis, self._sample))
@@ -280,10 +294,7 @@ class SampleWriter:
             parent.extend(list(children(parent, "Dependents")))  # FlowJo has these last.
             nodes[population.path] = add_node(siblings, "Population", population.name, *names)
         node = nodes[population.path]
-        if (holder := node.getparent()) is not None and holder.getparent() is not parent:
-            required(parent, "Subpopulations").append(node)
-            if (own := child(node, "Gate")) is not None:
-                own.attrib.clear()  # It gets new ids, one of which names its parent's gate.
+        move_node(node, parent)
         node.set("owningGroup", "")  # The gate is now this sample's own, not its group's.
         if isinstance(shape := gate.shape, Boolean):
             node.tag = "NotNode" if shape.complements else f"{shape.operator.title()}Node"

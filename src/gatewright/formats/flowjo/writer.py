@@ -17,6 +17,7 @@ from gatewright.data.units import in_instrument_units
 from gatewright.formats.fcs.reader import read_fcs
 from gatewright.formats.fcs.writer import write_sample
 from gatewright.formats.flowjo.locations import is_elsewhere, uri_of
+from gatewright.formats.flowjo.moves import Moves
 from gatewright.formats.flowjo.reader import SampleReader, read_workspace
 from gatewright.formats.flowjo.sample_writer import SampleWriter, add_node, required
 from gatewright.formats.isac import NAMESPACES, add, update
@@ -52,6 +53,7 @@ def export_workspace(
     gate_ids, sample_ids = _free_ids(taken.gate_ids), _free_ids(taken.sample_ids)
     converted = path.with_name(f"{path.stem}_samples")
     entries = _match(drawn, gating)
+    written: set[Element] = set()
     failures: dict[str, str] = {}
     for done, (name, gated) in enumerate(gating.samples.items(), 1):
         element = None
@@ -73,7 +75,10 @@ def export_workspace(
             if file != sample.path or not is_elsewhere(data_set.get("uri", "")):
                 update(data_set, {"uri": _uri(file)})
             writer = SampleWriter(element, sample, gate_ids, reader.shelf)
-            left_out = writer.write(gating.strategy, gated, before, dict(gating.provenance.moved))
+            moves = Moves(gating, gated.gates)
+            moves.rename(element)
+            left_out = writer.write(gating.strategy, gated, before, moves.paths)
+            written.add(element)
             failures |= {p: f"'{p}' is left out. {reason}" for p, reason in left_out.items()}
         except InputError as error:
             failures[name] = str(error)
@@ -84,6 +89,7 @@ def export_workspace(
         for listed in _removed_entries(drawn, gating) - set(entries.values()):
             reader.shelf.take(elements[listed])
             _remove_sample(root, elements[listed])
+        Moves(gating, gating.strategy.by_path).follow(root, written, reader.shelf)
         update(root, {"nonAutoSaveFileName": _uri(path)})
         reader.shelf.write(root, path)
     return failures
