@@ -131,6 +131,7 @@ def test_a_table_is_matched_by_detector_or_marker_in_any_order(tmp_path, text):
         ("FITC-A,PE-A\n0.02,1\n1,0.3\n", "diagonal"),
         ("PE-A,CD19\n1,0.3\n0,1\n", "no one channel"),
         (TABLE.replace("PE-A,0.02,1,0.25\n", ""), "no row"),
+        (TABLE.partition("PE-A,0.02")[0], "no row"),
         (TABLE.replace("0.02,1,0.25", ",,"), "line 3"),
         (TABLE.replace("0.3", "30%"), "percent sign"),
     ],

@@ -295,3 +295,13 @@ def test_the_users_workspace_is_never_the_target(flow, tmp_path):
     os.link(tmp_path / "a.wsp", tmp_path / "b.wsp")
     with pytest.raises(gw.InputError, match="is an input"):
         gw.export(gw.apply(tmp_path / "a.wsp", flow.cohort), "wsp", tmp_path / "b.wsp")
+
+
+def test_events_between_two_channels_stay_on_their_side_of_an_exported_outline(tmp_path):
+    x, y = np.mgrid[:64, :64].reshape(2, -1).astype(float)
+    axes = tuple(gw.Axis(name, transform=gw.Linear(0, 64)) for name in "xy")
+    shape = gw.Polygon.through([(0.1, 0.2), (0.9, 0.3), (0.4, 0.8)], 32, (True, True))
+    sample = sample_of(x=x, y=y)
+    gating = gw.apply(template_of({"p": gw.Gate(shape, axes)}), sample)
+    gw.export(gating, "gatingml", tmp_path / "s.xml")
+    assert (gw.apply(tmp_path / "s.xml", sample).mask("s", "p") == gating.mask("s", "p")).all()

@@ -1,13 +1,17 @@
+import datetime
 import shutil
 
 import anndata
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from builders import XY, blobs, label_tree, mean_f1
 from scipy import sparse
 
 import gatewright as gw
+from gatewright.formats.fcs.writer import write_sample
+from gatewright.formats.label_tables import LabelTable
 from gatewright.formats.spillover import read_spillover
 from gatewright.gates.labels import LabelTree
 
@@ -146,3 +150,47 @@ def test_two_label_tables_beside_a_file_must_agree(flow, tmp_path):
         pd.DataFrame({"T": [label] * 8000}).to_csv(tmp_path / name, index=False)
     with pytest.raises(gw.InputError, match="differ in the column 'T'"):
         gw.read_sample(tmp_path / "a.fcs").annotations["T"]
+
+
+CLUSTERS = [["0", "1", "2", "Treg"], ["1,0", "1,1", "1,10", "2"], ["1.1", "1.10", "2", "3"]]
+
+
+@pytest.mark.parametrize("names", CLUSTERS)
+@pytest.mark.parametrize("form", ["beside", "cohort", "events"])
+def test_clusters_that_look_like_numbers_keep_their_names(tmp_path, names, form):
+    table = pd.DataFrame({"sample": "s", "event_index": range(600), "cluster": names * 150})
+    write_sample(tmp_path / "s.fcs", gw.read_sample(FRAME))
+    table.to_csv(tmp_path / "s.csv", index=False)
+    sample = gw.read_sample(table if form == "events" else tmp_path / "s.fcs")
+    if form == "cohort":
+        sample = LabelTable.read(tmp_path / "s.csv").attach(sample)
+    assert sample.annotations["cluster"].tolist() == names * 150
+
+
+def test_two_label_columns_of_one_name_are_refused(tmp_path):
+    (tmp_path / "labels.csv").write_text("sample,event_index,CD69+,CD69+\ns,0,1,0\n")
+    with pytest.raises(gw.InputError, match="two different columns 'CD69"):
+        LabelTable.read(tmp_path / "labels.csv")
+
+
+def excel_file(path, rows, merged):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
+    book.save(path)
+    return path
+
+
+def test_a_merged_cell_stands_for_each_of_its_rows(tmp_path):
+    day = datetime.date(2024, 1, 13)
+    rows = [["Plate 1"], [], ["file", "group", "day"], ["a", "ill", day], ["b"], ["c", "well"]]
+    sheet = excel_file(tmp_path / "sheet.xlsx", rows, ["A1:C2", "B4:B5", "C4:C6"])
+    cohort = gw.read_cohort(dict.fromkeys("abc", FRAME), sheet=sheet)
+    assert cohort.column("group") == {"a": "ill", "b": "ill", "c": "well"}
+    assert set(cohort.column("day").values()) == {"2024-01-13"}
+    rows = [["Parent_Gate", "Gate", "X_axis", "Y_axis"], [None, "T", "x", "y"]]
+    rows += [["T", "CD4", "x", "y"], [None, "CD8"]]
+    tree = gw.read_gates(excel_file(tmp_path / "tree.xlsx", rows, ["A3:A4", "C3:C4", "D3:D4"]))
+    assert set(tree.strategy.by_path) == {"T", "T/CD4", "T/CD8"}

@@ -8,6 +8,7 @@ import pytest
 from builders import above, blobs, template_of
 
 import gatewright as gw
+from gatewright.formats import bulk_file, output
 
 
 @pytest.fixture
@@ -71,3 +72,22 @@ def test_a_simulation_replaces_only_simulated_files(tmp_path):
     (tmp_path / "flow01.fcs").write_text("mine")
     with pytest.raises(gw.InputError, match="not a simulated sample"):
         gw.simulate_cohort(samples=1, events=50, folder=tmp_path)
+
+
+def test_a_large_export_is_known_by_its_start_size_and_time(gating, monkeypatch):
+    gw.export(gating, "fcs", "out")
+    monkeypatch.setattr(output, "_MAX_READ_WHOLE", 0)
+    for _ in range(2):  # First over a record of the whole file, as earlier versions made.
+        assert gw.export(gating, "fcs", "out") == {}
+    os.utime("out/a.fcs", (1_700_000_000, 1_700_000_000))
+    with pytest.raises(gw.InputError, match="by another program"):
+        gw.export(gating, "fcs", "out")
+
+
+@pytest.mark.parametrize("to", ["fcs", "h5ad"])
+def test_flushing_as_it_goes_writes_the_same_bytes(gating, to, monkeypatch):
+    gw.export(gating, to, "late")
+    monkeypatch.setattr(bulk_file, "_BYTES_PER_FLUSH", 100)
+    gw.export(gating, to, "soon")
+    late, soon = (Path(name, "a.fcs" if to == "fcs" else "") for name in ("late", "soon"))
+    assert late.read_bytes() == soon.read_bytes()

@@ -25,6 +25,8 @@ from gatewright.data.wording import some_of
 
 NO_MATRIX = "drawn on compensated values, but the file has no spillover matrix"
 UNKNOWN_COMPENSATION = "drawn on a table that may be compensated, file's matrix not applied"
+# A spectral matrix has many more detectors than dyes. One with this few more has lost rows.
+_MAX_LOST_ROWS = 3
 
 
 def is_unmixed(axis: Axis) -> bool:
@@ -197,13 +199,13 @@ def refuse_unused_matrix(sample: Sample, axes: Iterable[Axis]) -> None:
 
 
 def _missing_row(sample: Sample, matrix: Spillover) -> str:
-    """A message if the matrix lacks the row of one stained detector. Otherwise empty.
+    """A message if the matrix lacks the row of a stained detector. Otherwise empty.
 
     Such a matrix would pass as spectral, and that dye's light would be shared among the others.
     """
     rowless = {*matrix.detectors} - {*matrix.sources}
     stained = [each for each in sample.channels if each.name in rowless and each.marker]
-    if len(rowless) != 1 or not stained:
+    if len(rowless) > _MAX_LOST_ROWS or not stained:
         return ""
     return (
         f"The matrix that was given has a column and no row for '{stained[0].name}', which has "

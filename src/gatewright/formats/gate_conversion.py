@@ -119,8 +119,9 @@ def _channel_outline(polygon: Polygon) -> Floats:
     inside = polygon.contains(np.array(np.meshgrid(*middles)).reshape(2, -1))
     steps = np.diff(inside.reshape(channels, -1).astype(int), prepend=0, append=0)
     (rows, starts), (_, ends) = np.nonzero(steps > 0), np.nonzero(steps < 0)
-    # The slight overlap joins channels that touch only at a corner.
-    runs = shapely.box(starts - 1e-6, rows - 1e-6, ends + 1e-6, rows + 1 + 1e-6)
+    # The slight overlap joins channels that touch only at a corner. Every edge lies just below its
+    # channel's, since whole-numbered events often fall exactly between two and belong to the upper.
+    runs = shapely.box(starts - 3e-6, rows - 3e-6, ends - 1e-6, rows + 1 - 1e-6)
     ring = outer_ring(shapely.union_all(runs), vertices * polygon.grid + shift)
     return (ring - shift) / polygon.grid
 

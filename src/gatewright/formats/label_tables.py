@@ -38,8 +38,7 @@ class LabelsBeside(Columns):
         columns: dict[str, NDArray[Any]] = {}
         for path in filter(Path.is_file, paths):
             for heading, values in self._read(path).items():
-                earlier = columns.setdefault(heading, values)
-                if earlier is not values and (earlier.astype(str) != values.astype(str)).any():
+                if heading and _differ(columns.setdefault(heading, values), values):
                     raise InputError(
                         f"{path.name} and another table beside {self._fcs.name} differ in the "
                         f"column '{heading}'. Remove the one that is not meant."
@@ -47,9 +46,9 @@ class LabelsBeside(Columns):
         return columns
 
     def _read(self, path: Path) -> Columns:
-        from gatewright.formats.tables.events import read_columns
+        from gatewright.formats.tables.events import read_label_columns
 
-        columns = _with_usual_headings(read_columns(path))
+        columns = _by_heading(read_label_columns(path), path.name)
         rows = {len(values) for values in columns.values()} - {self._events}
         # A row for every event, numbered from 1 as R would, is simply in the file's order.
         is_in_order = np.array_equal(columns.get(POSITION, ()), np.arange(1, self._events + 1))
@@ -99,17 +98,15 @@ class LabelTable:
             frame = source.to_frame() if source.ndim == 1 else source
             levels = [each for each in frame.index.names if each and each not in frame.columns]
             frame = frame.reset_index(levels) if levels else frame
-            return cls(
-                "The DataFrame",
-                _with_usual_headings((str(h), each.to_numpy()) for h, each in frame.items()),
-            )
+            columns = ((str(heading), each.to_numpy()) for heading, each in frame.items())
+            return cls("The DataFrame", _by_heading(columns, "The DataFrame"))
         if not isinstance(source, str | os.PathLike) or not (path := Path(source)).is_file():
             raise InputError(
                 "Labels are an h5ad or CSV file that exists, an AnnData or a DataFrame."
             )
         if path.suffix.lower() == ".h5ad":
             return cls.of(h5ad.open_export(path)[0])
-        return cls(path.name, _with_usual_headings(events.read_columns(path, texts=[SAMPLE])))
+        return cls(path.name, _by_heading(events.read_label_columns(path, [SAMPLE]), path.name))
 
     @classmethod
     def of(cls, table: Sample) -> "LabelTable":
@@ -161,7 +158,16 @@ class LabelTable:
         return Matcher(((self._rows[name], record.identity(name)) for name in listed), self.title)
 
 
-def _with_usual_headings(columns: Iterable[tuple[str, NDArray[Any]]]) -> Columns:
+def _by_heading(columns: Iterable[tuple[str, NDArray[Any]]], table: str) -> Columns:
     """The columns by heading, with `Sample` or `Event Index` spelled as we spell them."""
     usual = {name_key(each): each for each in (SAMPLE, POSITION)}
-    return {usual.get(name_key(heading), heading): values for heading, values in columns}
+    found: dict[str, NDArray[Any]] = {}
+    for heading, values in columns:
+        earlier = found.setdefault(usual.get(name_key(heading), heading), values)
+        if heading and _differ(earlier, values):
+            raise InputError(f"{table} has two different columns '{heading}'. Rename one.")
+    return found
+
+
+def _differ(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    return first is not second and not np.array_equal(first.astype(str), second.astype(str))

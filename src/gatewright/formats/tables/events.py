@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 # The start of a file, from which its header, separator and decimal mark are worked out.
 _HEAD_BYTES = 1 << 17
+# A column with no more distinct values than this may name clusters, whatever they look like.
+_MAX_NAMES = 1000
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[.,]?([eE][-+]?\d+)?")
 # FlowJo heads the columns of its CSV exports "detector :: marker".
 _MARKER_SEPARATOR = " :: "
@@ -44,6 +46,20 @@ def read_columns(path: Path, texts: Collection[str] = ()) -> Iterable[tuple[str,
     return (
         (h, _as_numbers(v) if mark == "." and name_key(h) not in texts else v) for h, v in columns
     )
+
+
+def read_label_columns(path: Path, texts: Collection[str] = ()) -> list[tuple[str, NDArray[Any]]]:
+    """`read_columns`, with subclusters such as `1.1`, `1.10` and `1,0` left as they are written."""
+    columns = list(read_columns(path, texts))
+    with np.errstate(invalid="ignore"):
+        names = [
+            name_key(heading)
+            for heading, values in columns
+            if values.dtype.kind == "f"
+            and (values % 1 > 0).any()
+            and len(np.unique(values)) <= _MAX_NAMES
+        ]
+    return list(read_columns(path, [*texts, *names])) if names else columns
 
 
 def sample_from_frame(frame: "pd.DataFrame", name: str) -> Sample:
@@ -86,7 +102,10 @@ def table_channel(name: str, marker: str) -> Channel:
 
 
 def _as_numbers(values: NDArray[Any]) -> NDArray[Any]:
-    """Convert a column that is mostly numbers. Other cells become NaN, and are refused if read."""
+    """Convert a column that is mostly numbers. Other cells become NaN, and are refused if read.
+
+    Numbered clusters stay text if some have names, or if two would become the same number.
+    """
     if values.dtype.kind in "biufmM":
         return values
     import pandas as pd
@@ -95,7 +114,14 @@ def _as_numbers(values: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(pd.to_numeric(cells.astype(object), errors="coerce"), dtype=float)
 
     probe = values[:: max(len(values) // 200, 1)]
-    return parse(values) if 2 * np.isfinite(parse(probe)).sum() >= len(probe) else values
+    if 2 * np.isfinite(parse(probe)).sum() < len(probe):
+        return values
+    uses = pd.Series(values).value_counts()
+    if len(uses) <= _MAX_NAMES:
+        numbers = parse(uses[uses > 1].index.to_numpy())
+        if np.isnan(numbers).any() or len(np.unique(numbers)) < len(numbers):
+            return values
+    return parse(values)
 
 
 def _to_numpy(column: pa.ChunkedArray) -> NDArray[Any]:

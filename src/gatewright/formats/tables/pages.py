@@ -80,12 +80,16 @@ def _frame_page(table: Any) -> Rows:
 
 
 def _cell_text(cell: Any) -> str:
-    """A cell as it was typed, before pandas made 7.0 of 7 or a midnight of a date."""
     import pandas as pd
 
     if isinstance(cell, tuple):
         return " :: ".join(filter(None, map(_cell_text, cell)))
-    if pd.isna(cell) is True:
+    return _typed_text(None if pd.isna(cell) is True else cell)
+
+
+def _typed_text(cell: object) -> str:
+    """A cell as it was typed, before it became 7.0 for 7 or the midnight of a date."""
+    if cell is None:
         return ""
     if isinstance(cell, datetime.datetime):
         return str(cell).removesuffix(" 00:00:00")
@@ -116,5 +120,10 @@ def _file_pages(path: Path) -> Iterator[Rows]:
     for page in book.worksheets:
         if page.max_row * page.max_column > _MAX_CELLS:
             raise too_large
-        rows = (["" if cell is None else str(cell).strip() for cell in row] for row in page.values)
+        rows = [list(map(_typed_text, row)) for row in page.values]
+        # A cell that is merged downward, as a group's often is, stands for each of its rows.
+        for merged in page.merged_cells.ranges:
+            column, (first, *others) = merged.min_col - 1, rows[merged.min_row - 1 : merged.max_row]
+            for row in filter(any, others):
+                row[column] = first[column]
         yield {line: row for line, row in enumerate(rows, 1) if any(row)}
