@@ -21,7 +21,7 @@ class Shelf:
     """Holds the children of some elements, compressed, in a temporary file.
 
     The elements themselves stay in their document, empty. They must be grandchildren of its root.
-    Only a shelf that is made `to_write` can write the document, and it is slower to fill.
+    A shelf that is `to_write` indents them, for the file that it will write.
     """
 
     def __init__(self, *, to_write: bool = True) -> None:
@@ -33,12 +33,10 @@ class Shelf:
 
     def put(self, element: Element) -> None:
         """Move the element's children here."""
-        outer = element
-        if self.to_write:  # Nested as in the document, for the same indents and prefixes.
-            outer = element.makeelement("root", nsmap=element.nsmap)  # type: ignore[arg-type]
-            etree.SubElement(etree.SubElement(outer, "list"), "held").extend(list(element))
-        text = etree.tostring(outer, encoding="UTF-8", pretty_print=self.to_write, with_tail=False)
-        packed = zlib.compress(text, 1)
+        if self.to_write:
+            etree.indent(element, level=2)
+        packed = zlib.compress(etree.tostring(element, encoding="UTF-8", with_tail=False), 1)
+        element.text = None
         del element[:]
         with self._lock, explaining_write_errors(Path(tempfile.gettempdir())):
             self._places[element] = self._file.seek(0, os.SEEK_END), len(packed)
@@ -46,8 +44,7 @@ class Shelf:
 
     def copy_of(self, element: Element) -> Element:
         """A new element with the children that this one had. Any thread may ask."""
-        outer = etree.fromstring(self._text(element), etree.XMLParser(**PARSER_SETTINGS))
-        return outer[0][0] if self.to_write else outer
+        return etree.fromstring(self._text(element), etree.XMLParser(**PARSER_SETTINGS))
 
     def take(self, element: Element) -> None:
         """Give the element its children back, if they are here."""
@@ -68,7 +65,7 @@ class Shelf:
         with atomic_path(path) as draft, draft.open("wb") as file:
             file.write(first)
             for element, following in zip(shelved, others, strict=True):
-                inner = self._text(element).partition(b"<held>")[2].rpartition(b"</held>")[0]
+                inner = self._text(element).partition(b">")[2].rpartition(b"</")[0]
                 file.write(inner.strip() + following)
 
     def _text(self, element: Element) -> bytes:
