@@ -194,3 +194,11 @@ def test_a_merged_cell_stands_for_each_of_its_rows(tmp_path):
     rows += [["T", "CD4", "x", "y"], [None, "CD8"]]
     tree = gw.read_gates(excel_file(tmp_path / "tree.xlsx", rows, ["A3:A4", "C3:C4", "D3:D4"]))
     assert set(tree.strategy.by_path) == {"T", "T/CD4", "T/CD8"}
+
+
+def test_a_population_labelled_under_its_name_and_its_path_must_agree():
+    labels = FRAME.assign(T=(NAMES != "other") * 1, CD4=(NAMES == "cd4") * 1)
+    same = gw.read_sample(labels.assign(**{"T/CD4": labels["CD4"]}))
+    assert TREE.membership(same).count("T/CD4") == labels["CD4"].sum()
+    with pytest.raises(gw.InputError, match="two different columns of labels for 'T/CD4'"):
+        TREE.membership(gw.read_sample(labels.assign(**{"T/CD4": labels["T"]})))

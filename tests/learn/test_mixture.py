@@ -11,6 +11,8 @@ from gatewright.gates.histograms import BINS, grid_points
 from gatewright.learn.clusters.boundaries import signed_distances
 from gatewright.learn.clusters.following import choose_events
 from gatewright.learn.clusters.student import Components, assign_events, estimate_components
+from gatewright.learn.methods import mixture
+from gatewright.learn.methods.auto import AutoMethod
 from gatewright.learn.plot_model import CLUSTER, TAIL
 from gatewright.learn.relearn import relearn
 
@@ -156,3 +158,15 @@ def test_learning_from_corrections_keeps_the_mixtures_and_adds_one():
     older = replace(base, plots=(replace(base.plots[0], mixtures={}),))
     plot = relearn(older, corrected, tailored({"b": moved}), silent).plots[0]
     assert (list(plot.mixtures), plot.gate_kinds) == (["a", "b"], {"on": CLUSTER})
+
+
+def test_skipping_mixtures_in_clear_valleys_changes_no_count(blood, monkeypatch):
+    model = gw.train(blood.cohort.select(["flow01", "flow02"]), gates=blood)
+    runs, follow = [], mixture.follow_clusters
+    monkeypatch.setattr(mixture, "follow_clusters", lambda *given: runs.append(1) or follow(*given))
+    quick, quick_runs = model.predict(blood.cohort).frequencies()["count"], len(runs)
+    monkeypatch.setattr(AutoMethod, "clear_valley", 0)
+    monkeypatch.setattr(AutoMethod, "confirmed", 0)
+    thorough = model.predict(blood.cohort).frequencies()["count"]
+    assert quick.tolist() == pytest.approx(thorough.tolist(), rel=0.002)
+    assert 0 < quick_runs < len(runs) - quick_runs

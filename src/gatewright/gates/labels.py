@@ -73,10 +73,17 @@ class LabelTree:
         return [column for heading in headings for column in columns_called(sample, heading)]
 
     def _binary_column(self, sample: Sample, population: Population) -> Mask | None:
-        for values in self._columns_for(sample, population):
-            if values.dtype.kind in "biuf" and ((values == 0) | (values == 1)).all():
-                return np.not_equal(values, 0)
-        return None
+        found = [
+            np.not_equal(values, 0)
+            for values in self._columns_for(sample, population)
+            if values.dtype.kind in "biuf" and ((values == 0) | (values == 1)).all()
+        ]
+        if any((other != found[0]).any() for other in found[1:]):
+            raise InputError(
+                f"{sample.title} has two different columns of labels for '{population.path}'. "
+                "Keep one."
+            )
+        return found[0] if found else None
 
     def _labels_from_names(self, sample: Sample) -> dict[str, Mask | None]:
         """Labels from the text column that names the most populations. Empty if none names any."""
