@@ -24,8 +24,8 @@ def expected_of(values):
 
 
 @settings(max_examples=12)
-@given(st.integers(0, 1000), st.integers(1, 9000), st.sampled_from([0, 10**6]))
-def test_statistics_are_numpys_whether_sorted_or_bracketed(seed, events, most_sorted):
+@given(st.integers(0, 1000), st.integers(1, 9000) | st.integers(1, 40))
+def test_statistics_are_numpys_on_awkward_values(seed, events):
     rng = np.random.default_rng(seed)
     columns = {
         "normal": rng.normal(size=events),
@@ -34,17 +34,18 @@ def test_statistics_are_numpys_whether_sorted_or_bracketed(seed, events, most_so
         "coarse": rng.integers(0, 4, events) * 1.0,
         "periodic": np.arange(events) % 60 + rng.random(events),
         "gap": np.where(np.arange(events) == events // 2, np.nan, rng.random(events)),
+        "gaps": np.where(rng.random(events) < 0.5, np.nan, rng.random(events)),
     }
     populations = [np.flatnonzero(rng.random(events) < p).astype(np.uint32) for p in (1, 0.3, 0)]
     axes = [gw.Axis(name) for name in columns]
-    with patch.multiple(module, _MAX_VALUES_SORTED=most_sorted, _MAX_VALUES_KEPT=40_000):
+    with patch.object(module, "_MAX_VALUES_KEPT", 80_000):
         found = marker_statistics(sample_of(**columns), populations, axes, Wanted(QUANTILES, True))
     expected = [[expected_of(values[own]) for values in columns.values()] for own in populations]
     np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
 @pytest.mark.parametrize("has_nan", [False, True])
-def test_a_files_values_are_compensated(has_nan, tmp_path, monkeypatch):
+def test_a_files_values_are_compensated(has_nan, tmp_path):
     rng, names = np.random.default_rng(0), tuple("uvwxy")
     raw = rng.lognormal(5, 1, (9000, 6)).astype(np.float32)
     raw[5, -1] = np.nan if has_nan else 1
@@ -52,7 +53,6 @@ def test_a_files_values_are_compensated(has_nan, tmp_path, monkeypatch):
     sample = sample_of(**dict(zip((*names, "other"), raw.T, strict=True)))
     matrix = gw.Spillover(names, names, tuple(map(tuple, spill.tolist())))
     write_sample(tmp_path / "a.fcs", replace(sample, spillover=matrix))
-    monkeypatch.setattr(module, "_MAX_VALUES_SORTED", 0)
     axes, events = (
         [gw.Axis(n, compensation="file") for n in names],
         np.arange(1, 9000, 2, np.uint32),

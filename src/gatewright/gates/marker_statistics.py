@@ -5,23 +5,20 @@ subsample brackets each percentile, the pass counts the values below the bracket
 within it, and only those are sorted. Where a bracket misses, that marker is read again in full.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from gatewright.data.arrays import Floats, Indices, kernel
+from gatewright.data.arrays import Floats, Indices, kernel, summing_kernel
 from gatewright.data.axis import Axis
 from gatewright.data.positions import Positions
 from gatewright.data.sample import Sample
 
-# Events times axes. A population with fewer values is simply read and sorted.
-_MAX_VALUES_SORTED = 1 << 20
 # The most values that brackets keep at once: 128 MB. More axes than fit take another pass.
 _MAX_VALUES_KEPT = 16_000_000
 # Few enough that a block of 40 channels stays in the processor's cache.
-_BLOCK_EVENTS = 2048
+_BLOCK_EVENTS = 1024
 # A bracket's half-width, in standard errors of the percentile. It misses once in 2,000 times.
 _BRACKET_ERRORS = 3.5
 # A matrix product converts every channel, which does not pay for fewer axes.
@@ -44,20 +41,15 @@ def marker_statistics(
     Quantiles are interpolated as in NumPy. A result is NaN for an empty population or one with a
     NaN, and so is the geometric mean unless every value is above zero.
     """
-    reader = _Reader(sample, axes)
     found = np.full((len(populations), len(axes), len(wanted.quantiles) + 2), np.nan)
-    large = [n for n, own in enumerate(populations) if len(own) * len(axes) > _MAX_VALUES_SORTED]
+    filled = [number for number, events in enumerate(populations) if len(events)]
+    members = [populations[number] for number in filled]
+    kept = _room(np.array([len(each) for each in members])).sum() * len(wanted.quantiles)
+    at_once = max(_MAX_VALUES_KEPT // max(kept, 1), 1)
     with np.errstate(all="ignore"):
-        for number, events in enumerate(populations):
-            if len(events) and len(axes) and number not in large:
-                found[number] = _by_sorting(reader.read(events), wanted)
-        if large:
-            kept = sum(_capacity(len(populations[n])) for n in large) * len(wanted.quantiles)
-            at_once = max(_MAX_VALUES_KEPT // max(kept, 1), 1)
-            for start in range(0, len(axes), at_once):
-                part = slice(start, start + at_once)
-                tallies = _tally(sample, [populations[n] for n in large], axes[part], wanted)
-                found[large, part] = list(tallies)
+        for start in range(0, len(axes) if filled else 0, at_once):
+            part = slice(start, start + at_once)
+            found[filled, part] = _one_pass(_Reader(sample, axes[part]), members, wanted)
     return found
 
 
@@ -73,15 +65,11 @@ class _Reader:
 
     def read(self, events: Indices) -> Floats:
         """A row for each axis."""
-        values = np.empty((len(self.axes), len(events)))
-        for start in range(0, len(events), _BLOCK_EVENTS):
-            part = slice(start, start + _BLOCK_EVENTS)
-            values[:, part] = self.read_block(events[part])
-        return values
-
-    def read_block(self, events: Indices) -> Floats:
-        if self._rows is not None:
-            values = self._weights @ self._rows[events].astype(float).T
+        if (rows := self._rows) is not None:
+            # As bytes, since `take` would first copy a whole file whose floats are not aligned.
+            is_whole = rows.flags.c_contiguous
+            stored = rows.view("u1").take(events, 0).view(rows.dtype) if is_whole else rows[events]
+            values = self._weights @ stored.astype(float).T
             if np.isfinite(values[0].sum()):  # A NaN in any channel would reach every axis.
                 return values
         values = self.positions.read(self.axes, events)
@@ -89,126 +77,138 @@ class _Reader:
         return values
 
 
-def _by_sorting(values: Floats, wanted: Wanted) -> Floats:
-    """The results for each row of `values`, which it sorts."""
-    found = np.full((len(values), len(wanted.quantiles) + 2), np.nan)
-    if wanted.means:
-        found[:, -2:] = _means(_sums(values), values.shape[1])
-    if wanted.quantiles:
-        values.sort()
-        for column, quantile in enumerate(wanted.quantiles):
-            found[:, column] = _interpolate(values.T, quantile * (values.shape[1] - 1))
-        found[np.isnan(values[:, -1])] = np.nan
-    return found
+def _one_pass(reader: _Reader, populations: Sequence[Indices], wanted: Wanted) -> Floats:
+    brackets = _Brackets(reader, populations, np.array(wanted.quantiles))
+    sums = np.zeros((len(populations), len(reader.axes), 2))
+    for events, members, spans in _blocks(populations):
+        values = reader.read(events)
+        if wanted.quantiles:
+            brackets.add(values, members, spans)
+        if wanted.means:
+            _add_members(values, np.log(np.abs(values)), members, spans, sums)
+    means = sums / brackets.sizes[:, None, None] if wanted.means else sums * np.nan
+    means[..., 1] = np.exp(means[..., 1])
+    quantiles = np.array([brackets.results(number) for number in range(len(populations))])
+    for number, row in np.argwhere(np.isnan(quantiles).any(axis=2) | reader.has_met_nan).tolist():
+        (values,) = reader.positions.read([reader.axes[row]], populations[number])
+        quantiles[number, row] = np.quantile(values, wanted.quantiles)
+    return np.concatenate([quantiles, means], axis=2)
 
 
-def _interpolate(ascending: Floats, rank: float) -> Floats:
-    low, high = ascending[math.floor(rank)], ascending[math.ceil(rank)]
-    return low + (high - low) * (rank % 1)
+def _blocks(populations: Sequence[Indices]) -> Iterator[tuple[Indices, Indices, Indices]]:
+    """The events that are in any population, a block at a time.
 
-
-def _sums(values: Floats) -> Floats:
-    """For each row, the sum of its values and of their logarithms, if they all have one."""
-    sums = np.stack([values.sum(axis=1), np.full(len(values), np.nan)], axis=1)
-    positive = values.min(axis=1, initial=np.inf) > 0
-    sums[positive, 1] = np.log(values[positive]).sum(axis=1)
-    return sums
-
-
-def _means(sums: Floats, events: int) -> Floats:
-    return np.stack([sums[:, 0] / events, np.exp(sums[:, 1] / events)], axis=1)
-
-
-def _subsample_size(events: int) -> int:
-    """This size balances the work on the subsample with that on the values in a bracket."""
-    return math.ceil(events ** (2 / 3))
-
-
-def _capacity(events: int) -> int:
-    """Room for half as many again as a median's bracket is expected to hold."""
-    return math.ceil(1.5 * events * _BRACKET_ERRORS / math.sqrt(_subsample_size(events)))
-
-
-class _Tally:
-    """One population's sums, and for each axis and quantile a bracket with the values in it."""
-
-    def __init__(self, reader: _Reader, events: Indices, wanted: Wanted) -> None:
-        self._reader, self._events, self._wanted = reader, events, wanted
-        some = reader.read(events[:: len(events) // _subsample_size(len(events))])
-        some.sort()
-        quantiles, size = np.array(wanted.quantiles), some.shape[1]
-        margins = _BRACKET_ERRORS * np.sqrt(size * quantiles * (1 - quantiles)) + 2
-        ranks = (quantiles * size + [-margins, margins]).T.astype(int).clip(-1, size) + 1
-        open_ended = np.pad(some, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
-        self._brackets = np.ascontiguousarray(open_ended[:, ranks].transpose(1, 2, 0))
-        self._counts = np.zeros(self._brackets.shape, np.int64)
-        self._kept = np.empty((len(quantiles), len(some), _capacity(len(events)) + _BLOCK_EVENTS))
-        self._sums = np.zeros((len(some), 2))
-
-    def add(self, values: Floats, members: Indices) -> None:
-        for brackets, counts, kept in zip(self._brackets, self._counts, self._kept, strict=True):
-            _count_and_keep(values, members, brackets, counts, kept)
-        if self._wanted.means:
-            self._sums += _sums(values.take(members, axis=1))
-
-    def results(self) -> Floats:
-        found = np.full((len(self._sums), len(self._wanted.quantiles) + 2), np.nan)
-        if self._wanted.means:
-            found[:, -2:] = _means(self._sums, len(self._events))
-        for row, axis in enumerate(self._reader.axes):
-            found[row, :-2] = [self._quantile(row, n) for n in range(found.shape[1] - 2)]
-            if self._reader.has_met_nan[row] or np.isnan(found[row, :-2]).any():
-                values = self._reader.positions.read([axis], self._events)
-                found[row] = _by_sorting(values, self._wanted)
-        return found
-
-    def _quantile(self, row: int, column: int) -> float:
-        """NaN if the bracket missed it, or held too many values to keep."""
-        (low, high), (below, within) = self._brackets[column, :, row], self._counts[column, :, row]
-        rank = self._wanted.quantiles[column] * (len(self._events) - 1) - below
-        if not 0 <= rank <= within - 1:
-            return math.nan
-        if low == high:  # A pile of equal values, such as mass cytometry's zeros.
-            return float(low)
-        if within > self._kept.shape[2] - _BLOCK_EVENTS:
-            return math.nan
-        return float(_interpolate(np.sort(self._kept[column, row, :within]), rank))
-
-
-def _tally(
-    sample: Sample, populations: Sequence[Indices], axes: Sequence[Axis], wanted: Wanted
-) -> Iterator[Floats]:
-    """Each population's results, from one pass over the sample."""
-    reader = _Reader(sample, axes)
-    tallies = [_Tally(reader, events, wanted) for events in populations]
-    is_needed = np.zeros(len(sample), bool)
+    With each block come all members' places in their blocks, and each population's span of those.
+    """
+    is_needed = np.zeros(max(int(events[-1]) for events in populations) + 1, bool)
     for events in populations:
         is_needed[events] = True
-    needed = np.flatnonzero(is_needed).astype(np.uint32)
-    places = np.cumsum(is_needed, dtype=np.uint32) - 1
-    firsts = needed[::_BLOCK_EVENTS]
-    edges = [[*np.searchsorted(events, firsts).tolist(), len(events)] for events in populations]
+    needed = np.flatnonzero(is_needed)
+    places = (np.cumsum(is_needed, dtype=np.uint16) - 1) % _BLOCK_EVENTS
+    members = np.concatenate([places.take(events) for events in populations])
+    firsts = np.append(needed[::_BLOCK_EVENTS], len(is_needed)).astype(populations[0].dtype)
+    edges = np.column_stack([np.searchsorted(events, firsts) for events in populations])
+    edges += np.cumsum(edges[-1]) - edges[-1]
     for block, start in enumerate(range(0, len(needed), _BLOCK_EVENTS)):
-        values = reader.read_block(needed[start : start + _BLOCK_EVENTS])
-        for tally, events, own in zip(tallies, populations, edges, strict=True):
-            tally.add(values, places.take(events[own[block] : own[block + 1]]) - start)
-    return (tally.results() for tally in tallies)
+        yield needed[start : start + _BLOCK_EVENTS], members, edges[block : block + 2]
+
+
+def _subsample_size(events: Indices) -> Indices:
+    """This size balances the work on the subsample with that on the values in a bracket."""
+    return np.ceil(events ** (2 / 3)).astype(int)
+
+
+def _room(events: Indices) -> Indices:
+    """Half as much again as a median's bracket is expected to hold, and a block to spare."""
+    expected = events * _BRACKET_ERRORS / np.sqrt(_subsample_size(events))
+    return np.ceil(1.5 * expected).astype(int) + _BLOCK_EVENTS
+
+
+class _Brackets:
+    """For each population, axis and quantile, a bracket with the values below and within it."""
+
+    def __init__(self, reader: _Reader, populations: Sequence[Indices], quantiles: Floats) -> None:
+        self.sizes = np.array([len(events) for events in populations])
+        self._quantiles = quantiles
+        shape = len(populations), len(reader.axes), len(quantiles), 2
+        self._ends, self._counts = np.empty(shape), np.zeros(shape, np.int64)
+        self._starts = np.append(0, np.cumsum(_room(self.sizes)))
+        self._kept = np.empty((*shape[1:3], self._starts[-1]))
+        steps = self.sizes // _subsample_size(self.sizes)
+        for ends, events, step in zip(self._ends, populations, steps, strict=True):
+            some = np.sort(reader.read(events[::step]))
+            size = some.shape[1]
+            margins = _BRACKET_ERRORS * np.sqrt(size * quantiles * (1 - quantiles)) + 2
+            ranks = (quantiles * size + [-margins, margins]).T.astype(int)
+            ends[:] = some.take(ranks, axis=1, mode="clip")
+            ends[:, ranks < 0], ends[:, ranks >= size] = -np.inf, np.inf
+        # The kernel relies on each bracket's ends being in order.
+        self._ends[np.isnan(self._ends)] = np.inf
+
+    def add(self, values: Floats, members: Indices, spans: Indices) -> None:
+        _count_and_keep(values, members, spans, self._ends, self._counts, self._kept, self._starts)
+
+    def results(self, population: int) -> Floats:
+        """Axes by quantiles. NaN where a bracket missed, or held too many values to keep."""
+        low, high = self._ends[population].transpose(2, 0, 1)
+        below, within = self._counts[population].transpose(2, 0, 1)
+        start, end = self._starts[population : population + 2]
+        is_kept = within <= end - start - _BLOCK_EVENTS
+        held = np.where(is_kept, within, 0)[..., None]
+        places = np.arange(held.max(initial=1))
+        kept = np.where(places < held, self._kept[..., start : start + len(places)], np.inf)
+        kept.sort()
+        ranks = self._quantiles * (self.sizes[population] - 1) - below
+        sides = np.stack([np.floor(ranks), np.ceil(ranks)], axis=2).astype(int)
+        lower, upper = np.take_along_axis(kept, sides.clip(0, places[-1]), 2).transpose(2, 0, 1)
+        found = np.where(is_kept, lower + (upper - lower) * (ranks % 1), np.nan)
+        # Equal ends are in a pile of equal values, such as mass cytometry's zeros.
+        found = np.where(low == high, low, found)
+        return np.where((ranks >= 0) & (ranks <= within - 1), found, np.nan)
 
 
 @kernel
 def _count_and_keep(
-    values: Floats, members: Indices, brackets: Floats, counts: Indices, kept: Floats
+    values: Floats,
+    members: Indices,
+    spans: Indices,
+    ends: Floats,
+    counts: Indices,
+    kept: Floats,
+    starts: Indices,
 ) -> None:
-    """On each axis, count the members below and within its bracket, and keep those within."""
+    """Count the members below and within each bracket, and keep those within."""
     for row in range(len(values)):
-        own, low, high = values[row], brackets[0, row], brackets[1, row]
-        # The last block's worth of room is spare, so that a full bracket needs no branch.
-        target = kept[row, min(counts[1, row], kept.shape[1] - _BLOCK_EVENTS) :]
-        below = within = np.uint64(0)
-        for member in members:
-            value = target[within] = own[member]
-            is_below = np.uint64(value < low)
-            below += is_below
-            within += np.uint64(value <= high) - is_below
-        counts[0, row] += np.int64(below)
-        counts[1, row] += np.int64(within)
+        own = values[row]
+        for population in range(len(ends)):
+            for quantile in range(ends.shape[2]):
+                low, high = ends[population, row, quantile, 0], ends[population, row, quantile, 1]
+                tally, target = counts[population, row, quantile], kept[row, quantile]
+                # A full bracket writes into its spare block, and so needs no branch.
+                spare = starts[population + 1] - _BLOCK_EVENTS
+                first = place = np.uint64(min(starts[population] + tally[1], spare))
+                below = np.uint64(0)
+                for slot in range(np.uint64(spans[0, population]), np.uint64(spans[1, population])):
+                    value = target[place] = own[members[slot]]
+                    is_below = np.uint64(value < low)
+                    below += is_below
+                    place += np.uint64(value <= high) - is_below
+                tally[0] += np.int64(below)
+                tally[1] += np.int64(place - first)
+
+
+@summing_kernel
+def _add_members(
+    values: Floats, logs: Floats, members: Indices, spans: Indices, sums: Floats
+) -> None:
+    """Add up each population's values, and their logarithms while they all have one."""
+    for row in range(len(values)):
+        for population in range(len(sums)):
+            total = log_total = 0.0
+            is_positive = True
+            for member in members[spans[0, population] : spans[1, population]]:
+                total += values[row, member]
+                log_total += logs[row, member]
+                is_positive &= values[row, member] > 0
+            sums[population, row, 0] += total
+            sums[population, row, 1] += log_total if is_positive else np.nan

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pandas as pd
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
 from gatewright.data.channels import is_time, name_key
+from gatewright.data.cohort import Failure
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
@@ -27,15 +29,29 @@ _ROBUST_CV_QUANTILES = (0.1587, 0.5, 0.8413)
 # Roughly the time that a sample spends in Python, whatever its size.
 _SECONDS_A_SAMPLE = 0.005
 
+# By sample and marker, the place among the sample's results.
+_Places = dict[str, dict[str, int]]
+
 
 @dataclass(frozen=True)
-class _Statistics:
-    """One sample's results for each axis, as populations by results."""
+class _Panel:
+    """What a sample was measured on. Most of a study's samples share one.
 
-    named: dict[str, Axis]
-    every: dict[str, Axis]
+    `axes` are its channels but time, by name and without compensation. `of_channel` and `of_marker`
+    give the place among its results of a channel, and of a marker that was asked for.
+    """
+
+    axes: tuple[tuple[str, Axis], ...]
+    of_channel: tuple[tuple[str, int], ...]
+    of_marker: tuple[tuple[str, int], ...]
+
+
+class _Statistics(NamedTuple):
+    """One sample's results, as populations by axes by results, and why it lacks any marker."""
+
+    panel: _Panel
+    results: Floats
     missing: dict[str, str]
-    results: dict[Axis, Floats]
 
 
 @dataclass(frozen=True)
@@ -66,20 +82,55 @@ def measure_markers(
     # A worker needs only the gates.
     gates = replace(gating, cohort=cohort.select([]).with_sheet({}), results={}, history=())
     work = partial(_measure_sample, gates, paths, markers, wanted)
+    panels: dict[_Panel, _Panel] = {}
+
+    def share_panel(own: _Statistics | Failure) -> _Statistics | Failure:
+        if isinstance(own, Failure):
+            return own
+        return own._replace(panel=panels.setdefault(own.panel, own.panel))
+
     with closing(execute(cohort, work, _SECONDS_A_SAMPLE, scheduler)) as outcomes:
-        found, failures = cohort.gather(outcomes, "Measuring", progress)
-    shared = common_names({name: own.every for name, own in found.items()})
-    every = {
-        name: {shared[name][label]: a for label, a in own.every.items() if a in own.results}
-        for name, own in found.items()
-    }
+        lean = ((name, share_panel(own)) for name, own in outcomes)
+        found, failures = cohort.gather(lean, "Measuring", progress)
+    every, named, missing, notes = _match_markers(found, markers)
+
+    def grid(measure: Measure, places: Mapping[str, Mapping[str, int]]) -> pd.DataFrame:
+        results = np.full((len(cohort), len(paths), len(quantiles) + 2), np.nan)
+        for row, name in enumerate(cohort):
+            if (place := places.get(name, {}).get(measure.subject)) is not None:
+                results[row] = found[name].results[:, place]
+        values = _statistic(measure, results, quantiles)
+        return pd.DataFrame(values, samples, populations, copy=True)
+
+    def grids(measure: Measure) -> dict[Measure, pd.DataFrame]:
+        if measure.subject != EVERY_MARKER:
+            return {measure: grid(measure, named)}
+        names = dict.fromkeys(marker for own in every.values() for marker in own)
+        return {each: grid(each, every) for each in (Measure(measure.kind, n) for n in names)}
+
+    samples, populations = pd.Index(list(cohort)), pd.Index(list(paths))
+    return MarkerMeasures({each: grids(each) for each in measures}, missing, failures, notes)
+
+
+def _match_markers(
+    found: Mapping[str, _Statistics], markers: Sequence[str]
+) -> tuple[_Places, _Places, dict[str, dict[str, str]], list[str]]:
+    """The places of every marker and of the `markers` asked for, the `missing` ones, and notes."""
+    firsts: dict[_Panel, str] = {}
+    like = {name: firsts.setdefault(own.panel, name) for name, own in found.items()}
+    shared = common_names({name: dict(panel.axes) for panel, name in firsts.items()})
+    every, unnamed = {}, {}
+    for panel, name in firsts.items():
+        axes, common = dict(panel.axes), shared[name]
+        every[name] = {common[label]: place for label, place in panel.of_channel}
+        unnamed[name] = {name_key(common[c]): p for c, p in panel.of_channel if not axes[c].marker}
+    named = {name: dict(own.panel.of_marker) for name, own in found.items()}
     missing: dict[str, dict[str, str]] = {marker: {} for marker in markers}
     by_detector: dict[str, list[str]] = {}
     for name, own in found.items():
-        unnamed = {name_key(label): a for label, a in every[name].items() if not a.marker}
         for marker, reason in own.missing.items():
-            if axis := unnamed.get(name_key(marker)):
-                own.named[marker] = axis
+            if (place := unnamed[like[name]].get(name_key(marker))) is not None:
+                named[name][marker] = place
                 by_detector.setdefault(marker, []).append(name)
             else:
                 missing[marker][name] = reason
@@ -87,21 +138,7 @@ def measure_markers(
         f"Matched {marker} by detector alone in {some_of(names)}, for lack of marker names."
         for marker, names in by_detector.items()
     ]
-
-    def grid(measure: Measure, axes: Mapping[str, Mapping[str, Axis]]) -> pd.DataFrame:
-        results = np.full((len(cohort), len(paths), len(quantiles) + 2), np.nan)
-        for row, name in enumerate(cohort):
-            if axis := axes.get(name, {}).get(measure.subject):
-                results[row] = found[name].results[axis]
-        return pd.DataFrame(_statistic(measure, results, quantiles), list(cohort), list(paths))
-
-    def grids(measure: Measure) -> dict[Measure, pd.DataFrame]:
-        if measure.subject != EVERY_MARKER:
-            return {measure: grid(measure, {name: own.named for name, own in found.items()})}
-        names = dict.fromkeys(marker for own in every.values() for marker in own)
-        return {each: grid(each, every) for each in (Measure(measure.kind, n) for n in names)}
-
-    return MarkerMeasures({each: grids(each) for each in measures}, missing, failures, notes)
+    return {name: every[first] for name, first in like.items()}, named, missing, notes
 
 
 def _measure_sample(
@@ -116,12 +153,16 @@ def _measure_sample(
         except InputError as error:
             missing[marker] = str(error)
     # A missing marker may be on an unnamed detector, which the other samples will tell.
-    more = [a for a in every.values() if EVERY_MARKER in markers or (missing and not a.marker)]
-    axes = list(dict.fromkeys([*named.values(), *more]))
+    more = {n: a for n, a in every.items() if EVERY_MARKER in markers or (missing and not a.marker)}
+    axes = {axis: n for n, axis in enumerate(dict.fromkeys([*named.values(), *more.values()]))}
     events = gating.membership(sample, [path for path in paths if path in gated.gates]).events
     populations = [events.get(path, np.empty(0, np.uint32)) for path in paths]
-    results = marker_statistics(sample, populations, axes, wanted).swapaxes(0, 1)
-    return _Statistics(named, every, missing, dict(zip(axes, results, strict=True)))
+    panel = _Panel(
+        tuple((name, Axis(axis.channel, axis.marker)) for name, axis in every.items()),
+        tuple((name, axes[axis]) for name, axis in more.items()),
+        tuple((name, axes[axis]) for name, axis in named.items()),
+    )
+    return _Statistics(panel, marker_statistics(sample, populations, list(axes), wanted), missing)
 
 
 def _quantiles(measure: Measure) -> tuple[float, ...]:

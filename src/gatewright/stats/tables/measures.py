@@ -109,6 +109,8 @@ def measure_populations(
             measured.notes.append(f"There is no {measure.subject} in {some_of(lacking)}. {reason}")
         for each, values in markers.grids[measure].items():
             add(each, values, counts.counts)
+            if not reasons and measure.kind not in _UNDEFINED:
+                continue
             blank = values.isna() & (counts.counts[shown] > 0)
             is_unread = blank.index.isin(reasons)
             measured.remark(blank[blank.index.isin(lacking)], f"no marker {each.subject}")
