@@ -9,7 +9,7 @@ from scipy import stats
 from studies import FRAMES, PERCENT, study
 
 import gatewright as gw
-from gatewright.data.sheet import group_order
+from gatewright.data.group_order import group_order
 from gatewright.stats.groups.group_tests import compare_all, compare_two
 
 
@@ -121,6 +121,10 @@ def test_an_effect_size_is_hedges_and_blank_for_two_pairs():
         ("0,5|1,000|0|5e-03|20", "0|5e-03|0,5|20|1,000"),
         ("pre|post", "pre|post"),
         ("Screening|2 weeks|1 week|1 month", "Screening|1 week|2 weeks|1 month"),
+        ("24 h|0h|30 min|Day 2|4 hours", "0h|30 min|4 hours|24 h|Day 2"),
+        ("1 µM|100 nM|0|10nM|PMA|.5 uM", "0|10nM|100 nM|.5 uM|PMA|1 µM"),
+        ("D0|D-1|D7|D-7|W12", "D-7|D-1|D0|D7|W12"),
+        ("20/12/2023|15/01/2024|03/02/2024", "20/12/2023|15/01/2024|03/02/2024"),
     ],
 )
 def test_groups_are_in_order_of_their_numbers_or_else_of_the_sheet(given, ordered):
@@ -140,6 +144,12 @@ def test_the_usual_names_of_donors_are_found(heading):
     row = first_row(TWO | {heading: PAIRS})
     assert (row["test"], row["n"]) == ("Paired t", 6)
     assert row["p_value"] == pytest.approx(stats.ttest_rel(PERCENT[::2], PERCENT[1::2]).pvalue)
+
+
+def test_a_remark_on_one_replicate_does_not_make_it_another_condition():
+    row = first_row(TRIAL | {"stim": ["SEB"] * 12, "remark": ["clog", *[""] * 11]})
+    means = PERCENT.reshape(3, 2, 2).mean(axis=2)
+    assert row["p_value"] == pytest.approx(stats.ttest_rel(*means.T).pvalue)
 
 
 def test_a_test_that_is_named_is_the_one_that_is_run():
@@ -231,6 +241,9 @@ def test_whatever_is_left_out_is_named():
         (TWO | {"code": PAIRS}, {}, "pass --donor code"),
         (TWO | {"donor": PAIRS, "mouse": range(12)}, {}, "donor or mouse"),
         (TWO | {"mouse": PAIRS + 1}, {}, "numbered afresh"),
+        ({"diagnosis": TWO["arm"], "patient": PAIRS + 1}, {"by": "diagnosis"}, "numbered afresh"),
+        (TRIAL | {"stim": ["", "SEB"] * 6}, {}, r"differ in stim \(SEB and a blank cell\)"),
+        (TRIAL | {"stim": ["NA", "SEB"] * 6}, {"subtract": {"stim": "NA"}}, "count as missing"),
         (TRIAL, {}, r"PTID=P1 arm=pre differ in stim \(none and SEB\)"),
         (TRIAL, {"subtract": {"stim": "none"}, "within": "PTID"}, "--within PTID --within arm"),
     ],

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from gatewright.data.errors import InputError
+from gatewright.data.group_order import split_series
 from gatewright.data.sheet import find_heading, split_numbers
 from gatewright.present.chart_panels import (
     COLOURS,
@@ -122,7 +123,7 @@ class _Axis:
 
     @classmethod
     def of(cls, heading: str, values: Sequence[object]) -> "_Axis":
-        parts = [split_numbers(str(value)) for value in values]
+        parts = list(split_series(map(str, values)).values())
         numbers = np.array([own[0] for _, own in parts if len(own) == 1])
         if len({words for words, _ in parts}) != 1 or len(set(numbers)) != len(values):
             if len(values) > _MAX_CATEGORIES:
@@ -144,7 +145,9 @@ class _Axis:
         places = list(self.places.values())
         margin = 0.08 * (max(places) - min(places)) or 0.5
         plot.set_xlim(min(places) - margin, max(places) + margin)
-        if len(places) <= _MAX_NAMED_PLACES or places == list(range(len(places))):
+        # Ordinary ticks would not say which of several units they are in.
+        is_mixed = len({split_numbers(str(value))[0] for value in self.places} - {"#"}) > 1
+        if len(places) <= _MAX_NAMED_PLACES or is_mixed or places == list(range(len(places))):
             label_places(plot, places, [str(value) for value in self.places])
         elif self.is_log:
             first = min(places) if self.gap is None else self.gap

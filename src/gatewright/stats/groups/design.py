@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from gatewright.data.errors import InputError, QuestionError
 from gatewright.data.names import natural_sort
 from gatewright.data.wording import some_of
-from gatewright.stats.groups.donors import are_animals_renumbered, donor_answers
+from gatewright.stats.groups.donors import donor_answers, may_be_renumbered
 from gatewright.stats.groups.group_tests import PAIRED_TESTS, Test
-from gatewright.stats.tables.conditions import Conditions, describe_group
+from gatewright.stats.tables.conditions import BLANK, Conditions, describe_group
 
 # A column with more values than this is probably an identifier, not a grouping.
 MAX_GROUPS = 100
@@ -60,14 +60,14 @@ def design_of(
     uses = Counter(unit for _, unit in set(cells.values()))
     repeated = {unit for unit, groups_in in uses.items() if groups_in > 1}
     if test is None and _is_mostly_paired(set(cells.values()), repeated):
-        if are_animals_renumbered(conditions, samples, by, donor):
+        if may_be_renumbered(conditions, samples, by, donor):
             raise QuestionError(
                 f"Each {by} has a {donor} 1.",
-                "If that is the same animal, pass --test paired. If each group's animals are "
-                "numbered afresh, pass --test welch.",
+                "If that is the same one, pass --test paired. If each group is numbered afresh, "
+                "pass --test welch.",
                 {
-                    "It is the same animal": {"test": "paired"},
-                    "Each group's animals are numbered afresh": {"test": "welch"},
+                    "It is the same one": {"test": "paired"},
+                    "Each group is numbered afresh": {"test": "welch"},
                 },
             )
         test = "paired"
@@ -120,14 +120,16 @@ def _check_donors(
     repeats = {key: own for key, own in tubes.items() if key[0] and len(own) > 1}
     if found := conditions.first_difference(repeats, [donor, by, *average]):
         key, heading, kinds = found
+        named = [kind for kind in kinds if kind != BLANK]
         raise QuestionError(
             f"The samples with {describe_group([donor, by], key)} differ in {heading} "
             f"({some_of(kinds)}), and would be averaged.",
             f"Choose one with --where {heading}=VALUE, or --subtract the control. If they are "
-            f"repeats, pass --average {heading}.",
+            f"repeats, pass --average {heading}. If they are not of one {donor}, give each its own "
+            "name in the sheet.",
             {
-                **{f"Use only {heading} {k}": {"where": {heading: [k]}} for k in kinds},
-                **{f"Subtract {heading} {k}": {"subtract": {heading: [k]}} for k in kinds},
+                **{f"Use only {heading} {k}": {"where": {heading: [k]}} for k in named},
+                **{f"Subtract {heading} {k}": {"subtract": {heading: [k]}} for k in named},
                 "They are repeats: average them": {"average": [*average, heading]},
             },
         )

@@ -9,7 +9,7 @@ from gatewright.data.wording import some_of
 from gatewright.stats.tables.conditions import Conditions
 
 _ANIMALS = "animal|mouse|mice|rat|monkey|macaque|nhp|pig|fish"
-_PEOPLE = "donor|u?subj(ect)?|patient|pat|pt|participant|volunteer|individual|person"
+_PEOPLE = "donor|u?subj(ect)?|patient|pat|pt|participant|volunteer|individual|person|proband"
 _SUFFIX = "(id|identifier|no|nr|num|number|code|name|accession)?"
 _DONOR = re.compile(rf"(study|unique)?(({_PEOPLE}|{_ANIMALS}){_SUFFIX}|pid|pubid)")
 _ANIMAL = re.compile(f"({_ANIMALS}){_SUFFIX}")
@@ -21,6 +21,8 @@ _OF_DONORS = re.compile(
     r"^(age|arm|race|lot|lab|bmi)$|sex|gender|group|cohort|site|cent(er|re)|batch|plate|date"
     r"|operator|instrument|genotype|strain|diagnosis|disease|status|respon[sd]|outcome"
 )
+# Headings by which a person is rarely in two groups.
+_TRAIT = re.compile(r"sex|gender|genotype|diagnos|disease|cohort|respon[sd]|outcome")
 # Two values are more likely a trait, such as smoker or not, than two donors.
 _MIN_DONORS = 3
 # A donor rarely gives more than triplicates of one condition.
@@ -62,12 +64,14 @@ def donor_answers(headings: Sequence[str]) -> dict[str, dict[str, object]]:
     return {f"Samples with the same {each} are one donor's": {"donor": each} for each in headings}
 
 
-def are_animals_renumbered(
-    conditions: Conditions, samples: Sequence[str], by: str, donor: str
-) -> bool:
-    """Whether animals are numbered from 1 in every group, and so may or may not be the same."""
+def may_be_renumbered(conditions: Conditions, samples: Sequence[str], by: str, donor: str) -> bool:
+    """Whether donors are numbered from 1 in every group, and are likely not to be the same.
+
+    That is so of animals, and of people in groups such as diagnoses.
+    """
     groups = conditions.grouped(samples, [by]).values()
-    return bool(_ANIMAL.fullmatch(name_key(donor))) and all(
+    is_likely = _ANIMAL.fullmatch(name_key(donor)) or _TRAIT.search(name_key(by))
+    return bool(is_likely) and all(
         any(re.fullmatch(r"\D*0*1", cell) for cell in conditions.distinct(own, donor))
         for own in groups
     )

@@ -8,12 +8,12 @@ import pandas as pd
 
 from gatewright.data.channels import name_key
 from gatewright.data.errors import InputError
+from gatewright.data.group_order import group_order
 from gatewright.data.names import path_keys, sample_name, text_key
 from gatewright.data.sheet import (
     Sheet,
     cell_number,
     find_heading,
-    group_order,
     sheet_column,
     sheet_headings,
 )
@@ -25,6 +25,7 @@ from gatewright.gates.gating import Gating
 Values = Mapping[str, object]
 """For each column of the sheet, a value or a list of values."""
 
+BLANK = "a blank cell"
 # Samples that differ only in such a column are repeats of one condition.
 _REPLICATE = re.compile(
     r"(tech(nical)?)?(rep|replicate|repeat|duplicate|aliquot|well)(id|no|nr|number)?"
@@ -91,8 +92,12 @@ class Conditions:
         if not found and (number := cell_number(typed)) is not None:
             found = [each for each in values if cell_number(each) == number]
         if len(found) != 1:
+            blanks = (
+                " Blank and NA cells count as missing." if "" in set(self.cells[heading]) else ""
+            )
             raise InputError(
-                f"No gated sample has '{typed}' as its {heading}. Choose from {some_of(values)}."
+                f"No gated sample has '{typed}' as its {heading}.{blanks} Choose from "
+                f"{some_of(values)}."
                 if values
                 else f"No gated sample has a value for '{heading}'. Fill in that column."
             )
@@ -138,12 +143,24 @@ class Conditions:
     def first_difference(
         self, groups: Mapping[tuple[str, ...], Sequence[str]], besides: Collection[str]
     ) -> tuple[tuple[str, ...], str, list[str]] | None:
-        """A group whose samples are no replicates, with a column they differ in and its values."""
+        """A group whose samples are no replicates, with a column they differ in and its values.
+
+        If it is the blank cells that differ, the last value is `BLANK`.
+        """
         for heading in self.factors(list(self.cells.index), besides):
             column = self.cells[heading].to_dict()
             for key, own in groups.items():
                 if len({column[name] for name in own} - {""}) > 1:
                     return key, heading, self.distinct(own, heading)
+        # Sheets often name the stimulus, and leave the control's cell blank. A remark is rarer.
+        several = {key: own for key, own in groups.items() if len(own) > 1}
+        for heading in self.headings:
+            if heading in besides or _REPLICATE.fullmatch(name_key(heading)):
+                continue
+            is_blank = (self.cells[heading] == "").to_dict()
+            mixed = [key for key, own in several.items() if len({is_blank[n] for n in own}) > 1]
+            if 2 * len(mixed) > len(several) > 1:
+                return mixed[0], heading, [*self.distinct(several[mixed[0]], heading), BLANK]
         return None
 
     def distinct(self, samples: Iterable[str], heading: str) -> list[str]:
