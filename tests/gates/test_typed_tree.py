@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import flowkit
 import numpy as np
 import pandas as pd
@@ -114,3 +116,19 @@ def test_a_mistake_is_refused_where_it_is_typed(add, message):
     with pytest.raises(gw.InputError, match=message):
         add(tree)
     assert repr(tree) == "a"
+
+
+def test_a_file_without_marker_names_takes_them_from_the_others_if_they_agree():
+    values = np.random.default_rng(0).lognormal(7, 1, (2, 500))
+    bare = sample_of(**{"FL1-A": values[0], "FL2-A": values[1]})
+
+    def named(*markers):
+        pairs = zip(bare.channels, markers, strict=True)
+        return replace(bare, channels=tuple(replace(c, marker=m) for c, m in pairs))
+
+    tree = gw.Tree().range("T", "CD3", low=1500)
+    gating = gw.apply(tree, {"bare": bare, "a": named("CD4", "CD3")})
+    assert gating.samples["bare"].counts["T"] == (values[1] >= 1500).sum()
+    assert gating.samples["bare"].by_detector == ("CD3",)
+    mixed = {"bare": bare, "a": named("CD4", "CD3"), "b": named("CD3", "CD4")}
+    assert "no marker 'CD3'" in gw.apply(tree, mixed).failures["bare"]

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from gatewright.data.axis import Axis
 from gatewright.data.channels import find_channel, name_key
+from gatewright.data.cohort import Cohort
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError, MissingChannelError, suggestion
 from gatewright.data.sample import Channel, Sample
@@ -46,6 +47,19 @@ def marker_axis(sample: Sample, gated: GatedSample, marker: str) -> Axis:
     if unmixed := [axis for name, axis in axes.items() if name_key(name) == name_key(marker)]:
         return unmixed[0]
     raise InputError(f"{sample.title} has no marker '{marker}'.{suggestion(marker, axes)}")
+
+
+def agreed_detectors(cohort: Cohort) -> dict[str, str]:
+    """By a marker's `name_key`, its detector, where all files that name either of them agree."""
+    panels, _ = cohort.process(lambda sample: sample.channel_names, "Reading markers")
+    named = (pair for panel in set(panels.values()) for pair in panel if pair[1])
+    pairs = {(name_key(detector), name_key(marker)): detector for detector, marker in named}
+    detectors, markers = (Counter(pair[side] for pair in pairs) for side in (0, 1))
+    return {
+        marker: detector
+        for (key, marker), detector in pairs.items()
+        if detectors[key] == markers[marker] == 1
+    }
 
 
 def common_names(by_sample: Mapping[str, Mapping[str, Axis]]) -> dict[str, dict[str, str]]:

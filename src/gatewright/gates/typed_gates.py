@@ -11,8 +11,8 @@ import numpy as np
 from gatewright.data.adjustments import adjust_sample
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
-from gatewright.data.channels import find_channel
-from gatewright.data.errors import InputError
+from gatewright.data.channels import find_channel, name_key
+from gatewright.data.errors import InputError, MissingChannelError
 from gatewright.data.matrices import is_unmixed
 from gatewright.data.sample import Adjustments, Sample
 from gatewright.data.sample_axes import default_axis
@@ -53,16 +53,31 @@ class TypedGate:
 
 
 def draw_on(
-    gates: Sequence[TypedGate], scales: Mapping[str, Transform], sample: Sample
+    gates: Sequence[TypedGate],
+    scales: Mapping[str, Transform],
+    sample: Sample,
+    detectors: Callable[[], Mapping[str, str]] = dict,
 ) -> GateTree:
-    """The gates on a sample's channels and scales. A marker that it lacks is likely a typo."""
+    """The gates on a sample's channels and scales. A marker that it lacks is likely a typo.
+
+    `detectors` says where the other samples have each marker, for a file that does not name it.
+    """
     shown = adjust_sample(sample, Adjustments(scales=scales))
 
     @cache
     def axis_of(marker: str) -> Axis:
         scale = scales.get(marker, scales.get("*", UNMIXED_SCALE))
         dye = Axis(marker, transform=scale, compensation=sample.spillover)
-        return dye if is_unmixed(dye) else default_axis(shown, find_channel(shown, Axis(marker)))
+        if is_unmixed(dye):
+            return dye
+        try:
+            return default_axis(shown, find_channel(shown, Axis(marker)))
+        except MissingChannelError:
+            if not (detector := detectors().get(name_key(marker))):
+                raise
+        index = find_channel(shown, Axis(detector, marker))
+        naming = Adjustments(rename={detector: marker}, scales=scales)
+        return default_axis(adjust_sample(sample, naming), index)
 
     drawn = [each.on(tuple(map(axis_of, each.markers))) for each in gates]
     # A table's axes take their range from it, which would hide that its values are transformed.
