@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import warnings
 from functools import cache
 
 import numpy as np
@@ -15,11 +16,13 @@ from scipy import ndimage
 
 import gatewright as gw
 from gatewright.gates.frame import Frame
+from gatewright.present.canvas import print_figure
 from gatewright.present.density import Density
 from gatewright.present.density_png import density_png
 from gatewright.present.drawing import contour_levels
+from gatewright.present.fonts import FONT
 from gatewright.present.gate_labels import place_labels
-from gatewright.present.lettering import FONT, percentage
+from gatewright.present.lettering import percentage
 from gatewright.present.ticks import minor_ticks, ticks
 
 UNIT = Frame((0, 0), (1, 1))
@@ -122,3 +125,33 @@ def test_a_label_leaves_a_gate_that_is_full_of_events():
     square = np.array([(0.2, 0.2), (0.8, 0.2), (0.8, 0.8), (0.2, 0.8)])
     (label,) = place_labels([square], [("T", "50.0%")], crowding, 0.04)
     assert not shapely.Polygon(square).contains(shapely.Point(label.place))
+
+
+@pytest.mark.parametrize(("across", "all_fit"), [(6, True), (12, False)])
+def test_dozens_of_labels_never_overlap_or_lie_in_anothers_gate(across, all_fit):
+    corners = itertools.product(np.arange(across) / across, repeat=2)
+    gates = [shapely.box(x, y, x + 1 / across, y + 1 / across) for x, y in corners]
+    outlines = [shapely.get_coordinates(gate)[:-1] for gate in gates]
+    texts = [(f"Cluster {n}", "12.3%") for n in range(len(gates))]
+    labels = place_labels(outlines, texts, np.zeros((50, 50), np.float32), 0.05)
+    assert all(label.lines for label in labels) == all_fit
+    boxes = []
+    for number, (label, gate) in enumerate(zip(labels, gates, strict=True)):
+        if label.lines:
+            size = label.font * np.array([max(map(ink_width, label.lines)), len(label.lines)])
+            box = shapely.box(*label.place, *(label.place + size))
+            assert label.lines[0] == f"#{number}"
+            assert gate.contains(box.centroid)
+            assert not shapely.intersects(box, boxes).any()
+            boxes.append(box)
+    assert len(boxes) > 20
+
+
+def test_a_letter_that_the_font_lacks_comes_from_an_installed_one():
+    # Matplotlib warns of a missing letter, and comes with another font that has this one.
+    name, figure = "\N{SCRIPT SMALL G}\N{CIRCLED LATIN CAPITAL LETTER A}", print_figure(1, 1)
+    figure.write(0.1, 0.5, name)
+    with warnings.catch_warnings(action="error"):
+        for suffix in ("png", "pdf"):
+            figure.savefig(io.BytesIO(), format=suffix, dpi=50)
+    assert len(figure.texts[0].get_fontfamily()) > 1

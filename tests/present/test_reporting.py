@@ -7,6 +7,7 @@ from builders import XY, blobs, template_of
 from lxml import html
 
 import gatewright as gw
+from gatewright.present.sections import sample_plots
 
 EVIL = '<script>alert("x")</script>'
 
@@ -77,3 +78,12 @@ def test_a_report_never_replaces_its_run(flow, name, tmp_path):
     gw.save_run(flow, tmp_path)
     with pytest.raises(gw.InputError, match="part of a run"):
         gw.report(gw.load_run(tmp_path), tmp_path / name)
+
+
+def test_a_study_too_large_for_a_page_says_which_plots_it_lacks(flow, tmp_path, monkeypatch):
+    monkeypatch.setattr(sample_plots, "_MAX_PLOTS", 2 * len(flow.strategy.plots))
+    page = page_of(flow, tmp_path / "a.html")
+    assert len(page.find_class("plots")) == 2
+    assert page.text_content().count("not on this page") == len(flow.samples) - 2
+    for path in flow.cohort.paths.values():
+        assert hashlib.sha256(path.read_bytes()).hexdigest() in page.text_content()

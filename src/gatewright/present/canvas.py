@@ -12,7 +12,7 @@ from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
 
 from gatewright.data.errors import InputError, suggestion
-from gatewright.present.lettering import FONT
+from gatewright.present.fonts import FONT, fallback_families, has_bold, is_truetype
 
 # Matplotlib's settings and its font cache are not safe to share between threads.
 DRAWING_LOCK = threading.RLock()
@@ -24,13 +24,35 @@ _NOTEBOOK_DPI = 200
 _SAVING: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "text.hinting": "no_hinting"}
 
 
-class PrintFigure(Figure):
+class AnyScriptFigure(Figure):
+    """A figure that takes the letters which its font lacks from other installed fonts."""
+
+    def draw(self, renderer: Any) -> None:
+        self._add_fallback_fonts()
+        super().draw(renderer)
+
+    def _add_fallback_fonts(self) -> set[str]:
+        """Returns their families."""
+        added = set()
+        for text in self.findobj(Text):
+            if more := fallback_families(text.get_text()):
+                text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *more])))
+                if not all(map(has_bold, more)):
+                    text.set_fontweight("normal")
+                added.update(more)
+        return added
+
+
+class PrintFigure(AnyScriptFigure):
     """A figure whose text stays text in PDF and SVG, and whose events are saved at 600 dpi."""
 
     saved_dpi = 600
 
     def savefig(self, fname: Any, **options: Any) -> None:
         with DRAWING_LOCK, matplotlib.rc_context(_SAVING):
+            # Matplotlib would embed any font as TrueType, and another's letters would vanish.
+            if not all(map(is_truetype, self._add_fallback_fonts())):
+                matplotlib.rcParams["pdf.fonttype"] = 3
             super().savefig(fname, **{"dpi": self.saved_dpi, **options})
 
     def _repr_png_(self) -> bytes:

@@ -4,6 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from gatewright.gates.gating import Gating
+from gatewright.present.canvas import AnyScriptFigure
 from gatewright.present.panels import HIGHLIGHT
 from gatewright.stats.tables.measures import measure_grid
 
@@ -35,7 +36,7 @@ def plot_frequencies(gating: Gating, measure: str = "percent_of_parent") -> Figu
     >>> figure = gw.plot_frequencies(gating, measure="percent_of_total")
     """
     values = measure_grid(gating, measure)
-    figure = Figure(
+    figure = AnyScriptFigure(
         figsize=(4 + 0.35 * values.shape[1], 2.5 + min(0.2 * len(values), 60)), layout="constrained"
     )
     plot = figure.subplots()
@@ -67,7 +68,7 @@ def plot_learning_curve(curve: pd.DataFrame, examples: int | None = None) -> Fig
     >>> curve = pd.DataFrame({"examples": [1, 2, 3], "f1": [0.90, 0.94, 0.95]})
     >>> figure = gw.plot_learning_curve(curve)
     """
-    figure = Figure(figsize=(5, 3), layout="constrained")
+    figure = AnyScriptFigure(figsize=(5, 3), layout="constrained")
     plot = figure.subplots()
     plot.plot(curve["examples"], curve["f1"], "o-", color=HIGHLIGHT)
     if examples is not None:

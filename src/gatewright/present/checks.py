@@ -16,6 +16,7 @@ from gatewright.data.axis import Axis
 from gatewright.data.channels import name_key
 from gatewright.data.errors import InputError
 from gatewright.gates.gating import Gating
+from gatewright.present.canvas import AnyScriptFigure
 from gatewright.present.check_events import CheckedCohort, CheckedEvents, scale_of
 from gatewright.present.check_plots import (
     USUAL,
@@ -104,7 +105,7 @@ def plot_checks(gating: Gating, sample: str) -> Figure:
     columns, rows = min(len(findings), 2) or 1, math.ceil(len(findings) / 2)
     row_height = _PLOT_HEIGHT + _LINE_HEIGHT * max(map(len, reasons), default=0)
     width, height = _WIDTH * columns, _TITLE_HEIGHT + row_height * rows
-    figure = Figure(figsize=(width, height))
+    figure = AnyScriptFigure(figsize=(width, height))
     verdict = "" if findings else " fails no check" if is_checked else " has not been checked"
     figure.suptitle(sample + verdict, y=1 - 0.1 / height, weight="bold", parse_math=False)
 

@@ -9,7 +9,7 @@ import matplotlib
 import numpy as np
 from numpy.typing import NDArray
 
-from gatewright.data.arrays import Floats, kernel
+from gatewright.data.arrays import Floats, Indices, kernel
 from gatewright.gates.frame import Frame
 from gatewright.gates.histograms import blur, centres
 
@@ -79,14 +79,18 @@ class Density:
     @cached_property
     def shades(self) -> Floats:
         """The square root of the density: 0 at a lone event, and 1 in the densest cloud."""
-        filled = self.counts > 0
-        if self.heights is not None or not filled.any():
-            return 0.5 * filled.astype(np.float32)
+        if self.heights is not None or not len(self._filled):
+            return 0.5 * (self.counts > 0).astype(np.float32)
         smooth = np.sqrt(self.smoothed())
-        lone = math.sqrt(self.counts[filled].min() / (2 * math.pi)) / self.bandwidth
+        lone = math.sqrt(self.counts.take(self._filled).min() / (2 * math.pi)) / self.bandwidth
         # Not the maximum: a pile at zero or on an edge would leave every cloud blue.
-        top = max(float(np.quantile(smooth[filled], 0.99)), lone * math.sqrt(_MIN_CONTRAST))
+        high = np.sort(smooth.take(self._filled))[round(0.99 * (len(self._filled) - 1))]
+        top = max(float(high), lone * math.sqrt(_MIN_CONTRAST))
         return ((smooth - lone) / (top - lone)).clip(0, 1)
+
+    @cached_property
+    def _filled(self) -> Indices:
+        return np.flatnonzero(self.counts > 0)
 
     def pixels(
         self, width: int, height: int, dot: float | None = None, highlighted: Floats | None = None
@@ -101,10 +105,9 @@ class Density:
             picture = (_FILL * (centres(height)[:, None] < tops)).astype(np.uint8)
         else:
             picture = np.zeros((height, width), np.uint8)
-            rows, columns = np.nonzero(self.counts > 0)
-            colours = (_FIRST_SHADE + (_SHADES - 0.01) * self.shades[rows, columns]).astype(
-                np.uint8
-            )
+            rows, columns = np.divmod(self._filled, bins)
+            shades = self.shades.take(self._filled)
+            colours = (_FIRST_SHADE + (_SHADES - 0.01) * shades).astype(np.uint8)
             # A dot is no smaller than a bin, or clouds would show the grid.
             size = max(round(side * (dot or dot_size(self.events))), -(-max(width, height) // bins))
             _stamp(picture, (columns + 0.5) / bins, (rows + 0.5) / bins, colours, size)

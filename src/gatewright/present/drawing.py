@@ -46,6 +46,7 @@ _MIN_OUTLIER_SIZE = 0.006
 # Pixels. It bounds the memory that a plot takes when someone zooms far into it.
 _MAX_SIDE = 4000
 _INK = "#111111"
+_BACKING = {"facecolor": "white", "alpha": 0.55, "edgecolor": "none", "pad": 0.3}
 _COLOURINGS: dict[str, Colouring] = {"pseudocolour": "pseudocolour", "muted": "muted"}
 
 
@@ -96,6 +97,10 @@ def draw_panel(
     mark_axes(plot, panel.frame, panel.axes, font)
     for gate in panel.gates:
         _draw_gate(plot, gate, panel.frame, font / 8)
+    if panel.remark:
+        size = panel.gates[0].font * side_length(plot.xaxis)
+        look: Any = {"size": size, "ha": "right", "va": "top", "bbox": _BACKING}
+        plot.text(0.985, 0.985, panel.remark, transform=plot.transAxes, **look)
 
 
 def draw_events(
@@ -203,5 +208,5 @@ def _draw_gate(plot: Axes, gate: DrawnGate, frame: Frame, width: float) -> None:
         linespacing=LINE_HEIGHT - 0.1,
         parse_math=False,
         zorder=0.9,  # Below outlines, so that its backing never dims one.
-        bbox={"facecolor": "white", "alpha": 0.55, "edgecolor": "none", "pad": 0.3},
+        bbox=_BACKING,
     )

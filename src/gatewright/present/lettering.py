@@ -3,11 +3,10 @@
 import math
 from functools import lru_cache
 
-from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import TextToPath
 
-# Text is measured in Matplotlib's own font. It is wider than Arial, so both will fit.
-FONT = FontProperties(family="DejaVu Sans", size=100)
+from gatewright.present.fonts import FONT, font_for
+
 # The height of a line, in font sizes.
 LINE_HEIGHT = 1.2
 # Characters of a sample's name in a legend or a title.
@@ -74,4 +73,7 @@ def stated_probability(q_value: float) -> str:
 def _letter_width(letter: str) -> float:
     # Between two bars, so that the space on either side of the letter counts.
     measure = TextToPath().get_text_width_height_descent
-    return (measure(f"|{letter}|", FONT, False)[0] - measure("||", FONT, False)[0]) / 100
+    font = font_for(letter)
+    return (
+        measure(f"|{letter}|", font, False)[0] - measure("||", font, False)[0]
+    ) / FONT.get_size()

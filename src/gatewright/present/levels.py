@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 
 from gatewright.data.channels import name_key
 from gatewright.gates.gating import Gating
+from gatewright.present.canvas import AnyScriptFigure
 from gatewright.present.check_events import scale_of
 from gatewright.present.check_plots import USUAL
 from gatewright.present.density import HIGHLIGHT
@@ -24,7 +25,7 @@ _MAX_MARKERS = 60
 _MAX_TICKS = 14
 _MAX_NAMED = 3
 # Inches: a plot with its side labels, the heading, and the labels below the last row.
-_WIDTH, _HEIGHT = 3.1, 1.9
+_WIDTH, _HEIGHT = 2.4, 1.5
 _ABOVE, _BELOW = 0.95, 1.25
 _ENDS = (
     (-1, "^", f"positives ({100 * QUANTILES[-1]:.0f}th percentile)"),
@@ -60,7 +61,7 @@ def plot_levels(gating: Gating) -> Figure:
         at_fault = sorted(every, key=lambda each: not _rows_at_fault(each, gating.findings))
         markers = at_fault[:_MAX_MARKERS]
     if not markers:
-        figure = Figure(figsize=(2 * _WIDTH, 0.5))
+        figure = AnyScriptFigure(figsize=(2 * _WIDTH, 0.5))
         figure.suptitle("No marker levels have been measured.", y=0.7)
         return figure
     dates = {name: each.date for name, each in peers.samples.items()}
@@ -69,10 +70,10 @@ def plot_levels(gating: Gating) -> Figure:
     columns = max(min(len(markers), 4 if len(markers) > 6 else 3), 2)
     rows = math.ceil(len(markers) / columns)
     width, height = _WIDTH * columns, _HEIGHT * rows + _ABOVE + _BELOW - 0.4
-    figure = Figure(figsize=(width, height))
+    figure = AnyScriptFigure(figsize=(width, height))
     margins = {"left": 0.55 / width, "right": 1 - 0.15 / width, "bottom": _BELOW / height}
     grid = figure.add_gridspec(
-        rows, columns, top=1 - _ABOVE / height, hspace=0.27, wspace=0.2, **margins
+        rows, columns, top=1 - _ABOVE / height, hspace=0.33, wspace=0.27, **margins
     )
     title = f"Marker levels by {'date of acquisition' if by_date else 'sample'}"
     if len(markers) < len(every):

@@ -16,9 +16,10 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from gatewright.present.canvas import POINTS_PER_INCH
-from gatewright.present.density import palette
+from gatewright.present.density import Pixels, palette
 from gatewright.present.drawing import axis_name
-from gatewright.present.lettering import FONT, LINE_HEIGHT, fit_name, text_width
+from gatewright.present.fonts import FONT, font_for
+from gatewright.present.lettering import LINE_HEIGHT, fit_name, text_width
 from gatewright.present.panels import GATE_COLOURS, Panel
 from gatewright.present.ticks import PAGE_FONT, minor_ticks, ticks
 
@@ -27,6 +28,8 @@ SIDE = 256
 _LEFT, _RIGHT, _ABOVE, _BELOW = 62, 14, 28, 46
 _HEADING = 30
 _FONT = PAGE_FONT * SIDE
+# Pixels: the width of the white line around the letters of a label.
+_HALO = 3
 
 
 def columns_for(plots: int) -> int:
@@ -87,18 +90,8 @@ class _Page:
         halo: bool = False,
     ) -> None:
         """`anchor` is the share of the text that lies before the point, on its baseline."""
-        place = (
-            Affine2D().scale(size / FONT.get_size()).translate(-anchor * size * text_width(text), 0)
-        )
-        place.rotate_deg(turn).translate(round(x), round(y))
-        context = self.renderer.new_gc()
-        context.set_snap(False)
-        if halo:
-            context.set_foreground("white")
-            context.set_linewidth(3)
-            self.renderer.draw_path(context, _letters(text), place)
-        context.set_linewidth(0)
-        self.renderer.draw_path(context, _letters(text), place, to_rgba(colour))
+        left, bottom, image = _lettered(text, size, anchor, turn, colour, halo)
+        self.renderer.draw_image(self.renderer.new_gc(), round(x) + left, round(y) + bottom, image)
 
 
 def _draw_panel(page: _Page, panel: Panel, left: int, bottom: int) -> None:
@@ -129,14 +122,48 @@ def _draw_panel(page: _Page, panel: Panel, left: int, bottom: int) -> None:
             page.write(x, baseline, line, size, anchor=0, colour=gate.colour, halo=True)
         if gate.leader is not None:
             page.stroke([corner + SIDE * gate.leader], gate.colour, 0.8)
+    if panel.remark:
+        page.write(left + SIDE - 4, bottom + SIDE - _FONT - 2, panel.remark, anchor=1, halo=True)
     for gate in panel.gates:
         closed = np.vstack([gate.vertices, gate.vertices[0]])
         page.stroke([corner + SIDE * closed], gate.colour, 1.4, box)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2048)
+def _lettered(
+    text: str, size: float, anchor: float, turn: float, colour: str, halo: bool
+) -> tuple[int, int, Pixels]:
+    """Text as a small picture, and where its corner lies. Most text recurs in every sample."""
+    place = Affine2D().scale(size / FONT.get_size()).translate(-anchor * size * text_width(text), 0)
+    letters = _letters(text).transformed(place.rotate_deg(turn))
+    corners = np.vstack([letters.vertices, (0, 0)])
+    low, high = np.floor(corners.min(axis=0)) - _HALO, np.ceil(corners.max(axis=0)) + _HALO
+    width, height = (high - low).astype(int)
+    renderer: Any = RendererAgg(width, height, POINTS_PER_INCH)  # type: ignore[no-untyped-call]
+    renderer.clear()
+    context, shift = renderer.new_gc(), Affine2D().translate(*-low)
+    context.set_snap(False)
+    if halo:
+        context.set_foreground("white")
+        context.set_linewidth(_HALO)
+        renderer.draw_path(context, letters, shift)
+    context.set_linewidth(0)
+    renderer.draw_path(context, letters, shift, to_rgba(colour))
+    return int(low[0]), int(low[1]), np.asarray(renderer.buffer_rgba())[::-1].copy()
+
+
 def _letters(text: str) -> Outline:
-    vertices, codes = TextToPath().get_text_path(FONT, text)
+    """Joined from single letters, since Matplotlib takes a millisecond to lay out a word."""
+    letters, left = [], 0.0
+    for letter in text:
+        letters.append(_letter(letter).transformed(Affine2D().translate(left, 0)))
+        left += text_width(letter) * FONT.get_size()
+    return Outline.make_compound_path(*letters)
+
+
+@lru_cache(maxsize=1024)
+def _letter(letter: str) -> Outline:
+    vertices, codes = TextToPath().get_text_path(font_for(letter), letter)
     return Outline(np.reshape(vertices, (-1, 2)), codes if len(codes) else None)
 
 

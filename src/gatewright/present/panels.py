@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -59,6 +60,12 @@ class Panel:
     density: Density
     gates: list[DrawnGate]
     manual: list[Floats]
+
+    @property
+    def remark(self) -> str:
+        """For the top right corner, if some gates' labels had no room."""
+        without = sum(not gate.lines for gate in self.gates)
+        return f"{without} of {len(self.gates)} unlabelled" if without else ""
 
 
 def panels(
@@ -141,8 +148,8 @@ def label_gates(
 
 def crowding(densities: Sequence[Density]) -> Floats:
     """How much a label would hide in each bin, from 0 to 1, in the worst of these plots."""
-    hidden = [(each.counts > 0) * np.float32(0.3) + 0.7 * each.shades**2 for each in densities]
-    return np.asarray(np.max(hidden, axis=0))
+    hidden = ((each.counts > 0) * np.float32(0.3) + 0.7 * each.shades**2 for each in densities)
+    return np.asarray(reduce(np.maximum, hidden))
 
 
 def outline_on(gate: Gate, axes: Sequence[Axis], frame: Frame) -> Floats:

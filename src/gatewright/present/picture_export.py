@@ -22,7 +22,7 @@ from gatewright.runs.executor import execute
 from gatewright.runs.folder import CHECK_PICTURES
 
 # Roughly the time that it takes to draw and save one panel.
-_SECONDS_PER_PNG_PANEL = 0.008
+_SECONDS_PER_PNG_PANEL = 0.005
 _SECONDS_PER_VECTOR_PANEL = 0.05
 # The resolution of the events in an SVG or PDF.
 _EVENTS_DPI = 200

@@ -1,6 +1,7 @@
 """One offline HTML page of a run. `sections/` has its parts, and this puts them in order."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -31,8 +32,13 @@ from gatewright.present.sections.methods import Methods
 from gatewright.present.sections.other_results import other_result
 from gatewright.present.sections.page import Section
 from gatewright.present.sections.roster import Roster
-from gatewright.present.sections.sample_plots import MAX_BACKGATED, back_gating, draw_samples
-from gatewright.present.sections.samples import excluded_samples, sample_checks
+from gatewright.present.sections.sample_plots import (
+    MAX_BACKGATED,
+    back_gating,
+    draw_samples,
+    samples_to_draw,
+)
+from gatewright.present.sections.samples import excluded_samples, levels_picture, sample_checks
 from gatewright.present.sections.summary import summarise
 from gatewright.runs.gate_sources import Gates
 from gatewright.stats.learning_curve import CURVE_TITLE, SCORES_TITLE
@@ -80,21 +86,27 @@ def report(
 def _write_report(
     gating: Gating, path: Path, manual: Gates | None, title: str, progress: Progress
 ) -> dict[str, str]:
-    drawn, unread = draw_samples(gating, manual, progress)
     comparisons, counts = list(StoredComparison.among(gating.results)), gating.basis().counts
     own = [each for each in comparisons if _is_of(counts, each.tests)]
     groupings = [each.by for each in own] + [each.by or "" for each in gating.provenance.share]
     roster, doubtful = Roster(gating, groupings), find_doubtful(gating)
+    chosen = samples_to_draw(
+        gating, [typical_sample(gating, roster.names), *gating.findings, *doubtful, *roster.names]
+    )
+    # This figure reads no file, and keeps one core busy while the samples are read.
+    with ThreadPoolExecutor(1) as pool:
+        levels = pool.submit(levels_picture, gating)
+        drawn, unread = draw_samples(gating, chosen, manual, progress)
     parts = [
         *_results(roster, comparisons, doubtful),
         excluded_samples(roster),
-        sample_checks(roster, progress),
+        sample_checks(roster, levels.result(), progress),
         gates_to_check(roster, doubtful),
         populations(roster),
         frequencies(roster, doubtful),
     ]
     sections = [each for each in parts if each]
-    typical = typical_sample(gating, list(drawn))
+    typical = typical_sample(gating, [name for name in drawn if name in chosen])
     found, doubts = summarise(roster, sections, unread, has_comparisons=bool(own))
     page = _template().generate(
         title=title,
@@ -107,6 +119,7 @@ def _write_report(
         colours=heat_colours(),
         doubtful=doubtful,
         drawn=drawn,
+        chosen=chosen,
         unread=unread,
         has_manual=any(plot.manual for each in drawn.values() for plot in each.drawings),
         typical=typical,

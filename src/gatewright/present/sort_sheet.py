@@ -23,7 +23,7 @@ from gatewright.formats.atomic import atomic_path
 from gatewright.gates.gating import Gating
 from gatewright.gates.shapes import Ellipse, Shape
 from gatewright.gates.strategy import Population
-from gatewright.present.canvas import DRAWING_LOCK
+from gatewright.present.canvas import DRAWING_LOCK, AnyScriptFigure
 from gatewright.present.drawing import axis_name, draw_panel
 from gatewright.present.lettering import fit_name, percentage, short_name
 from gatewright.present.marker_names import named_axes
@@ -178,7 +178,7 @@ def _pages(target: Evidence, found: FoundGates, parents: Sequence[_Row]) -> Iter
     lines = [part for line in _summary(target, found) for part in textwrap.wrap(line, _LINE_LENGTH)]
     title = f"Sort sheet: {fit_name(target.name, 20)}"
     while rows:
-        page = Figure(figsize=_A4)
+        page = AnyScriptFigure(figsize=_A4)
         page.set_layout_engine("none")
         heading = title if lines else f"{title}, continued"
         page.text(0.07, _TOP + 0.015, heading, size=15, parse_math=False)

@@ -12,6 +12,7 @@ from gatewright.data.transforms import Arcsinh
 from gatewright.formats.atomic import atomic_path
 from gatewright.formats.output import Output
 from gatewright.gates.frame import Frame
+from gatewright.present.canvas import AnyScriptFigure
 from gatewright.present.density import HIGHLIGHT, Density
 from gatewright.present.ticks import ticks
 
@@ -56,7 +57,7 @@ def plot_compensation(result: Compensation) -> Figure:
     matrix, names = result.spillover, list(result.populations)
     columns, rows = len(matrix.sources), len(names)
     width, height = max(_LEFT + columns + _RIGHT, _LEAST_WIDTH), _TOP + rows + _BOTTOM
-    figure = Figure(figsize=(width, height), dpi=_BINS)
+    figure = AnyScriptFigure(figsize=(width, height), dpi=_BINS)
     plot = figure.add_axes((_LEFT / width, _BOTTOM / height, columns / width, rows / height))
     # One image holds all plots: Matplotlib takes minutes over a thousand axes.
     image = np.vstack([_draw_row(plot, result, name, row) for row, name in enumerate(names)])

@@ -1,7 +1,9 @@
 """Every sample's plots. They are small PNGs under SVG, since Matplotlib is too slow."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from gatewright.data.arrays import Floats
@@ -16,6 +18,7 @@ from gatewright.present.density_png import density_png
 from gatewright.present.panels import Panel, backgate, leading_to, panels
 from gatewright.present.sections.page import data_uri
 from gatewright.present.ticks import minor_ticks, ticks
+from gatewright.runs.executor import execute
 from gatewright.runs.folder import checksum
 from gatewright.runs.gate_sources import Gates, read_gates_for
 
@@ -23,6 +26,10 @@ from gatewright.runs.gate_sources import Gates, read_gates_for
 _BINS = 150
 # Populations that are back-gated. It bounds the size of the page.
 MAX_BACKGATED = 40
+# Samples' plots on the page. This many make about 100 MB, and a browser would not open far more.
+_MAX_PLOTS = 10_000
+# Roughly the time that it takes to draw one.
+_SECONDS_A_PLOT = 0.004
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,7 @@ class Drawing:
     axes: list[tuple[str, list[tuple[float, str]], list[float]]]
     gates: list[dict[str, Any]]
     manual: list[str]
+    remark: str
 
 
 @dataclass(frozen=True)
@@ -46,22 +54,42 @@ class DrawnSample:
     instrument: str
 
 
+def samples_to_draw(gating: Gating, ranked: Iterable[str]) -> set[str]:
+    """The first of these samples, as many as a page can hold."""
+    most = max(_MAX_PLOTS // max(len(gating.strategy.plots), 1), 1)
+    return set(list(dict.fromkeys(ranked))[:most])
+
+
 def draw_samples(
-    gating: Gating, manual: Gates | None, progress: Progress
+    gating: Gating, chosen: Collection[str], manual: Gates | None, progress: Progress
 ) -> tuple[dict[str, DrawnSample], dict[str, str]]:
-    """Returns the samples that were drawn, and why the others were not."""
-    drawn_by_hand = _manual_gates(gating, manual)
+    """Read every sample, and draw the `chosen`. Also returns why any could not be read."""
+    by_hand = _manual_gates(gating, manual, chosen)
+    # Workers get the gates alone, since a model or a search's evidence is large.
+    cohort = gating.cohort.select(gating.samples)
+    work = partial(_draw_sample, Gating(gating.strategy, cohort, gating.samples), chosen, by_hand)
+    seconds = _SECONDS_A_PLOT * len(gating.strategy.plots)
+    with closing(execute(cohort, work, seconds)) as outcomes:
+        return cohort.gather(outcomes, "Drawing", progress)
 
-    def draw(sample: Sample) -> DrawnSample:
-        shown = panels(gating, gating.membership(sample), _BINS, drawn_by_hand(sample))
-        return DrawnSample(
-            [_drawing(panel) for panel in shown],
-            sample.path.name if sample.path else sample.name,
-            checksum(sample.path),
-            sample.keywords.get("$CYT", "").strip(),
-        )
 
-    return gating.process(draw, "Drawing", progress)
+def _draw_sample(
+    gating: Gating,
+    chosen: Collection[str],
+    by_hand: Mapping[str, Mapping[str, Gate]],
+    sample: Sample,
+) -> DrawnSample:
+    shown = []
+    if sample.name in chosen:
+        shown = panels(gating, gating.membership(sample), _BINS, by_hand.get(sample.name))
+    else:
+        gating.check_file(sample)
+    return DrawnSample(
+        [_drawing(panel) for panel in shown],
+        sample.path.name if sample.path else sample.name,
+        checksum(sample.path),
+        sample.keywords.get("$CYT", "").strip(),
+    )
 
 
 def back_gating(gating: Gating, sample: str) -> Iterator[tuple[str, list[Drawing]]]:
@@ -78,16 +106,18 @@ def back_gating(gating: Gating, sample: str) -> Iterator[tuple[str, list[Drawing
         )
 
 
-def _manual_gates(gating: Gating, manual: Gates | None) -> Callable[[Sample], Mapping[str, Gate]]:
+def _manual_gates(
+    gating: Gating, manual: Gates | None, samples: Collection[str]
+) -> dict[str, Mapping[str, Gate]]:
     learned_from = gating.provenance.gates if gating.provenance.examples else None
     source = read_gates_for(manual, gating.cohort) if manual is not None else None
     if source is None and learned_from and learned_from.exists():
         found = read_gates_for(learned_from, gating.cohort)
         source = found if isinstance(found, GateSet) else None
+    if source is None:
+        return {}
 
     def gates_of(sample: Sample) -> Mapping[str, Gate]:
-        if source is None:
-            return {}
         try:
             own = (
                 source.tree_for(sample)
@@ -98,7 +128,7 @@ def _manual_gates(gating: Gating, manual: Gates | None) -> Callable[[Sample], Ma
             return {}
         return {path: placed.gate for path, placed in own.gates.items()}
 
-    return gates_of
+    return gating.cohort.select(samples).process(gates_of, "Matching")[0]
 
 
 def _drawing(panel: Panel, highlighted: Floats | None = None) -> Drawing:
@@ -130,4 +160,5 @@ def _drawing(panel: Panel, highlighted: Floats | None = None) -> Drawing:
         axes,
         gates,
         list(map(points, panel.manual)),
+        panel.remark,
     )

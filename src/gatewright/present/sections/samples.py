@@ -6,6 +6,7 @@ from functools import partial
 from gatewright.data.names import natural_sort
 from gatewright.data.progress import Progress
 from gatewright.data.wording import counted, some_of
+from gatewright.gates.gating import Gating
 from gatewright.present.checks import plot_checks
 from gatewright.present.levels import plot_levels
 from gatewright.present.pictures import png_of
@@ -43,7 +44,14 @@ def excluded_samples(roster: Roster) -> Section | None:
     )
 
 
-def sample_checks(roster: Roster, progress: Progress) -> Section:
+def levels_picture(gating: Gating) -> Picture | None:
+    if not any(each.measurements and each.measurements.markers for each in gating.samples.values()):
+        return None
+    levels = data_uri("png", png_of(partial(plot_levels, gating)))
+    return Picture(levels, "Each marker's negatives and positives in every sample", "levels")
+
+
+def sample_checks(roster: Roster, levels: Picture | None, progress: Progress) -> Section:
     gating, section = roster.gating, Section("Sample checks", "samples")
     findings, total = gating.findings, len(gating.samples)
     unchecked = [name for name in roster.names if gating.samples[name].measurements is None]
@@ -75,10 +83,8 @@ def sample_checks(roster: Roster, progress: Progress) -> Section:
         text = f"Not checked for faults: {len(unchecked):,} of {counted(total, 'sample')}."
         section.notes.append(f"{text} Gate them again to check them.")
         section.doubts.append(text)
-    if any(each.measurements and each.measurements.markers for each in gating.samples.values()):
-        levels = data_uri("png", png_of(partial(plot_levels, gating)))
-        about = "Each marker's negatives and positives in every sample"
-        section.figures.append(Picture(levels, about, "levels"))
+    if levels:
+        section.figures.append(levels)
     return section
 
 
