@@ -17,5 +17,5 @@ def density_png(density: Density, highlighted: Floats | None = None, side: int =
     image = Image.fromarray(density.pixels(side, side, highlighted=highlighted))
     image.putpalette(palette("pseudocolour" if highlighted is None else "muted")[:, :3].tobytes())
     content = io.BytesIO()
-    image.save(content, "png")
+    image.save(content, "png", compress_level=4)
     return content.getvalue()

@@ -128,7 +128,7 @@ def _draw_marker(plot: Axes, levels: Levels, places: dict[str, int], findings: F
     margin = 0.16 * (high - low) or 1
     plot.set_ylim(low - margin, high + margin)
     mark_side(plot.yaxis, "", scale, *plot.get_ylim())
-    plot.set_title(column.label, fontsize=9, pad=3, parse_math=False)
+    plot.set_title(column.label, fontsize=9, pad=3, y=1, parse_math=False)
     plot.spines[["top", "right"]].set_visible(False)
     at_fault = _rows_at_fault(levels, findings)
     for row in at_fault if len(at_fault) <= _MAX_NAMED else ():
