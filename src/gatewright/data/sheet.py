@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from gatewright.data.channels import name_key
 from gatewright.data.errors import InputError, suggestion
-from gatewright.data.names import natural_key, text_key
+from gatewright.data.names import text_key
 
 Row = Mapping[str, str]
 Sheet = Mapping[str, Row]
@@ -72,15 +72,3 @@ def split_numbers(cell: str) -> tuple[str, list[float]]:
         text = text.replace(",", "")
     numbers = [float(each.replace(",", ".")) for each in _NUMBER.findall(text)]
     return re.sub(r"[ _]|(?<=\w\w\w)s$", "", _NUMBER.sub("#", text)), numbers
-
-
-def group_order(cells: Iterable[str]) -> list[str]:
-    """The distinct cells in their order, except that those which differ only in numbers are sorted.
-
-    `Screening, Day 14, Day 7` becomes `Screening, Day 7, Day 14`, and `pre, post` stays.
-    """
-    parts = {cell: split_numbers(cell) for cell in cells}
-    series: dict[str, list[str]] = {}
-    for cell in sorted(parts, key=lambda cell: (parts[cell][1], natural_key(cell)), reverse=True):
-        series.setdefault(parts[cell][0], []).append(cell)
-    return [series[words].pop() for words, _ in parts.values()]

@@ -16,6 +16,7 @@ from gatewright.data.sample import Sample
 from gatewright.gates.frequency import counts_agree
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.marker_values import agreed_detectors
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import Strategy
 from gatewright.gates.unit_check import refuse_other_units
@@ -115,7 +116,7 @@ class GateSet:
     workspace: Path | None = None
     made_for: Identity | None = None
     cohort: Cohort | None = None
-    draw: Callable[[Sample], GateTree] | None = None
+    draw: Callable[[Sample, Callable[[], Mapping[str, str]]], GateTree] | None = None
 
     def __repr__(self) -> str:
         whose = f"{len(self.listed)} samples" if self.listed else "for any sample"
@@ -139,6 +140,10 @@ class GateSet:
     def matcher(self) -> Matcher[ListedSample]:
         entries = ((each, each.identity) for each in self.listed)
         return Matcher(entries, self.source.name, self.cohort)
+
+    @cached_property
+    def _detectors(self) -> dict[str, str]:
+        return agreed_detectors(self.cohort) if self.cohort else {}
 
     def listing(self, sample: Sample) -> ListedSample | None:
         """The entry that is this sample, if there is one."""
@@ -169,7 +174,7 @@ class GateSet:
     def tree_for(self, sample: Sample, *, or_template: bool = False) -> GateTree:
         """The sample's own gates."""
         if self.draw:
-            return self.draw(sample).resolved_for(sample)
+            return self.draw(sample, lambda: self._detectors).resolved_for(sample)
         listed = self.listing(sample)
         usable = or_template or self.template_is_own or not self.listed
         try:

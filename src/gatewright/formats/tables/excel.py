@@ -1,7 +1,8 @@
 """Writing Excel workbooks in which text is never taken for a formula."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from pathlib import Path
+from typing import Protocol
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
@@ -11,8 +12,10 @@ from openpyxl.styles import Font
 from gatewright.data.errors import InputError
 from gatewright.formats.atomic import atomic_path
 
-Page = Sequence[Sequence[object]]
-"""A header, and the rows under it. `None` leaves a cell empty."""
+
+class Page(Sized, Iterable[Sequence[object]], Protocol):
+    """A header, and the rows under it. `None` leaves a cell empty."""
+
 
 # Excel's own limits.
 _MAX_ROWS = 1_048_576
@@ -21,14 +24,16 @@ _MAX_COLUMNS = 16_384
 
 def write_workbook(path: Path, pages: Mapping[str, Page]) -> None:
     for rows in pages.values():
-        if len(rows) > _MAX_ROWS or len(rows[0]) > _MAX_COLUMNS:
+        columns = len(next(iter(rows)))
+        if len(rows) > _MAX_ROWS or columns > _MAX_COLUMNS:
             raise InputError(
-                f"{path.name} would have {len(rows):,} rows and {len(rows[0]):,} columns, which "
+                f"{path.name} would have {len(rows):,} rows and {columns:,} columns, which "
                 "Excel cannot open. Write a .csv file with `gatewright table`."
             )
     book = openpyxl.Workbook(write_only=True)
-    for title, (header, *body) in pages.items():
-        _add_page(book, title, header, body)
+    for title, page in pages.items():
+        body = iter(page)
+        _add_page(book, title, next(body), body)
     with atomic_path(path) as draft:
         book.save(draft)
 
