@@ -1,17 +1,15 @@
 """How good one target's gates are: on held-out events, marker by marker, and across restarts."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from gatewright.data.arrays import Floats, Indices, Mask
+from gatewright.data.arrays import Floats, Mask
 from gatewright.data.axis import Axis
-from gatewright.data.threads import worker_pool
 from gatewright.gates.shapes import Polygon
-from gatewright.search.methods import Searcher, searcher
 from gatewright.search.phenotype import describe, is_multimodal
 from gatewright.search.problem import (
     MIN_TARGET_EVENTS,
@@ -23,17 +21,7 @@ from gatewright.search.problem import (
     markers_of,
 )
 from gatewright.search.ranges import within
-
-# The points of the purity-yield curve, from favouring yield to favouring purity.
-BETAS = (4.0, 2.0, 1.4, 1.0, 0.7, 0.5, 0.3, 0.15, 0.05)
-# The most events that a refit sees of the target, and of each kind of other event. Refits are
-# scored on all of the pool.
-_REFIT_EVENTS = 3500
-# Likewise for a restart, which tries far more gates.
-_RESTART_EVENTS = 1000
-# Other events are of one kind if they lie outside the target on as many markers, up to this.
-_MAX_MARKERS_BEYOND = 3
-Result = TypeVar("Result")
+from gatewright.search.refits import Refits, assigned
 
 
 class Stability(NamedTuple):
@@ -207,7 +195,7 @@ class Evidence:
         if not self.shifted_markers:
             return None
         pool = self.pool.shifted(self.survey.shifts)
-        return self._quality(pool.tally(self._passing(pool, self.steps, self.claimed)))
+        return self._quality(pool.tally(assigned(pool, self.steps, self.claimed)))
 
     @property
     def held_out(self) -> list[Quality]:
@@ -220,23 +208,11 @@ class Evidence:
     @cached_property
     def contributions(self) -> dict[str, float]:
         """The F that is lost without each marker, with the gates fitted again."""
-
-        def losses(search: Searcher) -> dict[str, float]:
-            def f_without(marker: int | None) -> float:
-                rest = ([m for m in step.pair if m != marker] for step in self.own)
-                steps = search.fit_on_pairs([(r[0], r[-1]) for r in rest if r], self.limits.beta)
-                return self.pool.quality(self.shared + steps, self.limits.reported_beta).f
-
-            whole = f_without(None)
-            return {self.axes[m].label: max(whole - f_without(m), 0) for m in markers_of(self.own)}
-
-        return self._refit([np.zeros_like(self._kept)], _REFIT_EVENTS, losses)[0]
+        return {self.axes[m].label: lost for m, lost in self._refits.drop_each_marker().items()}
 
     @cached_property
     def stability(self) -> Stability:
-        found = self._refit(self._folds, _RESTART_EVENTS, lambda search: search.search())
-        tally = self._tallies([[steps] for steps in found])[0]
-        chosen = [set(markers_of(self.shared + steps)) for steps in found]
+        tally, chosen = self._refits.restart()
         uses = {m: sum(m in each for each in chosen) / len(chosen) for m in set().union(*chosen)}
         markers = {self.axes[m].label: uses[m] for m in sorted(uses, key=lambda m: (-uses[m], m))}
         same = sum(each == set(markers_of(self.steps)) for each in chosen) / len(chosen)
@@ -288,75 +264,21 @@ class Evidence:
         return [name for name, count in names if count >= MIN_TARGET_EVENTS]
 
     @cached_property
-    def _kept(self) -> Mask:
-        return self._passing(self.pool, self.steps, self.claimed)
+    def _refits(self) -> Refits:
+        by_samples = self.held_out_unit == "samples"
+        return Refits(self.pool, self.limits, self.shared, self.own, self.claimed, by_samples)
 
     @cached_property
     def _cross_validated(self) -> dict[float, Quality]:
-        """By beta. One refit for each fold serves them all, with its edges moved in or out."""
-        beta, pairs = self.limits.beta, [step.pair for step in self.own]
-        others = [each for each in BETAS if each != beta and self.limits.method == "joint"]
-
-        def refit(search: Searcher) -> list[list[SearchStep]]:
-            return search.trade_offs(pairs, beta, others)
-
-        tallies = self._tallies(self._refit(self._folds, _REFIT_EVENTS, refit))
-        return dict(zip([beta, *others], map(self._quality, tallies), strict=True))
+        return {beta: self._quality(tally) for beta, tally in self._refits.cross_validate().items()}
 
     @cached_property
     def _totals(self) -> Floats:
         if self.counted:
             return np.asarray(np.mean(list(self.counted.values()), axis=0))
-        tallies = [self.pool.tally(kept) for kept in (*self.pool.inside(self.steps), self._kept)]
+        final = assigned(self.pool, self.steps, self.claimed)
+        tallies = [self.pool.tally(kept) for kept in (*self.pool.inside(self.steps), final)]
         return np.array(tallies) / self.pool.weights.sum(dtype=float)
 
     def _quality(self, tally: Floats) -> Quality:
         return Quality.of(tally, self.limits.reported_beta)
-
-    @staticmethod
-    def _passing(pool: Pool, steps: list[SearchStep], claimed: Mask | None) -> Mask:
-        return pool.passing(steps) if claimed is None else pool.passing(steps) & ~claimed
-
-    def _tallies(self, found: list[list[list[SearchStep]]]) -> Floats:
-        """Score each fold's series of gates on that fold, and add up over the folds."""
-        totals = np.zeros((len(found[0]), 3))
-        for held, series in zip(self._folds, found, strict=True):
-            part = self.pool.where(held)
-            claimed = None if self.claimed is None else self.claimed[held]
-            for total, own in zip(totals, series, strict=True):
-                total += part.tally(self._passing(part, self.shared + own, claimed))
-        return totals
-
-    @cached_property
-    def _folds(self) -> list[Mask]:
-        """Whole samples or single events, dealt out so that every fold has some of the target."""
-        is_target = self.pool.labels == 0
-        by_samples = self.held_out_unit == "samples"
-        amounts = self.pool.by_sample(is_target) if by_samples else is_target.astype(int)
-        count = min(self.limits.folds, int(np.count_nonzero(amounts)))
-        dealt = np.empty(len(amounts), int)
-        dealt[np.argsort(-amounts, kind="stable")] = np.arange(len(amounts)) % count
-        folds = dealt[self.pool.samples] if by_samples else dealt
-        return [folds == fold for fold in range(count)]
-
-    @cached_property
-    def _kinds(self) -> Indices:
-        """0 for the target, and more for events that are beyond its range on more of its markers.
-
-        Events that the shared steps remove have -1.
-        """
-        is_target, values = self.pool.labels == 0, self.pool.values[markers_of(self.own)]
-        low, high = np.quantile(values[:, is_target], [0.005, 0.995], axis=1)[..., None]
-        beyond = ((values < low) | (values > high)).sum(axis=0)
-        kinds = np.where(is_target, 0, 1 + np.minimum(beyond, _MAX_MARKERS_BEYOND))
-        return np.where(self.pool.passing(self.shared), kinds, -1)
-
-    def _refit(
-        self, folds: Sequence[Mask], most: int, work: Callable[[Searcher], Result]
-    ) -> list[Result]:
-        """Do some work without each fold, on at most so many events of each kind."""
-        pools = (self.pool.thinned(np.where(held, -1, self._kinds), most) for held in folds)
-        steps = self.limits.max_steps - len(self.shared)
-        limits = replace(self.limits, max_steps=steps, restarts=1, thorough=False)
-        with worker_pool() as threads:
-            return [work(searcher(pool, limits, threads, self.shared)) for pool in pools]

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gatewright.search.evidence import BETAS, Evidence
+from gatewright.search.evidence import Evidence
 from gatewright.search.methods import searcher
 from gatewright.search.problem import Pair, Pool, SearchStep
+from gatewright.search.refits import BETAS
 
 # The most F that a target may lose by sharing a gate.
 _SHARING_LOSS = 0.005
