@@ -190,6 +190,29 @@ def test_a_found_gate_never_takes_the_place_of_a_drawn_one(flow):
     assert list(result.strategy)[-1].name == "CD4 (found)"
 
 
+def test_the_share_of_a_target_that_the_parent_leaves_out_is_named(flow):
+    one = flow.cohort.select(["flow01"])
+    result = gw.find_gates(one, target="CD3", gates=flow, parent="Single cells", max_steps=1)
+    assert not any("outside" in note for note in result.notes)
+    mask = flow.mask("flow01", "CD4") | ~flow.mask("flow01", "Lymphocytes")
+    result = gw.find_gates(one, target=mask, gates=flow, parent="CD3", max_steps=1)
+    share = np.mean(~flow.mask("flow01", "CD3")[mask])
+    assert any(f"{share:.1%} of 'target' lies outside 'CD3'" in note for note in result.notes)
+
+
+def test_a_cause_that_all_samples_share_is_given_once(flow):
+    with pytest.raises(gw.InputError) as raised:
+        gw.find_gates(flow.cohort, target="nosuch", gates=flow)
+    assert str(raised.value).count("nosuch") == 1
+
+
+def test_clusters_are_listed_by_their_numbers():
+    frame = FIT.head(1500).assign(cluster=lambda f: np.where(f["a"] > 0, "c7", "c10"))
+    frame.loc[frame["a"] < -1, "cluster"] = "c2"
+    medians = gw.find_gates(frame, target="cluster=c7", max_steps=1).cluster_medians()
+    assert list(medians.index) == ["c7", "c2", "c10"]
+
+
 def test_events_are_held_out_where_one_sample_has_the_target():
     result = gw.find_gates([FIT, TEST.assign(label="other")], target="label=T", max_steps=1)
     assert result.targets["T"].held_out_unit == "events"

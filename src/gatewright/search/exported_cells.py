@@ -256,7 +256,7 @@ def _lacks(cells: Sample, axis: Axis) -> bool:
 
 
 def _notes(traced: Mapping[str, _Traced], parent: str | None, dropped: Sequence[str]) -> list[str]:
-    notes = [f"The gates go beneath '{parent}', where the cells came from."] if parent else []
+    notes = [f"The gates go beneath '{parent}'."] if parent else []
     if dropped:
         notes.append(
             "Channels that were dropped from the export are used only if --marker names them."

@@ -134,7 +134,7 @@ def find_gates(
         lambda sample: sample, ""
     )
     if not opened:
-        raise InputError("\n".join(unread.values()))
+        raise InputError("\n".join(dict.fromkeys(unread.values())))
     cohort = cohort.with_tables_open(opened)
     targets = Targets(target, None if gates is None else read_gates_for(gates, cohort), parent)
     first = with_marker_names(next(iter(opened.values())), cohort, given.markers)

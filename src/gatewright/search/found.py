@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gatewright.data.arrays import Floats
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
+from gatewright.data.names import natural_key
 from gatewright.data.progress import silent
 from gatewright.data.sample import Sample
 from gatewright.gates.gate_set import GateSet
@@ -26,6 +27,9 @@ from gatewright.search.tree import Entries, Layout
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# Share of a target that the parent may leave out without a note.
+_MAX_UNMENTIONED_LOSS = 0.01
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,12 +72,16 @@ class FoundGates(Gating):
 
         first = next(iter(self.targets.values()))
         medians, wanted = first.survey.medians, set(map(label_key, self.targets))
-
-        def place(name: str) -> tuple[bool, str]:
-            return label_key(name) not in wanted, name.zfill(4) if name.isdigit() else name
-
-        names = sorted(medians, key=place)
+        names = sorted(medians, key=lambda name: (label_key(name) not in wanted, natural_key(name)))
         return pd.DataFrame([medians[n] for n in names], names, [a.label for a in first.axes])
+
+
+class _Result(NamedTuple):
+    """One sample under the found gates."""
+
+    gated: GatedSample
+    tallies: dict[str, Floats]
+    in_parent: dict[str, tuple[int, int]]
 
 
 def gate_samples(
@@ -88,7 +96,7 @@ def gate_samples(
     entries, step_paths = layout.below(top, taken)
     stages = {n: [*paths, _final_path(n, paths[-1], entries)] for n, paths in step_paths.items()}
 
-    def gate(sample: Sample) -> tuple[GatedSample, dict[str, Floats]]:
+    def gate(sample: Sample) -> _Result:
         if base and sample.name in base.failures:
             raise InputError(base.failures[sample.name])
         if base and (skipped := base.samples[sample.name].skipped.get(top)):
@@ -96,23 +104,30 @@ def gate_samples(
         upper = [(each, base.samples[sample.name].gates[each.path]) for each in above if base]
         own = layout.below(top, taken, sample.name)[0]
         tree = GateTree.of([*upper, *own]).resolved_for(sample)
-        membership = tree.membership(sample)
-        tallies = _count_targets(targets.mark(sample), membership, stages)
-        return GatedSample.from_membership(tree.gates, membership), tallies
+        membership, labelled = tree.membership(sample), targets.mark(sample)
+        gated = GatedSample.from_membership(tree.gates, membership)
+        return _Result(gated, _count_targets(labelled, membership, stages), _in_parent(labelled))
 
     results, ungated = usable.process(gate, "")
     if not results:
-        raise InputError("\n".join(ungated.values()))
-    gated = {name: each for name, (each, _) in results.items()}
+        raise InputError("\n".join(dict.fromkeys(ungated.values())))
+    gated = {name: each.gated for name, each in results.items()}
     strategy = Strategy([*above, *(population for population, _ in entries)])
     provenance = replace(
         targets.source.provenance if targets.source else Provenance(), method="search"
     )
     found = {
-        each.name: replace(each, counted={n: own[each.name] for n, (_, own) in results.items()})
+        each.name: replace(each, counted={n: own.tallies[each.name] for n, own in results.items()})
         for each in layout.targets
     }
     for each in found.values():
+        counts = (own.in_parent.get(label_key(each.name), (0, 0)) for own in results.values())
+        inside, total = map(sum, zip(*counts, strict=True))
+        if total - inside > _MAX_UNMENTIONED_LOSS * total:
+            notes.append(
+                f"{1 - inside / total:.1%} of '{each.name}' lies outside '{targets.parent}'. "
+                "Yields count only the rest."
+            )
         if each.split_markers:
             notes.append(
                 f"'{each.name}' has several modes on {', '.join(each.split_markers)}. If it is "
@@ -156,6 +171,13 @@ def _count_targets(
         rows = [(np.sum(each == number), np.sum(each != unlabelled), wanted) for each in insides]
         tallies[target] = np.array(rows) / max(len(labelled.events), 1)
     return tallies
+
+
+def _in_parent(labelled: LabelledEvents) -> dict[str, tuple[int, int]]:
+    """By each target's `label_key`, its events within the parent and in all."""
+    inside = np.bincount(labelled.labels + 1, minlength=len(labelled.names) + 1)[1:].tolist()
+    counts = zip(inside, labelled.totals, strict=True)
+    return dict(zip(map(label_key, labelled.names), counts, strict=True))
 
 
 def _apply_unchecked(source: GateSet | LabelTree, cohort: Cohort) -> Gating:

@@ -126,7 +126,7 @@ def draw_pool(
 
     parts, failures = cohort.process(draw, "Reading", progress)
     if not parts:
-        raise InputError("\n".join(failures.values()))
+        raise InputError("\n".join(dict.fromkeys(failures.values())))
     spellings = [name for part in parts.values() for name in part.names]
     spelled = {label_key(name): name for name in reversed(spellings)}
     names = list(dict.fromkeys(spelled[label_key(name)] for name in spellings))

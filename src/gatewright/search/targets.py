@@ -37,11 +37,15 @@ _NO_CLUSTER = {
 
 @dataclass(frozen=True, eq=False)
 class LabelledEvents:
-    """A sample's events within the parent, each with its target's index in `names`, or -1."""
+    """A sample's events within the parent, each with its target's index in `names`, or -1.
+
+    `totals` counts each target's events in the whole sample.
+    """
 
     events: Indices
     labels: Indices
     names: list[str]
+    totals: list[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +93,9 @@ class Targets:
             )
         if any(map(np.ma.is_masked, masks.values())):  # An event without a label may be a target.
             events = events[known_events(masks.values(), len(sample))[events]]
-        return LabelledEvents(events, _labels(masks, sample)[events], list(masks))
+        labels = _labels(masks, sample)
+        totals = [int(np.count_nonzero(labels == number)) for number in range(len(masks))]
+        return LabelledEvents(events, labels[events], list(masks), totals)
 
 
 def given_mask(target: Target, sample: Sample) -> Mask:
