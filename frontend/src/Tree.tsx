@@ -98,8 +98,9 @@ function Actions({ population }: { population: Population }) {
   const { path, name, fixed, parent } = population;
   const place = overview.value!.populations.indexOf(population);
   const rename = async (name: string) => {
+    const from = route.value;
     const answer = await act("rename", { population: path, name });
-    if (answer) go({ population: overview.value!.populations[place]?.path }, true);
+    if (answer) go({ ...from, population: overview.value!.populations[place]?.path }, true);
     return answer;
   };
   const remove = () =>
@@ -108,7 +109,15 @@ function Actions({ population }: { population: Population }) {
     );
   const confirm = (
     <Dialog title={`Delete ${name}?`} verb="Delete" onSubmit={remove}>
-      <p>This removes it, and all populations below it, from every sample. It can be undone.</p>
+      <p>
+        This removes it, and all populations that depend on it, from every sample. It can be undone.
+      </p>
+      {fixed && (
+        <p class="soft">
+          It stays out of this run when more samples are gated. The original model or gate file, if
+          there is one, is not changed.
+        </p>
+      )}
     </Dialog>
   );
   return (
@@ -130,20 +139,18 @@ function Actions({ population }: { population: Population }) {
           Move…
         </button>
       </div>
-      {!fixed && (
-        <div class="pair">
-          <button
-            onClick={() =>
-              (dialog.value = (
-                <NameDialog title={`Rename ${name}`} verb="Rename" initial={name} onName={rename} />
-              ))
-            }
-          >
-            Rename
-          </button>
-          <button onClick={() => (dialog.value = confirm)}>Delete</button>
-        </div>
-      )}
+      <div class="pair">
+        <button
+          onClick={() =>
+            (dialog.value = (
+              <NameDialog title={`Rename ${name}`} verb="Rename" initial={name} onName={rename} />
+            ))
+          }
+        >
+          Rename
+        </button>
+        <button onClick={() => (dialog.value = confirm)}>Delete</button>
+      </div>
     </footer>
   );
 }

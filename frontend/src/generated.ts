@@ -566,6 +566,7 @@ export interface Search {
   figure: string;
   sheet: string;
   archive: string;
+  notes: Array<string>;
 }
 
 export interface SearchRequest {

@@ -1,7 +1,7 @@
 /** What the whole page shares, and keeping it in step with the server. */
 
 import { computed, effect, signal } from "@preact/signals";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { ComponentChild } from "preact";
 import { type Address, Unreachable, address, pause, request } from "./api";
 import { memorize, recall, tab } from "./memory";
@@ -89,6 +89,14 @@ export async function keepInStep(): Promise<never> {
   }
 }
 
+const isLeaving = signal(false);
+
+/** Do what ends on another view. Meanwhile, the one that is being left is not loaded again. */
+export async function leave(how: () => Promise<void>): Promise<void> {
+  isLeaving.value = true;
+  await how().finally(() => (isLeaving.value = false));
+}
+
 export interface Loaded<T> {
   data?: T;
   error?: string;
@@ -104,6 +112,9 @@ export function useLoaded<T>(
   also?: unknown,
 ): Loaded<T> {
   const [got, setGot] = useState<Loaded<T> & { key?: string }>({});
+  const asked = useRef<{ key: string | null; revision?: number }>({ key: null });
+  if (!isLeaving.value || asked.current.key !== key)
+    asked.current = { key, revision: overview.value?.revision };
   useEffect(() => {
     let wanted = true;
     if (key !== null) {
@@ -114,7 +125,7 @@ export function useLoaded<T>(
       );
     }
     return () => void (wanted = false);
-  }, [key, also ?? overview.value?.revision, connected.value]);
+  }, [key, also ?? asked.current.revision, connected.value]);
   return got.key === key ? got : {};
 }
 

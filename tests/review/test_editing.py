@@ -302,9 +302,24 @@ def test_a_gate_is_edited_on_its_own_scales_and_matrix(open_app, flow, samples, 
     assert gw.load_run(tmp_path / "run").samples["flow01"].counts == before.samples["flow01"].counts
 
 
-def test_populations_of_a_model_or_gate_file_keep_their_names(open_app, tab, flow, tmp_path):
+def test_given_populations_can_be_renamed_and_deleted(open_app, tab, flow, tmp_path):
     gw.save_run(flow, tmp_path / "drawn")
     for each in (tab, open_app(tmp_path / "drawn")):
         each.shift("flow01", "CD3")
-        assert "Change it there" in each.attempt("rename", population="CD3", name="T")[1]["error"]
-        assert "Change it there" in each.attempt("delete", population="CD3")[1]["error"]
+        each.do("rename", population="CD3", name="T")
+        each.do("delete", population="CD4")
+        names = {population["name"] for population in each.look()["populations"]}
+        assert names & {"T", "CD3", "CD4", "CD4 naive", "CD8"} == {"T", "CD8"}
+        status, answer = each.attempt("delete", population="Lymphocytes")
+        assert (status, "leave nothing" in answer["error"]) == (400, True)
+
+
+def test_an_empty_gate_is_to_be_checked_until_it_is_reviewed(open_app, flow, samples, tmp_path):
+    axes = flow.gate("flow01", "CD3").axes[:1]
+    beyond = gw.Gate(gw.Rectangle((5.0,), (6.0,)), axes)
+    gw.apply(template_of({"a": beyond, "a/b": beyond}), samples, run=tmp_path / "run")
+    tab, count = open_app(tmp_path / "run"), len(flow.samples)
+    assert [each["flagged"] for each in tab.look()["populations"]] == [count, 0]
+    assert tab.panel("flow01", "a")["flags"] == ["a: no events"]
+    tab.do("accept", population="a", samples=["flow01"])
+    assert tab.get("queue", scope="doubtful")["left"] == count - 1

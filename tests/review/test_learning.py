@@ -224,6 +224,7 @@ class TestFromRawFiles:
 def test_a_population_goes_to_the_gate_search(tab, run):
     search = tab.do("search", population="CD8 naive", steps=3, parent="")["search"]
     assert search["steps"][-1]["f"] > 0.85
+    assert "Time (time)" in search["notes"][0]
     assert tab.http.get("../" + search["sheet"]).content.startswith(b"%PDF")
     steps = pd.read_csv(run / "exports/gates-for-CD8_naive/steps.csv")
     assert steps["f"].iloc[-1] == pytest.approx(search["steps"][-1]["f"])

@@ -82,10 +82,9 @@ function Found(search: Search) {
           <Scores {...search.expected} />
         </tr>
       </table>
-      <img src={search.figure} alt="Each step's gate, and purity against yield" />
       <p class="soft">
-        From the {counted(search.samples, "sample")} with the surest gates. Each step’s figures are
-        a count of its gate there. The last row is for the whole series.
+        Each step’s figures are a count of its gate on the {counted(search.samples, "sample")} that
+        {search.samples > 1 ? " were" : " was"} searched. The last row is for the whole series.
       </p>
       <div class="pair">
         <a class="button" href={search.sheet} download>
@@ -95,6 +94,10 @@ function Found(search: Search) {
           Gating-ML and tables (zip)
         </a>
       </div>
+      {search.notes.map((note) => (
+        <p class="soft">{note}</p>
+      ))}
+      <img src={search.figure} alt="Each step's gate, and purity against yield" />
     </Dialog>
   );
 }

@@ -1,6 +1,6 @@
 /** One plot of one sample, to correct and accept, and then on to the next plot. */
 
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { act, saving } from "../actions";
 import { address } from "../api";
 import { BatchDialog } from "../dialogs/BatchDialog";
@@ -13,7 +13,7 @@ import { Workbench } from "../plot/Workbench";
 import { queued } from "../queue";
 import { go, link, route } from "../route";
 import { loadStandings, useStandings } from "../standings";
-import { dialog, overview, useResource } from "../store";
+import { dialog, leave, overview, useResource } from "../store";
 import type { Panel, Population, SampleData } from "../types";
 import { useWalk, whileHere } from "../walk";
 import { SampleFlag } from "./Checks";
@@ -42,7 +42,9 @@ export function Editor({ population, sample }: { population: Population; sample?
       if (isAccepting.current) return;
       isAccepting.current = true;
       const fields = { population: path, samples: [data.name] };
-      if (await whileHere(act("accept", fields, data.revision))) await onward();
+      await leave(async () => {
+        if (await whileHere(act("accept", fields, data.revision))) await onward();
+      });
       isAccepting.current = false;
     });
   const reset =
@@ -81,6 +83,9 @@ export function Editor({ population, sample }: { population: Population; sample?
     w: copyToBatch,
   });
 
+  // The small plots wait for the large one, which they would slow down.
+  const [settled, setSettled] = useState<string>();
+  const here = `${sample} ${plot}`;
   const events = panel?.events == null ? "" : ` · ${counted(panel.events, "event")}`;
   return (
     <>
@@ -101,11 +106,12 @@ export function Editor({ population, sample }: { population: Population; sample?
       {data && panel ? (
         <div class="editor">
           <Workbench
-            key={`${sample} ${plot}`}
+            key={here}
             panel={panel}
             revision={data.revision}
             population={path}
             onChosen={(gate) => (chosen.current = gate)}
+            onSettled={() => setSettled(here)}
           />
           <aside>
             <section class="card">
@@ -133,8 +139,8 @@ export function Editor({ population, sample }: { population: Population; sample?
                 Copy to the whole batch… <kbd>W</kbd>
               </button>
             </section>
-            <Descendants data={data} panel={panel} />
-            {panel.examples.length > 0 && (
+            <Descendants data={data} panel={panel} pictured={settled === here} />
+            {settled === here && panel.examples.length > 0 && (
               <section class="card">
                 <h2>Training examples</h2>
                 <Examples pictures={panel.examples} size="small" />
@@ -170,7 +176,8 @@ function Verdict({ panel }: { panel: Panel }) {
 }
 
 /** The plot's own populations and all below them. */
-function Descendants({ data, panel }: { data: SampleData; panel: Panel }) {
+function Descendants(props: { data: SampleData; panel: Panel; pictured: boolean }) {
+  const { data, panel, pictured } = props;
   const paths = new Set<string>();
   for (const { path, parent, plot } of overview.value!.populations) {
     if (plot === panel.plot || paths.has(parent)) paths.add(path);
@@ -199,7 +206,7 @@ function Descendants({ data, panel }: { data: SampleData; panel: Panel }) {
         {below.map((each) => (
           <a key={each.plot} href={link({ population: each.plot! })}>
             <figure>
-              <Plot picture={each} size="small" />
+              {pictured ? <Plot picture={each} size="small" /> : <div class="unseen" />}
               <figcaption>{namesOn(each.plot)}</figcaption>
             </figure>
           </a>

@@ -1,7 +1,7 @@
 /** A density picture with its axes and gates. */
 
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { request } from "../api";
 import type { Axis, Picture } from "../types";
 import { type Edged, imageWith, useEdges } from "./edges";
@@ -24,6 +24,8 @@ interface Props {
   size: keyof typeof SIZES;
   /** The path of a population to show in colour, with the plot's own events in grey. */
   highlight?: string;
+  /** Called once the picture has come, or is known not to. */
+  onSettled?: () => void;
   children?: ComponentChildren;
 }
 
@@ -32,7 +34,8 @@ export function Plot({ picture, ...rest }: Props) {
 }
 
 /** A plot in exactly the window that it is given. */
-export function FramedPlot({ picture, size, highlight, children }: Props & { picture: Edged }) {
+export function FramedPlot({ picture, size, highlight, ...rest }: Props & { picture: Edged }) {
+  const { onSettled, children } = rest;
   const { window, gates, piles } = picture;
   const { bins, type, left, below } = SIZES[size];
   const [x, y] = window.axes;
@@ -48,6 +51,7 @@ export function FramedPlot({ picture, size, highlight, children }: Props & { pic
       (error) => setArrived({ image, error: error.message }),
     );
   const isLoading = !!image && arrived?.image !== image;
+  useLayoutEffect(() => void (isLoading || onSettled?.()), [isLoading]);
   const problem = image ? !isLoading && arrived?.error : "Its parent has no gate yet.";
   const isEmpty = "events" in picture && picture.events === 0;
   const notes = (axis: 0 | 1, line: number) =>

@@ -26,9 +26,11 @@ interface Props extends PanelData {
   highlight?: string;
   /** Told which gate has the handles. */
   onChosen?: (path?: string) => void;
+  onSettled?: () => void;
 }
 
-export function Workbench({ population, firstTool, highlight, onChosen, ...usual }: Props) {
+export function Workbench(props: Props) {
+  const { population, firstTool, highlight, onChosen, onSettled, ...usual } = props;
   const { panel, revision, isZoomed, zoom, fit } = useZoom(usual);
   const { sample, parent } = panel;
   const isFlat = !panel.window.axes[1];
@@ -101,7 +103,7 @@ export function Workbench({ population, firstTool, highlight, onChosen, ...usual
         onFit={fit}
         onBackgate={traced && panel.image ? backgate(traced) : undefined}
       />
-      <FramedPlot picture={{ ...panel, gates, piles }} size="large" highlight={highlight}>
+      <FramedPlot picture={{ ...panel, gates, piles }} size="large" {...{ highlight, onSettled }}>
         {tool && panel.image ? (
           <Sketch kind={tool} window={panel.window} {...{ draft, finished }} onDrawn={drawn} />
         ) : (

@@ -24,10 +24,13 @@ export function labels({ window, gates }: Picture, type: number, named: boolean)
     return [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
   });
   const taken: Box[] = [];
-  return gates.flatMap(({ name, colour, percent: share }, index) => {
+  return gates.flatMap(({ name, colour, above, percent: share }, index) => {
     const own = boxes[index]!;
     if (!name) return [];
-    const short = name.length > LONGEST_NAME ? `${name.slice(0, 12)}…${name.slice(-12)}` : name;
+    // Quadrants' names differ only in their signs, one of which would be cut out.
+    const signs = above?.map((side) => (side ? "+" : "−")).join(" / ");
+    const short =
+      name.length > LONGEST_NAME ? (signs ?? `${name.slice(0, 12)}…${name.slice(-12)}`) : name;
     const text = named ? `${short}  ${percent(share)}` : percent(share);
     const [width, height] = [0.68 * type * text.length + type / 2, 1.6 * type];
     const [left, top, right, bottom] = own;

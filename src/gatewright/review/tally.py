@@ -92,19 +92,19 @@ def _row(
     most, cells = MAX_FLAGGED_CONFIDENCE if is_flagged else np.inf, []
     for path in paths:
         if placed := gated.gates.get(path):
-            status = _CODES[_gate_status(placed, in_flagged_sample=is_flagged)]
             confidence = np.nan if placed.confidence is None else min(placed.confidence, most)
             parent = gated.counts[gating.strategy.by_path[path].parent]
             percent = 100 * gated.counts[path] / parent if parent else np.nan
+            status = _CODES[_gate_status(placed, needs_a_look=is_flagged or percent == 0)]
             cells.append((status, placed.reviewed, False, confidence, percent))
         else:
             cells.append((_CODES["ungated"], False, path in gated.skipped, np.nan, np.nan))
     return cells
 
 
-def _gate_status(placed: PlacedGate, *, in_flagged_sample: bool) -> Status:
-    """A gate is to be checked if it is flagged, or if its sample is and nobody has looked at it."""
-    if placed.flags or (in_flagged_sample and not placed.reviewed):
+def _gate_status(placed: PlacedGate, *, needs_a_look: bool) -> Status:
+    """A gate that is empty, or in a flagged sample, counts as flagged until it is reviewed."""
+    if placed.flags or (needs_a_look and not placed.reviewed):
         return "flagged"
     return "edited" if placed.origin == "edited" else "accepted" if placed.reviewed else "open"
 

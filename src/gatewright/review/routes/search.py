@@ -9,7 +9,7 @@ from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
 from gatewright.formats.atomic import unused_path
 from gatewright.gates.gating import Gating
-from gatewright.review.messages import Answer, Message, OnPopulation
+from gatewright.review.messages import Advice, Answer, Message, OnPopulation
 from gatewright.review.routing import App, Routes
 
 # Samples in a gate search. It bounds the time that the user waits.
@@ -43,6 +43,7 @@ class Search(Message):
     figure: str
     sheet: str
     archive: str
+    notes: list[Advice]
 
 
 class Searched(Answer):
@@ -86,8 +87,9 @@ def search(request: SearchRequest, app: App, progress: Progress) -> Searched:
         figure=downloads.offer(folder / "steps.png"),
         sheet=downloads.offer(folder / sheet_names(found)[evidence.name]),
         archive=downloads.offer_zipped(gating, folder),
+        notes=[*(f"Not searched: {why}" for why in found.failures.values()), *found.notes],
     )
-    return Searched(search=summary, notices=[*found.notes, *found.failures.values()])
+    return Searched(search=summary, notices=[])
 
 
 def _surest_samples(gating: Gating, path: str) -> list[str]:

@@ -1,17 +1,16 @@
 """Changing the tree: drawing, renaming and deleting populations."""
 
-from collections.abc import Callable
+from functools import partial
 
-from gatewright.data.errors import BusyError, InputError
+from gatewright.data.errors import BusyError
 from gatewright.data.progress import Progress
 from gatewright.gates.gating import Gating
-from gatewright.learn import corrections
+from gatewright.learn.tree_changes import delete_population, rename_population
 from gatewright.review.messages import Action, Answer, OnPopulation
 from gatewright.review.routing import App, Routes
 from gatewright.review.shape_messages import ShapeMessage
 from gatewright.runs import tree_edits
 from gatewright.runs.edits import Done
-from gatewright.runs.study import Study
 
 routes = Routes()
 
@@ -54,26 +53,11 @@ def draw(request: Draw, app: App) -> Drawn:
 
 @routes.task("/rename", "Renaming")
 def rename(request: Rename, app: App, progress: Progress) -> Answer:
-    return change_tree(
-        request, app, progress, lambda g: tree_edits.rename(g, request.population, request.name)
-    )
+    edit = partial(rename_population, path=request.population, name=request.name, progress=progress)
+    return app.session.change(request, edit, progress=progress)
 
 
 @routes.task("/delete", "Deleting")
 def delete(request: OnPopulation, app: App, progress: Progress) -> Answer:
-    return change_tree(request, app, progress, lambda g: tree_edits.delete(g, request.population))
-
-
-def change_tree(
-    request: OnPopulation, app: App, progress: Progress, edit: Callable[[Gating], Done]
-) -> Answer:
-    """Change a population that was drawn in review, and have the run's model follow."""
-
-    def on_study(study: Study) -> tuple[Study, str]:
-        own = study.strategy[request.population]
-        if own.path not in app.views.drawn_here(study.gating):
-            raise InputError(f"'{own.name}' is from a model or gate file. Change it there.")
-        gating, action = edit(study.gating)
-        return corrections.with_current_tree(study.with_gates_of(gating), progress), action
-
-    return app.session.change(request, on_study, progress=progress)
+    edit = partial(delete_population, path=request.population, progress=progress)
+    return app.session.change(request, edit, progress=progress)
