@@ -278,7 +278,8 @@ class TestLearning:
         assert plot_state(review.gating, "s2", "CD4") == "open"
         review.learn()
         first = review.placed("s2", "DP")
-        assert (first.origin, plot_state(review.gating, "s2", "CD4")) == ("predicted", "open")
+        # It is flagged because it is empty.
+        assert (first.origin, plot_state(review.gating, "s2", "CD4")) == ("predicted", "flagged")
         review.shift("s1", "DP", 0.08)
         review.learn()
         assert review.placed("s2", "DP").gate.shape.low[0] > first.gate.shape.low[0] + 0.04
@@ -410,6 +411,57 @@ class TestAGivenTree:
             assert gated.counts["CD8"] == pytest.approx(((y < 500) & (z > 500)).sum(), rel=0.05)
         given.check_counts()
 
+    def test_new_names_and_deletions_hold_and_free_the_former_names(self, given, tmp_path):
+        given.shift("s2", "CD8", 0.01)
+        given.shift("s1", "DN", 0.01)
+        given.learn()
+        before, counts = stored(given.path), given.gating.samples["s4"].counts
+        given.change(tree_changes.rename_population, "T", "CD3")
+        given.change(tree_changes.rename_population, "CD8", "Killer")
+        assert given.gating.samples["s4"].counts["CD3/Killer"] == counts["T/CD8"]
+        given.change(tree_changes.delete_population, "DN")
+        for _ in range(3):
+            given.revert()
+        assert stored(given.path) == before
+        for _ in range(3):
+            given.revert(1)
+        for name in ("DN", "CD8"):
+            given.edit(tree_edits.draw, "s1", "CD3", name, gw.Rectangle((0.75,), (1.0,)), (X,))
+        given.change(tree_changes.rename_population, "CD8", "Bright")
+        given.learn()
+        given.again()
+        given.change(sample_changes.add_samples, write(tmp_path / "new.fcs", 7))
+        after = given.gating
+        below = {"CD3/CD4", "CD3/Killer", "CD3/DN", "CD3/Bright"}
+        assert set(after.strategy.by_path) == set(after.samples["new"].gates) == {"CD3", *below}
+        assert after.gate("new", "DN").axes == (X,)
+        _, y, z = values_of(after.cohort["new"])
+        killers = ((y < 500) & (z > 500)).sum()
+        assert after.samples["new"].counts["CD3/Killer"] == pytest.approx(killers, rel=0.05)
+        given.check_counts()
+
+    def test_a_population_that_was_moved_out_outlives_its_former_parent(self, given):
+        given.change(tree_changes.move_population, "CD8", "")
+        given.change(tree_changes.delete_population, "T")
+        after = given.again()
+        assert list(after.strategy.by_path) == list(after.samples["late"].gates) == ["CD8"]
+        assert after.samples["late"].counts == after.samples["s4"].counts
+
+    def test_the_command_may_still_name_renamed_and_deleted_populations(self, start, folder):
+        options = {"lock": ["T", "DN"], "share": [gw.Share("CD8", by="batch")]}
+        review = start(**options)
+        review.change(tree_changes.rename_population, "T", "CD3")
+        review.change(tree_changes.rename_population, "CD8", "Killer")
+        review.change(tree_changes.delete_population, "DN")
+        other = gw.train(folder / "fcs/s2.fcs", gates=template_of(GATES))
+        for after in (
+            start(**options).gating,
+            other.predict(folder / "fcs", run=review.path, **options),
+        ):
+            assert set(after.samples["s3"].gates) == {"CD3", "CD3/CD4", "CD3/Killer"}
+            assert after.provenance.lock == ("CD3",)
+            assert after.gate("s1", "Killer") == after.gate("s3", "Killer")
+
     def test_a_move_back_leaves_the_tree_as_it_was_given(self, given):
         given.change(tree_changes.move_population, "CD8", "")
         given.change(tree_changes.move_population, "CD8", "T")
@@ -477,6 +529,8 @@ class TestAGivenTree:
         review.change(tree_changes.move_population, "CD8", "")
         review.change(tree_changes.move_population, "DN", "CD4")
         review.change(tree_changes.change_plot_axes, "s1", "CD4", SCALED)
+        review.change(tree_changes.rename_population, "T", "CD3")
+        review.change(tree_changes.delete_population, "CD8")
         review.change(sample_changes.exclude_samples, ["s2"], "clog")
         assert gw.export(review.gating, "wsp", tmp_path / "out.wsp") == {}
         workspace = flowkit.Workspace(str(tmp_path / "out.wsp"), str(folder / "fcs"))

@@ -55,11 +55,14 @@ class Provenance:
     example_measurements
         What the sample checks measured on the examples, to compare other samples with.
     moved
-        For each population of the model or gate file that review moved: its path there, and now.
+        For each population of the model or gate file that review moved or renamed: its path there,
+        and now.
     replotted
         The present paths of those that review put on other channels or scales.
     given_model
         If `model` has been changed to fit that, the digest that it had when it was given.
+    deleted
+        The paths, in the model or gate file, of those that review deleted.
     """
 
     method: str = ""
@@ -78,6 +81,7 @@ class Provenance:
     moved: tuple[tuple[str, str], ...] = ()
     replotted: tuple[str, ...] = ()
     given_model: str = ""
+    deleted: tuple[str, ...] = ()
 
     @classmethod
     def from_older_format(cls, texts: Mapping[str, str]) -> "Provenance":
@@ -98,6 +102,11 @@ class Provenance:
     def sources(self) -> list[Path]:
         """The files that the gates came from."""
         return list(dict.fromkeys(filter(None, [self.gates, self.workspace])))
+
+    @property
+    def has_tree_changes(self) -> bool:
+        """Whether review has changed a population that was not drawn there."""
+        return bool(self.moved or self.replotted or self.deleted)
 
     @property
     def current_model(self) -> PackedModel | None:

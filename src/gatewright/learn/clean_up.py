@@ -33,10 +33,10 @@ def why_not_cleanable(gating: Gating) -> str:
             "This run's populations come from a model or a gate file. Clean-up gates can go only "
             "above populations that were drawn here."
         )
-    if provenance.moved or provenance.replotted:
+    if provenance.has_tree_changes:
         return (
-            "A clean-up gate has been moved, or put on other axes, which cleaning up again would "
-            "undo. Take that change back first."
+            "A clean-up gate has been moved, renamed, deleted or put on other axes, which cleaning "
+            "up again would undo. Take that change back first."
         )
     return ""
 

@@ -8,7 +8,7 @@ from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.gates.frequency_rows import MAX_FLAGGED_CONFIDENCE
-from gatewright.gates.gated_sample import PlacedGate
+from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.gates.gating import Gating
 from gatewright.learn.confidence import DOUBTFUL_PARENT
 from gatewright.learn.corrections import has_learned_from, learn_again, run_model
@@ -50,8 +50,8 @@ def follow_up(
     stale = {n: paths for n in names if (paths := moved[n] | _vouched_for(before, gating, n))}
     if not stale:
         return after
-    gates = {}
-    for name, fresh in _predict(gating, stale, TreeChanges.of(after), progress).items():
+    gates, (placed, counted) = {}, _predict(gating, stale, TreeChanges.of(after), progress)
+    for name, fresh in placed.items():
         own = dict(gating.samples[name].gates)
         # Accepting a parent changes its children's confidence, but moves nothing.
         own |= {
@@ -61,6 +61,13 @@ def follow_up(
             or (each.gate == own[path].gate and NOT_PLACED_AGAIN not in each.flags)
         }
         gates[name] = clear_of_reviewed(gating.strategy, own, before.gating.samples[name].gates)
+    # The prediction has counted its gates, so only those that differ from it are counted again.
+    known = {
+        name: replace(gated, gates=counted[name].gates, counts=counted[name].counts)
+        for name in counted
+        if counted[name].acquisition == (gated := gating.samples[name]).acquisition
+    }
+    gating = replace(gating, samples={**gating.samples, **known})
     return after.with_gates_of(recounted(gating, gates, progress))
 
 
@@ -140,9 +147,12 @@ def _predicted_below(gating: Gating, name: str, paths: Iterable[str]) -> set[str
 
 def _predict(
     gating: Gating, stale: Paths, changes: TreeChanges, progress: Progress
-) -> dict[str, Gates]:
-    """New gates for the stale ones. Those that the model cannot place stay, and are flagged."""
-    model, found = run_model(gating.provenance.current_model), dict[str, Gates]()
+) -> tuple[dict[str, Gates], dict[str, GatedSample]]:
+    """New gates for the stale ones, and the samples as the model gated and counted them.
+
+    Gates that the model cannot place stay, and are flagged.
+    """
+    model, found = run_model(gating.provenance.current_model), dict[str, GatedSample]()
     if model:
         # A shared gate is placed on its whole group, so one sample's edit does not move it.
         plots = shared_plots(model.strategy, gating.provenance.share)
@@ -151,15 +161,14 @@ def _predict(
         cohort = gating.cohort.select(n for n in stale if stale[n] and n in gating.cohort)
         files = gating.cohort.in_files()
 
-        def place(sample: Sample) -> Gates:
-            return changes.on_present_scales(
-                _place(model, gating, files, sample, stale[sample.name])
-            )
+        def place(sample: Sample) -> GatedSample:
+            return _place(model, gating, files, sample, stale[sample.name])
 
         found = cohort.process(place, "Placing the gates below", progress)[0]
     fresh: dict[str, Gates] = {}
     for name, paths in stale.items():
-        old, new = gating.samples[name].gates, found.get(name, {})
+        old = gating.samples[name].gates
+        new = changes.on_present_scales(found[name].gates) if name in found else {}
         below = below_edits(gating.strategy, old)
         fresh[name] = {
             path: in_front_of(new[path], old[path])
@@ -167,12 +176,12 @@ def _predict(
             else _unplaced(old[path], is_below_edit=path in below)
             for path in paths
         }
-    return fresh
+    return fresh, found
 
 
 def _place(
     model: Model, gating: Gating, files: Cohort, sample: Sample, paths: Collection[str]
-) -> Gates:
+) -> GatedSample:
     gates = gating.samples[sample.name].gates
     strategy = model.strategy.leading_to(gates.keys() & model.strategy.by_path.keys())
     kept = {p: KeptGate(gating.strategy[p], each) for p, each in gates.items() if p not in paths}
@@ -181,7 +190,7 @@ def _place(
     locked = {*model.locked, *model.strategy.paths(gating.provenance.lock)}
     locked |= {path for plot in staying for path in plot.populations}
     predictor = Predictor(model, files, strategy, locked, {sample.name: kept})
-    return dict(predictor.gate(sample).gated.gates)
+    return predictor.gate(sample).gated
 
 
 def _unplaced(placed: PlacedGate, *, is_below_edit: bool) -> PlacedGate:

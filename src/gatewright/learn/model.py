@@ -120,11 +120,11 @@ class Model(LearnedTree):
         cohort, opened = read_cohort(samples), Run(run)
         with opened.locked() as study:
             earlier = None if fresh else study.provenance
-            moved = dict(study.provenance.moved)
-            if moved or study.provenance.replotted or study.provenance.given_model:
+            if study.provenance.has_tree_changes or study.provenance.given_model:
                 # It may have to train, which other predictions must not wait to load.
                 from gatewright.learn import changed_model as changed
 
+                moved = changed.present_paths(model, study)
                 model = changed.model_for_run(model, study, progress)
                 populations, lock = (changed.present_names(n, moved) for n in (populations, lock))
                 share = changed.present_shares(share, moved)

@@ -1,4 +1,4 @@
-"""Moving a population and changing a plot's axes, in a study and in what it has learned."""
+"""Moving, renaming and deleting populations, and changing axes, in a study and in its models."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -8,6 +8,7 @@ from gatewright.data.axis import Axis
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.data.wording import some_of
+from gatewright.gates.gating import Gating
 from gatewright.learn.changed_model import changed_model, present_names, present_shares
 from gatewright.learn.corrections import learn_again, run_model, with_current_tree
 from gatewright.learn.storage import pack_for_run
@@ -22,22 +23,37 @@ def move_population(
     """Give a population another parent, or `""` for all events. Its branch goes with it."""
     _refuse_stable(study, path)
     gating, action, paths = tree_edits.move(study.gating, path, parent, progress)
-    given, provenance = _given(study, paths), study.provenance
-    if given:
+    if _given(study, paths):
         _refuse_ungated_parent(study, path, parent)
-    first = {present: former for former, present in provenance.moved}
-    moved = dict(provenance.moved) | {first.get(each, each): paths[each] for each in given}
-    provenance = replace(
-        provenance,
-        moved=tuple((former, present) for former, present in moved.items() if former != present),
-        replotted=tuple(present_names(provenance.replotted, paths)),
-        lock=tuple(present_names(provenance.lock, paths)),
-        share=present_shares(provenance.share, paths),
-    )
-    new = _with_changed_model(
-        replace(study.with_gates_of(gating), provenance=provenance), paths, progress
-    )
-    return (learn_again if provenance.current_model else with_current_tree)(new, progress), action
+    new = _with_new_paths(study, gating, paths, progress)
+    finish = learn_again if new.provenance.current_model else with_current_tree
+    return finish(new, progress), action
+
+
+def rename_population(
+    study: Study, path: str, name: str, progress: Progress = silent
+) -> tuple[Study, str]:
+    """Give a population another name. No gate moves."""
+    _refuse_stable(study, path)
+    gating, action, paths = tree_edits.rename(study.gating, path, name)
+    return with_current_tree(_with_new_paths(study, gating, paths, progress), progress), action
+
+
+def delete_population(study: Study, path: str, progress: Progress = silent) -> tuple[Study, str]:
+    """Remove a population from every sample, with all that depend on it."""
+    _refuse_stable(study, path)
+    gating, action = tree_edits.delete(study.gating, path)
+    lost = dict.fromkeys(p for p in study.strategy.by_path if p not in gating.strategy.by_path)
+    given = _given(study, lost)
+    if given and not _given(study, gating.strategy.by_path):
+        raise InputError(
+            "That would leave nothing of the model or gate file. To draw a tree from the start, "
+            "open the samples' folder as a new run."
+        )
+    new = _with_new_paths(study, gating, lost, progress)
+    # Other gates may have been learned from corrections of a given population's plot.
+    finish = learn_again if given and new.provenance.learned_model else with_current_tree
+    return finish(new, progress), action
 
 
 def change_plot_axes(
@@ -64,11 +80,34 @@ def _given(study: Study, paths: Iterable[str]) -> list[str]:
     return [path for path in paths if path not in own]
 
 
-def _with_changed_model(study: Study, moved: Mapping[str, str], progress: Progress) -> Study:
+def _with_new_paths(
+    study: Study, gating: Gating, paths: Mapping[str, str | None], progress: Progress
+) -> Study:
+    """The study with this gating. `paths` has new paths by former ones, or None for a deletion."""
+    provenance = study.provenance
+    # A population that was drawn where a given one used to be must not pass for that one.
+    known = {*provenance.deleted, *(path for pair in provenance.moved for path in pair)}
+    pairs = [*provenance.moved, *((p, p) for p in _given(study, paths) if p not in known)]
+    fates = {former: paths.get(present, present) for former, present in pairs}
+    provenance = replace(
+        provenance,
+        moved=tuple((former, now) for former, now in fates.items() if now and now != former),
+        deleted=(*provenance.deleted, *(former for former, now in fates.items() if not now)),
+        replotted=tuple(present_names(provenance.replotted, paths)),
+        lock=tuple(present_names(provenance.lock, paths)),
+        share=present_shares(provenance.share, paths),
+    )
+    return _with_changed_model(
+        replace(study.with_gates_of(gating), provenance=provenance), paths, progress
+    )
+
+
+def _with_changed_model(study: Study, paths: Mapping[str, str | None], progress: Progress) -> Study:
     """The study with its model following one step. The model has the earlier ones already."""
     if not (base := run_model(study.provenance.model)):
         return study
-    changes = replace(TreeChanges.of(study), moved=moved)
+    moved = {former: present for former, present in paths.items() if present}
+    changes = replace(TreeChanges.of(study), moved=moved, deleted=frozenset(paths.keys() - moved))
     if (model := changed_model(base, changes, study.gating, progress)) is base:
         return study
     given_model = study.provenance.given_model or model.provenance.given_model
@@ -78,7 +117,7 @@ def _with_changed_model(study: Study, moved: Mapping[str, str], progress: Progre
 
 def _refuse_stable(study: Study, path: str) -> None:
     if is_stable(study.strategy[path]):
-        raise InputError("Stable is found on each sample's time, and stays at the top of the tree.")
+        raise InputError("Stable is found on each sample's time, and stays as it is.")
 
 
 def _refuse_ungated_parent(study: Study, path: str, parent: str) -> None:

@@ -1,6 +1,6 @@
-"""Holding any job to the moves and axes that review gave the populations of a model or gate file.
+"""Holding any job to the changes that review made to the tree of a model or gate file.
 
-The model or file still has them as they were, and would otherwise bring them back so.
+The model or file still has the tree as it was, and would otherwise bring it back so.
 """
 
 from collections.abc import Mapping
@@ -39,37 +39,46 @@ class TreeChanges:
         Present paths by given ones.
     replotted
         The present paths of the populations that have other axes.
+    deleted
+        The given paths of the populations that are gone.
     """
 
     strategy: Strategy
     moved: Mapping[str, str]
     replotted: frozenset[str]
+    deleted: frozenset[str]
 
     @classmethod
     def of(cls, study: Study) -> "TreeChanges":
         known, provenance = study.strategy.by_path, study.provenance
         moved = {given: present for given, present in provenance.moved if present in known}
-        return cls(study.strategy, moved, frozenset(provenance.replotted) & frozenset(known))
+        replotted = frozenset(provenance.replotted) & frozenset(known)
+        return cls(study.strategy, moved, replotted, frozenset(provenance.deleted))
 
     def __bool__(self) -> bool:
-        return bool(self.moved or self.replotted)
+        return bool(self.moved or self.replotted or self.deleted)
 
     def paths(self, given: Strategy) -> dict[str, str]:
-        """The present path of each population. One that is new to the run follows its parent."""
+        """The present path of each population that stays. A new one follows what it depends on."""
         paths = {ROOT: ROOT}
-        for each in given:
-            paths[each.path] = self.moved.get(each.path, child_path(paths[each.parent], each.name))
+        for each in map(given.by_path.__getitem__, given.gating_order):
+            if each.path in self.deleted or not paths.keys() >= set(each.operands):
+                continue
+            if each.path in self.moved:
+                paths[each.path] = self.moved[each.path]
+            elif each.parent in paths:
+                paths[each.path] = child_path(paths[each.parent], each.name)
         return paths
 
     def tree(self, given: Strategy) -> Strategy:
         """The changed tree, with any of the run's populations that its own now depend on."""
         paths, known, populations = self.paths(given), self.strategy.by_path, list[Population]()
-        for each in given:
+        for each in (p for p in given if p.path in paths):
             path = paths[each.path]
             is_replotted = path in self.replotted
             populations.append(
                 Population(
-                    each.name,
+                    known[path].name if each.path in self.moved else each.name,
                     known[path].parent if each.path in self.moved else paths[each.parent],
                     known[path].axes if is_replotted else each.axes,
                     tuple(paths[operand] for operand in each.operands),
@@ -109,14 +118,15 @@ def with_tree_changes(job: Job, study: Study) -> Job:
     if not (changes := TreeChanges.of(study)):
         return job
     if job.provenance.current_model:  # A run's models have the present paths.
-        changes = replace(changes, moved={})
+        changes = replace(changes, moved={}, deleted=frozenset())
 
     def prepare(cohort: Cohort, kept: KeptGates) -> GateSample:
         gate, stand_ins = job.prepare(cohort, kept), _stand_ins(changes, study)
         return partial(_gate_in_changed_tree, gate, job.strategy, changes, stand_ins)
 
+    own = study.provenance
     provenance = replace(
-        job.provenance, moved=study.provenance.moved, replotted=study.provenance.replotted
+        job.provenance, moved=own.moved, replotted=own.replotted, deleted=own.deleted
     )
     return replace(job, prepare=prepare, provenance=provenance, strategy=changes.tree(job.strategy))
 
@@ -140,11 +150,13 @@ def _gate_in_changed_tree(
 ) -> JobResult:
     gated, own = gate(sample)
     paths, tree = changes.paths(own or usual), changes.tree(own or usual)
-    gates = changes.on_present_scales(
-        {paths[path]: with_operands_at(each, paths) for path, each in gated.gates.items()}
-    )
-    skipped = {paths.get(p, changes.moved.get(p, p)): why for p, why in gated.skipped.items()}
-    wanted = tree.needed_by(paths[path] for path in gated.gates)
+    given = {paths[p]: with_operands_at(g, paths) for p, g in gated.gates.items() if p in paths}
+    gates, wanted = changes.on_present_scales(given), tree.needed_by(given)
+    skipped = {
+        paths.get(p, changes.moved.get(p, p)): why
+        for p, why in gated.skipped.items()
+        if p not in changes.deleted
+    }
     for path in wanted - gates.keys() - skipped.keys():
         try:
             gates[path] = _stand_in(stand_ins.get(path), path, sample, gated)

@@ -48,9 +48,8 @@ def lies_on(gate: Gate, axes: tuple[Axis, ...]) -> bool:
 
 
 def drawn_in_review(history: Sequence[Step]) -> set[str]:
-    """The populations whose first change in review gave a sample a gate that it did not have."""
-    first = {c.path: c for step in reversed(history) for c in reversed(step.changes)}
-    return {path for path, change in first.items() if not change.before}
+    """The populations of which review gave a sample a gate that it did not have."""
+    return {each.path for step in history for each in step.changes if not each.before}
 
 
 def accept(gating: Gating, samples: Sequence[str], path: str) -> Done:

@@ -191,6 +191,7 @@ class StoredProvenance(Record):
     moved: tuple[tuple[str, str], ...] = ()
     replotted: tuple[str, ...] = ()
     given_model: str = ""
+    deleted: tuple[str, ...] = ()
 
     @classmethod
     def pack(cls, provenance: Provenance, folder: Path) -> "StoredProvenance":

@@ -20,7 +20,7 @@ MAX_NAME = 200
 
 
 def drawn_here(gating: Gating, trained: Strategy | None) -> set[str]:
-    """The populations that can be changed and deleted, since no model or gate file has them."""
+    """The populations that no model or gate file has."""
     own = drawn_in_review(gating.history) - (trained.by_path.keys() if trained else set())
     for gated in gating.samples.values():
         theirs = ((p, gated.gates[p].unreviewed) for p in own & gated.gates.keys())
@@ -54,11 +54,12 @@ def draw(
     return with_plots(wider, {sample: plot}), f"Drew {', '.join(gates)} on {sample}"
 
 
-def rename(gating: Gating, path: str, name: str) -> Done:
-    """Rename a population, which changes the paths of all below it."""
+def rename(gating: Gating, path: str, name: str) -> tuple[Gating, str, dict[str, str]]:
+    """Rename a population, which changes the paths of all below it. Returns as `move` does."""
     old, name = gating.strategy[path], checked_name(name)
     strategy, paths = _replace_population(gating.strategy, old, replace(old, name=name))
-    return _with_new_paths(gating, strategy, paths), f"Renamed {old.name} to {name}"
+    renamed = _with_new_paths(gating, strategy, paths)
+    return renamed, f"Renamed {old.name} to {name}", {a: b for a, b in paths.items() if a != b}
 
 
 def move(

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -29,6 +29,7 @@ from gatewright.formats.xml_shelf import Shelf
 from gatewright.gates.gate import Boolean, Gate
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gated_sample import GatedSample, PlacedGate
+from gatewright.gates.provenance import Provenance
 from gatewright.gates.reprojection import shape_from_vertices
 from gatewright.gates.shapes import Ellipse, Polygon, Rectangle
 from gatewright.gates.strategy import ROOT, Population, Strategy
@@ -82,16 +83,21 @@ class SampleWriter:
         strategy: Strategy,
         gated: GatedSample,
         before: GateTree | None,
-        moved: Mapping[str, str],
+        provenance: Provenance,
     ) -> dict[str, str]:
         """Write the gates that differ from `before`. Returns why any cannot be written.
 
-        `moved` has the present paths of populations that the workspace has elsewhere.
+        `provenance` says which of the workspace's populations were moved, renamed or deleted.
         """
         top = required(self._element, "SampleNode")
         nodes = {ROOT: top} | {place.path: node for node, place, _ in population_nodes(top)}
+        moved = dict(provenance.moved)
+        for node in (nodes.pop(path) for path in provenance.deleted if path in nodes):
+            if (holder := node.getparent()) is not None:
+                holder.remove(node)
+        in_place = nodes.keys() - moved.keys()
         nodes = {moved.get(path, path): node for path, node in nodes.items()}
-        drawn = {path: each.gate for path, each in before.gates.items()} if before else {}
+        drawn = {p: g.gate for p, g in before.gates.items() if p in in_place} if before else {}
         gates = {path: placed.gate for path, placed in gated.gates.items()}
         changed = {p: each.gate for p, each in gated.gates.items() if not _same(each, drawn.get(p))}
         left_out = self._unwritable(strategy, gates)
@@ -284,6 +290,7 @@ class SampleWriter:
             required(parent, "Subpopulations").append(node)
             if (own := child(node, "Gate")) is not None:
                 own.attrib.clear()  # It gets new ids, one of which names its parent's gate.
+        node.set("name", population.name)
         node.set("owningGroup", "")  # The gate is now this sample's own, not its group's.
         if isinstance(shape := gate.shape, Boolean):
             node.tag = "NotNode" if shape.complements else f"{shape.operator.title()}Node"

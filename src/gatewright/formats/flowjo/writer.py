@@ -73,7 +73,7 @@ def export_workspace(
             if file != sample.path or not is_elsewhere(data_set.get("uri", "")):
                 update(data_set, {"uri": _uri(file)})
             writer = SampleWriter(element, sample, gate_ids, reader.shelf)
-            left_out = writer.write(gating.strategy, gated, before, dict(gating.provenance.moved))
+            left_out = writer.write(gating.strategy, gated, before, gating.provenance)
             failures |= {p: f"'{p}' is left out. {reason}" for p, reason in left_out.items()}
         except InputError as error:
             failures[name] = str(error)
