@@ -1,6 +1,5 @@
 """Gating samples with a model, from the top of the tree down."""
 
-from gatewright.data.held import holding
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,6 +12,7 @@ from gatewright.data.axis import Axis
 from gatewright.data.channels import is_time
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError, MissingChannelError
+from gatewright.data.held import holding
 from gatewright.data.matching import Identity, Matcher
 from gatewright.data.matrices import matrix_doubt, refuse_missing_matrix, refuse_unused_matrix
 from gatewright.data.positions import missing_channel

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -94,15 +94,21 @@ class SampleWriter:
         gated: GatedSample,
         before: GateTree | None,
         moved: Mapping[str, str],
+        deleted: Iterable[str],
     ) -> dict[str, str]:
         """Write the gates that differ from `before`. Returns why any cannot be written.
 
-        `moved` has the present paths of populations that the workspace has elsewhere.
+        `moved` has the present paths of populations that the workspace has under others, and
+        `deleted` the paths there of those that are gone.
         """
         top = required(self._element, "SampleNode")
         nodes = {ROOT: top} | {place.path: node for node, place, _ in population_nodes(top)}
+        for node in (nodes.pop(path) for path in deleted if path in nodes):
+            if (holder := node.getparent()) is not None:
+                holder.remove(node)
+        in_place = nodes.keys() - moved.keys()
         nodes = {moved.get(path, path): node for path, node in nodes.items()}
-        drawn = {path: each.gate for path, each in before.gates.items()} if before else {}
+        drawn = {p: g.gate for p, g in before.gates.items() if p in in_place} if before else {}
         gates = {path: placed.gate for path, placed in gated.gates.items()}
         changed = {p: each.gate for p, each in gated.gates.items() if not _same(each, drawn.get(p))}
         left_out = self._unwritable(strategy, gates)
@@ -295,6 +301,7 @@ class SampleWriter:
             nodes[population.path] = add_node(siblings, "Population", population.name, *names)
         node = nodes[population.path]
         move_node(node, parent)
+        node.set("name", population.name)
         node.set("owningGroup", "")  # The gate is now this sample's own, not its group's.
         if isinstance(shape := gate.shape, Boolean):
             node.tag = "NotNode" if shape.complements else f"{shape.operator.title()}Node"

@@ -77,7 +77,7 @@ def export_workspace(
             writer = SampleWriter(element, sample, gate_ids, reader.shelf)
             moves = Moves(gating, gated.gates)
             moves.rename(element)
-            left_out = writer.write(gating.strategy, gated, before, moves.paths)
+            left_out = writer.write(gating.strategy, gated, before, moves.paths, moves.deleted)
             written.add(element)
             failures |= {p: f"'{p}' is left out. {reason}" for p, reason in left_out.items()}
         except InputError as error:
