@@ -1,5 +1,6 @@
 """What the commands print about trees and gatings."""
 
+from array import array
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from statistics import median
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import gatewright as gw
 from gatewright.cli.console import say, show_table
+from gatewright.data.names import natural_sort
 from gatewright.data.wording import counted, some_of
 from gatewright.gates.results import Cell
 
@@ -21,31 +23,50 @@ def indented(strategy: "gw.Strategy", path: str) -> str:
     return "  " * strategy.depth(path) + strategy[path].name
 
 
+class _Tally:
+    """One population's rows, summed as they pass, so that they need not all be held."""
+
+    def __init__(self) -> None:
+        self.samples = self.events = self.flagged = 0
+        self.stored_counts = self.stored_events = self.exact = 0
+        self.shares = array("d")
+
+    def add(self, row: "gw.Frequency") -> None:
+        self.samples += 1
+        self.events += row.count
+        self.flagged += bool(row.flags)
+        if row.percent_of_parent is not None:
+            self.shares.append(row.percent_of_parent)
+        if row.stored_count is not None:
+            self.stored_counts += 1
+            self.stored_events += row.stored_count
+            self.exact += row.count == row.stored_count
+
+
 def show_gating(gating: "gw.Gating") -> None:
     """Each population over all samples, then how the counts compare with any stored ones."""
-    rows = list(gating.rows())
-    by_population: dict[str, list[gw.Frequency]] = {each.path: [] for each in gating.strategy}
-    for row in rows:
-        by_population[row.population].append(row)
-    stored = any(row.stored_count is not None for row in rows)
+    tallies = {each.path: _Tally() for each in gating.strategy}
+    flagged, apart = dict[str, dict[str, None]](), []
+    for row in gating.rows():
+        tallies[row.population].add(row)
+        if row.flags:
+            flagged.setdefault(row.flags, {})[row.sample] = None
+        if row.stored_count is not None and not row.matches_stored:
+            apart.append(row)
+    stored = sum(each.stored_counts for each in tallies.values())
     table: list[list[Cell]] = []
-    for path, own in by_population.items():
-        shares = [row.percent_of_parent for row in own if row.percent_of_parent is not None]
-        table.append([indented(gating.strategy, path), sum(row.count for row in own)])
+    for path, own in tallies.items():
+        table.append([indented(gating.strategy, path), own.events])
         if stored:
-            counts = [row.stored_count for row in own]
-            table[-1].append(None if None in counts else sum(filter(None, counts)))
-        table[-1] += [
-            median(shares) if shares else None,
-            sum(bool(row.flags) for row in own) or None,
-        ]
+            table[-1].append(own.stored_events if own.stored_counts == own.samples else None)
+        table[-1] += [median(own.shares) if own.shares else None, own.flagged or None]
     count_columns = ["events", "stored"] if stored else ["events"]
     show_table(["population", *count_columns, "median % of parent", "flagged"], table)
     if stored:
-        _show_agreement([row for row in rows if row.stored_count is not None])
+        _show_agreement(stored, sum(each.exact for each in tallies.values()), apart)
     show_some(_channel_mapping(gating))
     show_some(_matches_by_detector(gating))
-    show_some(_compensation_doubts(rows))
+    show_some(_compensation_doubts(flagged))
     show_skipped({name: each.skipped for name, each in gating.samples.items()})
 
 
@@ -99,10 +120,11 @@ def _channel_mapping(gating: "gw.Gating") -> Iterable[str]:
 
     found: dict[tuple[str, str], dict[str, None]] = {}
     for name, gated in gating.samples.items():
-        for path, placed in gated.gates.items():
-            if placed.origin == "found":  # Its axes were chosen for the sample, not matched.
+        for path, own in gated.axes.items():
+            usual = gating.strategy.by_path[path].axes
+            # A found gate's axes were chosen for the sample, not matched.
+            if own == usual or gated.gates[path].origin == "found":
                 continue
-            usual, own = gating.strategy[path].axes, placed.gate.axes
             exchanged = len(usual) == len(own) == 2 and counterpart(usual[0], own) is own[1]
             for a, b in zip(usual, own[::-1] if exchanged else own, strict=False):
                 if a.channel != b.channel or (a.marker and b.marker and a.marker != b.marker):
@@ -124,17 +146,17 @@ def _matches_by_detector(gating: "gw.Gating") -> Iterable[str]:
         )
 
 
-def _compensation_doubts(rows: Iterable["gw.Frequency"]) -> Iterable[str]:
+def _compensation_doubts(flagged: Mapping[str, Iterable[str]]) -> Iterable[str]:
+    """`flagged` has the samples by the flags of any of their rows."""
     from gatewright.data.matrices import NO_MATRIX, UNKNOWN_COMPENSATION
 
     remedies = {
         NO_MATRIX: "Give one with --compensation.",
         UNKNOWN_COMPENSATION: "If it is, make the gates again with --transformed.",
     }
-    flagged = [row for row in rows if row.flags]
     for doubt, remedy in remedies.items():
-        if names := dict.fromkeys(row.sample for row in flagged if doubt in row.flags):
-            yield f"Check {some_of(names)}: gates were {doubt}. {remedy}"
+        if names := {name for flags, own in flagged.items() if doubt in flags for name in own}:
+            yield f"Check {some_of(natural_sort(names))}: gates were {doubt}. {remedy}"
 
 
 def _describe_axis(axis: "gw.Axis") -> str:
@@ -149,12 +171,10 @@ def show_some(lines: Iterable[str]) -> None:
         say(f"... and {len(lines) - _MAX_LISTED:,} more.")
 
 
-def _show_agreement(rows: list["gw.Frequency"]) -> None:
-    apart = [row for row in rows if not row.matches_stored]
-    exact = sum(row.count == row.stored_count for row in rows)
+def _show_agreement(stored: int, exact: int, apart: list["gw.Frequency"]) -> None:
     say(
-        f"Of {counted(len(rows), 'stored count')}, {exact:,} are matched exactly and "
-        f"{len(rows) - len(apart):,} to within 2 events or 1%."
+        f"Of {counted(stored, 'stored count')}, {exact:,} are matched exactly and "
+        f"{stored - len(apart):,} to within 2 events or 1%."
     )
     show_some(
         f"  {r.sample}, {r.population}: {r.count:,}, stored {r.stored_count:,}" for r in apart

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -48,7 +48,7 @@ class Acquisition:
         kept = {key: keywords[key] for key in _IDENTIFYING + _PLATE_POSITION if keywords.get(key)}
         return cls(events, kept, fingerprint)
 
-    @cached_property
+    @property
     def channel_digests(self) -> frozenset[str]:
         return frozenset(self.fingerprint.split())
 

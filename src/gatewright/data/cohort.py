@@ -1,9 +1,10 @@
 """Many samples, opened on demand."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +17,9 @@ from gatewright.data.sheet import Sheet, sheet_column
 from gatewright.data.threads import worker_pool
 
 Result = TypeVar("Result")
+
+# Samples that threads may work on or have finished, while an earlier result has not been taken.
+_MAX_SAMPLES_AHEAD = 64
 
 
 @dataclass(frozen=True)
@@ -146,7 +150,12 @@ class Cohort(Mapping[str, Sample]):
     def outcomes(self, work: Callable[[Sample], Result]) -> Outcomes[Result]:
         """Run `work` in threads, and yield each sample's name and result or `Failure`, in order."""
         with worker_pool() as pool:
-            yield from zip(self, pool.map(partial(self.attempt, work), self), strict=True)
+            started = ((name, pool.submit(self.attempt, work, name)) for name in self)
+            waiting = deque(islice(started, _MAX_SAMPLES_AHEAD))
+            while waiting:
+                name, future = waiting.popleft()
+                waiting.extend(islice(started, 1))
+                yield name, future.result()
 
     def attempt(self, work: Callable[[Sample], Result], name: str) -> Result | Failure:
         try:

@@ -1,4 +1,4 @@
-"""A dataclass field that is decoded when it is first read, so that a large run opens quickly."""
+"""A dataclass field that is fetched when it is read, so that a large run stays out of memory."""
 
 from collections.abc import Callable
 from dataclasses import fields
@@ -10,11 +10,19 @@ _PENDING = "_pending"
 class Deferring:
     """A base for frozen dataclasses. Read their fields with `field_values`, and not with `vars`."""
 
-    def deferring(self, name: str, load: Callable[[Any], object], key: object) -> Self:
-        """Have `load(key)` give this field, which must have no default on the class."""
-        del vars(self)[name]
-        vars(self)[_PENDING] = name, load, key
-        return self
+    @classmethod
+    def with_deferred(
+        cls, values: dict[str, Any], name: str, load: Callable[[Any], object], key: object
+    ) -> Self:
+        """Make one from its fields' values, but `load(key)` gives the field `name`.
+
+        That field must have no default on the class.
+        """
+        made = object.__new__(cls)
+        (own := vars(made)).update(values)
+        own.pop(name, None)
+        own[_PENDING] = name, load, key
+        return made
 
     def field_values(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self)}  # type: ignore[arg-type]
@@ -28,4 +36,4 @@ class Deferring:
             pending, load, key = vars(self).get(_PENDING, (None, None, None))
             if name != pending:
                 raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
-            return vars(self).setdefault(name, load(key))
+            return load(key)

@@ -12,8 +12,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import TypeAdapter
-
 from gatewright.data.errors import BusyError
 from gatewright.formats.atomic import disk_full_message, read_only_message
 from gatewright.formats.documents import (
@@ -24,7 +22,7 @@ from gatewright.formats.documents import (
 from gatewright.gates.results import Table
 from gatewright.gates.strategy import Strategy
 from gatewright.quality.findings import Finding
-from gatewright.runs.encoding import StoredProvenance, StoredSample
+from gatewright.runs.encoding import StoredProvenance
 from gatewright.runs.study import SampleRecord, Study
 
 FORMAT_VERSION = 3
@@ -55,7 +53,6 @@ SHARED: dict[str, Any] = {
     "sheet": dict[str, dict[str, str]],
     "results": dict[str, Table],
 }
-adapter = cache(TypeAdapter[Any])
 
 
 class StoredUndo(Record):
@@ -66,7 +63,9 @@ class StoredUndo(Record):
 
 
 class StoredStaged(Record):
-    record: StoredSample
+    """`record` is a `StoredSample`."""
+
+    record: dict[str, Any]
     tree: list[StoredPopulation]
 
 

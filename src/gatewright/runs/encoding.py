@@ -1,10 +1,11 @@
 """The parts of a study as JSON, one for each row of the store."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, TypeAdapter
 
 from gatewright.data.acquisition import Acquisition
 from gatewright.data.errors import InputError
@@ -19,6 +20,7 @@ from gatewright.formats.documents import (
     Unpacker,
 )
 from gatewright.gates.frequency import Origin
+from gatewright.gates.gate import Gate
 from gatewright.gates.gated_sample import GatedSample, PlacedGate
 from gatewright.gates.provenance import PackedModel, Provenance
 from gatewright.gates.share import Share
@@ -26,6 +28,8 @@ from gatewright.gates.steps import Change, Step
 from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.quality.measurements import Measurements
 from gatewright.runs.study import FileState, SampleRecord
+
+adapter = cache(TypeAdapter[Any])
 
 
 class StoredPlacement(Record):
@@ -78,12 +82,10 @@ class StoredGates(Record):
 
     def unpack(self, unpacker: Unpacker) -> GatedSample:
         gates = {path: each.unpack(unpacker) for path, each in self.gates.items()}
-        return self.holding(gates, self.measurements)
-
-    def holding(self, gates: dict[str, PlacedGate], measured: Measurements | None) -> GatedSample:
         counts = {ROOT: self.events} | {path: self.gates[path].count for path in gates}
         acquisition = self.acquisition or Acquisition(self.events)
-        return GatedSample(gates, counts, self.skipped, acquisition, self.by_detector, measured)
+        about = self.skipped, acquisition, self.by_detector, self.measurements
+        return GatedSample(gates, counts, *about)
 
 
 class StoredFile(Record):
@@ -109,8 +111,14 @@ class StoredFile(Record):
     def unpack(self, unpacker: Unpacker) -> SampleFile:
         """With the absolute path that the file had."""
         matrix = None if self.spillover is None else unpacker.matrices[self.spillover]
-        adjustments = Adjustments(self.rename, self.scales, matrix, self.transformed)
-        return SampleFile(Path(self.path.absolute), self.dataset, adjustments)
+        items = (tuple(each.items()) for each in (self.rename, self.scales, self.transformed))
+        return SampleFile(Path(self.path.absolute), self.dataset, _adjustments(matrix, *items))
+
+
+@lru_cache
+def _adjustments(matrix: Any, rename: Any, scales: Any, transformed: Any) -> Adjustments:
+    """The samples of a batch share theirs."""
+    return Adjustments(dict(rename), dict(scales), matrix, dict(transformed))
 
 
 class StoredSample(Record):
@@ -213,7 +221,8 @@ def check_trees(records: Iterable[SampleRecord], strategy: Strategy) -> None:
     """Refuse stored gates that could not be applied."""
     for gated in filter(None, (record.current for record in records)):
         check_parents(gated, strategy)
-        check_operands(gated)
+        for path, placed in gated.gates.items():
+            check_operands(path, placed.gate, gated.gates)
 
 
 def check_parents(gated: GatedSample, strategy: Strategy) -> None:
@@ -222,7 +231,6 @@ def check_parents(gated: GatedSample, strategy: Strategy) -> None:
             raise InputError(f"'{path}' depends on a gate that is missing")
 
 
-def check_operands(gated: GatedSample) -> None:
-    for path, placed in gated.gates.items():
-        if not gated.counts.keys() >= set(placed.gate.operands):
-            raise InputError(f"'{path}' combines a gate that is missing")
+def check_operands(path: str, gate: Gate, paths: Container[str]) -> None:
+    if any(each != ROOT and each not in paths for each in gate.operands):
+        raise InputError(f"'{path}' combines a gate that is missing")

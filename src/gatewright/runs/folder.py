@@ -25,7 +25,7 @@ from gatewright.formats.output import (
     refuse_file,
 )
 from gatewright.runs.database import FORMAT_VERSION
-from gatewright.runs.tables import TABLE_FILES
+from gatewright.runs.tables import TABLE_FILES, table_digest
 
 RUN_FILE = "run.json"
 STORE_FILE = "run.sqlite"
@@ -46,7 +46,7 @@ CHECK_PICTURES = "checks"
 PICTURE = "a png export"
 _WAIT_SECONDS = 3
 
-TableContents = Mapping[str, bytes | None]
+TableContents = Mapping[str, list[str] | None]
 
 
 class RunFolder:
@@ -112,7 +112,7 @@ class RunFolder:
         A table whose digest is not among `ours` was saved by someone, and is moved aside. The
         block is given the digests that the tables may have from then on, to store.
         """
-        new = {name: hashlib.sha256(each).hexdigest() for name, each in contents.items() if each}
+        new = {name: table_digest(each) for name, each in contents.items() if each}
         digests = list(new.values())
         with ExitStack() as drafts:
             for name, content in contents.items():
@@ -129,7 +129,8 @@ class RunFolder:
                     if content is None:
                         path.unlink(missing_ok=True)
                     else:
-                        drafts.enter_context(atomic_path(path)).write_bytes(content)
+                        with drafts.enter_context(atomic_path(path)).open("wb") as draft:
+                            draft.writelines(map(str.encode, content))
             yield " ".join(digests)
 
     def tables_differ(self, contents: TableContents, ours: Collection[str]) -> bool:
@@ -137,11 +138,7 @@ class RunFolder:
         for name, content in contents.items():
             path = self.path / name
             digest = file_digest(path) if path.is_file() else None
-            if (
-                content
-                and digest in (None, *ours)
-                and digest != hashlib.sha256(content).hexdigest()
-            ):
+            if content and digest in (None, *ours) and digest != table_digest(content):
                 return True
         return False
 

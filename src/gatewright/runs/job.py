@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from gatewright.data.acquisition import Acquisition
-from gatewright.data.axis import Axis
-from gatewright.data.cohort import Cohort, Failure, Outcomes
+from gatewright.data.cohort import Cohort, Failure, Outcomes, Result
 from gatewright.data.errors import InputError
 from gatewright.data.matching import Identity
 from gatewright.data.progress import Progress
@@ -20,8 +19,11 @@ from gatewright.gates.strategy import Strategy
 from gatewright.runs.cluster import Scheduler
 from gatewright.runs.executor import execute
 from gatewright.runs.kept_gates import KeptGates
+from gatewright.runs.packed_results import PackedResult, ResultReader
 
 NO_TREE = Strategy(())
+# Up to this many results that go into no run are kept as they are, at about 100 kB each.
+_MAX_DECODED_SAMPLES = 500
 
 
 class JobResult(NamedTuple):
@@ -79,36 +81,29 @@ class Job:
         )
 
     def _gather(self, cohort: Cohort, gate: GateSample, progress: Progress) -> Gating:
-        with closing(self.outcomes(cohort, gate)) as outcomes:
+        start = self.outcomes if len(cohort) > _MAX_DECODED_SAMPLES else self._execute
+        with closing(start(cohort, gate)) as outcomes:
             results, failures = cohort.gather(outcomes, "Gating", progress)
         samples = {name: result.gated for name, result in results.items()}
         return Gating(self.whole_tree(results), cohort, samples, failures, self.provenance)
 
     def outcomes(self, cohort: Cohort, gate: GateSample) -> Outcomes[JobResult]:
-        """Each sample's result, as it is finished."""
-        matrices = cache(lambda matrix: matrix)
-        shared = cache(lambda axis: replace(axis, compensation=matrices(axis.compensation)))
-        with closing(execute(cohort, gate, self.seconds_a_sample, self.scheduler)) as outcomes:
+        """Each sample's result, as it is finished. Shapes and marker levels stay out of memory."""
+        reader = ResultReader()
+        with closing(self._execute(cohort, partial(_gate_and_pack, gate))) as outcomes:
             for name, each in outcomes:
-                if self.seconds_a_sample and not isinstance(each, Failure):
-                    each = _share_axes(each, shared)
-                yield name, each
+                yield name, each if isinstance(each, Failure) else JobResult(*reader.read(each))
+
+    def _execute(self, cohort: Cohort, work: Callable[[Sample], Result]) -> Outcomes[Result]:
+        return execute(cohort, work, self.seconds_a_sample, self.scheduler)
 
     def whole_tree(self, results: Mapping[str, JobResult]) -> Strategy:
         trees = dict.fromkeys(each.tree for each in results.values() if each.tree)
         return Strategy.union([self.strategy, *trees])
 
 
-def _share_axes(result: JobResult, shared: Callable[[Axis], Axis]) -> JobResult:
-    """Saves memory, since a worker's copy of each axis holds a whole matrix."""
-    gates = {
-        path: replace(each, gate=replace(each.gate, axes=tuple(map(shared, each.gate.axes))))
-        for path, each in result.gated.gates.items()
-    }
-    tree = result.tree and Strategy(
-        replace(p, axes=tuple(map(shared, p.axes))) for p in result.tree
-    )
-    return JobResult(replace(result.gated, gates=gates), tree)
+def _gate_and_pack(gate: GateSample, sample: Sample) -> PackedResult:
+    return PackedResult.of(*gate(sample))
 
 
 def gate_if_same(

@@ -1,6 +1,5 @@
 """Creating a run's SQLite store, either empty or from a run of an older format."""
 
-import hashlib
 import shutil
 
 from gatewright.formats.atomic import atomic_path, unused_path
@@ -10,7 +9,7 @@ from gatewright.runs.folder import RunFolder
 from gatewright.runs.older_formats import is_older_output, older_undo_steps
 from gatewright.runs.store import Store
 from gatewright.runs.study import Study
-from gatewright.runs.tables import Tables
+from gatewright.runs.tables import Tables, table_digest
 
 
 def create_store(folder: RunFolder, study: Study) -> Snapshot:
@@ -38,6 +37,6 @@ def create_store(folder: RunFolder, study: Study) -> Snapshot:
 def _digests_of_tables(folder: RunFolder, study: Study) -> str:
     """The digests of the CSV files that an older release wrote, to tell them from edited ones."""
     contents = Tables().contents(study.gating)
-    digests = [hashlib.sha256(each).hexdigest() for each in contents.values() if each]
+    digests = [table_digest(each) for each in contents.values() if each]
     paths = (folder.path / name for name in contents)
     return " ".join(digests + [file_digest(p) for p in paths if p.is_file() and is_older_output(p)])

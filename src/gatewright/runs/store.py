@@ -5,8 +5,11 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import to_json
 
 from gatewright.data.compensation import Spillover
 from gatewright.data.names import natural_sort
@@ -18,6 +21,7 @@ from gatewright.formats.documents import (
     refusing_damage,
 )
 from gatewright.gates.provenance import PackedModel
+from gatewright.gates.strategy import Strategy
 from gatewright.quality.judging import remember
 from gatewright.runs.database import (
     FINDINGS,
@@ -31,15 +35,15 @@ from gatewright.runs.database import (
     StoredFindings,
     StoredStaged,
     StoredUndo,
-    adapter,
     connect,
     findings_key,
     read_rows,
     read_state,
 )
-from gatewright.runs.encoding import StoredSample, StoredStep, check_parents
+from gatewright.runs.encoding import StoredSample, StoredStep, adapter, check_parents
 from gatewright.runs.locating import relocate
 from gatewright.runs.sample_rows import SampleRow, has_moved
+from gatewright.runs.spool import Spool
 from gatewright.runs.study import Study
 from gatewright.runs.transaction import Transaction
 
@@ -65,18 +69,19 @@ class Store:
 
     def read(self) -> Snapshot:
         with self._reading() as database:
-            samples, shared, steps = (
-                read_rows(database, t) for t in ("samples", "shared", "history")
-            )
+            spool, rows = Spool(), database.execute("SELECT name, CAST(json AS BLOB) FROM samples")
+            samples = {name: spool.add(row) for name, row in rows}
+            shared, steps = read_rows(database, "shared"), read_rows(database, "history")
             unpacker, revision = self._unpacker(database), read_state(database, REVISION)
             study = replace(Study(), **self._unpack_shared(shared, unpacker, database))
             is_judged = read_state(database, JUDGED) == findings_key(revision)
             findings = read_state(database, FINDINGS) if is_judged else ""
         # Decode after closing the connection: decoding is slow, and a reader blocks writers.
-        records, stale = {}, {}
+        records, stale, axes = {}, {}, unpacker.axes
         with refusing_damage(self.file), _without_collecting():
             for name in natural_sort(samples):
-                records[name], path = SampleRow(samples[name], unpacker, self.file).read()
+                row = SampleRow(spool, samples[name], axes, self.file)
+                records[name], path = row.record(unpacker)
                 if gated := records[name].current:
                     check_parents(gated, study.strategy)
                 if path and has_moved(path, self._folder):
@@ -108,14 +113,15 @@ class Store:
     def read_staged(self) -> dict[str, Staged]:
         """The samples that a stopped job had finished."""
         with self._reading() as database, refusing_damage(self.file):
-            if not (rows := read_rows(database, "staged")):
+            if not database.execute("SELECT 1 FROM staged").fetchone():
                 return {}
-            unpacker = self._unpacker(database)
-            stored = {name: StoredStaged.model_validate_json(row) for name, row in rows.items()}
-            return {
-                name: Staged(each.record.unpack(unpacker), unpacker.strategy(each.tree))
-                for name, each in stored.items()
-            }
+            unpacker, spool, trees, staged = self._unpacker(database), Spool(), cache(Strategy), {}
+            for name, text in database.execute("SELECT name, json FROM staged"):
+                stored = StoredStaged.model_validate_json(text)
+                row = SampleRow(spool, spool.add(to_json(stored.record)), unpacker.axes, self.file)
+                tree = trees(tuple(unpacker.strategy(stored.tree)))
+                staged[name] = Staged(row.record(unpacker)[0], tree)
+            return staged
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:

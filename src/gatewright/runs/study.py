@@ -189,11 +189,15 @@ class Study:
     def moved_since(self, old: "Study") -> list[str]:
         """The samples that came, went, or have other shapes or counts. Accepting moves nothing."""
 
-        def shown(study: Study, name: str) -> object:
-            gated = study.records[name].current if name in study.records else None
-            return gated and (gated.plain_gates, gated.counts)
+        def has_moved(name: str) -> bool:
+            ours, theirs = (
+                s.records[name].current if name in s.records else None for s in (self, old)
+            )
+            if ours is theirs or not (ours and theirs):
+                return ours is not theirs
+            return ours.counts != theirs.counts or ours.plain_gates != theirs.plain_gates
 
-        return [name for name in self.changed_since(old) if shown(self, name) != shown(old, name)]
+        return list(filter(has_moved, self.changed_since(old)))
 
 
 def identity_of(name: str, record: SampleRecord) -> Identity:

@@ -1,7 +1,8 @@
 """The tables that are derived from a run: its counts, its sample checks, and its review log."""
 
+import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -32,14 +33,15 @@ class Tables:
         self._strategy: Strategy | None = None
         self._findings: Findings = {}
 
-    def contents(self, gating: Gating) -> dict[str, bytes | None]:
-        """Each table by its file name, or None where the run should not have it."""
+    def contents(self, gating: Gating) -> dict[str, list[str] | None]:
+        """Each table by its file name, in parts, or None where the run should not have it."""
         # A part of the counts would pass for the whole.
-        counts = None if gating.unfinished else "".join(self.counts(gating)).encode()
-        log = "".join(self.log(gating)).encode() if gating.history else None
+        counts = None if gating.unfinished else list(self.counts(gating))
+        log = list(self.log(gating)) if gating.history else None
         is_checked = any(each.measurements for each in gating.samples.values())
-        rows = [QualityRow._fields, *gating.quality_rows()]
-        quality = csv_text(rows).encode() if counts and (is_checked or gating.removed) else None
+        quality = None
+        if counts and (is_checked or gating.removed):
+            quality = [csv_text([QualityRow._fields]), csv_text(gating.quality_rows())]
         return {TABLE_FILE: counts, QUALITY_FILE: quality, LOG_FILE: log}
 
     def counts(self, gating: Gating) -> Iterator[str]:
@@ -57,6 +59,14 @@ class Tables:
             if step.time not in self._steps or self._steps[step.time][0] is not step:
                 self._steps[step.time] = step, csv_text(_log_rows(step))
             yield self._steps[step.time][1]
+
+
+def table_digest(parts: Iterable[str]) -> str:
+    """The SHA-256 of the file that a table becomes."""
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part.encode())
+    return digest.hexdigest()
 
 
 def _log_rows(step: Step) -> Iterator[tuple[str, ...]]:

@@ -2,10 +2,12 @@
 
 import secrets
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json
 
 from gatewright.data.compensation import Spillover
 from gatewright.formats.documents import (
@@ -22,11 +24,11 @@ from gatewright.runs.database import (
     StoredFindings,
     StoredStaged,
     StoredUndo,
-    adapter,
     findings_key,
     read_state,
 )
-from gatewright.runs.encoding import StoredProvenance, StoredSample, StoredStep
+from gatewright.runs.encoding import StoredProvenance, StoredStep, adapter
+from gatewright.runs.sample_rows import row_json
 from gatewright.runs.study import Study
 
 # Each step keeps a copy of the rows that it replaced, so the number is limited.
@@ -47,7 +49,7 @@ class Transaction:
         gone = ([name] for name in names if name not in new.records)
         self._database.executemany("DELETE FROM samples WHERE name = ?", gone)
         shared = self._shared_rows(new, Study() if old.relocated else old.study)
-        self._put("shared", shared)
+        self._put("shared", shared.items())
         kept = len(old.study.history)
         if new.history[:kept] != old.study.history:
             # A run of nudges changes only the last step.
@@ -56,7 +58,7 @@ class Transaction:
         steps = (
             StoredStep.pack(step, self._packer).model_dump_json() for step in new.history[kept:]
         )
-        self._put("history", dict(enumerate(steps, kept)))
+        self._put("history", enumerate(steps, kept))
         if "provenance" in shared:
             self._database.execute(
                 "DELETE FROM models WHERE NOT instr(?, digest)"
@@ -64,12 +66,16 @@ class Transaction:
                 [_model_digests(new)],
             )
         self.set_state(REVISION, revision := secrets.token_hex(8))
+        if not new.gating.unfinished:  # A job in progress would judge its samples again and again.
+            self._keep_findings(old, new, revision)
+        return revision
+
+    def _keep_findings(self, old: Snapshot, new: Study, revision: str) -> None:
         findings = new.gating.findings
         is_judged = read_state(self._database, JUDGED) == findings_key(old.revision)
         if not is_judged or findings is not vars(old.study.gating).get("findings"):
             self.set_state(FINDINGS, adapter(StoredFindings).dump_json(findings).decode())
         self.set_state(JUDGED, findings_key(revision))
-        return revision
 
     def keep_undo(self, time: str, before: Study, after: Study) -> None:
         """Keep what a step replaces. Call this before `write`, which drops unused models.
@@ -79,7 +85,7 @@ class Transaction:
         # Undo only hides a sample that the step added.
         added = after.records.keys() - before.records.keys()
         before = before.with_records({n: replace(after.records[n], removed=True) for n in added})
-        samples = self._sample_rows(before, before.changed_since(after))
+        samples = dict(self._sample_rows(before, before.changed_since(after)))
         shared, models = self._shared_rows(before, after), _model_digests(before)
         query = "SELECT models, json FROM undo WHERE time = ?"
         if found := self._database.execute(query, [time]).fetchone():
@@ -99,20 +105,16 @@ class Transaction:
 
     def stage(self, finished: Mapping[str, Staged]) -> None:
         """Store finished samples apart from the study, until their job is complete."""
-        rows = {
-            name: StoredStaged(
-                record=StoredSample.pack(record, self._packer, self._folder),
-                tree=self._packer.populations(tree),
-            ).model_dump_json()
-            for name, (record, tree) in finished.items()
-        }
-        self._put("staged", rows)
+        for name, (record, tree) in finished.items():
+            row = from_json(row_json(record, self._packer, self._folder))
+            staged = StoredStaged(record=row, tree=self._packer.populations(tree))
+            self._put("staged", [(name, staged.model_dump_json())])
 
     def clear_staged(self) -> None:
         self._database.execute("DELETE FROM staged")
 
     def set_state(self, name: str, value: str) -> None:
-        self._put("state", {name: value})
+        self._put("state", [(name, value)])
 
     def write_axes(self) -> None:
         """Store the axes and matrices that the rows refer to, and that are not there yet."""
@@ -124,13 +126,8 @@ class Transaction:
             rows = ((n, adapter(kind).dump_json(each).decode()) for n, each in entries.items())
             self._database.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", rows)
 
-    def _sample_rows(self, study: Study, names: Iterable[str]) -> dict[str, str]:
-        return {
-            name: StoredSample.pack(
-                study.records[name], self._packer, self._folder
-            ).model_dump_json()
-            for name in names
-        }
+    def _sample_rows(self, study: Study, names: Iterable[str]) -> Iterator[tuple[str, str]]:
+        return ((n, row_json(study.records[n], self._packer, self._folder)) for n in names)
 
     def _shared_rows(self, study: Study, other: Study) -> dict[str, str]:
         """The study's shared parts that differ from the other's. Its models are stored too."""
@@ -145,8 +142,8 @@ class Transaction:
         adapters = {name: adapter(SHARED[name]) for name in parts}
         return {n: a.dump_json(a.validate_python(parts[n])).decode() for n, a in adapters.items()}
 
-    def _put(self, table: str, rows: Mapping[Any, str]) -> None:
-        self._database.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", rows.items())
+    def _put(self, table: str, rows: Iterable[tuple[Any, str]]) -> None:
+        self._database.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", rows)
 
 
 def _model_digests(study: Study) -> str:
