@@ -71,7 +71,8 @@ def test_a_sample_that_a_new_model_cannot_reach_is_named_and_comes_back(short_mo
 def test_fresh_starts_again_but_loses_no_edit(cli):
     cli("predict", "model", "week1", "-o", "run")
     edited = edit_gate("run", "Tube_001", "CD3")
-    assert cli("predict", "model", "week2", "-o", "run", "--fresh")[0] == 0
+    status, printed = cli("predict", "model", "week2", "-o", "run", "--fresh")
+    assert (status, "Took out 3 samples that run had" in printed) == (0, True)
     assert in_table() == ["Tube_002", "Tube_003", "week2_Tube_001"]
     assert not any(gated.reviewed for gated in gw.load_run("run").samples.values())
     cli("predict", "model", "week1/Tube_001.fcs", "-o", "run")
@@ -146,6 +147,28 @@ def test_a_copy_under_another_name_is_pointed_out(short_model):
     assert "again and Tube_001 hold the same" in " ".join(
         short_model.predict("week1", run="run").notes
     )
+
+
+def test_a_file_overwritten_with_another_samples_events_is_pointed_out():
+    gw.apply(BRIGHT, [write_tube("a.fcs", 0.2), write_tube("b.fcs", 0.5)], run="run")
+    shutil.copy("a.fcs", "b.fcs")
+    assert "a and b hold the same events" in " ".join(gw.apply(BRIGHT, "b.fcs", run="run").notes)
+
+
+def test_an_error_says_which_of_two_files_with_one_name_is_meant(cli):
+    for week in ("week1", "week2"):
+        gw.apply(BRIGHT, write_tube(f"{week}/A1.fcs", 0.2, seed=int(week[-1])), run="run")
+    write_tube("week2/A1.fcs", 0.5)
+    status, printed = cli("export", "run", "--to", "labels", "-o", "labels")
+    assert (status, "This concerns week2_A1." in printed) == (1, True)
+
+
+def test_a_runs_own_tables_are_no_samples_of_its_folder():
+    Path("tables").mkdir()
+    pd.DataFrame({"x": [100.0, 5000.0], "y": [1.0, 2.0]}).to_csv("tables/a.csv", index=False)
+    for _ in range(2):
+        gating = gw.apply(BRIGHT, "tables", run="tables")
+        assert (list(gating.samples), gating.failures) == (["a"], {})
 
 
 def test_each_weeks_workspace_gates_its_own_samples(flow):

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 import typer
 
 from gatewright.data.progress import Progress, silent
+from gatewright.data.wording import some_of
 from gatewright.gates.results import Cell
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -76,7 +77,13 @@ def progress_bars() -> Iterator[Progress]:
 
 def finish(failures: Mapping[str, str]) -> None:
     """Name what failed, and end with status 1 if anything did."""
-    for reason in dict.fromkeys(failures.values()):
-        say(f"Error: {reason}", error=True)
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in failures.items():
+        by_reason.setdefault(reason, []).append(name)
+    for reason, names in by_reason.items():
+        # A reason names a file, and several batches may each have a file of that name.
+        is_plain = all(name in reason for name in names)
+        whose = "" if is_plain else f" This concerns {some_of(names)}."
+        say(f"Error: {reason}{whose}", error=True)
     if failures:
         raise typer.Exit(1)

@@ -66,7 +66,7 @@ def take_in(study: Study, given: Cohort) -> Intake:
             notes.append(f"{name} stays excluded: {old.excluded}")
         elif old.removed:
             notes.append(f"Brought back {name}, which had been removed.")
-        elif file and old.file and file.path.name != old.file.path.name:
+        elif file and old.file and text_key(file.path.name) != text_key(old.file.path.name):
             notes.append(f"{file.path.name} is the sample {name}, which keeps its name.")
         elif given_name not in known and file and file.path in former:
             notes.append(

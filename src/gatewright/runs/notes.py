@@ -20,6 +20,8 @@ def job_notes(
     added = [name for name in samples if name in intake.new]
     if before.records and added:
         yield f"Added {counted(len(added), 'sample')} to {folder}."
+    if left := [name for name in before.gating.samples if _has_left(after, name, intake)]:
+        yield f"Took out {counted(len(left), 'sample')} that {folder} had: {some_of(left)}."
     if kept := [name for name in samples if name not in gated_now]:
         yield f"Kept {counted(len(kept), 'sample')} that {folder} had already."
     if again := [
@@ -31,7 +33,7 @@ def job_notes(
     yield from intake.notes[:_MAX_NOTES_PER_KIND]
     if more := intake.notes[_MAX_NOTES_PER_KIND:]:
         yield f"The like holds for {counted(len(more), 'more sample')}."
-    yield from same_events_notes(after, added)
+    yield from same_events_notes(after, [*added, *(n for n in samples if n in intake.changed)])
     if after.sheet and (lacking := [name for name in samples if name not in after.sheet]):
         yield f"The sample sheet has no row for {some_of(lacking)}. Add rows with those names."
     if corrections := after.provenance.corrections:
@@ -40,6 +42,11 @@ def job_notes(
     yield from _reviewed(after)
     if dropped := [title for title in before.results if title not in after.results]:
         yield f"Results on the former samples, gates or sheet were dropped: {', '.join(dropped)}."
+
+
+def _has_left(study: Study, name: str, intake: Intake) -> bool:
+    """After `--fresh`, its name may be another sample's."""
+    return name not in study.records or study.records[name].removed or name in intake.new
 
 
 def _has_drawn(study: Study, name: str) -> bool:

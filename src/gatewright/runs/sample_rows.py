@@ -6,7 +6,7 @@ time. They are read from a spool and not from the run, which may have changed or
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
 from functools import cached_property, lru_cache
 from operator import is_
