@@ -11,6 +11,7 @@ from gatewright.data.errors import InputError
 from gatewright.data.names import FCS, TABLE, natural_key, natural_sort, sample_name, text_key
 
 _NOT_SAMPLES = {"gating_structure", "samples", "metadata", "populations", "readme"}
+_TABLE_OF_RUN = re.compile(r"(populations|quality|edits)(-edited.*)?\.csv")
 
 
 def find_files(entry: str | os.PathLike[str]) -> list[Path]:
@@ -33,6 +34,8 @@ def find_files(entry: str | os.PathLike[str]) -> list[Path]:
 def _samples_in(folder: Path) -> list[Path]:
     """The folder's FCS files. Tables beside those are sheets or labels, not samples."""
     files = [p for p in folder.iterdir() if not p.name.startswith(".") and not p.is_dir()]
+    if (folder / "run.json").exists():
+        files = [path for path in files if not _TABLE_OF_RUN.fullmatch(path.name)]
     files.sort(key=lambda path: natural_key(path.name))
     return [path for path in files if FCS.search(path.name)] or [
         path

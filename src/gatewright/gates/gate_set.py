@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from gatewright.data.acquisition import Acquisition
@@ -50,9 +50,9 @@ class ListedSample:
     def of(cls, identity: Identity, tree: GateTree) -> "ListedSample":
         return cls(identity.location, lambda: tree, identity.names, identity.acquisition)
 
-    @cached_property
+    @property
     def tree(self) -> GateTree:
-        return self.read_tree()
+        return _tree_of(self)
 
     @property
     def identity(self) -> Identity:
@@ -73,6 +73,12 @@ class ListedSample:
             return None
         agreeing = [counts_agree(membership.count(path), n) for path, n in informative.items()]
         return 2 * sum(agreeing) > len(agreeing) if agreeing else None
+
+
+@lru_cache(32)
+def _tree_of(listed: ListedSample) -> GateTree:
+    """Only the latest trees are kept, since each takes tens of kilobytes."""
+    return listed.read_tree()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,11 +130,15 @@ class GateSet:
     @staticmethod
     def shared_tree(listed: Iterable[ListedSample]) -> GateTree | None:
         """The gates that all gated samples have in common, if none was tailored."""
-        trees = [each.tree for each in listed if each.tree.gates]
-        every = [{path: p.for_any_sample for path, p in tree.gates.items()} for tree in trees]
-        if len({frozenset((path, p.gate) for path, p in gates.items()) for gates in every}) != 1:
-            return None
-        return replace(trees[0], gates=every[0])
+        trees = (
+            replace(tree, gates={path: p.for_any_sample for path, p in tree.gates.items()})
+            for each in listed
+            if (tree := each.tree).gates
+        )
+        first = next(trees, None)
+        shapes = {path: p.gate for path, p in first.gates.items()} if first else {}
+        is_shared = all({path: p.gate for path, p in t.gates.items()} == shapes for t in trees)
+        return first if is_shared else None
 
     @property
     def provenance(self) -> Provenance:

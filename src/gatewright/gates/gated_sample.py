@@ -1,10 +1,11 @@
 """One sample's gates, with where they came from and what they count."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gatewright.data.acquisition import Acquisition
-from gatewright.data.axis import Compensation
+from gatewright.data.axis import Axis, Compensation
 from gatewright.data.compensation import Spillover
 from gatewright.data.deferred import Deferring
 from gatewright.data.sample_axes import matched_by_detector
@@ -62,6 +63,16 @@ class PlacedGate(Deferring):
         return PlacedGate(placed.gate, placed.origin)
 
 
+class GatesOnDemand(Mapping[str, PlacedGate]):
+    """A stored sample's gates, which are made when they are asked for."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def axes(self) -> dict[str, tuple[Axis, ...]]:
+        """Each gate's axes, without decoding its shape."""
+
+
 @dataclass(frozen=True)
 class GatedSample:
     """One sample's gates and counts, by population path. `counts[ROOT]` is all of its events.
@@ -90,9 +101,16 @@ class GatedSample:
         return {path: placed.gate for path, placed in self.gates.items()}
 
     @property
+    def axes(self) -> dict[str, tuple[Axis, ...]]:
+        """Each gate's axes."""
+        if isinstance(self.gates, GatesOnDemand):
+            return self.gates.axes()
+        return {path: placed.gate.axes for path, placed in self.gates.items()}
+
+    @property
     def compensation(self) -> Compensation:
         """The matrix that its gates use, or else the file's own."""
-        axes = (axis for placed in self.gates.values() for axis in placed.gate.axes)
+        axes = (axis for own in self.axes.values() for axis in own)
         return next((a.compensation for a in axes if isinstance(a.compensation, Spillover)), "file")
 
     @classmethod

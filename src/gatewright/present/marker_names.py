@@ -24,7 +24,7 @@ def named_axes(gating: Gating, axes: Iterable[Axis]) -> tuple[Axis, ...]:
 
 
 def _gated_markers(gating: Gating) -> dict[str, str]:
-    gates = (placed.gate for gated in gating.samples.values() for placed in gated.gates.values())
-    pairs = sorted({(a.channel, a.marker) for gate in gates for a in gate.axes if a.marker})
+    axes = (own for gated in gating.samples.values() for own in gated.axes.values())
+    pairs = sorted({(a.channel, a.marker) for own in axes for a in own if a.marker})
     spellings = Counter(channel for channel, _ in {(c, name_key(m)) for c, m in pairs})
     return {channel: marker for channel, marker in pairs if spellings[channel] == 1}

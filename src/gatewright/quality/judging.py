@@ -4,6 +4,7 @@ from itertools import product
 
 from gatewright.data.wording import some_of
 from gatewright.quality import acquisition, compensation, staining
+from gatewright.quality.compact_levels import compact
 from gatewright.quality.findings import Check, Finding, Findings
 from gatewright.quality.outliers import Peers
 
@@ -40,6 +41,7 @@ def remember(peers: Peers, findings: Findings) -> Findings:
 
 def _judge(cohort: Peers) -> Findings:
     found: dict[str, dict[Check, list[Finding]]] = {name: {} for name in cohort.samples}
+    cohort = Peers({name: compact(each) for name, each in cohort.samples.items()}, cohort.examples)
     for peers, check in product(cohort.by_panel(), _CHECKS):
         for name, finding in check(peers):
             found[name].setdefault(finding.check, []).append(finding)
