@@ -8,7 +8,7 @@ import numpy as np
 
 from gatewright.clean.flow import CELLS, SINGLETS, flow_steps
 from gatewright.clean.mass import mass_steps
-from gatewright.clean.stable_gate import STABLE, open_gate, stable_gate
+from gatewright.clean.stable_gate import STABLE, Stable, find_stable, open_gate
 from gatewright.clean.steps import Skipped, Step
 from gatewright.clean.viability import LIVE, live_step
 from gatewright.data.arrays import Floats, Indices, subsample
@@ -17,6 +17,7 @@ from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
 from gatewright.data.held import holding
 from gatewright.data.panel import event_length, is_mass, metal, scatter
+from gatewright.data.parts import in_parts
 from gatewright.data.positions import BLOCK_EVENTS, Positions
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
@@ -32,6 +33,8 @@ FEW_EVENTS = "too few events to place it, so it has the other samples' usual gat
 _MAX_EVENTS = 30_000
 # Events. Fewer show no peak.
 _MIN_EVENTS = 100
+# Events that a thread gates at a time.
+_PART_EVENTS = 2 * BLOCK_EVENTS
 # Samples of one panel that say what is usual. The median of more would hardly differ.
 _MAX_SAMPLES = 24
 # Samples. Of two that differ, there is no telling which is odd.
@@ -46,12 +49,12 @@ Usual = dict[str, Floats]
 class _Survey(NamedTuple):
     """What takes all of a sample's events to find, and does not depend on the cohort."""
 
-    stable: PlacedGate
+    stable: Stable
     steps: list[Step | Skipped]
 
     @classmethod
     def of(cls, sample: Sample, viability: str | None) -> "_Survey":
-        stable, steps = stable_gate(sample), (mass_steps if is_mass(sample) else flow_steps)(sample)
+        stable, steps = find_stable(sample), (mass_steps if is_mass(sample) else flow_steps)(sample)
         return cls(stable, [*steps, live_step(sample, viability)])
 
 
@@ -105,14 +108,15 @@ class Chain:
         membership, gates, skipped = Membership(sample), {}, {}
         tree: list[Population] = []
 
-        def add(name: str, parent: str, placed: PlacedGate) -> str:
+        def add(name: str, parent: str, placed: PlacedGate, runs: Indices | None = None) -> str:
             tree.append(Population.gated_by(placed.gate, name, parent))
             path = tree[-1].path
             gates[path] = kept[path].in_place_of(placed) if path in kept else placed
-            membership.add(parent, {path: gates[path].gate})
+            known = None if path in kept else runs
+            _add(membership, parent, path, gates[path].gate, known)
             return path
 
-        parent = add(STABLE, ROOT, stable)
+        parent = add(STABLE, ROOT, *stable)
         for step in steps:
             placed = (
                 step
@@ -156,6 +160,24 @@ def _with_main_channels(sample: Sample) -> Sample:
     return holding(sample, {index for index in (*main, *times[:1]) if index is not None})
 
 
+def _add(membership: Membership, parent: str, path: str, gate: Gate, runs: Indices | None) -> None:
+    """Gate a population on all cores, unless its events are known as `runs` of the parent's."""
+    events = membership.events[parent]
+
+    def gated(start: int) -> Indices:
+        part = Membership(membership.sample, events[start : start + _PART_EVENTS])
+        part.add(ROOT, {path: gate})
+        return part.events[path]
+
+    if runs is not None:
+        membership.events[path] = np.concatenate([events[start:stop] for start, stop in runs])
+    elif len(events) > _PART_EVENTS:
+        parts = in_parts(gated, range(0, len(events), _PART_EVENTS))
+        membership.events[path] = np.concatenate(parts)
+    else:
+        membership.add(parent, {path: gate})
+
+
 def _place(step: Step, points: Floats, usual: Floats | None) -> PlacedGate | Skipped:
     points = points[:, np.isfinite(points).all(axis=0)]
     if points.shape[1] >= _MIN_EVENTS:
@@ -177,7 +199,7 @@ class _Reference:
         self.survey = _Survey.of(sample, viability)
         self.steps = {s.name: s for s in self.survey.steps if isinstance(s, Step)}
         membership = Membership(sample)
-        membership.add(ROOT, {STABLE: self.survey.stable.gate})
+        _add(membership, ROOT, STABLE, self.survey.stable.placed.gate, self.survey.stable.runs)
         events = subsample(membership.events[STABLE], _MAX_EVENTS)
         positions = Positions(sample)
         self._points = {name: positions.read(s.axes, events) for name, s in self.steps.items()}

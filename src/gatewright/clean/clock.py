@@ -30,12 +30,15 @@ class Clock:
         Each event's place in the file, from the first acquired to the last.
     times
         The time channel in that order. Zeros if there is none.
+    is_shuffled
+        Whether that order differs from the file's.
     """
 
     kind: Literal["running", "restarts", "stopped", "absent"]
     channel: int | None
     order: Indices
     times: Floats
+    is_shuffled: bool = False
 
     @property
     def elapsed(self) -> Floats:
@@ -66,4 +69,4 @@ def read_clock(sample: Sample) -> Clock:
     if is_ordered and drop > _RESTART_DROP * span:
         return Clock("restarts", named[0], order, times)
     order = np.argsort(times, kind="stable").astype(np.uint32)
-    return Clock("running", named[0], order, times[order])
+    return Clock("running", named[0], order, times[order], is_shuffled=True)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gatewright.data.arrays import Floats
+from gatewright.data.sorting import quantiles
 
 # Bins to a bandwidth. More would not move a peak or a valley.
 _BINS_A_BANDWIDTH = 4
@@ -42,7 +43,7 @@ class Density:
     """
 
     def __init__(self, values: Floats, bandwidth: float) -> None:
-        low, high = np.quantile(values, [0.0005, 0.9995]) + np.array([-4, 4]) * bandwidth
+        low, high = quantiles(values, [0.0005, 0.9995]) + np.array([-4, 4]) * bandwidth
         bins = min(int((high - low) / bandwidth * _BINS_A_BANDWIDTH), _MAX_BINS)
         counts, edges = np.histogram(values, bins, (low, high))
         weights = np.exp(-0.5 * np.linspace(-3, 3, 6 * _BINS_A_BANDWIDTH + 1) ** 2)

@@ -9,6 +9,7 @@ from gatewright.clean.steps import LOWEST_SIZE, Band, Cut, Skipped, Step
 from gatewright.data.arrays import Floats
 from gatewright.data.panel import axes_and_ends, channel_named, scatter
 from gatewright.data.sample import ALL_EVENTS, Sample
+from gatewright.data.sorting import ascending_order, median, quantiles
 from gatewright.gates.shapes import Polygon, Shape
 
 CELLS = "Cells"
@@ -95,9 +96,7 @@ def _growth(sample: Sample, area: int, other: int) -> float:
     logs = np.log(values[:, (values > 0).all(axis=0)])
     if logs.shape[1] < _PART_EVENTS:
         return np.nan
-    small, large = (
-        np.median(half, axis=1) for half in np.array_split(logs[:, logs[0].argsort()], 2, axis=1)
-    )
+    small, large = (median(half) for half in np.array_split(logs[:, logs[0].argsort()], 2, axis=1))
     return float((large[1] - small[1]) / (large[0] - small[0] or np.nan))
 
 
@@ -113,7 +112,7 @@ class Cells(Cut):
     def in_valley(self, points: Floats) -> Floats | None:
         sizes = self._log_sizes(points[0])
         density = Density(sizes, _BANDWIDTH)
-        peaks, smallest = density.peaks, float(np.quantile(sizes, 0.002))
+        peaks, smallest = density.peaks, float(quantiles(sizes, 0.002))
         cut = None
         for peak, following, floor in zip(peaks, peaks[1:], density.valleys, strict=False):
             valley = sum(floor) / 2
@@ -145,7 +144,7 @@ class Cells(Cut):
         sizes = self.axes[0].transform.inverse(places)
         if self.piled[0] and (unsaturated := places < self.ends[1, 0]).any():
             sizes = sizes[unsaturated]
-        return np.log(sizes.clip(max(_SMALLEST * float(np.quantile(sizes, 0.98)), 1e-9)))
+        return np.log(sizes.clip(max(_SMALLEST * float(quantiles(sizes, 0.98)), 1e-9)))
 
 
 def _is_fragments(peak: Peak, smallest: float) -> bool:
@@ -171,16 +170,16 @@ class Singlets(Band):
         sizes, widths = (x, y) if self.by_width else (y, x - y)
         if len(sizes) < _PART_EVENTS:
             return None
-        order = np.argsort(sizes, kind="stable")
+        order = ascending_order(sizes, len(sizes))
         ends = (np.array(_PARTS) * len(order)).astype(int)
         starts = ends[:-1].clip(max=len(order) - _PART_EVENTS)
         parts = [order[a : max(b, a + _PART_EVENTS)] for a, b in zip(starts, ends[1:], strict=True)]
-        knots = np.array([np.median(sizes[part]) for part in parts])
+        knots = np.array([median(sizes[part]) for part in parts])
         centres = np.array([core(widths[part])[0] for part in parts])
         offsets = widths - np.interp(sizes, knots, centres)
         spreads = np.array([core(offsets[part])[1] for part in parts])
         # Doublets crowd the largest sizes, and would widen the band just where it matters.
-        spreads = spreads.clip(max=1.25 * np.median(spreads))
+        spreads = spreads.clip(max=1.25 * median(spreads))
         return np.array([centres, (_DOUBLET_SPREADS * spreads).clip(*_DOUBLET_WIDTHS), knots])
 
     def shape(self, measures: Floats) -> Shape:

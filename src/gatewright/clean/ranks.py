@@ -1,18 +1,21 @@
 """Each event's rank on each detector, by table look-up. Ranks need no scale and no matrix."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gatewright.data.arrays import Floats, Indices, kernel, subsample
+from gatewright.data.arrays import Floats, Indices, Mask, kernel, subsample
 from gatewright.data.channels import is_time
 from gatewright.data.held import stored_rows
+from gatewright.data.parts import in_parts
 from gatewright.data.positions import BLOCK_EVENTS, read_only
 from gatewright.data.sample import Sample
+from gatewright.data.weighted_sums import _CACHE_LINE_BYTES, _prefetch
 
-# Events. So many give a rank to 0.8%, and its error is the same throughout the sample.
-_TABLE_EVENTS = 4000
+# Events. So many give a rank to about 1%, and its error is the same throughout the sample.
+_TABLE_EVENTS = 2000
 # Ranks are bytes, from 0 to this. It is even, so that the middle rank is a whole number.
 _TOP = 254
 # Share of a channel's steps. A detector falls as often as it rises; a counter or volume does not.
@@ -21,10 +24,11 @@ _MIN_FALLS = 0.25
 _BACKGROUND = re.compile(r"offset$|bckg|\(?(Ar|Xe|I|Cs|Ba|Sn|Pb)\d+\)?D[id]$", re.IGNORECASE)
 # A pulse's width is so uniform that a harmless 1% moves its rank. Area and height show real harm.
 _PULSE_WIDTH = re.compile(r"(^|[-_ ])(w|width)$|^[fs]scw$", re.IGNORECASE)
-# A float's upper 16 bits are its key: steps of under 1%.
-_KEYS = 1 << 16
+# A float's upper 15 bits are its key: steps of about 1%.
+_KEYS = 1 << 15
+_SIGN = _KEYS // 2
 # Keys that are passed over together if no event has any of them, as most have none.
-_RUN = 64
+_RUN = 128
 # By rank: the rank in the lower 32 bits, and its distance from the middle above. One sum adds both.
 _FEATURES = np.arange(_TOP + 1) + (np.abs(np.arange(_TOP + 1) - _TOP // 2) << 32)
 
@@ -45,33 +49,26 @@ class Ranks:
 
     def __init__(self, sample: Sample, order: Indices) -> None:
         self._sample = sample
-        self.channels = [
-            index
-            for index, channel in enumerate(sample.channels)
-            if not (is_time(name := channel.name) or _BACKGROUND.match(name))
-            and not _PULSE_WIDTH.search(name)
-        ]
+        self.channels = list(_possible_detectors(sample.channel_names))
         self._tables = np.empty((len(self.channels), _KEYS), np.uint8)
         if self.channels:
             events = subsample(order, _TABLE_EVENTS)
-            rows = stored_rows(sample, self.channels, events).astype(np.float32, copy=False)
-            keys = np.ascontiguousarray(rows.view(np.uint32).T >> 16, np.uint16)
-            # Flipping these bits makes a key rise with its float's value.
-            keys ^= (keys >> 15) * np.uint16(0x7FFF) | np.uint16(0x8000)
-            rises = np.count_nonzero(keys[:, 1:] > keys[:, :-1], axis=1)
-            falls = np.count_nonzero(keys[:, 1:] < keys[:, :-1], axis=1)
-            is_detector = np.minimum(rises, falls) > _MIN_FALLS * (rises + falls)
-            self.channels = np.array(self.channels)[is_detector].tolist()
             ranks = np.arange(2 * len(events) + 1) / 2 * (_TOP / len(events)) + 0.5
-            counts, is_used = np.zeros(_KEYS, np.uint16), np.zeros(_KEYS // _RUN, np.uint8)
-            _fill_tables(keys[is_detector], ranks.astype(np.uint8), counts, is_used, self._tables)
+            is_detector = np.zeros(len(self.channels), dtype=bool)
+            work = np.zeros(_KEYS, np.uint16), np.zeros(_KEYS // _RUN, np.uint8)
+            keys = self._keys(events)
+            _fill_tables(*keys, ranks.astype(np.uint8), *work, is_detector, self._tables)
+            self.channels = np.array(self.channels)[is_detector].tolist()
 
     def means(self, events: Indices, size: int) -> Floats:
         """Bins of `size` events by features: every detector's level, then every one's spread."""
         step = size * max(BLOCK_EVENTS // size, 1)
         means = np.empty((-(-len(events) // size), 2 * len(self.channels)), np.float32)
-        for at in range(0, len(events), step):
+
+        def fill(at: int) -> None:
             _bin_means(*self._keys(events[at : at + step]), self._tables, size, means[at // size :])
+
+        in_parts(fill, range(0, len(events), step))
         return means
 
     def _keys(self, events: Indices) -> tuple[Halves, bool, Indices, Indices]:
@@ -88,21 +85,52 @@ class Ranks:
         return read_only(rows.view(np.uint16).ravel()), swapped, starts, offsets
 
 
+@lru_cache(maxsize=64)
+def _possible_detectors(channels: tuple[tuple[str, str], ...]) -> tuple[int, ...]:
+    return tuple(
+        index
+        for index, (name, _) in enumerate(channels)
+        if not (is_time(name) or _BACKGROUND.match(name) or _PULSE_WIDTH.search(name))
+    )
+
+
 @kernel
-def _fill_tables(keys: Halves, ranks: Bytes, counts: Halves, is_used: Bytes, tables: Bytes) -> None:
+def _fill_tables(
+    halves: Halves,
+    swapped: bool,
+    starts: Indices,
+    offsets: Indices,
+    ranks: Bytes,
+    counts: Halves,
+    is_used: Bytes,
+    is_detector: Mask,
+    tables: Bytes,
+) -> None:
     """Each detector's rank by the upper half of a float. Ties share a middle rank.
 
-    `keys` rise with their values, and `ranks` is by twice the number of events below. `counts` and
-    `is_used` are zeros to work in.
+    `ranks` is by twice the number of events below. `counts` and `is_used` are zeros to work in.
+    A channel that proves to be no detector gets no table.
     """
-    for slot in range(len(keys)):
-        table, below = tables[slot], 0
-        for event in range(keys.shape[1]):
-            counts[keys[slot, event]] += 1
-            is_used[keys[slot, event] // _RUN] = 1
+    detectors = 0
+    for slot in range(len(offsets)):
+        table, offset = tables[detectors], offsets[slot]
+        below = rises = falls = previous = 0
+        for event in range(len(starts)):
+            half = halves[starts[event] + offset]
+            if swapped:
+                half = np.uint16(half << 8 | half >> 8)
+            # Flipping these bits makes a key rise with its float's value.
+            key = (np.int64(half) >> 1) ^ ((np.int64(half) >> 15) * (_SIGN - 1) | _SIGN)
+            rises += (key > previous) & (event > 0)
+            falls += key < previous
+            previous = key
+            counts[np.uint16(key)] += 1
+            is_used[np.uint16(key // _RUN)] = 1
+        is_detector[slot] = min(rises, falls) > _MIN_FALLS * (rises + falls)
+        detectors += is_detector[slot]
         for run in range(_KEYS // _RUN):
             first = run * _RUN
-            flip = 0x8000 if first >= 0x8000 else 0xFFFF
+            flip = _SIGN if first >= _SIGN else _KEYS - 1
             if is_used[run]:
                 for key in range(first, first + _RUN):
                     count = counts[np.uint16(key)]
@@ -126,15 +154,21 @@ def _bin_means(
     size: int,
     means: Floats,
 ) -> None:
+    address, row_bytes = np.int64(halves.ctypes.data), 2 * np.int64(offsets[-1])
     for row in range(-(-len(starts) // size)):
         first = row * size
         count = size if first + size <= len(starts) else len(starts) - first
         for slot in range(len(offsets)):
             offset, sums = offsets[slot], 0
+            # Each detector's turn requests a few rows of the bin after next.
+            ahead = first + 2 * size
+            for event in range(ahead + slot, min(ahead + size, len(starts)), len(offsets)):
+                for byte in range(0, row_bytes + _CACHE_LINE_BYTES, _CACHE_LINE_BYTES):
+                    _prefetch(address + 2 * np.int64(starts[event]) + byte)
             for event in range(np.uint64(first), np.uint64(first + count)):
-                key = halves[starts[event] + offset]
+                half = halves[starts[event] + offset]
                 if swapped:
-                    key = np.uint16(key << 8 | key >> 8)
-                sums += _FEATURES[tables[slot, key]]
+                    half = np.uint16(half << 8 | half >> 8)
+                sums += _FEATURES[tables[slot, np.uint16(half >> 1)]]
             means[row, slot] = (sums & 0xFFFFFFFF) / (_TOP * count)
             means[row, len(offsets) + slot] = 2 * (sums >> 32) / (_TOP * count)

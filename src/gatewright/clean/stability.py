@@ -16,6 +16,7 @@ from gatewright.clean.ranks import Ranks
 from gatewright.data.arrays import Floats, Indices, Mask, kernel
 from gatewright.data.positions import BLOCK_EVENTS
 from gatewright.data.sample import Sample
+from gatewright.data.sorting import median
 
 # Mean rank, of 1. It is a quarter of a standard deviation; sound files wander by less.
 TOLERANCE = 0.07
@@ -147,34 +148,37 @@ def _search(sample: Sample) -> Stability:
     usual = _usual_signal(bins)
     bins -= usual
     unsteady = _FaultSearch(ranks, clock.order, bins, usual).run()
-    _close_gaps(unsteady)
+    stretches = _without_short_calms(runs_of(~unsteady), count)
+    ends = [0, *(end for stretch in stretches for end in stretch), count]
+    between = zip(ends[::2], ends[1::2], strict=True)
     names = tuple(sample.channels[index].name for index in ranks.channels)
-    faults = tuple(_describe(start, stop, bins, names) for start, stop in runs_of(unsteady))
-    return Stability(clock, tuple(runs_of(~unsteady)), faults, _traces(clock, bins, names))
+    faults = tuple(_describe(start, stop, bins, names) for start, stop in between if start < stop)
+    return Stability(clock, stretches, faults, _traces(clock, bins, names))
 
 
 def runs_of(mask: Mask) -> list[tuple[int, int]]:
     """Where each run of True starts and stops."""
-    ends = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    padded = np.concatenate([[False], mask, [False]])
+    ends = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
     return list(zip(ends[::2], ends[1::2], strict=True))
 
 
-def _close_gaps(unsteady: Mask) -> None:
-    """Mark the calms that are too short to trust. The longest always stays."""
-    calms, count = runs_of(~unsteady), len(unsteady)
+def _without_short_calms(calms: list[tuple[int, int]], count: int) -> tuple[tuple[int, int], ...]:
+    """The calms that are long enough to trust. The longest always stays."""
     longest = max((stop - start for start, stop in calms), default=0)
-    borders = [(0, 0), *calms, (count, count)]
+    borders, trusted = [(0, 0), *calms, (count, count)], []
     for (_, earlier), (start, stop), (later, _) in zip(borders, calms, borders[2:], strict=False):
         between = _SHORTEST_GAP * min(start - earlier, later - stop)
-        if stop - start < min(max(_SHORTEST_STRETCH, _SHORTEST_SHARE * count, between), longest):
-            unsteady[start:stop] = True
+        if stop - start >= min(max(_SHORTEST_STRETCH, _SHORTEST_SHARE * count, between), longest):
+            trusted.append((start, stop))
+    return tuple(trusted)
 
 
 def _pooled(bins: Floats, most: int) -> tuple[Indices, Floats]:
     """Neighbouring bins joined into at most so many parts: their edges, and their means."""
     parts = min(most, max(len(bins) * _BIN // _PART_EVENTS, 1))
-    edges = np.linspace(0, len(bins), parts + 1).astype(int)
-    return edges, np.add.reduceat(bins, edges[:-1]) / np.diff(edges)[:, None]
+    edges = np.arange(parts + 1) * len(bins) // parts
+    return edges, np.add.reduceat(bins, edges[:-1]) / (edges[1:] - edges[:-1])[:, None]
 
 
 def _limit(events: float) -> float:
@@ -189,7 +193,7 @@ def _usual_signal(bins: Floats) -> Floats:
     _fill_distances(parts, distances)
     limit = _limit(len(bins) * _BIN / len(parts))
     centre = np.minimum(distances, limit).sum(axis=1).argmin()
-    usual = np.median(parts[distances[centre] <= limit], axis=0)
+    usual = median(parts[distances[centre] <= limit].T)
     offsets = np.abs(parts - usual).max(axis=1)
     return parts[offsets <= max(limit, offsets.min())].mean(axis=0).astype(np.float32)
 
@@ -273,7 +277,7 @@ def _event_spread(scores: Floats) -> float:
     """One event's standard deviation, from steps between bins, which faults hardly touch."""
     steps = np.abs(np.diff(scores))
     steps = steps[steps > 0][:: len(steps) // 1000 + 1]
-    return float(np.median(steps)) / 0.954 * _BIN**0.5 if len(steps) else np.inf
+    return float(median(steps)) / 0.954 * _BIN**0.5 if len(steps) else np.inf
 
 
 def _fading(scores: Floats, core: int, spread: float) -> int:
@@ -348,9 +352,8 @@ def _traces(clock: Clock, bins: Floats, names: tuple[str, ...]) -> Traces:
     elapsed = clock.elapsed_at(np.minimum(edges, len(clock.order) - 1))
     rate = np.full(len(means), np.nan)
     # A coarse clock may not move within a bin, so each tick's events are spread over the tick.
-    ticks = np.unique(elapsed)
-    if len(ticks) > 1:
-        if len(ticks) < len(elapsed):
+    if elapsed[-1] > elapsed[0]:
+        if (elapsed[1:] == elapsed[:-1]).any():
             every = clock.elapsed
             firsts = np.flatnonzero(np.diff(every, prepend=-1))
             ticks = np.append(every[firsts], every[-1] + np.diff(every[firsts]).min())

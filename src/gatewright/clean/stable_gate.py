@@ -1,15 +1,16 @@
 """A sample's steady stretches as a gate on time."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from gatewright.clean.stability import MIN_EVENTS, Stability, find_stability, runs_of
 from gatewright.clean.steps import clear_of
-from gatewright.data.arrays import Floats
+from gatewright.data.arrays import Floats, Indices
 from gatewright.data.channels import is_time
 from gatewright.data.panel import axes_and_ends, event_length, scatter
-from gatewright.data.sample import Sample
+from gatewright.data.sample import ALL_EVENTS, Sample
 from gatewright.data.sample_axes import default_axis
 from gatewright.data.transforms import Linear
 from gatewright.gates.gate import Gate
@@ -36,20 +37,31 @@ def is_stable(population: Population) -> bool:
     return population.name == STABLE and population.parent == ROOT and on_time
 
 
+class Stable(NamedTuple):
+    """A sample's gate, and the start and stop of each run of the file that it keeps, if known."""
+
+    placed: PlacedGate
+    runs: Indices | None = None
+
+
 def stable_gate(sample: Sample) -> PlacedGate:
     """A polygon on time and one other channel: a comb, with a tooth for each steady stretch."""
+    return find_stable(sample).placed
+
+
+def find_stable(sample: Sample) -> Stable:
     stability = find_stability(sample)
     clock = stability.clock
     if clock.channel is None or clock.kind in _NO_CLOCK:
-        return open_gate(sample, _NO_CLOCK[clock.kind])
+        return Stable(open_gate(sample, _NO_CLOCK[clock.kind]))
     first, last = float(clock.times.min()), float(clock.times.max())
     # A time channel's own range may be a thousand times the acquisition's.
     scale = Linear(first if abs(first) > last - first else min(first, 0), last)
     time = replace(default_axis(sample, clock.channel), transform=scale, compensation=None)
-    (other,), ends = axes_and_ends(sample, _shown_channel(sample))
-    spans = _steady_times(stability)
+    (other,), ends = axes_and_ends(sample, shown := _shown_channel(sample))
+    places, spans = _steady_times(stability)
     if not len(spans):
-        return open_gate(sample, "the file's clock is too coarse to leave out its faults")
+        return Stable(open_gate(sample, "the file's clock is too coarse to leave out its faults"))
     spans = scale.forward(spans).clip(*clear_of(scale.forward([first, last])))
     flags = []
     if stability.traces is None:
@@ -58,7 +70,12 @@ def stable_gate(sample: Sample) -> PlacedGate:
         flags.append(CLOCK_RESTARTS)
     if stability.unsteady_share > 0.5:
         flags.append(MOSTLY_UNSTEADY)
-    return PlacedGate(Gate(_comb(spans, ends[:, 0]), (time, other)), "found", flags=tuple(flags))
+    gate = Gate(_comb(spans, ends[:, 0]), (time, other))
+    # An event without a value on the other axis is for the gate to refuse.
+    is_plain = not other.compensation and np.isfinite(sample.store.column(shown, ALL_EVENTS)).all()
+    in_order = clock.kind == "running" and not clock.is_shuffled
+    runs = places if is_plain and in_order else None
+    return Stable(PlacedGate(gate, "found", flags=tuple(flags)), runs)
 
 
 def open_gate(sample: Sample, reason: str) -> PlacedGate:
@@ -75,8 +92,11 @@ def _shown_channel(sample: Sample) -> int:
     return next((each for each in choices if each is not None), 0)
 
 
-def _steady_times(stability: Stability) -> Floats:
-    """Each stretch's start and end. They lie between ticks, so that rounding moves no event."""
+def _steady_times(stability: Stability) -> tuple[Indices, Floats]:
+    """Each stretch's start and end, as places in order of time, and as times.
+
+    The times lie between ticks, so that rounding moves no event.
+    """
     clock = stability.clock
     times, faults = clock.times, [(each.start, each.stop) for each in stability.faults]
     if clock.kind == "restarts":
@@ -93,7 +113,8 @@ def _steady_times(stability: Stability) -> Floats:
         steady[tick] = steady[tick].mean() >= 1 - _MAX_DAMAGE
     places = np.array(runs_of(steady), dtype=int).reshape(-1, 2)
     between = (times[places - 1] + times[places % len(times)]) / 2
-    return np.where(places == 0, -np.inf, np.where(places == len(times), np.inf, between))
+    open_ended = np.where(places == 0, -np.inf, np.where(places == len(times), np.inf, between))
+    return places, open_ended
 
 
 def _tick(times: Floats, time: float) -> slice:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError, MissingChannelError, suggestion
 from gatewright.data.panel import axes_and_ends, is_mass, is_transformed, metal, scatter
 from gatewright.data.sample import Sample
+from gatewright.data.sorting import quantiles
 from gatewright.gates.shapes import Polygon, Rectangle, Shape
 
 LIVE = "Live"
@@ -105,16 +107,7 @@ def _named_channel(sample: Sample, name: str) -> int | str:
 
 def _recognised_channel(sample: Sample) -> int | str:
     """The channel, or why there is none."""
-    sure, possible = [], []
-    for index, (name, marker) in enumerate(sample.channel_names):
-        is_own = bool(marker) and name_key(marker) != name_key(name) and not _PULSE.search(marker)
-        if _VITAL.search(label := marker if is_own else f"{name} {marker}"):
-            continue
-        if VIABILITY.search(label) or (is_own and _NUCLEAR.search(label)):
-            sure.append(index)
-        elif _NUCLEAR.search(label) or re.fullmatch(r"[\d\W_]*((Pt|Rh)[\d\W_]*(D[id] ?)?)+", label):
-            possible.append(index)
-    sure = [i for i in sure if not _NOT_AREA.search(sample.channels[i].name)] or sure
+    sure, possible = _dyes_by_name(sample.channel_names)
     # Cisplatin of natural abundance shows on several isotopes, and most on this one.
     platinum = metal(sample, "Pt195")
     if platinum in sure and all("Pt" in sample.channels[index].name for index in sure):
@@ -126,6 +119,21 @@ def _recognised_channel(sample: Sample) -> int | str:
         return f"the viability dye could be on {names}. Name its channel with --viability"
     perhaps = f", though {names} may have one" if possible else ""
     return f"no viability dye was recognised{perhaps}. If there is one, name it with --viability"
+
+
+@lru_cache(maxsize=64)
+def _dyes_by_name(channels: tuple[tuple[str, str], ...]) -> tuple[list[int], list[int]]:
+    """The channels that surely have a viability dye, and those that may."""
+    sure, possible = [], []
+    for index, (name, marker) in enumerate(channels):
+        is_own = bool(marker) and name_key(marker) != name_key(name) and not _PULSE.search(marker)
+        if _VITAL.search(label := marker if is_own else f"{name} {marker}"):
+            continue
+        if VIABILITY.search(label) or (is_own and _NUCLEAR.search(label)):
+            sure.append(index)
+        elif _NUCLEAR.search(label) or re.fullmatch(r"[\d\W_]*((Pt|Rh)[\d\W_]*(D[id] ?)?)+", label):
+            possible.append(index)
+    return [i for i in sure if not _NOT_AREA.search(channels[i][0])] or sure, possible
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,5 +217,5 @@ class Live(Cut):
         # The pile at the foot of a log amplifier is the lower half of the peak beside it.
         if not self.is_mass and (above := places > self.ends[0, 0]).any():
             places = places[above]
-        low, high = np.quantile(places, [0.001, 0.999])
+        low, high = quantiles(places, [0.001, 0.999])
         return Density(places, _BANDWIDTH * ((high - low) or 1))

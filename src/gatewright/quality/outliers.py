@@ -9,6 +9,7 @@ import numpy as np
 
 from gatewright.data.arrays import Floats, Mask
 from gatewright.data.channels import detector_key, is_mass, name_key
+from gatewright.data.sorting import median
 from gatewright.quality.measurements import Measurements
 
 Value = TypeVar("Value")
@@ -42,13 +43,14 @@ class Column(Generic[Value]):
 
     def usual(self, numbers: Floats) -> Floats:
         reference = self.reference(numbers)
-        return np.asarray(np.median(reference if len(reference) else numbers, axis=0))
+        return median((reference if len(reference) else numbers).T)
 
     def spread(self, numbers: Floats) -> float:
         """A standard deviation that odd samples do not inflate."""
         reference = self.reference(numbers)
-        deviations = np.abs(reference - self.usual(numbers)) if len(reference) else 0
-        return float(np.median(deviations)) / _MEDIAN_DEVIATION
+        if not len(reference):
+            return 0.0
+        return float(median(np.abs(reference - self.usual(numbers)))) / _MEDIAN_DEVIATION
 
     def stand_apart(self, numbers: Floats, least: float, group: float) -> Mask:
         """For each row, whether it is far from the usual, from every example, and from any group.

@@ -37,7 +37,8 @@ _UNDER_HALF = 0.5
 _LIVE_CHANGE = 0.2
 # Markers. Fewer say nothing about a sample as a whole.
 _MIN_MARKERS = 4
-_LOW, _QUARTER, _MEDIAN, _TWENTIETH, _TOP = map(QUANTILES.index, (0.03, 0.25, 0.5, 0.95, 0.99))
+_LOW, _QUARTER, _MEDIAN = map(QUANTILES.index, (0.03, 0.25, 0.5))
+_TENTH, _TWENTIETH, _TOP = map(QUANTILES.index, (0.9, 0.95, 0.99))
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,8 @@ def unusual_levels(peers: Peers) -> Iterator[tuple[str, Finding]]:
         quarter = np.abs(scaled[:, _QUARTER] - levels.scaled(usual)[_QUARTER]) > _LEVEL_CHANGE
         low &= quarter | ((levels.values[:, _LOW] < usual[_LOW]) & (usual[_LOW] < 0))
         top = column.stand_apart(scaled[:, _TOP], max(least, float(varies)), _GROUP)
+        # A tenth of the cells that is steadily bright in the others does not come and go.
+        top |= np.all([column.stand_above(-e, least, _GROUP) for e in scaled.T[_TENTH:]], axis=0)
         top |= _lacks_positives(column, scaled)
         for name, row in column.samples(low | top):
             if finding := _judge_levels(levels, levels.values[row], usual, low[row], top[row]):
@@ -114,7 +117,8 @@ def _lacks_positives(column: Column[MarkerLevels], scaled: Floats) -> Mask:
     negatives = max(float(column.usual(scaled[:, _LOW])), 0)
     usual = float(column.usual(scaled[:, _TWENTIETH] - negatives))
     lacks = scaled[:, _TOP] - negatives < _NO_POSITIVES * usual
-    is_rare = lacks.sum() <= max(1, _GROUP / 2 * len(lacks)) and not lacks[: column.examples].any()
+    few = scaled[:, _TWENTIETH] - negatives < _NO_POSITIVES * usual
+    is_rare = few.sum() <= max(1, _GROUP / 2 * len(few)) and not lacks[: column.examples].any()
     return np.asarray(lacks & (is_rare and len(lacks) > 2 and usual > _CLEAR_POSITIVES))
 
 

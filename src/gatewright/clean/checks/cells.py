@@ -1,6 +1,7 @@
 """The events that a sample's markers are judged on: those that pass the tree's clean-up gates."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from gatewright.clean.steps import Step
@@ -28,12 +29,18 @@ class Viability(NamedTuple):
     live_share: float
 
 
+def clean_share(gated: GatedSample, tree: Strategy) -> float:
+    """The share of a sample's events that passes the clean-up gates. It is never zero."""
+    counts = [gated.counts[each.path] for each in _clean_up(gated, tree)]
+    return max(counts[-1], 1) / gated.counts[ROOT] if counts else 1.0
+
+
 def find_cells(
     sample: Sample, gated: GatedSample, tree: Strategy, events: Indices
 ) -> tuple[Indices, Viability | None]:
     """Those of `events` that are clean cells, and what is known of dead ones."""
     membership, parent, viability = Membership(sample, events), ROOT, None
-    while population := _next_clean_up(gated, tree, parent):
+    for population in _clean_up(gated, tree):
         gate, before = gated.gates[population.path].gate, membership.events[parent]
         dyes = [axis for axis in gate.axes if _is_stain(axis)]
         if dyes and _LIVE.search(population.name) and not viability:
@@ -45,6 +52,13 @@ def find_cells(
         parent = population.path
     cells = membership.events[parent]
     return cells, viability or _ungated_viability(membership, parent)
+
+
+def _clean_up(gated: GatedSample, tree: Strategy) -> Iterator[Population]:
+    parent = ROOT
+    while population := _next_clean_up(gated, tree, parent):
+        yield population
+        parent = population.path
 
 
 def _next_clean_up(gated: GatedSample, tree: Strategy, parent: str) -> Population | None:

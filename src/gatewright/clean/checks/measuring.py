@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from gatewright.clean.checks.cells import MIN_CELLS, find_cells
-from gatewright.clean.checks.markers import Markers, gated_axes, other_axes, plain_axis, rounded
+from gatewright.clean.checks.cells import MIN_CELLS, clean_share, find_cells
+from gatewright.clean.checks.markers import Markers, gated_axes, plain_axis, rounded
 from gatewright.clean.clock import read_clock
 from gatewright.clean.stability import Stability, Traces, find_stability
 from gatewright.data.arrays import Indices, Mask, subsample
@@ -18,20 +18,24 @@ from gatewright.data.channels import is_mass, is_time
 from gatewright.data.cohort import Cohort
 from gatewright.data.held import stored_rows
 from gatewright.data.panel import scatter
-from gatewright.data.sample import Sample
+from gatewright.data.sample import ArrayStore, EventStore, RowStore, Sample
 from gatewright.data.scales import is_marker_channel
+from gatewright.data.sorting import median
 from gatewright.gates.gated_sample import GatedSample
 from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.quality.measurements import Measurements
 from gatewright.runs.job import NO_TREE, GateSample, Job, JobResult
 from gatewright.runs.kept_gates import KeptGates
 
-# Events that the signal over time is judged on, so that a large file costs no more. They show a
-# fault that lasts for a hundredth of the acquisition.
+# Events that the signal over time is first judged on, so that a large file costs no more. They show
+# a fault that lasts for a fiftieth of the acquisition.
+_FIRST_LOOK = 6000
+# Events that a fault is then measured on, and that pictures show.
 MAX_TIMED_EVENTS = 30_000
-# Events that go through the clean-up gates, and cells that the markers are read on.
+# Events that go through the clean-up gates, where few of them are cells.
 _MAX_EVENTS = 10_000
-_MAX_CELLS = 3000
+# Cells that the markers are read on. Twenty of them are the brightest hundredth.
+_MAX_CELLS = 2000
 # Mean rank, of 1: a third of a standard deviation. Stable cuts out less, but that is no alarm.
 _MIN_CHANGE = 0.1
 # Times the usual rate, either way. Pressure and settling cells change it by less.
@@ -70,21 +74,25 @@ def measure(sample: Sample, gated: GatedSample, tree: Strategy) -> Measurements:
     facts = Measurements(len(sample), acquisition_date(sample.keywords))
     if len(sample) < MIN_CELLS:
         return facts
-    sample = sample.thinned(MAX_TIMED_EVENTS)
+    # A quarter more than should be needed, for chance.
+    needed = min(int(1.25 * _MAX_CELLS / clean_share(gated, tree)), _MAX_EVENTS)
+    whole, sample = sample, _thinned(sample, max(needed, _FIRST_LOOK))
     stability = timed_stability(sample)
-    steady = subsample(np.flatnonzero(stability.mask()).astype(np.uint32), _MAX_EVENTS)
+    if sample is not whole and (stability.faults or _odd_rate_share(stability)):
+        stability = timed_stability(sample := whole.thinned(MAX_TIMED_EVENTS))
+    steady = _evenly(np.flatnonzero(stability.mask()).astype(np.uint32), needed)
     cells, viability = find_cells(sample, gated, tree, steady)
-    cells, axes = subsample(cells, _MAX_CELLS), gated_axes(gated)
+    cells, axes = _evenly(cells, _MAX_CELLS), gated_axes(gated)
     if viability:
         dye = plain_axis(viability.axis)
-        levels = Markers(sample, subsample(viability.events, _MAX_CELLS), [dye]).levels
+        levels = Markers(sample, _evenly(viability.events, _MAX_CELLS), [dye]).levels
         facts = replace(
             facts,
             live_share=rounded(viability.live_share),
             dye=dye.label,
             dye_levels=levels.get(dye.label),
         )
-    markers = Markers(sample, cells, axes, other_axes(sample, gated, axes))
+    markers = Markers(sample, cells, axes, gated.compensation)
     faults = [each for each in stability.faults if abs(each.change) >= _MIN_CHANGE]
     labels = {channel.name: channel.label for channel in sample.channels}
     worst = max(faults, key=lambda fault: fault.stop - fault.start, default=None)
@@ -100,6 +108,27 @@ def measure(sample: Sample, gated: GatedSample, tree: Strategy) -> Measurements:
     )
 
 
+def _thinned(sample: Sample, most: int) -> Sample:
+    if len(sample) <= most:
+        return sample
+    events, store = _places(len(sample), most), sample.store
+    thinned: EventStore
+    if (rows := store.float_rows) is not None:
+        thinned = RowStore(rows[events].astype(np.float32, copy=False))
+    else:
+        thinned = ArrayStore([store.column(i, events) for i in range(len(sample.channels))])
+    return replace(sample, store=thinned, annotations={}, extract=None)
+
+
+def _places(count: int, most: int) -> Indices:
+    return np.arange(most) * count // most
+
+
+def _evenly(events: Indices, most: int) -> Indices:
+    """Just so many, where a whole stride could leave half as many."""
+    return events if len(events) <= most else events[_places(len(events), most)]
+
+
 def timed_stability(sample: Sample) -> Stability:
     """A table without a clock may be sorted in any way, so its order says nothing."""
     if sample.keywords or any(is_time(each.name) for each in sample.channels):
@@ -109,26 +138,27 @@ def timed_stability(sample: Sample) -> Stability:
 
 def has_odd_rate(traces: Traces) -> Mask:
     """For each bin, whether its rate is far from the usual one."""
-    return np.asarray(np.abs(np.log(traces.rate / np.median(traces.rate))) > np.log(ODD_RATE))
+    return np.asarray(np.abs(np.log(traces.rate / median(traces.rate))) > np.log(ODD_RATE))
 
 
 def _odd_rate_share(stability: Stability) -> float:
     """A clog takes much time and few events, and a surge the reverse."""
     if (traces := stability.traces) is None or not np.isfinite(traces.rate).all():
         return 0.0
-    is_odd = has_odd_rate(traces)
+    if not (is_odd := has_odd_rate(traces)).any():
+        return 0.0
     events, times = np.diff(traces.edges), np.diff(traces.elapsed)
-    return float(max(np.average(is_odd, weights=events), np.average(is_odd, weights=times)))
+    return float(max(is_odd @ events / events.sum(), is_odd @ times / times.sum()))
 
 
 def _voltages(sample: Sample) -> dict[str, float]:
     voltages = {}
     for number, channel in enumerate(sample.channels, 1):
-        with suppress(KeyError, ValueError):
-            volts = float(sample.keywords[f"$P{number}V"].replace(",", "."))
-            if 0 < volts < np.inf and not is_time(channel.name):
-                voltages[channel.name] = volts
-    return voltages
+        if text := sample.keywords.get(f"$P{number}V"):
+            with suppress(ValueError):
+                if 0 < (volts := float(text.replace(",", "."))) < np.inf:
+                    voltages[channel.name] = volts
+    return {name: volts for name, volts in voltages.items() if not is_time(name)}
 
 
 def _piles(sample: Sample, events: Indices, cells: Indices) -> dict[str, float]:
@@ -145,7 +175,7 @@ def _piles(sample: Sample, events: Indices, cells: Indices) -> dict[str, float]:
         if channels:
             values = stored_rows(sample, channels, subsample(own, _MAX_PILE_EVENTS))
             tops = values.max(axis=0)
-            found = (values == tops).mean(axis=0)
+            found = (values == tops).sum(axis=0, dtype=np.uint16) / len(values)
             is_pile = (max(_MIN_PILE, 2 / len(values)) < found) & (found < 1) & (tops > 1)
             shares |= {channels[slot]: found[slot] for slot in np.flatnonzero(is_pile)}
     return {sample.channels[index].label: rounded(shares[index]) for index in sorted(shares)}
