@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from builders import template_of
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -246,3 +247,35 @@ def test_a_large_file_is_cleaned_as_its_events_are_in_memory(tmp_path):
 def test_side_scatter_is_found_under_each_makers_name(names, side):
     sample = built("s", dict.fromkeys(names, np.ones(1)), {}, lambda _: gw.Linear())
     assert scatter(sample, "side", "area", "any", "height") == side
+
+
+def test_a_mass_files_live_share_is_its_gates_and_an_empty_channel_a_missing_stain(data):
+    whole = gw.read_sample(data / "raw/mass/catalyst_2.fcs")
+    tubes = {}
+    for k in range(3):
+        values = whole.to_numpy()[k::3]
+        values[:, [each.marker for each in whole.channels].index("CD45")] *= k > 0
+        tubes[f"t{k}"] = replace(whole, store=ArrayStore(list(values.T)), path=None)
+    gating = gw.clean(tubes)
+    *_, singlets, live = gating.samples["t1"].counts.values()
+    assert gating.quality()["percent_live"][1] == pytest.approx(100 * live / singlets, abs=0.1)
+    assert "missing stain" in [each.check for each in gating.findings["t0"]]
+
+
+def test_a_live_gate_on_a_second_marker_is_not_the_share_of_live_cells():
+    sample, kinds = blood(markers={"V1-A": "Zombie Violet", "7-AAD-A": "CD3"})
+    axes = gw.Axis("7-AAD-A", "CD3"), gw.Axis("V1-A", "Zombie Violet")
+    gate = gw.Gate(gw.Rectangle((50, -np.inf), (np.inf, 5000)), axes)
+    gating = gw.apply(template_of({"Live CD3+": gate}), sample)
+    assert not gating.findings
+    assert gating.quality()["percent_live"][0] == pytest.approx(
+        100 * np.mean(kinds != "dead"), 0.03
+    )
+
+
+def test_a_tube_of_dead_cells_has_no_share_of_live_ones_where_none_can_be_told():
+    tubes = [blood(f"s{k}", seed=k)[0] for k in range(3)] + [blood("dead", (0, 0, 0, 1, 0))[0]]
+    gate = gw.Gate(gw.Rectangle((3e4,), (np.inf,)), (gw.Axis("FSC-A"),))
+    row = gw.apply(template_of({"Cells": gate}), tubes).quality().set_index("sample").loc["dead"]
+    assert "mostly dead cells" in row["flags"]
+    assert np.isnan(row["percent_live"])

@@ -72,6 +72,15 @@ def test_a_response_to_a_stimulus_is_no_fault(share):
     assert checks(*tubes) == {}
 
 
+def test_a_weak_stain_shows_though_the_share_of_its_cells_varies():
+    tubes, rng = [tube(name, target="CCR7") for name in study()[1]], np.random.default_rng(0)
+    for each, share in zip(tubes, (0.15, 0.2, 0.3, 0.45, 0.55, 0.35), strict=True):
+        bright = rng.lognormal(9, 0.2, EVENTS) / (4 if each is tubes[-1] else 1)
+        values = rng.normal(100, 60, EVENTS) + bright * (rng.random(EVENTS) < share)
+        each.restain(lambda _, values=values: values)
+    assert checks(*tubes) == {"t5": ["unusual marker levels"]}
+
+
 def test_a_setting_that_half_of_the_samples_have_is_usual():
     tubes = [tube(name) for name in ("t3", "t4", "t5")]
     for each in tubes:

@@ -103,6 +103,20 @@ def test_an_unnamed_unstained_tube_is_found_among_tubes_without_negatives():
     assert_rows(result)
 
 
+def test_a_name_that_is_also_a_dyes_does_not_make_a_tube_unstained():
+    first, *others = panel()
+    both = [replace(first, name="FL1 with unstained beads"), tube("unstained for FL2", [0, 0, 0])]
+    result = gw.compensate([*both, *others])
+    assert_rows(result)
+    assert (result.notes, result.controls["unstained for FL2"].role) == ((), "unstained")
+
+
+def test_a_real_unstained_tube_without_a_name_is_no_dye(data):
+    tubes = gw.read_cohort(data / "raw/activation/controls").values()
+    wells = [replace(t.thinned(3000), name=f"A{k}", keywords={}) for k, t in enumerate(tubes)]
+    assert gw.compensate(wells).controls["A6"].role == "unstained"
+
+
 def test_a_stain_on_one_event_in_a_thousand_is_found():
     sample = tube("a", ROWS[0], events=80_000)
     values = sample.to_numpy()

@@ -13,8 +13,8 @@ from gatewright.data.sample import ArrayStore, RowStore
 @given(st.integers(0, 99), st.sampled_from(["<f4", ">f4", "columns"]), st.sampled_from([1, 7, 50]))
 def test_ranks_are_scipys(seed, layout, size):
     rng = np.random.default_rng(seed)
-    # Whole numbers below 128 keep their order in a float's upper 15 bits.
-    rows = rng.integers([-127, 0, -3], [127, 9, 0], (600, 3)).astype("f4")
+    # Whole numbers below 256 keep their order in a float's upper half.
+    rows = rng.integers([-255, 0, -3], [255, 9, 0], (600, 3)).astype("f4")
     store = ArrayStore(list(rows.T)) if layout == "columns" else RowStore(rows.astype(layout))
     order = rng.permutation(600).astype(np.uint32)
     found = Ranks(gw.Sample("s", tuple(map(gw.Channel, "abc")), store), order).means(order, size)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from builders import sample_of
 from hypothesis import given
@@ -58,6 +59,24 @@ def test_a_start_that_settles_is_followed_to_its_end():
 def test_of_two_states_the_longer_is_the_steady_one():
     ((start, stop),) = find_stability(acquired((0, 5500))).stretches
     assert (start, stop) == (pytest.approx(5500, abs=5), EVENTS)
+
+
+def test_brief_bursts_cost_a_large_file_little_more_than_their_events():
+    rng, count = np.random.default_rng(0), 100_000
+    values, in_burst = rng.lognormal(5, 0.5, (count, 2)), np.arange(count) % 900 < 40
+    values[in_burst] *= 20
+    table = pd.DataFrame(values, columns=["a", "b"]).assign(Time=np.arange(count) / 100)
+    gating = gw.clean({"s": table})
+    kept = gating.mask("s", "Stable")
+    assert gating.samples["s"].counts["Stable"] == kept.sum()
+    assert kept[in_burst].mean() < 0.02
+    assert kept[~in_burst].mean() > 0.95
+    assert gating.findings["s"][0].check == "unsteady signal"
+
+
+def test_a_missing_time_is_named():
+    sample = acquired(times=np.where(np.arange(len(TIMES)) == 9, np.nan, TIMES))
+    assert "times are missing" in stable_gate(sample).flags[0]
 
 
 def test_a_counter_is_no_detector():

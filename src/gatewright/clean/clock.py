@@ -23,7 +23,7 @@ class Clock:
     ----------
     kind
         `running`; `restarts` if it wraps or files were joined, so that a time recurs; `stopped`
-        if it shows one time throughout; or `absent`.
+        if it shows one time throughout; `damaged` if an event has no time; or `absent`.
     channel
         The index of the time channel, if there is one.
     order
@@ -34,7 +34,7 @@ class Clock:
         Whether that order differs from the file's.
     """
 
-    kind: Literal["running", "restarts", "stopped", "absent"]
+    kind: Literal["running", "restarts", "stopped", "damaged", "absent"]
     channel: int | None
     order: Indices
     times: Floats
@@ -58,7 +58,9 @@ def read_clock(sample: Sample) -> Clock:
     named = [index for index, channel in enumerate(sample.channels) if is_time(channel.name)]
     times = sample.values(named[0]) if named else np.zeros(len(sample))
     if not named or not len(times) or not np.isfinite(span := np.ptp(times)):
-        return Clock("absent", None, order, np.zeros(len(sample)))
+        return Clock(
+            "damaged" if named and len(times) else "absent", None, order, np.zeros(len(sample))
+        )
     if span == 0:
         return Clock("stopped", named[0], order, times)
     back = np.flatnonzero(times[1:] < times[:-1])

@@ -14,8 +14,8 @@ from gatewright.data.positions import BLOCK_EVENTS, read_only
 from gatewright.data.sample import Sample
 from gatewright.data.weighted_sums import _CACHE_LINE_BYTES, _prefetch
 
-# Events. So many give a rank to about 1%, and its error is the same throughout the sample.
-_TABLE_EVENTS = 2000
+# Events. So many give a rank to 0.8%, and its error is the same throughout the sample.
+TABLE_EVENTS = 4000
 # Ranks are bytes, from 0 to this. It is even, so that the middle rank is a whole number.
 _TOP = 254
 # Share of a channel's steps. A detector falls as often as it rises; a counter or volume does not.
@@ -24,9 +24,8 @@ _MIN_FALLS = 0.25
 _BACKGROUND = re.compile(r"offset$|bckg|\(?(Ar|Xe|I|Cs|Ba|Sn|Pb)\d+\)?D[id]$", re.IGNORECASE)
 # A pulse's width is so uniform that a harmless 1% moves its rank. Area and height show real harm.
 _PULSE_WIDTH = re.compile(r"(^|[-_ ])(w|width)$|^[fs]scw$", re.IGNORECASE)
-# A float's upper 15 bits are its key: steps of about 1%.
-_KEYS = 1 << 15
-_SIGN = _KEYS // 2
+# A float's upper 16 bits are its key: steps of under 1%.
+_KEYS = 1 << 16
 # Keys that are passed over together if no event has any of them, as most have none.
 _RUN = 128
 # By rank: the rank in the lower 32 bits, and its distance from the middle above. One sum adds both.
@@ -47,12 +46,12 @@ class Ranks:
         The indices of the channels that are detectors.
     """
 
-    def __init__(self, sample: Sample, order: Indices) -> None:
+    def __init__(self, sample: Sample, order: Indices, table_events: int = TABLE_EVENTS) -> None:
         self._sample = sample
         self.channels = list(_possible_detectors(sample.channel_names))
         self._tables = np.empty((len(self.channels), _KEYS), np.uint8)
         if self.channels:
-            events = subsample(order, _TABLE_EVENTS)
+            events = subsample(order, table_events)
             ranks = np.arange(2 * len(events) + 1) / 2 * (_TOP / len(events)) + 0.5
             is_detector = np.zeros(len(self.channels), dtype=bool)
             work = np.zeros(_KEYS, np.uint16), np.zeros(_KEYS // _RUN, np.uint8)
@@ -114,13 +113,13 @@ def _fill_tables(
     detectors = 0
     for slot in range(len(offsets)):
         table, offset = tables[detectors], offsets[slot]
-        below = rises = falls = previous = 0
+        below, rises, falls, previous = 0, np.int64(0), np.int64(0), np.int64(0)
         for event in range(len(starts)):
             half = halves[starts[event] + offset]
             if swapped:
                 half = np.uint16(half << 8 | half >> 8)
             # Flipping these bits makes a key rise with its float's value.
-            key = (np.int64(half) >> 1) ^ ((np.int64(half) >> 15) * (_SIGN - 1) | _SIGN)
+            key = np.int64(half) ^ ((np.int64(half) >> 15) * 0x7FFF | 0x8000)
             rises += (key > previous) & (event > 0)
             falls += key < previous
             previous = key
@@ -130,18 +129,18 @@ def _fill_tables(
         detectors += is_detector[slot]
         for run in range(_KEYS // _RUN):
             first = run * _RUN
-            flip = _SIGN if first >= _SIGN else _KEYS - 1
+            flip = 0x8000 if first >= 0x8000 else 0xFFFF
             if is_used[run]:
-                for key in range(first, first + _RUN):
-                    count = counts[np.uint16(key)]
-                    table[np.uint16(key ^ flip)] = ranks[np.uint64(2 * below + count)]
+                for each in range(first, first + _RUN):
+                    count = counts[np.uint16(each)]
+                    table[np.uint16(each ^ flip)] = ranks[np.uint64(2 * below + count)]
                     below += count
-                    counts[np.uint16(key)] = 0
+                    counts[np.uint16(each)] = 0
                 is_used[run] = 0
             else:
                 start, rank = np.uint64((first ^ flip) & -_RUN), ranks[2 * below]
-                for offset in range(_RUN):
-                    table[start + np.uint64(offset)] = rank
+                for step in range(_RUN):
+                    table[start + np.uint64(step)] = rank
 
 
 @kernel
@@ -169,6 +168,6 @@ def _bin_means(
                 half = halves[starts[event] + offset]
                 if swapped:
                     half = np.uint16(half << 8 | half >> 8)
-                sums += _FEATURES[tables[slot, np.uint16(half >> 1)]]
+                sums += _FEATURES[tables[slot, half]]
             means[row, slot] = (sums & 0xFFFFFFFF) / (_TOP * count)
             means[row, len(offsets) + slot] = 2 * (sums >> 32) / (_TOP * count)

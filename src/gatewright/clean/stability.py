@@ -12,7 +12,7 @@ from typing import cast
 import numpy as np
 
 from gatewright.clean.clock import Clock, read_clock
-from gatewright.clean.ranks import Ranks
+from gatewright.clean.ranks import TABLE_EVENTS, Ranks
 from gatewright.data.arrays import Floats, Indices, Mask, kernel
 from gatewright.data.positions import BLOCK_EVENTS
 from gatewright.data.sample import Sample
@@ -23,7 +23,7 @@ TOLERANCE = 0.07
 # Events. With fewer there is no telling what is usual.
 MIN_EVENTS = 500
 # Events. A burst of this length can just be told from chance.
-_BIN = 50
+BIN = 50
 # Bins. The widest window finds a fault that is barely over the tolerance.
 _WIDTHS = (1, 2, 4, 8, 16, 32, 64)
 # The standard deviation of one event's rank, which is uniform.
@@ -43,8 +43,12 @@ _LONGEST_RAMP = 3
 # Events, and a share of all. A shorter calm beside a fault is not to be trusted.
 _SHORTEST_STRETCH = 200
 _SHORTEST_SHARE = 0.01
+# Times the longer fault beside it. So long a calm is trusted, lest bursts cost most of a file.
+_TRUSTED_CALM = 4
 # Share of the shorter of two faults. A shorter calm between them is the signal passing through.
 _SHORTEST_GAP = 0.3
+# The longest stretches that are kept. Each takes four of a polygon's 10,000 vertices.
+_MAX_STRETCHES = 1000
 # The usual signal is the commonest among at most so many parts of the acquisition.
 _PARTS = 40
 # Events. A part or a point of a trace needs these for its mean rank to be good to 0.02.
@@ -133,18 +137,19 @@ class Stability:
 def find_stability(sample: Sample) -> Stability:
     """Find a sample's steady stretches. A change of rate alone is traced, and is no fault."""
     if len(sample) > BLOCK_EVENTS:
-        return _search(sample)
+        return search_stability(sample)
     if not hasattr(_last, "sample") or _last.sample() is not sample:
-        _last.stability, _last.sample = _search(sample), weakref.ref(sample)
+        _last.stability, _last.sample = search_stability(sample), weakref.ref(sample)
     return cast(Stability, _last.stability)
 
 
-def _search(sample: Sample) -> Stability:
+def search_stability(sample: Sample, table_events: int = TABLE_EVENTS) -> Stability:
+    """`find_stability`, with ranks among so many of the events."""
     clock, count = read_clock(sample), len(sample)
-    if count < MIN_EVENTS or not (ranks := Ranks(sample, clock.order)).channels:
+    if count < MIN_EVENTS or not (ranks := Ranks(sample, clock.order, table_events)).channels:
         return Stability(clock, ((0, count),))
     # The few events after the last whole bin are looked at only when a fault reaches them.
-    bins = ranks.means(clock.order[: count - count % _BIN], _BIN)
+    bins = ranks.means(clock.order[: count - count % BIN], BIN)
     usual = _usual_signal(bins)
     bins -= usual
     unsteady = _FaultSearch(ranks, clock.order, bins, usual).run()
@@ -169,14 +174,16 @@ def _without_short_calms(calms: list[tuple[int, int]], count: int) -> tuple[tupl
     borders, trusted = [(0, 0), *calms, (count, count)], []
     for (_, earlier), (start, stop), (later, _) in zip(borders, calms, borders[2:], strict=False):
         between = _SHORTEST_GAP * min(start - earlier, later - stop)
-        if stop - start >= min(max(_SHORTEST_STRETCH, _SHORTEST_SHARE * count, between), longest):
+        beside = min(_SHORTEST_SHARE * count, _TRUSTED_CALM * max(start - earlier, later - stop))
+        if stop - start >= min(max(_SHORTEST_STRETCH, beside, between), longest):
             trusted.append((start, stop))
-    return tuple(trusted)
+    trusted.sort(key=lambda calm: calm[0] - calm[1])
+    return tuple(sorted(trusted[:_MAX_STRETCHES]))
 
 
 def _pooled(bins: Floats, most: int) -> tuple[Indices, Floats]:
     """Neighbouring bins joined into at most so many parts: their edges, and their means."""
-    parts = min(most, max(len(bins) * _BIN // _PART_EVENTS, 1))
+    parts = min(most, max(len(bins) * BIN // _PART_EVENTS, 1))
     edges = np.arange(parts + 1) * len(bins) // parts
     return edges, np.add.reduceat(bins, edges[:-1]) / (edges[1:] - edges[:-1])[:, None]
 
@@ -191,7 +198,7 @@ def _usual_signal(bins: Floats) -> Floats:
     _, parts = _pooled(bins, _PARTS)
     distances = np.zeros((len(parts), len(parts)))
     _fill_distances(parts, distances)
-    limit = _limit(len(bins) * _BIN / len(parts))
+    limit = _limit(len(bins) * BIN / len(parts))
     centre = np.minimum(distances, limit).sum(axis=1).argmin()
     usual = median(parts[distances[centre] <= limit].T)
     offsets = np.abs(parts - usual).max(axis=1)
@@ -221,11 +228,11 @@ class _FaultSearch:
     def run(self) -> Mask:
         """For each event in the order of acquisition, whether it is in a fault."""
         for width in (each for each in _WIDTHS if each <= len(self._bins) // 2):
-            limit, peaks = _limit(width * _BIN), np.zeros(len(self._bins) - width + 1)
+            limit, peaks = _limit(width * BIN), np.zeros(len(self._bins) - width + 1)
             _fill_peaks(self._bins, width, limit, np.zeros(len(self._usual)), peaks)
             over = np.flatnonzero(peaks > limit)
             for first in over[np.argsort(-peaks[over], kind="stable")].tolist():
-                if self._unsteady[(2 * first + width) * _BIN // 2]:
+                if self._unsteady[(2 * first + width) * BIN // 2]:
                     continue
                 if np.abs(self._bins[first : first + width].sum(axis=0)).max() > limit * width:
                     self._take_out(first, first + width)
@@ -235,7 +242,7 @@ class _FaultSearch:
         start, stop = first, last
         for _ in range(2):  # The whole fault shows its direction better than its first window.
             change = self._bins[start:stop].mean(axis=0)
-            noise = _RANK_SD / np.sqrt((stop - start) * _BIN)
+            noise = _RANK_SD / np.sqrt((stop - start) * BIN)
             clear = (np.abs(change) - min(2 * noise, np.abs(change).max() / 2)).clip(0)
             direction = (np.sign(change) * clear).astype(np.float32)
             scores = self._bins @ direction
@@ -250,17 +257,17 @@ class _FaultSearch:
             spread = _event_spread(scores)
             before = _fading(scores[:stop][::-1], stop - start, spread)
             after = _fading(scores[start:], stop - start, spread)
-        begin, end = (start - before) * _BIN, min((stop + after) * _BIN, len(self._order))
+        begin, end = (start - before) * BIN, min((stop + after) * BIN, len(self._order))
         if not before:
             begin = self._exact_edge(begin, -1, direction, level)
         if not after:
             end = self._exact_edge(end, 1, direction, level)
         self._unsteady[begin:end] = True
-        self._bins[min(begin // _BIN, peak) : max(-(-end // _BIN), peak + 1)] = 0
+        self._bins[min(begin // BIN, peak) : max(-(-end // BIN), peak + 1)] = 0
 
     def _exact_edge(self, near: int, outwards: int, direction: Floats, level: float) -> int:
         """The event, within a bin inside and two outside of `near`, at which a fault ends."""
-        ends = sorted((near - outwards * _BIN, near + 2 * outwards * _BIN))
+        ends = sorted((near - outwards * BIN, near + 2 * outwards * BIN))
         low, high = max(ends[0], 0), min(ends[1], len(self._order))
         scores = (self._ranks.means(self._order[low:high], 1) - self._usual) @ direction
         length = _best_length(scores[::outwards], level / 2)
@@ -277,7 +284,7 @@ def _event_spread(scores: Floats) -> float:
     """One event's standard deviation, from steps between bins, which faults hardly touch."""
     steps = np.abs(np.diff(scores))
     steps = steps[steps > 0][:: len(steps) // 1000 + 1]
-    return float(median(steps)) / 0.954 * _BIN**0.5 if len(steps) else np.inf
+    return float(median(steps)) / 0.954 * BIN**0.5 if len(steps) else np.inf
 
 
 def _fading(scores: Floats, core: int, spread: float) -> int:
@@ -292,7 +299,7 @@ def _fading(scores: Floats, core: int, spread: float) -> int:
             for width in _WIDTHS[1:]
             if width <= len(ahead)
             and (level := float(ahead[:width].mean()))
-            > spread * max(_FADED, _CHANCE_BESIDE / (width * _BIN) ** 0.5)
+            > spread * max(_FADED, _CHANCE_BESIDE / (width * BIN) ** 0.5)
             and ahead[: width // 2].mean() > level / 2
         ]
         following = 1 + _best_length(ahead, levels[0] / 2) if levels else 0
@@ -311,7 +318,7 @@ def _ramp_length(scores: Floats, core: int, spread: float) -> int:
     # The sums of squares that each length explains, with the best height for it.
     sudden = sums.clip(0) ** 2 / lengths
     ramps = sums.cumsum().clip(0) ** 2 / (lengths**2).cumsum()
-    noise = spread**2 / _BIN
+    noise = spread**2 / BIN
     if ramps.max() <= sudden.max() + noise:
         return 0
     # Its faint end is uncertain, and damage costs more than lost events.
@@ -340,7 +347,7 @@ def _fill_peaks(bins: Floats, width: int, limit: float, sums: Floats, peaks: Flo
 
 
 def _describe(start: int, stop: int, bins: Floats, names: tuple[str, ...]) -> Fault:
-    change = bins[min(start // _BIN, len(bins) - 1) : -(-stop // _BIN)].mean(axis=0)
+    change = bins[min(start // BIN, len(bins) - 1) : -(-stop // BIN)].mean(axis=0)
     feature = int(np.abs(change).argmax())
     name = names[feature % len(names)]
     return Fault(start, stop, name, float(change[feature]), feature >= len(names))
@@ -348,7 +355,7 @@ def _describe(start: int, stop: int, bins: Floats, names: tuple[str, ...]) -> Fa
 
 def _traces(clock: Clock, bins: Floats, names: tuple[str, ...]) -> Traces:
     edges, means = _pooled(bins, _TRACE_POINTS)
-    edges = np.append(edges[:-1] * _BIN, len(clock.order))
+    edges = np.append(edges[:-1] * BIN, len(clock.order))
     elapsed = clock.elapsed_at(np.minimum(edges, len(clock.order) - 1))
     rate = np.full(len(means), np.nan)
     # A coarse clock may not move within a bin, so each tick's events are spread over the tick.

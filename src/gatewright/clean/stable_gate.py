@@ -22,7 +22,11 @@ STABLE = "Stable"
 SKIPPED = "skipped, so it keeps every event: "
 CLOCK_RESTARTS = "the clock starts again, so steady events at the times of a fault are lost too"
 MOSTLY_UNSTEADY = "the signal was unsteady for most of the acquisition"
-_NO_CLOCK = {"absent": "the file has no time channel", "stopped": "the file's clock does not move"}
+_NO_CLOCK = {
+    "damaged": "some of the file's times are missing or not numbers",
+    "absent": "the file has no time channel",
+    "stopped": "the file's clock does not move",
+}
 # Share of a tick's events. A gate cannot split a tick, and damage costs more than lost events.
 _MAX_DAMAGE = 0.1
 

@@ -28,7 +28,7 @@ def _words(pattern: str) -> re.Pattern[str]:
 # Names that mean nothing else.
 VIABILITY = _words(
     r"viab[a-z]*|via|live|dead|live.?dead[a-z]*|l[/_.-]?d|zombie[a-z]*|ghost|fv[ds]|vivid|aqua"
-    r"|cis-?pt|cisplatin|viakrome|viobility"
+    r"|cis-?pt|cisplatin|viakrome|viadye|viobility"
 )
 # These also name detectors, whatever is on them. So they count only as a marker's name.
 _NUCLEAR = _words(r"7-?aad|dapi|pi(?![-\d]\d?k|\d)|propidium|sytox|draq ?7|to-?pro|helix ?np")

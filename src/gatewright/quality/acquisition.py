@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gatewright.data.scales import is_marker_channel
+from gatewright.data.wording import counted
 from gatewright.quality.findings import Finding
 from gatewright.quality.outliers import Peers
 
@@ -33,7 +34,8 @@ def too_few_events(peers: Peers) -> Iterator[tuple[str, Finding]]:
         fewer = column.stand_above(-np.log1p(events), np.log(_FEWER), MOST)
         for name, row in column.samples(fewer | (events < MIN_EVENTS)):
             others = f", where {usual:,.0f} is usual" if usual > 2 * events[row] else ""
-            yield name, Finding("too few events", f"It has only {events[row]:,} events{others}.")
+            reason = f"It has only {counted(int(events[row]), 'event')}{others}."
+            yield name, Finding("too few events", reason)
 
 
 def unsteady(peers: Peers) -> Iterator[tuple[str, Finding]]:

@@ -23,6 +23,8 @@ _DYE_CHANGE = np.log(5)
 _CLEAR_POSITIVES = np.log(20)
 # Times the standard deviation of the typical marker. Each sample has dozens of chances to differ.
 _COMMON_SPREADS = 6
+# Share of the step from the 95th percentile to the 99th: twice the latter's error in 2,000 cells.
+_TOP_ERROR = 0.25
 # Share of the samples that can be a study's controls, or its strongest responders.
 _GROUP = 0.2
 # Share of the way from a sample's negatives to the usual positives. Below it there are none.
@@ -103,7 +105,8 @@ def unusual_levels(peers: Peers) -> Iterator[tuple[str, Finding]]:
         low = column.stand_apart(scaled[:, _LOW], least, _GROUP)
         quarter = np.abs(scaled[:, _QUARTER] - levels.scaled(usual)[_QUARTER]) > _LEVEL_CHANGE
         low &= quarter | ((levels.values[:, _LOW] < usual[_LOW]) & (usual[_LOW] < 0))
-        top = column.stand_apart(scaled[:, _TOP], max(least, float(varies)), _GROUP)
+        chance = _TOP_ERROR * np.diff(levels.scaled(usual)[_TWENTIETH:]).item()
+        top = column.stand_apart(scaled[:, _TOP], max(least, float(varies) + chance), _GROUP)
         # A tenth of the cells that is steadily bright in the others does not come and go.
         top |= np.all([column.stand_above(-e, least, _GROUP) for e in scaled.T[_TENTH:]], axis=0)
         top |= _lacks_positives(column, scaled)

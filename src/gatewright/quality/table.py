@@ -26,6 +26,10 @@ class QualityRow(NamedTuple):
     ) -> "QualityRow":
         if measured is None:
             return cls(name, events, NOT_CHECKED, "Gate the sample again to check it.")
+        live = measured.live_share
+        # Where all cells are bright, the gate takes them for the live ones.
+        if live and live > 0.5 and any(each.check == "mostly dead cells" for each in findings):
+            live = None
         return cls(
             name,
             events,
@@ -33,5 +37,5 @@ class QualityRow(NamedTuple):
             " ".join(each.reason for each in findings),
             measured.date,
             round(100 * measured.unsteady_share, 2),
-            None if measured.live_share is None else round(100 * measured.live_share, 2),
+            None if live is None else round(100 * live, 2),
         )

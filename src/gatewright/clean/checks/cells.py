@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gatewright.clean.steps import Step
-from gatewright.clean.viability import live_step
+from gatewright.clean.steps import Skipped, Step
+from gatewright.clean.viability import VIABILITY, live_step
 from gatewright.data.arrays import Indices
 from gatewright.data.axis import Axis
 from gatewright.data.sample import Sample
@@ -16,7 +16,10 @@ from gatewright.gates.strategy import ROOT, Population, Strategy
 
 # Events. Fewer do not show a marker's brightest hundredth.
 MIN_CELLS = 200
+# Events. Fewer do not give the share that is alive to within a tenth.
+_MIN_BEFORE_LIVE = 25
 _LIVE = re.compile(r"(?<![a-z])(a?live|living|viable|non?t?[- ]?dead)(?![a-z])", re.IGNORECASE)
+_ONLY_LIVE = re.compile(rf"({_LIVE.pattern}|cells?|events|singlets?|single|gate|[\W_])+", re.I)
 _UNWANTED = re.compile(r"(dead|debris|doublets?|beads?|non?t?[- ]?(live|viable))\b", re.IGNORECASE)
 _DNA_OR_BEADS = re.compile(r"Ir19[13]|19[13]Ir|Ce140|140Ce|DNA|bead", re.IGNORECASE)
 
@@ -39,19 +42,30 @@ def find_cells(
     sample: Sample, gated: GatedSample, tree: Strategy, events: Indices
 ) -> tuple[Indices, Viability | None]:
     """Those of `events` that are clean cells, and what is known of dead ones."""
-    membership, parent, viability = Membership(sample, events), ROOT, None
+    membership, parent, with_dead = Membership(sample, events), ROOT, None
     for population in _clean_up(gated, tree):
-        gate, before = gated.gates[population.path].gate, membership.events[parent]
-        dyes = [axis for axis in gate.axes if _is_stain(axis)]
-        if dyes and _LIVE.search(population.name) and not viability:
-            share = gated.counts[population.path] / gated.counts[parent]
-            viability = Viability(dyes[0], before, share)
+        gate = gated.gates[population.path].gate
+        if with_dead is None and any(map(_is_stain, gate.axes)):
+            with_dead = parent
         membership.add(parent, {population.path: gate})
         if membership.count(population.path) < MIN_CELLS:
             break
         parent = population.path
-    cells = membership.events[parent]
-    return cells, viability or _ungated_viability(membership, parent)
+    with_dead = parent if with_dead is None else with_dead
+    viability = _gated_viability(gated, tree, membership.events[with_dead])
+    return membership.events[parent], viability or _ungated_viability(membership, with_dead)
+
+
+def _gated_viability(gated: GatedSample, tree: Strategy, events: Indices) -> Viability | None:
+    """From the first gate for live cells, unless it also picks a kind, as `Live CD3+` does."""
+    for each in tree:
+        if each.path in gated.gates and _LIVE.search(each.name) and not _UNWANTED.match(each.name):
+            dyes = list(filter(_is_stain, gated.gates[each.path].gate.axes))
+            is_plain = len(dyes) == 1 or _ONLY_LIVE.fullmatch(each.name)
+            if dyes and is_plain and (before := gated.counts[each.parent]) >= _MIN_BEFORE_LIVE:
+                dye = max(dyes, key=lambda axis: bool(VIABILITY.search(axis.label)))
+                return Viability(dye, events, gated.counts[each.path] / before)
+    return None
 
 
 def _clean_up(gated: GatedSample, tree: Strategy) -> Iterator[Population]:
@@ -88,7 +102,8 @@ def _ungated_viability(membership: Membership, cells: str) -> Viability | None:
     if not isinstance(step, Step) or membership.count(cells) < MIN_CELLS:
         return None
     points = membership.points(cells, step.axes)
-    if (measures := step.measure(points)) is None:
-        return Viability(step.axes[0], membership.events[cells], 1.0)
-    share = float(step.shape(measures).contains(points).mean())
+    placed = step.place(points, None)
+    if isinstance(placed, Skipped):
+        return None
+    share = float(placed[0].contains(points).mean())
     return Viability(step.axes[0], membership.events[cells], share)

@@ -83,11 +83,13 @@ class _Panel:
     """The markers that can be read in any sample of one panel and matrix.
 
     `facts` are the fields of each one's `MarkerLevels` that do not depend on the events.
+    `is_stain` says which are surely no column of labels, however few values they have.
     """
 
     axes: list[Axis]
     weights: Floats
     is_gated: Mask
+    is_stain: Mask
     facts: list[tuple[float | None, float | None, str]]
 
     @classmethod
@@ -106,7 +108,9 @@ class _Panel:
                 detector = axis.channel if axis.marker else ""
                 facts.append((_floor(sample, index), _spillover(sample, index, weights), detector))
         weights = np.array(rows, np.float32).reshape(len(axes), len(sample.channels))
-        panel = cls(axes, weights, np.array([axis in gated for axis in axes], bool), facts)
+        is_gated = np.array([axis in gated for axis in axes], bool)
+        has_antibody = np.array([bool(a.marker) and is_mass(a.channel) for a in axes], bool)
+        panel = cls(axes, weights, is_gated, is_gated | has_antibody, facts)
         _panels.offer(key, panel, 1)
         return panel
 
@@ -138,7 +142,7 @@ class Markers:
         ordered = np.sort(values := panel.read(sample, cells))
         distinct = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1, dtype=np.uint16) + 1
         keep = np.isfinite(ordered[:, [0, -1]]).all(axis=1)
-        keep &= panel.is_gated | (distinct > _MAX_LABELS)
+        keep &= panel.is_stain | (distinct > _MAX_LABELS)
         self._has_matrix, self._is_gated = bool(sample.spillover), panel.is_gated[keep].tolist()
         self._axes = list(compress(panel.axes, keep))
         self._values = values if keep.all() else values[keep]
@@ -164,7 +168,7 @@ class Markers:
             return ()
         values = self._values[targets].take(ascending_order(self._values[sources], count), axis=1)
         low, median, high = np.sort(values)[..., np.arange(1, 4) * count // 4].transpose(2, 0, 1)
-        halves = np.repeat(np.float32([-1, 1]), count // 2)
+        halves = np.repeat(np.array([-1, 1], np.float32), count // 2)
         agreement = np.sign(values - median[..., None]) @ halves / (count // 2)
         # For normal data this turns agreement about the medians into Pearson's coefficient.
         correlation = np.sin(np.pi / 4 * agreement)

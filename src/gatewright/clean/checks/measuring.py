@@ -12,7 +12,7 @@ import numpy as np
 from gatewright.clean.checks.cells import MIN_CELLS, clean_share, find_cells
 from gatewright.clean.checks.markers import Markers, gated_axes, plain_axis, rounded
 from gatewright.clean.clock import read_clock
-from gatewright.clean.stability import Stability, Traces, find_stability
+from gatewright.clean.stability import BIN, Stability, Traces, find_stability, search_stability
 from gatewright.data.arrays import Indices, Mask, subsample
 from gatewright.data.channels import is_mass, is_time
 from gatewright.data.cohort import Cohort
@@ -30,8 +30,10 @@ from gatewright.runs.kept_gates import KeptGates
 # Events that the signal over time is first judged on, so that a large file costs no more. They show
 # a fault that lasts for a fiftieth of the acquisition.
 _FIRST_LOOK = 6000
+# Events that give those their ranks, to within 1.5%.
+_FIRST_TABLE = 1200
 # Events that a fault is then measured on, and that pictures show.
-MAX_TIMED_EVENTS = 30_000
+_SECOND_LOOK = 30_000
 # Events that go through the clean-up gates, where few of them are cells.
 _MAX_EVENTS = 10_000
 # Cells that the markers are read on. Twenty of them are the brightest hundredth.
@@ -76,10 +78,7 @@ def measure(sample: Sample, gated: GatedSample, tree: Strategy) -> Measurements:
         return facts
     # A quarter more than should be needed, for chance.
     needed = min(int(1.25 * _MAX_CELLS / clean_share(gated, tree)), _MAX_EVENTS)
-    whole, sample = sample, _thinned(sample, max(needed, _FIRST_LOOK))
-    stability = timed_stability(sample)
-    if sample is not whole and (stability.faults or _odd_rate_share(stability)):
-        stability = timed_stability(sample := whole.thinned(MAX_TIMED_EVENTS))
+    sample, stability = _look_over_time(sample, max(needed, _FIRST_LOOK))
     steady = _evenly(np.flatnonzero(stability.mask()).astype(np.uint32), needed)
     cells, viability = find_cells(sample, gated, tree, steady)
     cells, axes = _evenly(cells, _MAX_CELLS), gated_axes(gated)
@@ -108,30 +107,42 @@ def measure(sample: Sample, gated: GatedSample, tree: Strategy) -> Measurements:
     )
 
 
-def _thinned(sample: Sample, most: int) -> Sample:
+def _look_over_time(sample: Sample, events: int) -> tuple[Sample, Stability]:
+    """So many of the events if they are steady, and else more of them."""
+    if len(sample) > events and _has_order(sample):
+        stability = search_stability(few := thinned(sample, events), _FIRST_TABLE)
+        if not (stability.faults or _odd_rate_share(stability)):
+            return few, stability
+    sample = thinned(sample)
+    return sample, timed_stability(sample)
+
+
+def thinned(sample: Sample, most: int = _SECOND_LOOK) -> Sample:
+    """Evenly spaced runs of events. Single events would miss bursts that are brief and many."""
     if len(sample) <= most:
         return sample
-    events, store = _places(len(sample), most), sample.store
-    thinned: EventStore
+    starts = np.linspace(0, len(sample) - BIN, most // BIN).astype(int)
+    events, store = (starts[:, None] + np.arange(BIN)).ravel(), sample.store
+    kept: EventStore
     if (rows := store.float_rows) is not None:
-        thinned = RowStore(rows[events].astype(np.float32, copy=False))
+        kept = RowStore(rows[events].astype(np.float32, copy=False))
     else:
-        thinned = ArrayStore([store.column(i, events) for i in range(len(sample.channels))])
-    return replace(sample, store=thinned, annotations={}, extract=None)
-
-
-def _places(count: int, most: int) -> Indices:
-    return np.arange(most) * count // most
+        kept = ArrayStore([store.column(i, events) for i in range(len(sample.channels))])
+    return replace(sample, store=kept, annotations={}, extract=None)
 
 
 def _evenly(events: Indices, most: int) -> Indices:
     """Just so many, where a whole stride could leave half as many."""
-    return events if len(events) <= most else events[_places(len(events), most)]
+    return events if len(events) <= most else events[np.arange(most) * len(events) // most]
+
+
+def _has_order(sample: Sample) -> bool:
+    """A table without a clock may be sorted in any way, so its order says nothing."""
+    return bool(sample.keywords) or any(is_time(each.name) for each in sample.channels)
 
 
 def timed_stability(sample: Sample) -> Stability:
-    """A table without a clock may be sorted in any way, so its order says nothing."""
-    if sample.keywords or any(is_time(each.name) for each in sample.channels):
+    if _has_order(sample):
         return find_stability(sample)
     return Stability(read_clock(sample), ((0, len(sample)),))
 

@@ -5,11 +5,9 @@ from collections.abc import Mapping, Sequence
 from gatewright.clean.controls.assignment import Dye, find_duplicates
 from gatewright.clean.controls.findings import Findings
 from gatewright.clean.controls.names import is_named_unstained, named_detectors
-from gatewright.clean.controls.populations import Populations
+from gatewright.clean.controls.populations import Populations, choose_populations
 from gatewright.clean.controls.stains import Stain, find_stain, is_mixture
-from gatewright.clean.controls.tubes import (
-    Tube,
-)
+from gatewright.clean.controls.tubes import Tube
 from gatewright.data.arrays import Floats
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Channel
@@ -20,6 +18,8 @@ _LOST_STAIN_SHARE = 0.02
 _SECOND_DYE_SHARE = 1 / 3
 # The same share from which a tube has no main dye.
 _FULL_STAIN_SHARE = 0.5
+# Stain index. Autofluorescence differs between tubes by less, and would pass for such a dye.
+_FAINT_INDEX = 5
 
 
 def find_stains(
@@ -31,10 +31,13 @@ def find_stains(
     progress: Progress,
 ) -> tuple[dict[str, Stain], list[str]]:
     """The stain of each tube that has one, and the names of the unstained tubes."""
+    called_unstained = [n for n, tube in tubes.items() if is_named_unstained(tube.sample, channels)]
+    called_dye = [n for n, tube in tubes.items() if named_detectors(tube.sample, channels)]
+    # A name that says both, such as `PE with unstained cells`, leaves it to the signal.
     declared = [
         name
-        for name, tube in tubes.items()
-        if (given[name] is None if name in given else is_named_unstained(tube.sample, channels))
+        for name in tubes
+        if (given[name] is None if name in given else name in {*called_unstained} - {*called_dye})
     ]
     rest = [name for name in tubes if name not in declared]
     stains, unstained = {}, list(declared)
@@ -43,26 +46,36 @@ def find_stains(
         tube, others = tubes[name], [tubes[other] for other in rest if other != name]
         # One other tube may be a duplicate, so it votes only where no unstained tube can.
         others = [] if declared and len(others) < 2 else others
-        if stain := find_stain(tube, others, [tubes[each] for each in declared], noise):
+        stain = find_stain(tube, others, [tubes[each] for each in declared], noise)
+        has_dye = name in given or (name in called_dye and name not in called_unstained)
+        if stain and (has_dye or not _is_faint(tube, stain, others, noise)):
             stains[name] = stain
         elif len(tube.off_scale) > _LOST_STAIN_SHARE * len(tube.values):
             findings.fail_saturated(name, tube, [channel.name for channel in channels])
-        elif name in given or named_detectors(tube.sample, channels):
+        elif has_dye:
             findings.fail(
                 name,
                 "dim",
                 "is too dim to tell from the other tubes, or has no stain, and is left out. "
                 "Use beads, or a brighter marker with the same dye.",
             )
+        elif name in called_unstained:
+            unstained.append(name)
         else:
             unstained.append(name)
             if declared:
                 findings.flags[name].append("no stain")
             findings.note(
-                name, "shows no stain and is taken as unstained. If it has a dye, that is too dim."
+                name,
+                "shows no clear stain and is taken as unstained. If it has a dye, that is too dim.",
             )
     progress("Finding stains", len(rest), len(rest))
     return stains, unstained
+
+
+def _is_faint(tube: Tube, stain: Stain, others: Sequence[Tube], noise: Floats) -> bool:
+    events = choose_populations(tube, stain, {}, others, noise)
+    return events.stain_index(int((events.spectrum / noise).argmax())) < _FAINT_INDEX
 
 
 def single_dyes(
