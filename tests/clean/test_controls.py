@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gatewright as gw
+from gatewright.clean.checks.measuring import thinned
 from gatewright.clean.controls.names import named_detectors
 from gatewright.data.sample import ArrayStore
 from gatewright.simulate.controls import simulate_tube
@@ -113,7 +114,7 @@ def test_a_name_that_is_also_a_dyes_does_not_make_a_tube_unstained():
 
 def test_a_real_unstained_tube_without_a_name_is_no_dye(data):
     tubes = gw.read_cohort(data / "raw/activation/controls").values()
-    wells = [replace(t.thinned(3000), name=f"A{k}", keywords={}) for k, t in enumerate(tubes)]
+    wells = [replace(thinned(t, 3000), name=f"A{k}", keywords={}) for k, t in enumerate(tubes)]
     assert gw.compensate(wells).controls["A6"].role == "unstained"
 
 
