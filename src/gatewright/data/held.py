@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gatewright.data.arrays import Floats, Indices
+from gatewright.data.parts import in_parts
 from gatewright.data.sample import EventStore, Sample
 
 # Positions that one sample may hold: 16 axes of a million events. Others are read as usual.
 _MAX_POSITION_BYTES = 128 << 20
 _MIN_AXES = 4
 # Events that are copied at a time, so that their rows stay in the processor's cache.
-_COPIED_EVENTS = 1 << 12
+_COPIED_EVENTS = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +55,13 @@ def holding(sample: Sample, channels: Iterable[int] = ()) -> Sample:
     store, columns = sample.store, {}
     for index in channels if sample.is_mapped else ():
         columns[index] = np.empty(len(store), store.column(index, slice(0)).dtype.newbyteorder("="))
-    for start in range(0, len(store) if columns else 0, _COPIED_EVENTS):
+
+    def copy(start: int) -> None:
         part = slice(start, start + _COPIED_EVENTS)
         for index, column in columns.items():
             column[part] = store.column(index, part)
+
+    in_parts(copy, range(0, len(store) if columns else 0, _COPIED_EVENTS))
     return replace(sample, store=HeldStore(store, columns))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from gatewright.clean.checks.cells import find_cells
 from gatewright.clean.checks.markers import gated_axes, other_axes, plain_axis
-from gatewright.clean.checks.measuring import MAX_TIMED_EVENTS, timed_stability
+from gatewright.clean.checks.measuring import thinned, timed_stability
 from gatewright.data.arrays import Floats, Indices
 from gatewright.data.axis import Axis
 from gatewright.data.channels import name_key
@@ -35,12 +35,12 @@ class CheckedEvents:
     def __init__(self, gating: Gating, name: str) -> None:
         whole, gated = gating.cohort[name], gating.gated(name)
         gating.check_file(whole)
-        self.name, self.sample = name, whole.thinned(MAX_TIMED_EVENTS)
+        self.name, self.sample = name, thinned(whole)
         self.stability = timed_stability(self.sample)
         self._steady = np.flatnonzero(self.stability.mask()).astype(np.uint32)
         self._cells, self._viability = find_cells(self.sample, gated, gating.strategy, self._steady)
         axes = gated_axes(gated)
-        self._axes = [*axes, *other_axes(self.sample, gated, axes)]
+        self._axes = [*axes, *other_axes(self.sample, gated.compensation, axes)]
 
     def channel(self, label: str) -> tuple[int, Channel]:
         """A detector and its index, by its name or its marker."""
