@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gatewright as gw
+from gatewright.clean.checks.measuring import thinned
 from gatewright.clean.controls.names import named_detectors
 from gatewright.data.sample import ArrayStore
 from gatewright.simulate.controls import simulate_tube
@@ -101,6 +102,20 @@ def test_an_unnamed_unstained_tube_is_found_among_tubes_without_negatives():
     result = gw.compensate([*tubes, tube("x", [0, 0, 0])])
     assert (flags(result), result.controls["x"].role) == ({}, "unstained")
     assert_rows(result)
+
+
+def test_a_name_that_is_also_a_dyes_does_not_make_a_tube_unstained():
+    first, *others = panel()
+    both = [replace(first, name="FL1 with unstained beads"), tube("unstained for FL2", [0, 0, 0])]
+    result = gw.compensate([*both, *others])
+    assert_rows(result)
+    assert (result.notes, result.controls["unstained for FL2"].role) == ((), "unstained")
+
+
+def test_a_real_unstained_tube_without_a_name_is_no_dye(data):
+    tubes = gw.read_cohort(data / "raw/activation/controls").values()
+    wells = [replace(thinned(t, 3000), name=f"A{k}", keywords={}) for k, t in enumerate(tubes)]
+    assert gw.compensate(wells).controls["A6"].role == "unstained"
 
 
 def test_a_stain_on_one_event_in_a_thousand_is_found():
