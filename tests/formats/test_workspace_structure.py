@@ -258,3 +258,19 @@ def test_groups_tables_and_layouts_follow_a_moved_population(tmp_path, parent):
     for node in patched.xpath("//Population[@name='b']"):
         own, above = (attributes(each.find("Gate")) for each in (node, node.xpath("../..")[0]))
         assert own["parent_id"] == above["id"]
+
+
+def test_groups_and_tables_follow_a_renamed_and_a_deleted_population(tmp_path):
+    gates = {"a": BOX, "a/b": BOX, "c": GATES["c"]}
+    _, root = exported(gates, {"s": blobs(0, [(0, 0)])}, tmp_path / "a.wsp")
+    root.find("Groups/GroupNode").append(copy.deepcopy(root.find(".//Subpopulations")))
+    etree.SubElement(etree.SubElement(root, "TableEditor"), "TColumn", analysisPath="a/b")
+    root.getroottree().write(tmp_path / "b.wsp")
+    gating = gw.apply(template_of({"z": BOX, "z/b": BOX}), tmp_path / "a_samples/s.fcs")
+    provenance = replace(gating.provenance, moved=(("a", "z"), ("a/b", "z/b")), deleted=("c",))
+    gating = replace(gating, provenance=provenance)
+    gw.export(gating, "wsp", tmp_path / "c.wsp", workspace=tmp_path / "b.wsp")
+
+    read = gw.read_gates(tmp_path / "c.wsp")
+    assert set(read.template.gates) == set(read.listed[0].tree.gates) == {"z", "z/b"}
+    assert parsed(tmp_path / "c.wsp").xpath("//TColumn/@analysisPath") == ["z/b"]

@@ -23,19 +23,22 @@ class Clock:
     ----------
     kind
         `running`; `restarts` if it wraps or files were joined, so that a time recurs; `stopped`
-        if it shows one time throughout; or `absent`.
+        if it shows one time throughout; `damaged` if an event has no time; or `absent`.
     channel
         The index of the time channel, if there is one.
     order
         Each event's place in the file, from the first acquired to the last.
     times
         The time channel in that order. Zeros if there is none.
+    is_shuffled
+        Whether that order differs from the file's.
     """
 
-    kind: Literal["running", "restarts", "stopped", "absent"]
+    kind: Literal["running", "restarts", "stopped", "damaged", "absent"]
     channel: int | None
     order: Indices
     times: Floats
+    is_shuffled: bool = False
 
     @property
     def elapsed(self) -> Floats:
@@ -55,7 +58,9 @@ def read_clock(sample: Sample) -> Clock:
     named = [index for index, channel in enumerate(sample.channels) if is_time(channel.name)]
     times = sample.values(named[0]) if named else np.zeros(len(sample))
     if not named or not len(times) or not np.isfinite(span := np.ptp(times)):
-        return Clock("absent", None, order, np.zeros(len(sample)))
+        return Clock(
+            "damaged" if named and len(times) else "absent", None, order, np.zeros(len(sample))
+        )
     if span == 0:
         return Clock("stopped", named[0], order, times)
     back = np.flatnonzero(times[1:] < times[:-1])
@@ -66,4 +71,4 @@ def read_clock(sample: Sample) -> Clock:
     if is_ordered and drop > _RESTART_DROP * span:
         return Clock("restarts", named[0], order, times)
     order = np.argsort(times, kind="stable").astype(np.uint32)
-    return Clock("running", named[0], order, times[order])
+    return Clock("running", named[0], order, times[order], is_shuffled=True)

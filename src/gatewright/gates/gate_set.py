@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from gatewright.data.acquisition import Acquisition
@@ -16,6 +16,7 @@ from gatewright.data.sample import Sample
 from gatewright.gates.frequency import counts_agree
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.marker_values import agreed_detectors
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import Strategy
 from gatewright.gates.unit_check import refuse_other_units
@@ -50,9 +51,9 @@ class ListedSample:
     def of(cls, identity: Identity, tree: GateTree) -> "ListedSample":
         return cls(identity.location, lambda: tree, identity.names, identity.acquisition)
 
-    @cached_property
+    @property
     def tree(self) -> GateTree:
-        return self.read_tree()
+        return _tree_of(self)
 
     @property
     def identity(self) -> Identity:
@@ -73,6 +74,12 @@ class ListedSample:
             return None
         agreeing = [counts_agree(membership.count(path), n) for path, n in informative.items()]
         return 2 * sum(agreeing) > len(agreeing) if agreeing else None
+
+
+@lru_cache(32)
+def _tree_of(listed: ListedSample) -> GateTree:
+    """Only the latest trees are kept, since each takes tens of kilobytes."""
+    return listed.read_tree()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,7 +122,7 @@ class GateSet:
     workspace: Path | None = None
     made_for: Identity | None = None
     cohort: Cohort | None = None
-    draw: Callable[[Sample], GateTree] | None = None
+    draw: Callable[[Sample, Callable[[], Mapping[str, str]]], GateTree] | None = None
 
     def __repr__(self) -> str:
         whose = f"{len(self.listed)} samples" if self.listed else "for any sample"
@@ -124,11 +131,15 @@ class GateSet:
     @staticmethod
     def shared_tree(listed: Iterable[ListedSample]) -> GateTree | None:
         """The gates that all gated samples have in common, if none was tailored."""
-        trees = [each.tree for each in listed if each.tree.gates]
-        every = [{path: p.for_any_sample for path, p in tree.gates.items()} for tree in trees]
-        if len({frozenset((path, p.gate) for path, p in gates.items()) for gates in every}) != 1:
-            return None
-        return replace(trees[0], gates=every[0])
+        trees = (
+            replace(tree, gates={path: p.for_any_sample for path, p in tree.gates.items()})
+            for each in listed
+            if (tree := each.tree).gates
+        )
+        first = next(trees, None)
+        shapes = {path: p.gate for path, p in first.gates.items()} if first else {}
+        is_shared = all({path: p.gate for path, p in t.gates.items()} == shapes for t in trees)
+        return first if is_shared else None
 
     @property
     def provenance(self) -> Provenance:
@@ -139,6 +150,10 @@ class GateSet:
     def matcher(self) -> Matcher[ListedSample]:
         entries = ((each, each.identity) for each in self.listed)
         return Matcher(entries, self.source.name, self.cohort)
+
+    @cached_property
+    def _detectors(self) -> dict[str, str]:
+        return agreed_detectors(self.cohort) if self.cohort else {}
 
     def listing(self, sample: Sample) -> ListedSample | None:
         """The entry that is this sample, if there is one."""
@@ -169,7 +184,7 @@ class GateSet:
     def tree_for(self, sample: Sample, *, or_template: bool = False) -> GateTree:
         """The sample's own gates."""
         if self.draw:
-            return self.draw(sample).resolved_for(sample)
+            return self.draw(sample, lambda: self._detectors).resolved_for(sample)
         listed = self.listing(sample)
         usable = or_template or self.template_is_own or not self.listed
         try:

@@ -1,4 +1,4 @@
-"""Making the rest of a workspace follow the populations that were moved to another parent."""
+"""Making the rest of a workspace follow the populations that were moved, renamed or deleted."""
 
 from collections.abc import Callable, Collection, Container, Iterable
 
@@ -25,11 +25,15 @@ class Moves:
     ----------
     paths
         Their present paths, by those that the workspace has.
+    deleted
+        The workspace's paths of the populations that are gone.
     """
 
     def __init__(self, gating: Gating, among: Container[str]) -> None:
         self._strategy = strategy = gating.strategy
         self.paths = {former: now for former, now in gating.provenance.moved if now in among}
+        self.deleted = gating.provenance.deleted
+        self._changed = {*self.paths, *self.deleted}
         # FlowJo does not mark a slash that is part of a name.
         self._names = {
             former.replace("\\/", "/"): "/".join(strategy.lineage(now))
@@ -48,9 +52,9 @@ class Moves:
     def follow(self, root: Element, written: Collection[Element], shelf: Shelf) -> None:
         """Change the groups of the `written` samples, and the tables and layouts.
 
-        Other samples keep their trees, in which the moved gates become their own.
+        Other samples keep their trees, in which the changed gates become their own.
         """
-        if not self.paths:
+        if not self._changed:
             return
         samples = {
             attributes(child(shelf.copy_of(sample), "DataSet")).get("sampleID"): sample
@@ -71,22 +75,24 @@ class Moves:
         """Returns whether the group had any of the populations."""
         found = {place.path: node for node, place, _ in population_nodes(group)}
         moving = {self.paths[path]: node for path, node in found.items() if path in self.paths}
-        if not moving:
+        if self._changed.isdisjoint(found):
             return False
         self.rename(group)
-        nodes = {ROOT: group} | {p: n for p, n in found.items() if p not in self.paths} | moving
+        nodes = {ROOT: group} | {p: n for p, n in found.items() if p not in self._changed} | moving
         for population in (each for each in self._strategy if each.path in moving):
             if population.parent in nodes:
                 move_node(moving[population.path], nodes[population.parent])
+                moving[population.path].set("name", population.name)
             else:  # Only the samples have the new parent, so only they can have its branch.
                 _remove([moving[population.path]])
+        _remove(found[path] for path in self.deleted if path in found)
         while broken := _booleans_without_operands(group):
             _remove(broken)
         return True
 
     def _disown(self, sample: Element, group: str | None) -> None:
         for node, place, _ in population_nodes(child(sample, "SampleNode")):
-            for each in node.iter() if place.path in self.paths else ():
+            for each in node.iter() if place.path in self._changed else ():
                 if each.get("owningGroup") == group:
                     each.set("owningGroup", "")
 
