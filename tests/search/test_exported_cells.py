@@ -10,6 +10,7 @@ import pytest
 from builders import above, tailored
 
 import gatewright as gw
+from gatewright.clean.checks.measuring import thinned
 
 QUICK = {"max_steps": 1, "restarts": 2}
 
@@ -158,7 +159,7 @@ def test_a_column_is_scored_on_the_labelled_events_only(study, exported):
 
 
 def test_labels_of_another_acquisition_are_refused(study, exported):
-    swapped = gw.read_cohort({"flow01": study.cohort["flow02"].thinned(1000)})
+    swapped = gw.read_cohort({"flow01": thinned(study.cohort["flow02"], 1000)})
     with pytest.raises(gw.InputError, match="not the acquisition"):
         gw.read_cohort(swapped, labels=exported)
 

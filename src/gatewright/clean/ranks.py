@@ -11,8 +11,8 @@ from gatewright.data.channels import is_time
 from gatewright.data.held import stored_rows
 from gatewright.data.parts import in_parts
 from gatewright.data.positions import BLOCK_EVENTS, read_only
+from gatewright.data.prefetch import prefetch
 from gatewright.data.sample import Sample
-from gatewright.data.weighted_sums import _CACHE_LINE_BYTES, _prefetch
 
 # Events. So many give a rank to 0.8%, and its error is the same throughout the sample.
 TABLE_EVENTS = 4000
@@ -162,8 +162,7 @@ def _bin_means(
             # Each detector's turn requests a few rows of the bin after next.
             ahead = first + 2 * size
             for event in range(ahead + slot, min(ahead + size, len(starts)), len(offsets)):
-                for byte in range(0, row_bytes + _CACHE_LINE_BYTES, _CACHE_LINE_BYTES):
-                    _prefetch(address + 2 * np.int64(starts[event]) + byte)
+                prefetch(address + 2 * np.int64(starts[event]), row_bytes + 2)
             for event in range(np.uint64(first), np.uint64(first + count)):
                 half = halves[starts[event] + offset]
                 if swapped:

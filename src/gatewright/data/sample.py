@@ -1,7 +1,7 @@
 """One acquisition's events."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -259,17 +259,6 @@ class Sample:
     def is_mapped(self) -> bool:
         """Whether the events are read from the file as they are needed, and not held in memory."""
         return not isinstance(self.store, ArrayStore)
-
-    def thinned(self, most: int) -> "Sample":
-        """A copy with evenly spaced events, at most so many, and no annotations."""
-        if (step := -(-len(self) // most)) <= 1:
-            return self
-        events, store = slice(None, None, step), self.store
-        if store.float_rows is not None:
-            store = RowStore(store.float_rows[events].astype(np.float32))
-        else:
-            store = ArrayStore([store.column(i, events) for i in range(len(self.channels))])
-        return replace(self, store=store, annotations={}, extract=None)
 
     @property
     def title(self) -> str:

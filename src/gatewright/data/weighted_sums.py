@@ -4,28 +4,13 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from gatewright.data.arrays import Floats, Indices, summing_kernel
+from gatewright.data.prefetch import prefetch
 
 # Memory is requested this many events ahead of the one being summed.
 _PREFETCH_EVENTS = 64
-_CACHE_LINE_BYTES = 64
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(context: Any, address: Any) -> Any:
-    """Request memory early, since the processor cannot predict which events are read next."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        byte, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
-        hint = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
-        builder.call(hint, [builder.inttoptr(arguments[0], byte), flag(0), flag(3), flag(1)])
-
-    return numba.void(numba.int64), emit
 
 
 @numba.njit(cache=True)  # type: ignore[untyped-decorator]
@@ -58,9 +43,7 @@ def weighted_sums(rows: NDArray[Any], events: Indices, weights: Floats) -> Float
     top = len(events) - 1
     for slot in range(0, len(events), 4):
         for later in range(slot + _PREFETCH_EVENTS, min(slot + _PREFETCH_EVENTS + 4, len(events))):
-            ahead = begin + events[np.uint64(later)] * rows.strides[0]
-            for line in range(ahead & -_CACHE_LINE_BYTES, ahead + length, _CACHE_LINE_BYTES):
-                _prefetch(line)
+            prefetch(begin + np.int64(events[np.uint64(later)]) * rows.strides[0], length)
         s0, s1 = np.uint64(slot), np.uint64(min(slot + 1, top))
         s2, s3 = np.uint64(min(slot + 2, top)), np.uint64(min(slot + 3, top))
         e0, e1, e2, e3 = events[s0], events[s1], events[s2], events[s3]
