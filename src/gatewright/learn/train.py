@@ -21,7 +21,8 @@ from gatewright.gates.shapes import Rectangle
 from gatewright.gates.strategy import Plot
 from gatewright.learn.control_tails import EdgeShares, edge_shares
 from gatewright.learn.examples.borrowed_gates import borrow_gates
-from gatewright.learn.examples.collection import MAX_EXAMPLES, CollectedExamples, collect
+from gatewright.learn.examples.collection import CollectedExamples, collect
+from gatewright.learn.examples.readings import MAX_EXAMPLES, with_small_tables_open
 from gatewright.learn.examples.time_plots import span_runs
 from gatewright.learn.examples.training_set import TrainingSet
 from gatewright.learn.inherited_gates import inherited_plots
@@ -98,7 +99,7 @@ def train(
         import_extra("unet")
     if (epochs is not None and epochs < 1) or seed < 0:
         raise InputError("The epochs must be at least 1, and the seed at least 0.")
-    cohort = read_cohort(samples)
+    cohort = with_small_tables_open(read_cohort(samples), progress)
     source = read_gates_for(gates, cohort)
     found = collect(
         cohort, source, populations, seed, progress, mixtures=METHODS[method].uses_mixtures
@@ -134,18 +135,17 @@ def learn_from(
 
     Only a model `for_sharing` measures its examples' tails, which gates on controls need.
     """
-    with worker_pool() as pool:
-        built = pool.map(TrainingSet, found.examples.values())
-        training_sets = dict(zip(found.examples, built, strict=True))
+    training_sets = dict(found.training_sets)
     fixed = {plot for plot in training_sets if is_fixed(plot, locked, found.time_gates)}
     notes = list(found.notes)
     # A search gives its samples one gate because it pools them, not so that the gate stays.
     searched = {p for p in training_sets if found.searched.issuperset(p.populations)} - fixed
     for plot in searched:
-        training_sets[plot].leave_out([])
+        training_sets[plot] = training_sets[plot].without([])
     if may_be_inherited and method != "static":
         drawn = {p: t for p, t in training_sets.items() if p not in fixed | searched}
         notes += _leave_out_misfits(drawn)
+        training_sets |= drawn
     borrowed = borrow_gates(training_sets, found.strategy)
     plots = {
         plot: _untrained_model(plot, training, "static" if plot in fixed else method, borrowed)
@@ -204,12 +204,12 @@ def is_fixed(plot: Plot, locked: Sequence[str], time_gates: Collection[str]) -> 
     return keeps_times or set(plot.populations) <= set(locked)
 
 
-def _leave_out_misfits(training_sets: Mapping[Plot, TrainingSet]) -> list[str]:
+def _leave_out_misfits(training_sets: dict[Plot, TrainingSet]) -> list[str]:
     """Drop the examples that an inherited gate does not fit, free such gates, and return notes."""
     notes, freed = [], []
     binned = {plot: training.binned for plot, training in training_sets.items()}
     for plot, misfits in inherited_plots(binned).items():
-        training_sets[plot].leave_out(misfits)
+        training_sets[plot] = training_sets[plot].without(misfits)
         if names := ", ".join(binned[plot].names[e] for e in misfits):
             notes.append(
                 f"Left out {names} for the plot of '{plot.populations[0]}': a gate there or "
@@ -266,7 +266,7 @@ def _untrained_model(
         plot.populations,
         method,
         training.frame,
-        tuple(outline.shape(training.frame) for outline in training.average_outlines()),
+        tuple(outline.shape(training.frame) for outline in training.average_outlines),
         tuple(training.disjoint),
         training.binned,
         tuple(k for k, path in enumerate(plot.populations) if path in borrowed),

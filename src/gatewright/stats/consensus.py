@@ -1,6 +1,6 @@
 """Several people's gatings of the same samples, joined by a vote on each event."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,27 +11,34 @@ import pandas as pd
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
+from gatewright.data.wording import some_of
 from gatewright.formats.output import writing
 from gatewright.formats.samples import FilePath, Samples, read_cohort
 from gatewright.formats.tables.csv_writer import write_csv
 from gatewright.formats.tables.labels import write_labels
 from gatewright.gates.gate_set import GateSet
+from gatewright.gates.gated_sample import GatedSample
 from gatewright.gates.gating import Gating
 from gatewright.gates.labels import LabelTree
 from gatewright.gates.membership import Membership
+from gatewright.gates.packed_masks import PackedMasks
 from gatewright.gates.results import Table
 from gatewright.gates.strategy import Strategy
-from gatewright.learn.apply import tracing_job
+from gatewright.learn.examples.readings import MAX_EXAMPLE_EVENTS, Readings, with_small_tables_open
+from gatewright.learn.examples.traced_gates import trace_gates
 from gatewright.runs.gate_sources import Gates, read_gates, read_gates_for
 from gatewright.runs.run import Run
 from gatewright.runs.saving import check_run_folder, save_run
 from gatewright.stats.held_out import Trial, held_out_splits, hold_out
-from gatewright.stats.votes import Votes, f1_against_others
+from gatewright.stats.votes import Votes, f1_against_others, own_trees
 
 # The column of the agreement table that holds the model's scores.
 MODEL = "model"
 # Folds for the model's scores, as many as `cross_validate` uses by default.
 _FOLDS = 5
+
+_Trees = Mapping[str, Mapping[str, Strategy]]
+"""By sample, the tree of each person who gated it."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,15 +132,36 @@ def consensus(
     >>> list(voted.agreement.columns)
     ['Ann', 'Bo', 'model']
     """
-    cohort = read_cohort(samples)
+    cohort = with_small_tables_open(read_cohort(samples), progress)
     voters = {name: read_gates_for(each, cohort) for name, each in _read_voters(gates).items()}
-    trees = {}
-    for name, voter in voters.items():
-        found, failures = cohort.process(partial(_strategy, voter), "")
-        if not found:
-            raise InputError(next(iter(failures.values())))
-        trees[name] = Strategy.union(found.values())
-    everything, first = Strategy.union(trees.values()), next(iter(voters.values()))
+    trees, failures = cohort.process(partial(_strategies, voters), "")
+    if not trees:
+        raise InputError("\n".join(failures.values()))
+    strategy, notes = _common_populations(list(voters), trees)
+    notes += _notes_on_absent(list(voters), trees)
+    votes, readings = Votes(next(iter(voters.values())).source, strategy, voters), Readings()
+    trace = partial(_trace, votes, readings)
+    traced, untraced = cohort.select(trees).process(trace, "Voting", progress)
+    failures |= untraced
+    if not traced:
+        raise InputError("\n".join(failures.values()))
+    gating = Gating(strategy, cohort, traced, failures, votes.provenance)
+    agreement = _agreement(gating, votes, readings, progress)
+    note = " ".join(["F1 against the consensus of the others.", *notes])
+    table = replace(Table.from_frame(agreement.reset_index(), note), basis=gating.basis())
+    gating = replace(gating, results={"Agreement": table})
+    return Consensus(gating, votes, agreement, tuple(notes))
+
+
+def _strategies(voters: Mapping[str, GateSet | LabelTree], sample: Sample) -> dict[str, Strategy]:
+    return {name: tree.strategy for name, tree in own_trees(voters, sample).items()}
+
+
+def _common_populations(people: Sequence[str], found: _Trees) -> tuple[Strategy, list[str]]:
+    """The populations that can be voted on, and a note on each of the others."""
+    own = {name: [each[name] for each in found.values() if name in each] for name in people}
+    trees = {name: Strategy.union(each) for name, each in own.items() if each}
+    everything = Strategy.union(trees.values())
     lacking = {
         p.path: [name for name, tree in trees.items() if p.path not in tree.by_path]
         for p in everything
@@ -147,18 +175,29 @@ def consensus(
         if len(p.axes) not in (1, 2)
     }
     left_out = everything.with_dependents(left_out)
-    notes = tuple(f"Left out '{path}'. {reason}" for path, reason in left_out.items())
+    notes = [f"Left out '{path}'. {reason}" for path, reason in left_out.items()]
     if len(left_out) == len(everything):
         raise InputError(" ".join(["The gatings have no population in common.", *notes[:5]]))
-    votes = Votes(first.source, Strategy(p for p in everything if p.path not in left_out), voters)
-    gating = tracing_job(votes).run(cohort, progress)
-    if not gating.samples:
-        raise InputError("\n".join(gating.failures.values()))
-    agreement = _agreement(gating, votes, progress)
-    note = " ".join(["F1 against the consensus of the others.", *notes])
-    table = replace(Table.from_frame(agreement.reset_index(), note), basis=gating.basis())
-    gating = replace(gating, results={"Agreement": table})
-    return Consensus(gating, votes, agreement, notes)
+    return everything.without(left_out), notes
+
+
+def _notes_on_absent(people: Sequence[str], found: _Trees) -> list[str]:
+    absent = {name: [s for s, trees in found.items() if name not in trees] for name in people}
+    return [
+        f"{name} did not gate {some_of(samples)}, where the vote is among the others."
+        for name, samples in absent.items()
+        if samples
+    ]
+
+
+def _trace(votes: Votes, readings: Readings, sample: Sample) -> GatedSample:
+    """Gates around the vote. Their populations are kept for the models that learn from them."""
+    masks, tree = votes.masks(sample), votes.tree_for(sample)
+    placed = trace_gates(sample, tree, masks, tree.strategy, MAX_EXAMPLE_EVENTS)
+    gates = {path: each.gate for path, each in placed.items()}
+    membership = Membership.under(gates, tree.strategy, sample)
+    readings.keep_masks(sample.name, PackedMasks.of(membership))
+    return GatedSample.from_membership(placed, membership)
 
 
 def _read_voters(gates: Sequence[Gates] | Mapping[str, Gates]) -> dict[str, GateSet | LabelTree]:
@@ -173,29 +212,29 @@ def _read_voters(gates: Sequence[Gates] | Mapping[str, Gates]) -> dict[str, Gate
     return {f"gating {number}": voter for number, voter in enumerate(voters, 1)}
 
 
-def _agreement(gating: Gating, votes: Votes, progress: Progress) -> pd.DataFrame:
-    def score(sample: Sample, ours: Membership | None = None) -> list[list[float]]:
-        rows = []
-        for path, packed in votes.ballots(sample).items():
+def _agreement(
+    gating: Gating, votes: Votes, readings: Readings, progress: Progress
+) -> pd.DataFrame:
+    def score(sample: Sample, ours: Membership | None = None) -> pd.DataFrame:
+        ballots, rows = votes.ballots(sample), {}
+        for path in votes.strategy.by_path:
             predicted = np.packbits(ours.mask(path)) if ours and path in ours.events else None
-            people, model = f1_against_others(packed, predicted)
-            rows.append([*people, float(np.mean(model))])
-        return rows
+            cast = [each.bits[path] for each in ballots.values()]
+            people, model = f1_against_others(cast, predicted)
+            rows[path] = [*people, float(np.mean(model))]
+        return pd.DataFrame.from_dict(rows, "index", columns=[*ballots, MODEL])
+
+    def scorer(sample: Sample) -> Callable[[Strategy, Membership], pd.DataFrame]:
+        return lambda _, ours: score(sample, ours)
 
     cohort, scores = gating.cohort.select(gating.samples), {}
     if len(cohort) > 1:
         source, trial = read_gates_for(gating, cohort), Trial("align")
         splits, _ = held_out_splits(cohort, source, None, _FOLDS, 0)
-        scores = hold_out(
-            cohort, source, splits, [trial], lambda s: lambda _, ours: score(s, ours), 0, progress
-        )[trial].scores
+        held = hold_out(cohort, source, splits, [trial], scorer, readings, 0, progress)
+        scores = held[trial].scores
     if rest := [name for name in cohort if name not in scores]:
         scores |= cohort.select(rest).process(score, "Scoring", progress)[0]
-    paths = pd.Index([population.path for population in votes.strategy], name="population")
-    columns = [*votes.voters, MODEL]
-    tables = [pd.DataFrame(scores[name], paths, columns) for name in cohort if name in scores]
-    return pd.concat(tables).groupby("population", sort=False).mean()
-
-
-def _strategy(voter: GateSet | LabelTree, sample: Sample) -> Strategy:
-    return voter.tree_for(sample).strategy
+    tables = pd.concat([scores[name] for name in cohort if name in scores])
+    means = tables.groupby(level=0, sort=False).mean().rename_axis("population")
+    return means.reindex(columns=[*votes.voters, MODEL])

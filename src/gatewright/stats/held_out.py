@@ -1,13 +1,13 @@
 """Gating each sample with models that did not see it, reading its file as seldom as possible."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Generic, NamedTuple
 
 import numpy as np
 
-from gatewright.clean.checks.measuring import gate_and_measure
+from gatewright.clean.checks.measuring import measure
 from gatewright.data.cohort import Cohort, Failure, Result
 from gatewright.data.errors import InputError
 from gatewright.data.held import holding
@@ -21,12 +21,12 @@ from gatewright.gates.labels import LabelTree
 from gatewright.gates.membership import Membership
 from gatewright.gates.provenance import Provenance
 from gatewright.gates.strategy import Strategy
-from gatewright.learn.examples.collection import Readings, collect
+from gatewright.learn.examples.collection import collect
+from gatewright.learn.examples.readings import Readings
 from gatewright.learn.examples.time_plots import span_runs
 from gatewright.learn.methods.registry import METHODS, Method, check_method
 from gatewright.learn.predictor import Predictor
 from gatewright.learn.train import learn_from
-from gatewright.runs.job import GateSample
 from gatewright.stats.learning_curve import OTHER_FOLDS
 
 # With so few samples all folds' models are small, and are held at once to keep every core busy.
@@ -52,7 +52,10 @@ class Trial(NamedTuple):
 
 @dataclass
 class HeldOut(Generic[Result]):
-    """A trial's outcome. `failures` were not gated, and `unscored` were gated but not scored."""
+    """A trial's outcome. `failures` were not gated, and `unscored` were gated but not scored.
+
+    `unlearned` says why a model could not use a sample as an example.
+    """
 
     provenance: Provenance
     trees: list[Strategy] = field(default_factory=list)
@@ -60,6 +63,7 @@ class HeldOut(Generic[Result]):
     failures: dict[str, str] = field(default_factory=dict)
     scores: dict[str, Result] = field(default_factory=dict)
     unscored: dict[str, str] = field(default_factory=dict)
+    unlearned: dict[str, str] = field(default_factory=dict)
 
     def gating(self, cohort: Cohort) -> Gating:
         samples = {name: self.samples[name] for name in cohort if name in self.samples}
@@ -69,7 +73,7 @@ class HeldOut(Generic[Result]):
 class _Learned(NamedTuple):
     """One fold's model, ready for its test samples, and the trials that it serves."""
 
-    gate: GateSample
+    predictor: Predictor
     tree: Strategy
     trials: list[Trial]
 
@@ -108,26 +112,30 @@ def hold_out(
     splits: Sequence[Split],
     trials: Sequence[Trial],
     scorer: Scorer[Result],
+    readings: Readings,
     seed: int,
     progress: Progress,
 ) -> dict[Trial, HeldOut[Result]]:
-    """Gate and score each split's test samples in every trial. A sample is opened once for all."""
+    """Gate and score each split's test samples in every trial.
+
+    A sample is read once as an example, into `readings`, and once more for all of its models.
+    """
     origin = replace(source.provenance, examples=OTHER_FOLDS, seed=seed)
     outcomes: dict[Trial, HeldOut[Result]] = {
         each: HeldOut(replace(origin, method=check_method(each.method))) for each in trials
     }
-    readings, total = Readings(), sum(len(tests) for _, tests in splits)
+    mixtures = any(METHODS[each.method].uses_mixtures for each in trials)
+    unusable = _read_all(cohort, source, splits, mixtures, readings, seed, progress)
+    total = sum(len(tests) for _, tests in splits)
     step = len(splits) if total <= _MAX_SAMPLES_TOGETHER else 1
     for first in range(0, len(splits), step):
         models: dict[str, list[_Learned]] = {}
-        for fold, split in enumerate(splits[first : first + step], first):
+        for fold, (examples, tests) in enumerate(splits[first : first + step], first):
             progress("Learning the folds", fold, len(splits))
-            return_freed_memory()
-            learned = list(_learn(cohort, source, split, list(outcomes), seed, readings))
+            # A model of one or two examples must not rest on those that cannot be used.
+            split = sorted(examples, key=unusable.__contains__), tests
+            learned = list(_learn(cohort, source, split, outcomes, seed, readings))
             models |= dict.fromkeys(split[1], learned)
-            for model in learned:
-                for trial in model.trials:
-                    outcomes[trial].trees.append(model.tree)
             progress("Learning the folds", fold + 1, len(splits))
         return_freed_memory()
         work = partial(_gate_and_score, models, scorer)
@@ -146,18 +154,36 @@ def hold_out(
     return outcomes
 
 
+def _read_all(
+    cohort: Cohort,
+    source: GateSet | LabelTree,
+    splits: Sequence[Split],
+    mixtures: bool,
+    readings: Readings,
+    seed: int,
+    progress: Progress,
+) -> set[str]:
+    """Read all samples side by side, and on the same scales. Returns those that cannot be used."""
+    tested = {name for _, tests in splits for name in tests}
+    gated = cohort.select(name for name in cohort if name in tested)
+    readings.most_examples = max(len(examples) for examples, _ in splits)
+    found = collect(gated, source, (), seed, progress, mixtures=mixtures, readings=readings)
+    readings.scales = found.strategy
+    return set(found.failures)
+
+
 def _learn(
     cohort: Cohort,
     source: GateSet | LabelTree,
     split: Split,
-    trials: Sequence[Trial],
+    outcomes: Mapping[Trial, HeldOut[Result]],
     seed: int,
     readings: Readings,
 ) -> Iterator[_Learned]:
     """A fold's models. Trials that come to the same method and examples share one."""
     examples, tests = split
     by_size: dict[int, dict[Method, list[Trial]]] = {}
-    for trial in trials:
+    for trial in outcomes:
         methods = by_size.setdefault(len(examples[: trial.examples]), {})
         methods.setdefault(trial.method, []).append(trial)
     for size, methods in by_size.items():
@@ -169,25 +195,28 @@ def _learn(
             model = learn_from(
                 found, method, (), None, seed, silent, may_be_inherited=True, for_sharing=False
             )
-            gate: GateSample = Predictor(model, cohort.select(tests), model.strategy).gate
-            if any(trial.checked for trial in served):
-                gate = partial(gate_and_measure, gate, model.strategy)
-            yield _Learned(gate, model.strategy, served)
+            for trial in served:
+                outcomes[trial].trees.append(model.strategy)
+                outcomes[trial].unlearned |= model.failures
+            predictor = Predictor(model, cohort.select(tests), model.strategy)
+            yield _Learned(predictor, model.strategy, served)
 
 
 def _gate_and_score(
     models: dict[str, list[_Learned]], scorer: Scorer[Result], sample: Sample
 ) -> list[tuple[GatedSample | Failure, Result | Failure]]:
-    sample = holding(sample)
+    if len(models[sample.name]) > 2:  # Holding reads every event on every axis.
+        sample = holding(sample)
     score = scorer(sample)
     found: list[tuple[GatedSample | Failure, Result | Failure]] = []
-    for gate, tree, _ in models[sample.name]:
+    for predictor, tree, trials in models[sample.name]:
         gated = None
         try:
-            gated = gate(sample).gated
-            gates = gated.plain_gates
-            own = score(tree, Membership.under(gates, tree.as_gated_by(gates), sample))
-            found.append((gated, own))
+            gated, ours = predictor.gate_with_events(sample)
+            if any(trial.checked for trial in trials):
+                gated = replace(gated, measurements=measure(sample, gated, tree))
+            found.append((gated, score(tree, ours)))
+            del ours  # Before the next is made: it can take hundreds of megabytes.
         except (InputError, OSError) as error:
             found.append((gated or Failure(str(error)), Failure(str(error))))
     return found

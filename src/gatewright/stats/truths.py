@@ -11,7 +11,10 @@ from gatewright.data.errors import InputError
 from gatewright.data.sample import Sample
 from gatewright.data.wording import some_of
 from gatewright.gates.gate_set import GateSet
+from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.labels import LabelTree, columns_called, label_key
+from gatewright.gates.membership import Membership
+from gatewright.gates.packed_masks import PackedMasks
 from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.search.targets import column_and_value, masks_by_value
 
@@ -28,11 +31,21 @@ class TrueEvents(NamedTuple):
 Truth = Callable[[Sample, Collection[str]], dict[str, TrueEvents]]
 
 
-def gates_truth(ours: Strategy, source: GateSet | LabelTree) -> Truth:
+def _apply(sample: Sample, tree: GateTree | LabelTree, part: Strategy) -> Membership:
+    return tree.membership(sample, part)
+
+
+def gates_truth(
+    ours: Strategy,
+    source: GateSet | LabelTree,
+    apply: Callable[[Sample, GateTree | LabelTree, Strategy], Membership | PackedMasks] = _apply,
+) -> Truth:
+    """The truth in a file of gates. `apply` may know a sample's populations already."""
+
     def true_events(sample: Sample, paths: Collection[str]) -> dict[str, TrueEvents]:
         tree = source.tree_for(sample)
         pairs = {p: other for p, other in _match_populations(ours, tree.strategy) if p in paths}
-        theirs = tree.membership(sample, part=tree.strategy.leading_to(pairs.values()))
+        theirs = apply(sample, tree, tree.strategy.leading_to(pairs.values()))
         mask = cache(theirs.mask)
         return {
             path: TrueEvents(mask(other), mask(tree.strategy[other].parent), mask(ROOT))

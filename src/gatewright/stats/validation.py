@@ -17,6 +17,7 @@ from gatewright.gates.labels import LabelTree
 from gatewright.gates.membership import Membership
 from gatewright.gates.results import Table
 from gatewright.gates.strategy import Strategy
+from gatewright.learn.examples.readings import Readings, with_small_tables_open
 from gatewright.learn.methods.registry import Method
 from gatewright.runs.gate_sources import Gates, read_gates_for
 from gatewright.stats.held_out import Trial, held_out_splits, hold_out
@@ -26,8 +27,6 @@ from gatewright.stats.truths import TrueEvents, gates_truth
 
 # Numbers of examples on the learning curve. The steps grow, since each example adds less.
 _CURVE_SIZES = (1, 2, 3, 5, 8, 13, 21, 34, 55)
-# A table is slow to read, so a cohort whose files are smaller than this stays open for all folds.
-_KEPT_OPEN_BYTES = 200 << 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -155,21 +154,17 @@ def cross_validate(
     """
     if seed < 0:
         raise InputError("The seed must be at least 0.")
-    cohort = read_cohort(samples)
+    cohort = with_small_tables_open(read_cohort(samples), progress)
     source = read_gates_for(gates, cohort)
-    files = [cohort.file(name) for name in cohort]
-    if sum(f.path.stat().st_size for f in files if f and f.path.is_file()) < _KEPT_OPEN_BYTES:
-        cohort = cohort.with_tables_open(
-            cohort.process(lambda sample: sample, "Reading", progress)[0]
-        )
     splits, failures = held_out_splits(cohort, source, by, folds, seed)
 
     most = min(len(examples) for examples, _ in splits)
     sizes = [size for size in _CURVE_SIZES if size < 0.8 * most] + [most]
     main, static = Trial(method, checked=True), Trial("static")
     curve = [Trial("static" if method == "static" else "align", size) for size in sizes]
-    counter = partial(_counter, source)
-    held = hold_out(cohort, source, splits, [main, static, *curve], counter, seed, progress)
+    readings = Readings()
+    counter, trials = partial(_counter, source, readings), [main, static, *curve]
+    held = hold_out(cohort, source, splits, trials, counter, readings, seed, progress)
 
     def score(trial: Trial) -> Scores:
         gating = held[trial].gating(cohort)
@@ -183,13 +178,15 @@ def cross_validate(
     return Validation(scores, score(static), table, by or "sample", min_events)
 
 
-def _counter(source: GateSet | LabelTree, sample: Sample) -> Callable[[Strategy, Membership], Rows]:
+def _counter(
+    source: GateSet | LabelTree, readings: Readings, sample: Sample
+) -> Callable[[Strategy, Membership], Rows]:
     """Counts each model's agreement with the true gates, which are applied to the sample once."""
     truths: dict[object, dict[str, TrueEvents]] = {}
 
     def count(tree: Strategy, ours: Membership) -> Rows:
         if (key := (tuple(tree.by_path), frozenset(ours.events))) not in truths:
-            truths[key] = gates_truth(tree, source)(sample, ours.events)
+            truths[key] = gates_truth(tree, source, readings.masks_of)(sample, ours.events)
         return count_agreement(tree, ours, truths[key])
 
     return count

@@ -1,28 +1,26 @@
 """A vote on each event, among several people's gates."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gatewright.data.arrays import Floats, Mask
+from gatewright.data.arrays import Floats
 from gatewright.data.errors import InputError
 from gatewright.data.memo import Memo
-from gatewright.data.positions import BLOCK_EVENTS
 from gatewright.data.sample import Sample
 from gatewright.gates.gate_set import GateSet
+from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.labels import LabelTree
-from gatewright.gates.masks import marked
 from gatewright.gates.membership import Membership
-from gatewright.gates.strategy import Strategy
+from gatewright.gates.packed_masks import Bits, PackedMasks, count_bits
+from gatewright.gates.strategy import ROOT, Strategy
 
 # Votes that are kept, at a bit an event, so that each person's gates are applied only once.
 _MAX_BALLOT_BYTES = 100 << 20
 
-Bits = NDArray[np.uint8]
-Ballots = dict[str, list[Bits]]
-"""By population, each voter's mask as packed bits."""
+Ballots = dict[str, PackedMasks]
+"""The populations of each person who gated a sample."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,65 +32,88 @@ class Votes(LabelTree):
 
     def tree_for(self, sample: Sample) -> "Votes":
         """The tree on the axes that the first voter used for this sample."""
-        own = next(iter(self.voters.values())).tree_for(sample).strategy
-        return replace(
-            self, strategy=Strategy(each for each in own if each.path in self.strategy.by_path)
-        )
+        own = next(iter(own_trees(self.voters, sample).values())).strategy
+        return replace(self, strategy=Strategy(p for p in own if p.path in self.strategy.by_path))
 
     def ballots(self, sample: Sample) -> Ballots:
         """Apply each voter's gates, unless that has been done."""
         events = len(sample), sample.acquisition.fingerprint, sample.channels, sample.spillover
         if known := self.cast.get(key := (sample.name, sample.path, events)):
             return known
-        trees = {name: voter.tree_for(sample) for name, voter in self.voters.items()}
+        trees = own_trees(self.voters, sample)
         for name, tree in trees.items():
-            if missing := [
-                each.path for each in self.strategy if each.path not in tree.strategy.by_path
-            ]:
+            if missing := [p for p in self.strategy.by_path if p not in tree.strategy.by_path]:
                 raise InputError(f"{name} has no '{missing[0]}' for {sample.title}. Draw it there.")
-        ballots: Ballots = {each.path: [] for each in self.strategy}
-        for tree in trees.values():
-            voted = tree.membership(sample, part=self.strategy)
-            for path, masks in ballots.items():
-                masks.append(np.packbits(voted.mask(path)))
-            del voted  # Before the next is made: it can take hundreds of megabytes.
-        self.cast.offer(key, ballots, len(trees) * len(ballots) * (len(sample) // 8 + 200))
+        ballots = {
+            name: PackedMasks.of(tree.membership(sample, part=self.strategy))
+            for name, tree in trees.items()
+        }
+        self.cast.offer(key, ballots, sum(each.nbytes for each in ballots.values()))
         return ballots
 
+    def masks(self, sample: Sample) -> PackedMasks:
+        """Each person's population lies within their parent, so the vote's does too."""
+        ballots = list(self.ballots(sample).values())
+        won = {
+            path: _at_least([each.bits[path] for each in ballots])[len(ballots) // 2 + 1]
+            for path in self.strategy.by_path
+        }
+        return PackedMasks(len(sample), {ROOT: np.packbits(np.ones(len(sample), bool)), **won})
+
     def membership(self, sample: Sample, part: Strategy | None = None) -> Membership:
-        membership, ballots = Membership(sample), self.ballots(sample)
-        for population in self.strategy:
-            parent = membership.events[population.parent]
-            tallies = (tally for _, _, tally in _tallies(ballots[population.path]))
-            won = np.concatenate([tally > len(self.voters) // 2 for tally in tallies])
-            membership.events[population.path] = marked(parent, won)
-        return membership
+        return self.masks(sample).membership(sample)
 
 
-def _tallies(packed: list[Bits]) -> Iterator[tuple[slice, list[Mask], NDArray[np.uint16]]]:
-    """For each block of events: its place, each voter's mask, and each event's number of votes."""
-    for start in range(0, len(packed[0]) + 1, BLOCK_EVENTS):
-        part = slice(start, start + BLOCK_EVENTS)
-        masks = [np.unpackbits(each[part]).view(bool) for each in packed]
-        tally = np.zeros(len(masks[0]), np.uint16)
-        for mask in masks:
-            tally += mask
-        yield part, masks, tally
+def own_trees(
+    voters: Mapping[str, GateSet | LabelTree], sample: Sample
+) -> dict[str, GateTree | LabelTree]:
+    """The trees of those who gated the sample. Raises unless they are at least two."""
+    trees, reasons = {}, []
+    for name, voter in voters.items():
+        try:
+            trees[name] = voter.tree_for(sample)
+        except InputError as error:
+            if not _has_left_out(voter, sample):
+                raise
+            reasons.append(str(error))
+    if len(trees) < 2:
+        who = f"Only {next(iter(trees))}" if trees else "Nobody"
+        raise InputError(f"{who} gated {sample.title}, and a vote needs two. {reasons[0]}")
+    return trees
 
 
-def f1_against_others(packed: list[Bits], predicted: Bits | None) -> Floats:
+def _has_left_out(voter: GateSet | LabelTree, sample: Sample) -> bool:
+    """Gates that are there and cannot be used are a fault, which must not change the vote."""
+    if isinstance(voter, LabelTree) or not voter.listed:
+        return False
+    if listed := voter.listing(sample):
+        return not (listed.tree.gates or listed.tree.skipped)
+    return not (voter.template and voter.template_is_own)
+
+
+def _at_least(votes: Sequence[Bits]) -> list[Bits]:
+    """For each number from 0 to one above all, the events that have at least so many votes."""
+    reached = [
+        np.full_like(votes[0], 255),
+        *(np.zeros_like(votes[0]) for _ in range(len(votes) + 1)),
+    ]
+    for cast, vote in enumerate(votes, 1):
+        for number in range(cast, 0, -1):
+            reached[number] |= reached[number - 1] & vote
+    return reached
+
+
+def f1_against_others(votes: Sequence[Bits], predicted: Bits | None) -> Floats:
     """Each voter's F1, and below it the model's, against the consensus of the other voters.
 
     A tie counts half, so that an even number of other voters is not stricter.
     """
-    shared, total = np.zeros((2, 2, len(packed)))
-    for part, masks, tally in _tallies(packed):
-        model = [] if predicted is None else [np.unpackbits(predicted[part]).view(bool)]
-        for voter, own in enumerate(masks):
-            others = tally - own
-            won_and_tied = others > (len(masks) - 1) // 2, others >= len(masks) // 2
-            for row, mask in enumerate([own, *model]):
-                for truth in won_and_tied:
-                    shared[row, voter] += np.count_nonzero(mask & truth)
-                    total[row, voter] += (np.count_nonzero(mask) + np.count_nonzero(truth)) / 2
+    shared, total = np.zeros((2, 2, len(votes)))
+    reached = _at_least(votes)
+    for voter, own in enumerate(votes):
+        for needed in ((len(votes) + 1) // 2, len(votes) // 2):  # To win, and to tie.
+            truth = reached[needed + 1] | (reached[needed] & ~own)
+            for row, mask in enumerate([own] if predicted is None else [own, predicted]):
+                shared[row, voter] += count_bits(mask & truth)
+                total[row, voter] += (count_bits(mask) + count_bits(truth)) / 2
     return shared / np.where(total > 0, total, np.nan)

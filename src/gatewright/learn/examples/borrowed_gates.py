@@ -4,8 +4,6 @@ Unstimulated examples may hold no CD69+ CD4 cells at all. Where the tree has a c
 CD69+ CD8 cells on the same axes, its rectangle is borrowed and cut back to clear every event.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from gatewright.gates.outlines import Outline
@@ -18,7 +16,7 @@ _CLEARANCE = 0.005
 _MAX_CUT = 0.15
 
 
-def borrow_gates(training_sets: Mapping[Plot, TrainingSet], strategy: Strategy) -> dict[str, str]:
+def borrow_gates(training_sets: dict[Plot, TrainingSet], strategy: Strategy) -> dict[str, str]:
     """Add borrowed gates to the training sets, and return each borrower's counterpart."""
     places = {path: (plot, k) for plot in training_sets for k, path in enumerate(plot.populations)}
     seen = {
@@ -34,9 +32,9 @@ def borrow_gates(training_sets: Mapping[Plot, TrainingSet], strategy: Strategy) 
         plot, k = places[path]
         if counterpart := counterparts.get((plot.axes, _name_words(path, strategy))):
             source, training = training_sets[places[counterpart][0]], training_sets[plot]
-            shape = source.average_outlines()[places[counterpart][1]].shape(source.frame)
+            shape = source.average_outlines[places[counterpart][1]].shape(source.frame)
             if outline := _cut_to_exclude_events(Outline.of(shape, training.frame), training):
-                training.set_gate(k, outline)
+                training_sets[plot] = training.with_gate(k, outline)
                 borrowed[path] = counterpart
     return borrowed
 

@@ -1,64 +1,34 @@
 """Reading gated samples into each plot's examples, one sample at a time."""
 
-import zlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-import numpy as np
-
-from gatewright.data.arrays import Floats, Indices
 from gatewright.data.axis import Axis
-from gatewright.data.channels import counterpart, is_time, same_channel
+from gatewright.data.channels import counterpart, is_time
 from gatewright.data.cohort import Cohort, Result
 from gatewright.data.errors import InputError
 from gatewright.data.matching import Identity
-from gatewright.data.matrices import general_compensation, refuse_other_compensation
-from gatewright.data.memo import Memo
-from gatewright.data.positions import Positions
+from gatewright.data.matrices import general_compensation
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
+from gatewright.data.threads import worker_pool
 from gatewright.gates.gate import Gate
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.labels import LabelTree
-from gatewright.gates.masks import marks_of
-from gatewright.gates.membership import Membership
-from gatewright.gates.reprojection import reproject
 from gatewright.gates.scale_check import (
-    SCALE_CHECK_EVENTS,
     Spread,
-    refuse_constant,
     refuse_other_scale,
 )
-from gatewright.gates.shapes import Shape
-from gatewright.gates.strategy import ROOT, Plot, Strategy
+from gatewright.gates.strategy import Plot, Strategy
 from gatewright.learn.examples.example import Example
-from gatewright.learn.examples.mixtures import with_mixture
+from gatewright.learn.examples.readings import MAX_EXAMPLES, Reading, Readings
+from gatewright.learn.examples.sample_examples import read_examples, usable_populations
+from gatewright.learn.examples.training_set import TrainingSet
 from gatewright.learn.matrices import Matrices
-from gatewright.learn.other_markers import OtherMarkers, markers_beside
 from gatewright.learn.time_gates import TimeGate, time_axis
-
-# Events kept for each plot. Its examples share them, so that memory stays bounded.
-_EVENT_BUDGET = 1_000_000
-# Events kept of one example. More would add time, and little to a 64 x 64 histogram.
-_MAX_EXAMPLE_EVENTS = 60_000
-# Examples kept for each plot, so that each still gets 5,000 events of the budget.
-MAX_EXAMPLES = 200
-# Examples that are kept for later models: those of about ten large samples.
-_MAX_KEPT_BYTES = 200 << 20
-# Roughly what a population's gate and axes take.
-_POPULATION_BYTES = 3000
-
-_Reading = tuple[dict[Plot, Example], dict[Axis, Spread], Identity | None]
-
-
-class Readings:
-    """What has been read of samples, for several models of the same gates and seed."""
-
-    def __init__(self, max_bytes: int = _MAX_KEPT_BYTES) -> None:
-        self.trees: Memo[tuple[GateTree | LabelTree, Strategy]] = Memo(max_bytes // 4)
-        self.examples: Memo[_Reading] = Memo(max_bytes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +65,11 @@ class CollectedExamples:
     time_gates: Mapping[str, TimeGate] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
-
-def is_learnable(plot: Plot) -> bool:
-    return len(plot.axes) in (1, 2)
+    @cached_property
+    def training_sets(self) -> Mapping[Plot, TrainingSet]:
+        with worker_pool() as pool:
+            built = pool.map(TrainingSet.of, self.examples.values())
+            return dict(zip(self.examples, built, strict=True))
 
 
 def collect(
@@ -116,9 +88,9 @@ def collect(
     The populations of an `earlier` tree are kept, on that tree's axes. With `mixtures`, each
     example's clusters are described too. Samples that `readings` has are not read again.
     """
-    readings = readings or Readings(0)
+    readings = readings or Readings(keeps=False)
     trees, strategies, failures = _read_trees(cohort, source, readings)
-    strategy, mixed = _common_strategy(strategies, earlier or Strategy(()))
+    strategy, mixed = _common_strategy(strategies, earlier or Strategy(()), readings.scales)
     drawn = [tree for tree in trees.values() if isinstance(tree, GateTree)]
     gates = {path: placed.gate for tree in drawn for path, placed in tree.gates.items()}
     skipped = {
@@ -126,9 +98,9 @@ def collect(
     }
     matrices = Matrices.listed(source.listed if isinstance(source, GateSet) else (), mixed=mixed)
     strategy = strategy.leading_to(populations) if populations and trees else strategy
-    max_events = min(_EVENT_BUDGET // min(len(cohort), MAX_EXAMPLES), _MAX_EXAMPLE_EVENTS)
+    max_events = readings.max_events(len(cohort))
     usable = {
-        plot: [name for name, tree in trees.items() if _usable_populations(tree, plot)]
+        plot: [name for name, tree in trees.items() if usable_populations(tree, plot)]
         for plot in strategy.plots
     }
     chosen = {plot: evenly_spaced(names, MAX_EXAMPLES) for plot, names in usable.items()}
@@ -136,26 +108,27 @@ def collect(
     timed = [each.path for each in strategy if time_axis(each.axes) is not None]
 
     def key(name: str, described: bool) -> Hashable:
-        wanted = tuple(name in names for names in chosen.values())
-        return name, tuple(strategy), max_events, wanted, described
+        return name, tuple(strategy), max_events, described
 
-    def recall(name: str) -> _Reading | None:
-        return readings.examples.get(key(name, True)) or readings.examples.get(key(name, mixtures))
+    def only_chosen(name: str, reading: Reading) -> Reading:
+        examples = {plot: each for plot, each in reading.examples.items() if name in chosen[plot]}
+        return reading._replace(examples=examples)
 
-    def read(sample: Sample) -> _Reading:
-        identity = None
+    def recall(name: str) -> Reading | None:
+        known = readings.examples.get(key(name, True)) or readings.examples.get(key(name, mixtures))
+        return known and only_chosen(name, known)
+
+    def read(sample: Sample) -> Reading:
+        identity, tree = None, trees[sample.name]
         if timed:
             # Without its folder, so that the model is the same wherever it was trained.
             identity = replace(
                 Identity.of(sample), location=sample.path.name if sample.path else ""
             )
-        examples, spreads = read_examples(
-            sample, trees[sample.name], strategy, max_events, seed, mixtures=mixtures
-        )
-        examples = {plot: each for plot, each in examples.items() if sample.name in chosen[plot]}
-        size = sum(map(_bytes_of, examples.values()))
-        readings.examples.offer(key(sample.name, mixtures), (examples, spreads, identity), size)
-        return examples, spreads, identity
+        masks = readings.masks_of(sample, tree, strategy)
+        found = read_examples(sample, tree, masks, strategy, max_events, seed, mixtures=mixtures)
+        readings.keep_examples(key(sample.name, mixtures), reading := Reading(*found, identity))
+        return only_chosen(sample.name, reading)
 
     whole, unread = _recall_or_read(
         cohort.select(trees), recall, read, "Reading examples", progress
@@ -222,114 +195,8 @@ def _recall_or_read(
     return {name: known[name] for name in cohort if name in known}, failures
 
 
-def _bytes_of(example: Example) -> int:
-    arrays = (each for each in vars(example).values() if isinstance(each, np.ndarray))
-    return sum(each.nbytes for each in arrays) + _POPULATION_BYTES * len(example.labels)
-
-
-def read_examples(
-    sample: Sample,
-    tree: GateTree | LabelTree,
-    strategy: Strategy,
-    max_events: int,
-    seed: int,
-    *,
-    mixtures: bool = False,
-    labelled: Membership | None = None,
-) -> tuple[dict[Plot, Example], dict[Axis, Spread]]:
-    """A sample's example of each plot that it has, and its spread on their axes.
-
-    `labelled` has the tree's populations, if the caller has them already.
-    """
-    plots = filter(is_learnable, strategy.plots)
-    usable = {plot: _usable_populations(tree, plot) for plot in plots}
-    own_axes = {
-        plot: _own_axes(plot, tree.strategy[paths[0]].axes, sample)
-        for plot, paths in usable.items()
-        if paths
-    }
-    if isinstance(tree, LabelTree):  # Its axes are those of the first example.
-        refuse_other_compensation(sample, [axis for axes in own_axes.values() for axis in axes])
-    membership = labelled or tree.membership(sample, strategy)
-    rng = np.random.default_rng([seed, zlib.crc32(sample.name.encode(errors="replace"))])
-    examples, spreads = {}, {}
-    for plot, axes in own_axes.items():
-        examples[plot] = _read_example(membership, tree, plot, axes, max_events, rng)
-        sampled = membership.some_points(ROOT, axes, SCALE_CHECK_EVENTS)
-        for axis, own, positions in zip(plot.axes, axes, sampled, strict=True):
-            if not is_time(axis.channel):  # A late clock lies wholly beyond another run's axis.
-                refuse_constant(membership, own, positions)
-            if spread := Spread.of(positions):
-                spreads[axis] = spread
-    if mixtures:
-        as_read = {a: b for p, axes in own_axes.items() for a, b in zip(p.axes, axes, strict=True)}
-        markers = OtherMarkers(sample, as_read.__getitem__, spreads)
-        for plot, example in examples.items():
-            others = {axis: spreads[axis] for axis in markers_beside(plot.axes, spreads)}
-            read = markers.reader(membership.events[plot.parent])
-            examples[plot] = with_mixture(example, others, read)
-    return examples, spreads
-
-
-def _usable_populations(tree: GateTree | LabelTree, plot: Plot) -> list[str]:
-    unchecked = tree.unchecked if isinstance(tree, GateTree) else ()
-    return [
-        path for path in plot.populations if path in tree.strategy.by_path and path not in unchecked
-    ]
-
-
 def evenly_spaced(names: Sequence[str], most: int) -> set[str]:
     return {names[n * len(names) // most] for n in range(most)} if names else set()
-
-
-def _read_example(
-    membership: Membership,
-    tree: GateTree | LabelTree,
-    plot: Plot,
-    axes: tuple[Axis, ...],
-    max_events: int,
-    rng: np.random.Generator,
-) -> Example:
-    parent = membership.events[plot.parent]
-    labels = np.zeros((len(plot.populations), len(parent)), dtype=bool)
-    known = [path in membership.events for path in plot.populations]
-    drawn: list[Shape | None] = [None] * len(known)
-    for k, path in enumerate(plot.populations):
-        if known[k]:
-            labels[k] = marks_of(parent, membership.mask(path))
-        if known[k] and isinstance(tree, GateTree):
-            gate = tree.gates[path].gate
-            labels[k] ^= gate.inverted  # The shape is learned; the model inverts it again.
-            own = _match_axis_order(axes, gate.axes, membership.sample)
-            drawn[k] = reproject(gate.geometry, own, axes, swap=tuple(own) != gate.axes)
-    positions = Positions(membership.sample)
-
-    def read(places: Indices) -> Floats:
-        return positions.read(axes, parent[places])
-
-    example = Example.draw(membership.sample.name, read, labels, drawn, known, max_events, rng)
-    return replace(
-        example, ungated=membership.some_points(ROOT, axes, max_events) if plot.parent else None
-    )
-
-
-def _match_axis_order(wanted: Sequence[Axis], own: Sequence[Axis], sample: Sample) -> list[Axis]:
-    """A sample's own axes, in the order of the plot's."""
-    is_exchanged = counterpart(wanted[0], own) is not own[0] if wanted and own else False
-    for order in (list(own), list(own)[::-1])[:: -1 if is_exchanged else 1]:
-        if len(order) == len(wanted) and all(map(same_channel, wanted, order)):
-            return order
-    here, elsewhere = (" x ".join(axis.label for axis in axes) for axes in (own, wanted))
-    raise InputError(
-        f"{sample.title} has a gate on {here} that other examples have on {elsewhere}. Draw it on "
-        "the same markers, or pass --rename OLD=NEW if they are the same."
-    )
-
-
-def _own_axes(plot: Plot, own: Sequence[Axis], sample: Sample) -> tuple[Axis, ...]:
-    """The sample's channels and compensation, on the plot's scales."""
-    pairs = zip(plot.axes, _match_axis_order(plot.axes, own, sample), strict=True)
-    return tuple(replace(b, transform=a.transform, limits=a.limits) for a, b in pairs)
 
 
 def _read_trees(
@@ -340,7 +207,7 @@ def _read_trees(
     def read(sample: Sample) -> tuple[GateTree | LabelTree, Strategy]:
         tree = source.tree_for(sample)
         found = tree, generalize_axes(tree.strategy, sample)
-        readings.trees.offer(sample.name, found, _POPULATION_BYTES * len(tree.strategy))
+        readings.keep_tree(sample.name, *found)
         return found
 
     if isinstance(source, LabelTree):  # Any one sample gives the scales, and tables open slowly.
@@ -362,19 +229,29 @@ def generalize_axes(strategy: Strategy, sample: Sample) -> Strategy:
     return Strategy(replace(p, axes=tuple(map(general, p.axes))) for p in strategy)
 
 
-def _common_strategy(strategies: Sequence[Strategy], earlier: Strategy) -> tuple[Strategy, bool]:
-    """Merge the examples' trees, and say whether their compensation matrices conflict."""
+def _common_strategy(
+    strategies: Sequence[Strategy], earlier: Strategy, scales: Strategy
+) -> tuple[Strategy, bool]:
+    """Merge the examples' trees, and say whether their compensation matrices conflict.
+
+    The populations of `earlier` keep their axes, and those of `scales` the scales of theirs.
+    """
     union = Strategy.union([earlier, *strategies])
     populations, mixed = [], False
     for plot in union.plots:
         seen = [s[p].axes for s in strategies for p in plot.populations if p in s.by_path]
+        given = scales.by_path.get(plot.populations[0])
         is_settled = plot.populations[0] in earlier.by_path
         axes = list(plot.axes) if is_settled else []
         for axis in () if is_settled else plot.axes:
             versions = Counter(filter(None, (counterpart(axis, each) for each in seen)))
             marker = next((a.marker for a in versions if a.marker), "")
             mixed |= len({a.compensation for a in versions} - {None}) > 1
-            axes.append(replace(versions.most_common(1)[0][0], marker=marker))
+            usual = versions.most_common(1)[0][0]
+            scale = counterpart(usual, given.axes if given else ()) or usual
+            axes.append(
+                replace(usual, marker=marker, transform=scale.transform, limits=scale.limits)
+            )
         populations += [replace(union[path], axes=tuple(axes)) for path in plot.populations]
     by_path = {population.path: population for population in populations}
     return Strategy(by_path[population.path] for population in union), mixed

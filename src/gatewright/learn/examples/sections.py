@@ -32,8 +32,9 @@ def section(shape: Shape, axis: int, levels: Floats) -> tuple[Floats, Floats]:
         return low, high
     vertices = shape.outline(-math.inf, math.inf)[:, [axis, 1 - axis]]
     for (x0, y0), (x1, y1) in zip(vertices, np.roll(vertices, 1, axis=0), strict=True):
-        hits = (levels >= min(y0, y1)) & (levels < max(y0, y1))
-        if hits.any():
-            crossings = x0 + (levels[hits] - y0) * (x1 - x0) / (y1 - y0)
-            low[hits], high[hits] = np.fmin(low[hits], crossings), np.fmax(high[hits], crossings)
+        hits = np.flatnonzero((levels >= min(y0, y1)) & (levels < max(y0, y1)))
+        if len(hits):
+            crossings = x0 + (levels.take(hits) - y0) * (x1 - x0) / (y1 - y0)
+            low[hits] = np.fmin(low.take(hits), crossings)
+            high[hits] = np.fmax(high.take(hits), crossings)
     return low, high

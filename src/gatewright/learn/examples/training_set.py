@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,43 +21,47 @@ _MAX_DISJOINT_OVERLAP = 0.03
 _MIN_AREA_RATIO = 0.85
 
 
+@dataclass(frozen=True, eq=False)
 class TrainingSet:
     """A plot's `examples` with their events, the `frame` around them, and their `binned` form."""
 
-    def __init__(self, examples: Sequence[Example]) -> None:
-        self.examples = examples
+    examples: Sequence[Example]
+    frame: Frame
+    binned: BinnedExamples
+
+    @classmethod
+    def of(cls, examples: Sequence[Example]) -> "TrainingSet":
         clouds = [example.points for example in examples if example.events]
         dimensions = len(examples[0].points)
-        self.frame = Frame.around(clouds) if clouds else Frame((0,) * dimensions, (1,) * dimensions)
+        frame = Frame.around(clouds) if clouds else Frame((0,) * dimensions, (1,) * dimensions)
         # One example's parent may be tight or sparse, and other samples lie well outside it.
         if ungated := [e.ungated for e in examples if e.ungated is not None and e.ungated.size]:
-            self.frame = self.frame.widen_towards(ungated)
+            frame = frame.widen_towards(ungated)
         names = (example.sample for example in examples)
-        shapes = dict(zip(names, example_shapes(examples, self.frame), strict=True))
-        self.binned = BinnedExamples.of(
-            shapes, [each.histograms(self.frame) for each in examples], self.frame
-        )
+        shapes = dict(zip(names, example_shapes(examples, frame), strict=True))
+        histograms = [each.histograms(frame) for each in examples]
+        return cls(examples, frame, BinnedExamples.of(shapes, histograms, frame))
 
     @property
     def examples_with_events(self) -> int:
         return sum(bool(example.events) for example in self.examples)
 
-    def leave_out(self, examples: Sequence[int]) -> None:
+    def without(self, misfits: Sequence[int]) -> "TrainingSet":
         """Drop examples whose inherited gates do not fit, and let the others' gates move.
 
         The frame stays, since other samples will lie where these did.
         """
-        kept = [e for e in range(len(self.examples)) if e not in examples]
-        self.examples = [self.examples[e] for e in kept]
-        self.binned = replace(self.binned.select(kept), inherited=True)
+        kept = [e for e in range(len(self.examples)) if e not in misfits]
+        binned = replace(self.binned.select(kept), inherited=True)
+        return replace(self, examples=[self.examples[e] for e in kept], binned=binned)
 
-    def set_gate(self, population: int, outline: Outline) -> None:
+    def with_gate(self, population: int, outline: Outline) -> "TrainingSet":
         """Give every example this gate for a population."""
         shape = outline.shape(self.frame)
         rows = [list(row) for row in self.binned.outlines]
         for row in rows:
             row[population] = Outline.of(shape, self.frame)
-        self.binned = replace(self.binned, outlines=rows)
+        return replace(self, binned=replace(self.binned, outlines=rows))
 
     @cached_property
     def disjoint(self) -> list[tuple[int, int]]:
@@ -71,6 +75,7 @@ class TrainingSet:
             if shared[a, b] < _MAX_DISJOINT_OVERLAP * min(sizes[a], sizes[b])
         ]
 
+    @cached_property
     def average_outlines(self) -> list[Outline]:
         """The static gates: the typical outlines, fitted to the mean of the signed distances.
 
