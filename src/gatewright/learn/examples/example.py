@@ -77,7 +77,7 @@ class Example:
                 is_drawn[part] |= members[part] & (lots < share)
         in_order = np.flatnonzero(is_drawn)
         shuffle = rng.permutation(len(in_order))
-        kept, points = in_order[shuffle], read(in_order)[:, shuffle]
+        kept, points = in_order[shuffle], read(in_order).take(shuffle, axis=1)
         chances = np.full(len(kept), base_chance)
         for members, share in rare:
             chances = np.maximum(chances, members[kept] * share)
