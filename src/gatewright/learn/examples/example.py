@@ -1,7 +1,7 @@
 """One gated sample's events and labels on one plot."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +37,8 @@ class Example:
         Each event's index among the parent's, if it was read from a sample.
     mixture
         Its clusters, if they have been described.
+    traced
+        By population, the polygons that have been traced around its labels alone.
     """
 
     sample: str
@@ -48,6 +50,7 @@ class Example:
     ungated: Floats | None = None
     places: Indices | None = None
     mixture: ExampleMixture | None = None
+    traced: dict[int, Shape | None] = field(default_factory=dict, init=False)
 
     @classmethod
     def draw(
@@ -111,3 +114,12 @@ class Example:
         return PlotHistograms(
             counts, counts if self.ungated is None else bin_events(frame, self.ungated)
         )
+
+
+def frame_around(examples: Sequence[Example]) -> Frame:
+    clouds = [example.points for example in examples if example.events]
+    dimensions = len(examples[0].points)
+    frame = Frame.around(clouds) if clouds else Frame((0,) * dimensions, (1,) * dimensions)
+    # One example's parent may be tight or sparse, and other samples lie well outside it.
+    ungated = [e.ungated for e in examples if e.ungated is not None and e.ungated.size]
+    return frame.widen_towards(ungated) if ungated else frame

@@ -12,7 +12,7 @@ from gatewright.gates.histograms import blur, histogram, resize
 from gatewright.gates.outlines import Outline
 from gatewright.gates.shapes import Polygon, Shape
 from gatewright.gates.siblings import separate_outlines
-from gatewright.learn.examples.example import Example
+from gatewright.learn.examples.example import Example, frame_around
 from gatewright.learn.geometry.boxes import Box, fit_box, reconcile_boxes
 from gatewright.learn.geometry.contours import MIN_VERTEX_COST, trace_field
 from gatewright.learn.geometry.fitting import FINE_BINS, fit_to_gains
@@ -70,7 +70,7 @@ def _trace_outlines(examples: Sequence[Example], frame: Frame) -> list[list[Outl
         box_error = np.average([box.error if box else 0 for box in candidates], weights=sizes)
         allowance = _BOX_ALLOWANCE + _STRAY_EVENTS / np.average(sizes, weights=sizes)
         if box_error > allowance and len(frame.low) == 2:
-            polygons, error = _trace_polygons(cases, sizes)
+            polygons, error = _trace_polygons(examples, k, frame, cases, sizes)
             # A box that is far from explaining the labels is not what was drawn, so gets no favour.
             if error + allowance * (box_error < _MAX_DRAWN_ERROR + allowance) < box_error:
                 for row, polygon in zip(outlines, polygons, strict=True):
@@ -148,7 +148,11 @@ def _meet(
 
 
 def _trace_polygons(
-    cases: Sequence[LabelledEvents], sizes: Sequence[float]
+    examples: Sequence[Example],
+    population: int,
+    frame: Frame,
+    cases: Sequence[LabelledEvents],
+    sizes: Sequence[float],
 ) -> tuple[list[Outline | None], float]:
     """A polygon for each example, and the mean error. They share one if it fits about as well."""
 
@@ -163,11 +167,22 @@ def _trace_polygons(
     shared_error = mean_error(shared)
     if shared_error < _SHARED_ALLOWANCE or len(cases) == 1:
         return shared, shared_error
-    own = [_trace_polygon(*case) if case[1].any() else None for case in cases]
+    shapes = (_own_polygon(example, population) for example in examples)
+    own = [Outline.of(shape, frame) if shape else None for shape in shapes]
     own_error = mean_error(own)
     return (
         (shared, shared_error) if shared_error < own_error + _SHARED_ALLOWANCE else (own, own_error)
     )
+
+
+def _own_polygon(example: Example, population: int) -> Shape | None:
+    """Traced in the example's own frame, so that all the models that learn from it share it."""
+    if population not in example.traced:
+        frame, labels, outline = frame_around([example]), example.labels[population], None
+        if labels.any():
+            outline = _trace_polygon(frame.to_unit(example.points), labels, example.weights)
+        example.traced[population] = outline.shape(frame) if outline else None
+    return example.traced[population]
 
 
 def _label_error(outline: Outline | None, points: Floats, labels: Mask, weights: Floats) -> float:

@@ -11,7 +11,7 @@ from gatewright.gates.frame import Frame
 from gatewright.gates.outlines import Outline
 from gatewright.gates.siblings import resolve_overlaps, separate_outlines
 from gatewright.learn.examples.binned_examples import BinnedExamples
-from gatewright.learn.examples.example import Example
+from gatewright.learn.examples.example import Example, frame_around
 from gatewright.learn.examples.tracing import example_shapes
 from gatewright.learn.geometry.fitting import fit_to_gains, gain_images
 
@@ -31,12 +31,7 @@ class TrainingSet:
 
     @classmethod
     def of(cls, examples: Sequence[Example]) -> "TrainingSet":
-        clouds = [example.points for example in examples if example.events]
-        dimensions = len(examples[0].points)
-        frame = Frame.around(clouds) if clouds else Frame((0,) * dimensions, (1,) * dimensions)
-        # One example's parent may be tight or sparse, and other samples lie well outside it.
-        if ungated := [e.ungated for e in examples if e.ungated is not None and e.ungated.size]:
-            frame = frame.widen_towards(ungated)
+        frame = frame_around(examples)
         names = (example.sample for example in examples)
         shapes = dict(zip(names, example_shapes(examples, frame), strict=True))
         histograms = [each.histograms(frame) for each in examples]
