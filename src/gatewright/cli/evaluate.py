@@ -39,6 +39,8 @@ def evaluate(
     ] = None,
 ) -> None:
     """Score a run against true gates: accuracy, precision, recall and F1 per population."""
+    from gatewright.stats.scores import rarity_notes  # Here, so that --help stays quick.
+
     gating = gw.load_run(run)
     with progress_bars() as progress:
         scores = gw.evaluate(
@@ -49,6 +51,7 @@ def evaluate(
     rows.append(("mean", *means.drop(columns="samples").mean(), None))
     show_table(["population", "accuracy", "precision", "recall", "F1", "samples"], rows)
     show_some(f"Not scored: {scores.truth.name} has no '{path}'." for path in scores.unmatched)
+    show_some(rarity_notes(scores, min_events))
     if output:
         scores.save(output)
     finish({**scores.failures, **unfinished(gating)})

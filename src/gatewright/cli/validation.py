@@ -19,7 +19,7 @@ from gatewright.cli.arguments import (
     open_cohort,
 )
 from gatewright.cli.console import finish, progress_bars, say, show_table
-from gatewright.cli.summaries import show_by_population
+from gatewright.cli.summaries import show_by_population, show_some
 
 
 def cross_validate(
@@ -67,6 +67,7 @@ def cross_validate(
         )
     gating = validation.gating
     show_by_population(validation.by_population, gating)
+    show_some(validation.notes)
     say("")
     show_table(["examples", "mean F1"], validation.curve.itertuples(index=False))
     say(validation.advice)
@@ -87,13 +88,15 @@ def consensus(
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write.")],
     rename: Rename = None,
+    scale: Scales = None,
+    compensation: Compensation = None,
+    transformed: Transformed = None,
 ) -> None:
     """Join several people's gatings by majority vote. A tie leaves the event out."""
     gw.check_run_folder(output, keeps_edits=False)
+    cohort = open_cohort(samples, rename, scale, compensation, transformed)
     with progress_bars() as progress:
-        voted = gw.consensus(
-            open_cohort(samples, rename, None, None), gates=gates, progress=progress
-        )
+        voted = gw.consensus(cohort, gates=gates, progress=progress)
     voted.save(output)
     say("F1 against the consensus of the others:")
     show_by_population(voted.agreement, voted.gating)

@@ -1,6 +1,7 @@
 """Several people's gatings of the same samples, joined by a vote on each event."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -34,6 +35,7 @@ from gatewright.stats.votes import Votes, f1_against_others, own_trees
 
 # The column of the agreement table that holds the model's scores.
 MODEL = "model"
+_HEADINGS = frozenset({MODEL, "population"})
 # Folds for the model's scores, as many as `cross_validate` uses by default.
 _FOLDS = 5
 
@@ -57,7 +59,7 @@ class Consensus:
         has the mean F1 against the same consensuses of an `"align"` model that did not see the
         sample.
     notes
-        Which populations were left out, and why.
+        Which populations were left out and why, and who did not gate which samples.
     """
 
     gating: Gating
@@ -92,9 +94,11 @@ class Consensus:
             save_run(self.gating, folder)
             agreement, strategy = self.gating.results["Agreement"], self.votes.strategy
             write_csv(table_file, agreement.header, agreement.rows)
-            self.gating.process(
+            _, failures = self.gating.process(
                 lambda s: write_labels(self.votes.membership(s), strategy, files[s.name]), ""
             )
+        if failures:
+            raise InputError("\n".join([f"{folder} lacks some labels.", *failures.values()]))
 
     def __repr__(self) -> str:
         return self.agreement.round(3).to_string()
@@ -109,7 +113,8 @@ def consensus(
     """Join several people's gatings of the same samples by a majority vote on each event.
 
     An event is in a population if it is in the parent's consensus, and more than half of the
-    gatings put it there. Boolean populations and those that someone lacks are left out.
+    gatings put it there. Boolean populations and those that someone lacks are left out. Each
+    sample's vote is among the people who gated it, who must be at least two.
 
     Parameters
     ----------
@@ -145,6 +150,12 @@ def consensus(
     failures |= untraced
     if not traced:
         raise InputError("\n".join(failures.values()))
+    notes += dict.fromkeys(
+        why
+        for each in traced.values()
+        for path, why in each.skipped.items()
+        if strategy[path].parent not in each.skipped
+    )
     gating = Gating(strategy, cohort, traced, failures, votes.provenance)
     agreement = _agreement(gating, votes, readings, progress)
     note = " ".join(["F1 against the consensus of the others.", *notes])
@@ -160,7 +171,12 @@ def _strategies(voters: Mapping[str, GateSet | LabelTree], sample: Sample) -> di
 def _common_populations(people: Sequence[str], found: _Trees) -> tuple[Strategy, list[str]]:
     """The populations that can be voted on, and a note on each of the others."""
     own = {name: [each[name] for each in found.values() if name in each] for name in people}
-    trees = {name: Strategy.union(each) for name, each in own.items() if each}
+    if idle := [name for name, trees in own.items() if not trees]:
+        raise InputError(
+            f"{idle[0]} gated none of the samples that the others did. Check that it is the right "
+            "file, or leave it out."
+        )
+    trees = {name: Strategy.union(each) for name, each in own.items()}
     everything = Strategy.union(trees.values())
     lacking = {
         p.path: [name for name, tree in trees.items() if p.path not in tree.by_path]
@@ -197,17 +213,20 @@ def _trace(votes: Votes, readings: Readings, sample: Sample) -> GatedSample:
     gates = {path: each.gate for path, each in placed.items()}
     membership = Membership.under(gates, tree.strategy, sample)
     readings.keep_masks(sample.name, PackedMasks.of(membership))
-    return GatedSample.from_membership(placed, membership)
+    skipped = votes.lacking(own_trees(votes.voters, sample), sample)
+    return GatedSample.from_membership(placed, membership, skipped)
 
 
 def _read_voters(gates: Sequence[Gates] | Mapping[str, Gates]) -> dict[str, GateSet | LabelTree]:
-    if isinstance(gates, str) or len(gates) < 2:
+    if isinstance(gates, str | Path) or len(gates) < 2:
         raise InputError("A consensus needs at least two gatings. Repeat --gates.")
     if isinstance(gates, Mapping):
+        if taken := sorted(_HEADINGS.intersection(gates)):
+            raise InputError(f"'{taken[0]}' is a column of the agreement table. Use another name.")
         return {name: read_gates(each) for name, each in gates.items()}
     voters = list(map(read_gates, gates))
     for names in ([v.source.stem for v in voters], [str(v.source) for v in voters]):
-        if len(set(names) - {MODEL, "population"}) == len(voters):
+        if len(set(names) - _HEADINGS) == len(voters):
             return dict(zip(names, voters, strict=True))
     return {f"gating {number}": voter for number, voter in enumerate(voters, 1)}
 
@@ -217,7 +236,7 @@ def _agreement(
 ) -> pd.DataFrame:
     def score(sample: Sample, ours: Membership | None = None) -> pd.DataFrame:
         ballots, rows = votes.ballots(sample), {}
-        for path in votes.strategy.by_path:
+        for path in gating.samples[sample.name].gates:
             predicted = np.packbits(ours.mask(path)) if ours and path in ours.events else None
             cast = [each.bits[path] for each in ballots.values()]
             people, model = f1_against_others(cast, predicted)
@@ -231,10 +250,12 @@ def _agreement(
     if len(cohort) > 1:
         source, trial = read_gates_for(gating, cohort), Trial("align")
         splits, _ = held_out_splits(cohort, source, None, _FOLDS, 0)
-        held = hold_out(cohort, source, splits, [trial], scorer, readings, 0, progress)
-        scores = held[trial].scores
+        with suppress(InputError):  # The vote stands even if no model can be learned from it.
+            held = hold_out(cohort, source, splits, [trial], scorer, readings, 0, progress)
+            scores = held[trial].scores
     if rest := [name for name in cohort if name not in scores]:
         scores |= cohort.select(rest).process(score, "Scoring", progress)[0]
     tables = pd.concat([scores[name] for name in cohort if name in scores])
-    means = tables.groupby(level=0, sort=False).mean().rename_axis("population")
-    return means.reindex(columns=[*votes.voters, MODEL])
+    means = tables.groupby(level=0).mean()
+    paths = pd.Index(list(votes.strategy.by_path), name="population")
+    return means.reindex(index=paths, columns=[*votes.voters, MODEL])

@@ -21,6 +21,8 @@ def nearest_size(curve: pd.DataFrame, examples: int) -> int:
 
 def advice(curve: pd.DataFrame, examples: int | None = None) -> str:
     """Advice for a model of so many examples. Beyond the curve, it rests on the last step."""
+    if curve["f1"].isna().all():
+        return "No population has enough events to tell whether more samples would help."
     if len(curve) < 2:
         return "Too few samples are gated to tell whether more would help."
     scores = dict(zip(curve["examples"].tolist(), curve["f1"].tolist(), strict=True))

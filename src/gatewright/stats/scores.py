@@ -169,6 +169,15 @@ def evaluate(
     return scores
 
 
+def rarity_notes(scores: Scores, min_events: int) -> list[str]:
+    """A sentence on each population that has a truth, and too few events for `by_population`."""
+    most = scores.by_sample.groupby("population", sort=False)["true_count"].max()
+    return [
+        f"Not scored: '{path}' has under {min_events:,} true events in every sample."
+        for path in most.index[most < min_events]
+    ]
+
+
 def count_agreement(strategy: Strategy, ours: Membership, truths: Mapping[str, TrueEvents]) -> Rows:
     """A sample's row of counts for each population that has a truth."""
 

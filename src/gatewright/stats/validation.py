@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from html import escape
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ from gatewright.learn.methods.registry import Method
 from gatewright.runs.gate_sources import Gates, read_gates_for
 from gatewright.stats.held_out import Trial, held_out_splits, hold_out
 from gatewright.stats.learning_curve import CURVE_TITLE, SCORES_TITLE, advice
-from gatewright.stats.scores import Rows, Scores, count_agreement, tabulate
+from gatewright.stats.scores import Rows, Scores, count_agreement, rarity_notes, tabulate
 from gatewright.stats.truths import TrueEvents, gates_truth
 
 # Numbers of examples on the learning curve. The steps grow, since each example adds less.
@@ -46,6 +47,8 @@ class Validation:
         What was held out: `"sample"`, or a column of the sheet.
     min_events
         A sample counts towards a population's scores if the true population has this many events.
+    notes
+        The populations that were not scored, and the samples that could not serve as examples.
     by_population
         Mean scores, the gain over the static gate, and the correlation and bias of the percentages.
     advice
@@ -59,6 +62,7 @@ class Validation:
     curve: pd.DataFrame
     unit: str
     min_events: int
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def by_population(self) -> pd.DataFrame:
@@ -87,7 +91,8 @@ class Validation:
     @property
     def gating(self) -> Gating:
         """The held-out gates, carrying these results for a report."""
-        note = f"Held out by {self.unit}. Bias is in points of percent of parent."
+        basics = f"Held out by {self.unit}. Bias is in points of percent of parent."
+        note = " ".join([basics, *self.notes])
         method = self.scores.gating.provenance.method
         scores = self.by_population.reset_index().assign(method=method, held_out=self.unit)
         curve = self.curve.assign(method="static" if method == "static" else "align")
@@ -101,10 +106,11 @@ class Validation:
         )
 
     def __repr__(self) -> str:
-        return f"{self.by_population.round(3).to_string()}\n{self.advice}"
+        return "\n".join([self.by_population.round(3).to_string(), *self.notes, self.advice])
 
     def _repr_html_(self) -> str:
-        return f"{self.by_population.round(3).to_html()}<p>{self.advice}</p>"
+        text = "".join(f"<p>{escape(each)}</p>" for each in (*self.notes, self.advice))
+        return self.by_population.round(3).to_html() + text
 
 
 def cross_validate(
@@ -173,9 +179,28 @@ def cross_validate(
         return tabulate(gating, file, file.name, counted, unscored, gating.strategy.by_path)
 
     scores = score(main)
-    means = [score(each).by_population(min_events=min_events)["f1"].mean() for each in curve]
-    table = pd.DataFrame({"examples": sizes, "f1": means})
-    return Validation(scores, score(static), table, by or "sample", min_events)
+    table = pd.DataFrame({"examples": sizes, "f1": _curve(list(map(score, curve)), min_events)})
+    notes = [
+        *(
+            f"Not scored: '{path}' was never both learned and held out."
+            for path in scores.unmatched
+        ),
+        *rarity_notes(scores, min_events),
+        *(
+            f"Not used as an example: {reason}"
+            for name, reason in held[main].unlearned.items()
+            if name in held[main].scores
+        ),
+    ]
+    return Validation(scores, score(static), table, by or "sample", min_events, tuple(notes))
+
+
+def _curve(points: list[Scores], min_events: int) -> list[float]:
+    """Mean F1 over the gates that every point has, since a model of few examples may lack some."""
+    tables = [each.by_sample.set_index(["sample", "population"]) for each in points]
+    scores = [each.loc[each["true_count"] >= min_events, "f1"] for each in tables]
+    shared = pd.concat(scores, axis=1, join="inner", ignore_index=True)
+    return [float(mean) for mean in shared.groupby(level="population").mean().mean()]
 
 
 def _counter(

@@ -31,9 +31,23 @@ class Votes(LabelTree):
     cast: Memo[Ballots] = field(default_factory=lambda: Memo(_MAX_BALLOT_BYTES))
 
     def tree_for(self, sample: Sample) -> "Votes":
-        """The tree on the axes that the first voter used for this sample."""
-        own = next(iter(own_trees(self.voters, sample).values())).strategy
-        return replace(self, strategy=Strategy(p for p in own if p.path in self.strategy.by_path))
+        """The populations that can be voted on, on the axes of the sample's first voter."""
+        trees = own_trees(self.voters, sample)
+        kept = self.strategy.without(self.lacking(trees, sample)).by_path
+        own = next(iter(trees.values())).strategy
+        return replace(self, strategy=Strategy(each for each in own if each.path in kept))
+
+    def lacking(self, trees: Mapping[str, GateTree | LabelTree], sample: Sample) -> dict[str, str]:
+        """The populations that one of a sample's voters does not have for it, with the reason."""
+        lacking = {
+            path: f"{name} has no '{path}' for {sample.title}. Draw it there."
+            for name, tree in trees.items()
+            for path in self.strategy.by_path
+            if path not in tree.strategy.by_path
+        }
+        if len(lacking := self.strategy.with_dependents(lacking)) == len(self.strategy):
+            raise InputError(next(iter(lacking.values())))
+        return lacking
 
     def ballots(self, sample: Sample) -> Ballots:
         """Apply each voter's gates, unless that has been done."""
@@ -41,13 +55,15 @@ class Votes(LabelTree):
         if known := self.cast.get(key := (sample.name, sample.path, events)):
             return known
         trees = own_trees(self.voters, sample)
+        part, ballots = self.strategy.without(self.lacking(trees, sample)), {}
         for name, tree in trees.items():
-            if missing := [p for p in self.strategy.by_path if p not in tree.strategy.by_path]:
-                raise InputError(f"{name} has no '{missing[0]}' for {sample.title}. Draw it there.")
-        ballots = {
-            name: PackedMasks.of(tree.membership(sample, part=self.strategy))
-            for name, tree in trees.items()
-        }
+            ballots[name] = PackedMasks.of(tree.membership(sample, part))
+            if (labelled := ballots[name].count(ROOT)) < len(sample):
+                raise InputError(
+                    f"{name} labels only {labelled:,} of the {len(sample):,} events of "
+                    f"{sample.title}, and a vote needs all. Make gates of the labels with `apply`, "
+                    "and give that run."
+                )
         self.cast.offer(key, ballots, sum(each.nbytes for each in ballots.values()))
         return ballots
 
@@ -56,9 +72,9 @@ class Votes(LabelTree):
         ballots = list(self.ballots(sample).values())
         won = {
             path: _at_least([each.bits[path] for each in ballots])[len(ballots) // 2 + 1]
-            for path in self.strategy.by_path
+            for path in ballots[0].bits
         }
-        return PackedMasks(len(sample), {ROOT: np.packbits(np.ones(len(sample), bool)), **won})
+        return PackedMasks(len(sample), won)
 
     def membership(self, sample: Sample, part: Strategy | None = None) -> Membership:
         return self.masks(sample).membership(sample)

@@ -1,12 +1,11 @@
 """Reading gated samples into each plot's examples, one sample at a time."""
 
-from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gatewright.data.axis import Axis
-from gatewright.data.channels import counterpart, is_time
+from gatewright.data.channels import is_time
 from gatewright.data.cohort import Cohort, Result
 from gatewright.data.errors import InputError
 from gatewright.data.matching import Identity
@@ -23,6 +22,7 @@ from gatewright.gates.scale_check import (
     refuse_other_scale,
 )
 from gatewright.gates.strategy import Plot, Strategy
+from gatewright.learn.examples.common_tree import common_tree
 from gatewright.learn.examples.example import Example
 from gatewright.learn.examples.readings import MAX_EXAMPLES, Reading, Readings
 from gatewright.learn.examples.sample_examples import read_examples, usable_populations
@@ -90,7 +90,7 @@ def collect(
     """
     readings = readings or Readings(keeps=False)
     trees, strategies, failures = _read_trees(cohort, source, readings)
-    strategy, mixed = _common_strategy(strategies, earlier or Strategy(()), readings.scales)
+    strategy, mixed = common_tree(strategies, earlier or Strategy(()), readings.scales)
     drawn = [tree for tree in trees.values() if isinstance(tree, GateTree)]
     gates = {path: placed.gate for tree in drawn for path, placed in tree.gates.items()}
     skipped = {
@@ -227,31 +227,3 @@ def generalize_axes(strategy: Strategy, sample: Sample) -> Strategy:
         return replace(axis, compensation=general_compensation(sample, axis), gain=gain)
 
     return Strategy(replace(p, axes=tuple(map(general, p.axes))) for p in strategy)
-
-
-def _common_strategy(
-    strategies: Sequence[Strategy], earlier: Strategy, scales: Strategy
-) -> tuple[Strategy, bool]:
-    """Merge the examples' trees, and say whether their compensation matrices conflict.
-
-    The populations of `earlier` keep their axes, and those of `scales` the scales of theirs.
-    """
-    union = Strategy.union([earlier, *strategies])
-    populations, mixed = [], False
-    for plot in union.plots:
-        seen = [s[p].axes for s in strategies for p in plot.populations if p in s.by_path]
-        given = scales.by_path.get(plot.populations[0])
-        is_settled = plot.populations[0] in earlier.by_path
-        axes = list(plot.axes) if is_settled else []
-        for axis in () if is_settled else plot.axes:
-            versions = Counter(filter(None, (counterpart(axis, each) for each in seen)))
-            marker = next((a.marker for a in versions if a.marker), "")
-            mixed |= len({a.compensation for a in versions} - {None}) > 1
-            usual = versions.most_common(1)[0][0]
-            scale = counterpart(usual, given.axes if given else ()) or usual
-            axes.append(
-                replace(usual, marker=marker, transform=scale.transform, limits=scale.limits)
-            )
-        populations += [replace(union[path], axes=tuple(axes)) for path in plot.populations]
-    by_path = {population.path: population for population in populations}
-    return Strategy(by_path[population.path] for population in union), mixed

@@ -60,14 +60,15 @@ class TrainingSet:
 
     @cached_property
     def disjoint(self) -> list[tuple[int, int]]:
-        """The pairs of populations that shared no events."""
-        shared = np.sum([(e.labels * e.weights) @ e.labels.T for e in self.examples], axis=0)
-        sizes = np.diag(shared)
-        pairs = itertools.combinations(range(len(sizes)), 2)
+        """The pairs of populations that shared no events, in the examples that have both."""
+        shared = np.array([(e.labels * e.weights) @ e.labels.T for e in self.examples])
+        has = np.array([example.has_population for example in self.examples])
+        # Each population's events, in the examples that have the other one too.
+        sizes = np.diagonal(shared, axis1=1, axis2=2).T @ has
         return [
             (a, b)
-            for a, b in pairs
-            if shared[a, b] < _MAX_DISJOINT_OVERLAP * min(sizes[a], sizes[b])
+            for a, b in itertools.combinations(range(len(sizes)), 2)
+            if shared[:, a, b].sum() < _MAX_DISJOINT_OVERLAP * min(sizes[a, b], sizes[b, a])
         ]
 
     @cached_property
