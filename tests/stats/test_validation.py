@@ -1,12 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from builders import XY, blobs, label_tree, mean_f1, tailored
 from scipy import stats
+from sklearn import metrics
 
 import gatewright as gw
 from gatewright.learn.examples import collection
 from gatewright.stats.held_out import held_out_splits
+from gatewright.stats.votes import f1_against_others
 
 DRIFTS = np.linspace(-0.9, 0.9, 6)
 FRAMES = {
@@ -113,3 +117,76 @@ def test_agreement_counts_a_tie_as_half_whether_or_not_votes_are_kept(monkeypatc
         monkeypatch.setattr("gatewright.stats.votes._MAX_BALLOT_BYTES", room)
         found = gw.consensus({"s0": FRAMES["s0"]}, gates=people).agreement.loc["high", "a"]
         assert found == pytest.approx(2 * truth[a].sum() / (a.sum() + truth.sum()))
+
+
+def test_each_sample_is_voted_on_by_those_who_gated_it_and_for_what_all_of_them_drew(tmp_path):
+    def person(offset, samples, without_child=()):
+        high = gw.Gate(gw.Rectangle((1 + offset,), (9,)), XY[:1])
+        child = {"high/upper": gw.Gate(gw.Rectangle((offset,), (9,)), XY[1:])}
+        return tailored(
+            {s: {"high": high} | ({} if s in without_child else child) for s in samples}
+        )
+
+    people = {
+        "a": person(0, ["s0", "s1", "s2", "s3"]),
+        "b": person(0.2, ["s0", "s1", "s2"], without_child=["s2"]),
+        "c": person(0.4, ["s0", "s2"]),
+    }
+    voted = gw.consensus({name: FRAMES[name] for name in ("s0", "s1", "s2", "s3")}, gates=people)
+    voted.save(tmp_path)
+    labels = {name: pd.read_csv(tmp_path / f"labels/{name}.csv") for name in ("s0", "s1", "s2")}
+    assert all((each["high"] == (FRAMES[s]["x"] >= 1.2)).all() for s, each in labels.items())
+    assert [list(each) for each in labels.values()] == [["high", "upper"]] * 2 + [["high"]]
+    assert voted.gating.failures["s3"].startswith("Only a gated s3")
+    assert voted.notes == (
+        "c did not gate s1, where the vote is among the others.",
+        "b has no 'high/upper' for s2. Draw it there.",
+    )
+    assert voted.agreement.notna().all(axis=None)
+    with pytest.raises(gw.InputError, match="d gated none of the samples"):
+        gw.consensus(FRAMES, gates=people | {"d": person(0, ["other"])})
+
+
+@pytest.mark.parametrize("voters", range(2, 8))
+def test_agreement_on_packed_votes_is_scikit_learns_f1_with_ties_weighted_half(voters):
+    *votes, model = np.random.default_rng(voters).random((voters + 1, 203)) < 0.45
+    found = f1_against_others(list(np.packbits(votes, axis=1)), np.packbits(model))
+    for voter, own in enumerate(votes):
+        share = (np.sum(votes, axis=0) - own) / (voters - 1)
+        truth = np.concatenate([share > 0.5, share >= 0.5])
+        expected = [metrics.f1_score(truth, np.tile(each, 2)) for each in (own, model)]
+        assert found[:, voter] == pytest.approx(expected)
+
+
+def test_an_odd_example_spoils_no_other_and_what_is_not_scored_is_named():
+    def gates(number):
+        high = gw.Gate(gw.Rectangle((1.5 + DRIFTS[number],), (9,)), XY[:1])
+        if number == 0:
+            high = replace(high, axes=XY[1:])
+        empty = gw.Gate(gw.Rectangle((50,), (60,)), XY[:1])
+        return {"High" if number == 1 else "high": high, "empty": empty}
+
+    person = tailored({name: gates(number) for number, name in enumerate(FRAMES)})
+    assert list(gw.train(FRAMES, gates=person, method="static").failures) == ["s0"]
+    validation = gw.cross_validate(FRAMES, gates=person, method="align")
+    rows = validation.scores.by_sample.query("population == 'high' and sample != 's0'")
+    assert rows["f1"].min() > 0.95
+    assert [note[:37] for note in validation.notes] == [
+        "Not scored: 'High' was never both lea",
+        "Not scored: 'empty' has under 20 true",
+        "Not used as an example: s0 has 'high'",
+    ]
+
+
+def test_samples_on_scales_of_their_own_are_read_once(monkeypatch):
+    def gates(number):
+        axes = (replace(XY[0], transform=gw.Linear(-5, 6 + number)),)
+        return {"high": gw.Gate(gw.Rectangle((0.55,), (2,)), axes)}
+
+    reads, read = [], collection.read_examples
+    monkeypatch.setattr(
+        collection, "read_examples", lambda *a, **k: reads.append(1) or read(*a, **k)
+    )
+    person = tailored({name: gates(number) for number, name in enumerate(FRAMES)})
+    gw.cross_validate(FRAMES, gates=person, method="static")
+    assert len(reads) == len(FRAMES)
