@@ -1,7 +1,7 @@
 """Learning a model from gated samples."""
 
 import threading
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
 
@@ -179,6 +179,8 @@ def learn_from(
         elif population.path not in static:
             static[population.path] = replace(found.gates[population.path], axes=population.axes)
     measured = training_sets if for_sharing else {}
+    with worker_pool() as pool:
+        tails = list(pool.map(_edge_shares, measured, measured.values()))
     return Model(
         found.strategy,
         method,
@@ -192,7 +194,7 @@ def learn_from(
         tuple(sorted(notes)),
         Provenance(method, examples=found.samples, seed=seed),
         found.time_gates,
-        {path: shares for p, t in measured.items() for path, shares in _edge_shares(p, t)},
+        {path: shares for each in tails for path, shares in each.items()},
     )
 
 
@@ -239,15 +241,17 @@ def _notes_on_held_gates(plots: Iterable[PlotModel], locked: Sequence[str]) -> l
     ]
 
 
-def _edge_shares(plot: Plot, training: TrainingSet) -> Iterator[tuple[str, dict[str, EdgeShares]]]:
+def _edge_shares(plot: Plot, training: TrainingSet) -> dict[str, dict[str, EdgeShares]]:
     """For each population, how far up their tails the examples have its thresholds."""
+    found = {}
     for k, path in enumerate(plot.populations):
         shares = {
             example.sample: edge_shares(outline.source_shape, example.points, example.weights)
             for example, row in zip(training.examples, training.binned.outlines, strict=True)
             if (outline := row[k])
         }
-        yield path, {name: own for name, own in shares.items() if set(own) != {None}}
+        found[path] = {name: own for name, own in shares.items() if set(own) != {None}}
+    return found
 
 
 def _untrained_model(

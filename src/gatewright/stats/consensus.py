@@ -208,7 +208,9 @@ def _notes_on_absent(people: Sequence[str], found: _Trees) -> list[str]:
 
 def _trace(votes: Votes, readings: Readings, sample: Sample) -> GatedSample:
     """Gates around the vote. Their populations are kept for the models that learn from them."""
-    masks, tree = votes.masks(sample), votes.tree_for(sample)
+    tree = votes.tree_for(sample)
+    sample = readings.hold(sample, tree.strategy)
+    masks = votes.masks(sample)
     placed = trace_gates(sample, tree, masks, tree.strategy, MAX_EXAMPLE_EVENTS)
     gates = {path: each.gate for path, each in placed.items()}
     membership = Membership.under(gates, tree.strategy, sample)

@@ -138,7 +138,7 @@ def hold_out(
             models |= dict.fromkeys(split[1], learned)
             progress("Learning the folds", fold + 1, len(splits))
         return_freed_memory()
-        work = partial(_gate_and_score, models, scorer)
+        work = partial(_gate_and_score, models, scorer, readings)
         results, unread = cohort.select(models).process(work, "Gating held-out samples", progress)
         for name, own in models.items():
             found = results.get(name) or [(Failure(unread[name]), Failure(unread[name]))] * len(own)
@@ -166,6 +166,7 @@ def _read_all(
     """Read all samples side by side, and on the same scales. Returns those that cannot be used."""
     tested = {name for _, tests in splits for name in tests}
     gated = cohort.select(name for name in cohort if name in tested)
+    return_freed_memory()
     readings.most_examples = max(len(examples) for examples, _ in splits)
     found = collect(gated, source, (), seed, progress, mixtures=mixtures, readings=readings)
     readings.scales = found.strategy
@@ -203,9 +204,11 @@ def _learn(
 
 
 def _gate_and_score(
-    models: dict[str, list[_Learned]], scorer: Scorer[Result], sample: Sample
+    models: dict[str, list[_Learned]], scorer: Scorer[Result], readings: Readings, sample: Sample
 ) -> list[tuple[GatedSample | Failure, Result | Failure]]:
-    if len(models[sample.name]) > 2:  # Holding reads every event on every axis.
+    if kept := readings.held.get(sample.name):
+        sample = kept
+    elif len(models[sample.name]) > 2:  # Holding reads every event on every axis.
         sample = holding(sample)
     score = scorer(sample)
     found: list[tuple[GatedSample | Failure, Result | Failure]] = []

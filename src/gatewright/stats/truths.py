@@ -13,7 +13,6 @@ from gatewright.data.wording import some_of
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.labels import LabelTree, columns_called, label_key
-from gatewright.gates.membership import Membership
 from gatewright.gates.packed_masks import PackedMasks
 from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.search.targets import column_and_value, masks_by_value
@@ -31,21 +30,17 @@ class TrueEvents(NamedTuple):
 Truth = Callable[[Sample, Collection[str]], dict[str, TrueEvents]]
 
 
-def _apply(sample: Sample, tree: GateTree | LabelTree, part: Strategy) -> Membership:
-    return tree.membership(sample, part)
-
-
 def gates_truth(
     ours: Strategy,
     source: GateSet | LabelTree,
-    apply: Callable[[Sample, GateTree | LabelTree, Strategy], Membership | PackedMasks] = _apply,
+    apply: Callable[[GateTree | LabelTree, Sample, Strategy], PackedMasks] = PackedMasks.under,
 ) -> Truth:
     """The truth in a file of gates. `apply` may know a sample's populations already."""
 
     def true_events(sample: Sample, paths: Collection[str]) -> dict[str, TrueEvents]:
         tree = source.tree_for(sample)
         pairs = {p: other for p, other in _match_populations(ours, tree.strategy) if p in paths}
-        theirs = apply(sample, tree, tree.strategy.leading_to(pairs.values()))
+        theirs = apply(tree, sample, tree.strategy.leading_to(pairs.values()))
         mask = cache(theirs.mask)
         return {
             path: TrueEvents(mask(other), mask(tree.strategy[other].parent), mask(ROOT))

@@ -57,7 +57,7 @@ class Votes(LabelTree):
         trees = own_trees(self.voters, sample)
         part, ballots = self.strategy.without(self.lacking(trees, sample)), {}
         for name, tree in trees.items():
-            ballots[name] = PackedMasks.of(tree.membership(sample, part))
+            ballots[name] = PackedMasks.under(tree, sample, part)
             if (labelled := ballots[name].count(ROOT)) < len(sample):
                 raise InputError(
                     f"{name} labels only {labelled:,} of the {len(sample):,} events of "

@@ -125,7 +125,8 @@ def collect(
             identity = replace(
                 Identity.of(sample), location=sample.path.name if sample.path else ""
             )
-        masks = readings.masks_of(sample, tree, strategy)
+        sample = readings.hold(sample, tree.strategy)
+        masks = readings.masks_of(tree, sample, strategy)
         found = read_examples(sample, tree, masks, strategy, max_events, seed, mixtures=mixtures)
         readings.keep_examples(key(sample.name, mixtures), reading := Reading(*found, identity))
         return only_chosen(sample.name, reading)

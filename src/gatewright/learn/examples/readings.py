@@ -1,12 +1,18 @@
 """What has been read of gated samples, so that several models need only one reading."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from typing import NamedTuple
+
+import numpy as np
 
 from gatewright.data.axis import Axis
 from gatewright.data.cohort import Cohort
+from gatewright.data.errors import InputError
+from gatewright.data.held import HeldStore, holding
 from gatewright.data.matching import Identity
 from gatewright.data.memo import Memo
+from gatewright.data.positions import Positions
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
 from gatewright.gates.gate_tree import GateTree
@@ -24,6 +30,8 @@ MAX_EXAMPLE_EVENTS = 60_000
 MAX_EXAMPLES = 200
 # For trees, and again for masks: those of 20 populations in 40 million events.
 _MAX_KEPT_BYTES = 100 << 20
+# For events' positions on the gated axes: those of 16 axes in three million events.
+_MAX_HELD_BYTES = 384 << 20
 # Roughly what a population's gate and axes take.
 _POPULATION_BYTES = 3000
 # Files. A table is slow to read, so a cohort that is smaller than this stays open.
@@ -39,7 +47,7 @@ class Reading(NamedTuple):
 
 
 class Readings:
-    """Trees, masks and examples by sample, for models of the same gates and seed.
+    """Trees, positions, masks and examples by sample, for models of the same gates and seed.
 
     Attributes
     ----------
@@ -55,6 +63,7 @@ class Readings:
         room = _MAX_KEPT_BYTES if keeps else 0
         self.trees: Memo[tuple[GateTree | LabelTree, Strategy]] = Memo(room)
         self.masks: Memo[PackedMasks] = Memo(room)
+        self.held: Memo[Sample] = Memo(_MAX_HELD_BYTES if keeps else 0)
         # Counted in events. A fold has at least half of all samples as its examples.
         self.examples: Memo[Reading] = Memo(2 * _EVENT_BUDGET if keeps else 0)
 
@@ -62,6 +71,17 @@ class Readings:
         """The events to read of each. The largest model's serve, unless they are far fewer."""
         own, shared = map(_events_of_each, (examples, self.most_examples or examples))
         return shared if 2 * shared >= own else own
+
+    def hold(self, sample: Sample, tree: Strategy) -> Sample:
+        """The sample with its events held on the tree's axes from now on, if there is room."""
+        axes = list(dict.fromkeys(axis for each in tree for axis in each.axes))
+        if HeldStore(sample.store, {}).has_room_for(len(axes)):
+            self.held.offer(sample.name, holding(sample), 8 * len(sample) * len(axes))
+        if not (kept := self.held.get(sample.name)):
+            return sample
+        with suppress(InputError):  # Raised again where an axis is needed.
+            Positions(kept).read(axes, np.arange(0))  # All axes in one pass over the file.
+        return kept
 
     def keep_tree(self, name: str, tree: GateTree | LabelTree, general: Strategy) -> None:
         self.trees.offer(name, (tree, general), _POPULATION_BYTES * len(general))
@@ -73,11 +93,11 @@ class Readings:
         sizes = (len(each.weights) for each in reading.examples.values())
         self.examples.offer(key, reading, max(sizes, default=0))
 
-    def masks_of(self, sample: Sample, tree: GateTree | LabelTree, part: Strategy) -> PackedMasks:
+    def masks_of(self, tree: GateTree | LabelTree, sample: Sample, part: Strategy) -> PackedMasks:
         """The populations that a sample's own tree gives it: at least those in `part`."""
         masks, wanted = self.masks.get(sample.name), tree.strategy.by_path.keys() & part.by_path
         if not masks or wanted - masks.bits.keys():
-            self.keep_masks(sample.name, masks := PackedMasks.of(tree.membership(sample, part)))
+            self.keep_masks(sample.name, masks := PackedMasks.under(tree, sample, part))
         return masks
 
 
