@@ -176,6 +176,8 @@ def test_an_odd_example_spoils_no_other_and_what_is_not_scored_is_named():
         "Not scored: 'empty' has under 20 true",
         "Not used as an example: s0 has 'high'",
     ]
+    with pytest.raises(gw.InputError, match="No population has 5,000 true events"):
+        gw.cross_validate(FRAMES, gates=person, method="static", folds=2, min_events=5000)
 
 
 def test_samples_on_scales_of_their_own_are_read_once(monkeypatch):

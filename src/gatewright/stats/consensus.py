@@ -144,7 +144,8 @@ def consensus(
         raise InputError("\n".join(failures.values()))
     strategy, notes = _common_populations(list(voters), trees)
     notes += _notes_on_absent(list(voters), trees)
-    votes, readings = Votes(next(iter(voters.values())).source, strategy, voters), Readings()
+    votes = Votes(next(iter(voters.values())).source, strategy, voters)
+    readings = Readings(len(trees))
     trace = partial(_trace, votes, readings)
     traced, untraced = cohort.select(trees).process(trace, "Voting", progress)
     failures |= untraced

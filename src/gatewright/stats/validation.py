@@ -168,7 +168,7 @@ def cross_validate(
     sizes = [size for size in _CURVE_SIZES if size < 0.8 * most] + [most]
     main, static = Trial(method, checked=True), Trial("static")
     curve = [Trial("static" if method == "static" else "align", size) for size in sizes]
-    readings = Readings()
+    readings = Readings(sum(len(tests) for _, tests in splits))
     counter, trials = partial(_counter, source, readings), [main, static, *curve]
     held = hold_out(cohort, source, splits, trials, counter, readings, seed, progress)
 
@@ -179,6 +179,10 @@ def cross_validate(
         return tabulate(gating, file, file.name, counted, unscored, gating.strategy.by_path)
 
     scores = score(main)
+    if scores.by_population(min_events=min_events).empty:
+        raise InputError(
+            f"No population has {min_events:,} true events in any sample. Lower --min-events."
+        )
     table = pd.DataFrame({"examples": sizes, "f1": _curve(list(map(score, curve)), min_events)})
     notes = [
         *(

@@ -88,7 +88,7 @@ def collect(
     The populations of an `earlier` tree are kept, on that tree's axes. With `mixtures`, each
     example's clusters are described too. Samples that `readings` has are not read again.
     """
-    readings = readings or Readings(keeps=False)
+    readings = readings or Readings()
     trees, strategies, failures = _read_trees(cohort, source, readings)
     strategy, mixed = common_tree(strategies, earlier or Strategy(()), readings.scales)
     drawn = [tree for tree in trees.values() if isinstance(tree, GateTree)]

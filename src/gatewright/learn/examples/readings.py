@@ -32,6 +32,8 @@ MAX_EXAMPLES = 200
 _MAX_KEPT_BYTES = 100 << 20
 # For events' positions on the gated axes: those of 16 axes in three million events.
 _MAX_HELD_BYTES = 384 << 20
+# Each keeps its file open, and macOS allows a process only 256.
+_MAX_HELD_SAMPLES = 50
 # Roughly what a population's gate and axes take.
 _POPULATION_BYTES = 3000
 # Files. A table is slow to read, so a cohort that is smaller than this stays open.
@@ -51,21 +53,23 @@ class Readings:
 
     Attributes
     ----------
+    samples
+        How many samples there are. With 0, nothing is kept.
     most_examples
         The largest model's number of examples, if it is known.
     scales
         A tree whose scales all models take, since an example is read on its model's scales.
     """
 
-    def __init__(self, *, keeps: bool = True) -> None:
-        self.most_examples = 0
+    def __init__(self, samples: int = 0) -> None:
+        self.samples, self.most_examples = samples, 0
         self.scales = Strategy(())
-        room = _MAX_KEPT_BYTES if keeps else 0
+        room = _MAX_KEPT_BYTES if samples else 0
         self.trees: Memo[tuple[GateTree | LabelTree, Strategy]] = Memo(room)
         self.masks: Memo[PackedMasks] = Memo(room)
-        self.held: Memo[Sample] = Memo(_MAX_HELD_BYTES if keeps else 0)
+        self.held: Memo[Sample] = Memo(_MAX_HELD_BYTES if samples else 0)
         # Counted in events. A fold has at least half of all samples as its examples.
-        self.examples: Memo[Reading] = Memo(2 * _EVENT_BUDGET if keeps else 0)
+        self.examples: Memo[Reading] = Memo(2 * _EVENT_BUDGET if samples else 0)
 
     def max_events(self, examples: int) -> int:
         """The events to read of each. The largest model's serve, unless they are far fewer."""
@@ -75,8 +79,11 @@ class Readings:
     def hold(self, sample: Sample, tree: Strategy) -> Sample:
         """The sample with its events held on the tree's axes from now on, if there is room."""
         axes = list(dict.fromkeys(axis for each in tree for axis in each.axes))
-        if HeldStore(sample.store, {}).has_room_for(len(axes)):
-            self.held.offer(sample.name, holding(sample), 8 * len(sample) * len(axes))
+        size = 8 * len(sample) * (len(axes) + (0 if sample.is_mapped else len(sample.channels)))
+        # To hold a few of many samples would take all the room, and save little.
+        is_one_of_few = self.samples <= _MAX_HELD_SAMPLES and self.samples * size <= _MAX_HELD_BYTES
+        if is_one_of_few and HeldStore(sample.store, {}).has_room_for(len(axes)):
+            self.held.offer(sample.name, holding(sample), size)
         if not (kept := self.held.get(sample.name)):
             return sample
         with suppress(InputError):  # Raised again where an axis is needed.
