@@ -3,6 +3,8 @@ import pytest
 from builders import XY, blobs, template_of
 
 import gatewright as gw
+from gatewright.gates.outlines import Outline
+from gatewright.learn.examples.binned_examples import BinnedExamples
 
 CORNERS = [(0, -1.2), (1.5, -1.2), (1.5, 1.2), (0, 1.2)]
 
@@ -28,3 +30,12 @@ def test_a_gate_drawn_to_the_pile_at_an_axis_end_keeps_it(shape, sign, shift):
     piled = (new["x"] == 0) & ((new["y"] - shift).abs() < 0.8)
     assert piled.sum() > 100
     assert gating.mask("new", "dim")[piled].all()
+
+
+def test_corners_are_paired_with_those_of_the_example_that_the_fit_started_from(monkeypatch):
+    gates = template_of({"dim": gw.Gate(gw.Polygon(CORNERS), XY)})
+    model, new = gw.train(with_zeros(0, 0, 1), gates=gates), with_zeros(1, 0.6, 1)
+    usual = model.predict({"new": new}).mask("new", "dim")
+    start = Outline.of(gw.Polygon(CORNERS[1:] + CORNERS[:1]), model.plots[0].frame)
+    monkeypatch.setattr(BinnedExamples, "starting_outlines", lambda *_: [start])
+    assert (model.predict({"new": new}).mask("new", "dim") != usual).mean() < 0.005

@@ -9,19 +9,18 @@ from gatewright.clean.notes import with_flag_notes
 from gatewright.clean.under_stable import job_under_stable
 from gatewright.data.cohort import Cohort
 from gatewright.data.errors import InputError
-from gatewright.data.held import holding
 from gatewright.data.matching import Identity
 from gatewright.data.progress import Progress, silent
 from gatewright.data.sample import Sample
 from gatewright.formats.samples import FilePath, Samples, read_cohort
 from gatewright.formats.tables.pages import TableLike
-from gatewright.gates.gate import Gate
 from gatewright.gates.gate_set import GateSet
 from gatewright.gates.gate_tree import missing_branches
-from gatewright.gates.gated_sample import GatedSample, PlacedGate
+from gatewright.gates.gated_sample import GatedSample
 from gatewright.gates.gating import Gating
 from gatewright.gates.labels import LabelTree
 from gatewright.gates.membership import Membership
+from gatewright.gates.packed_masks import PackedMasks
 from gatewright.runs.folder import checksum
 from gatewright.runs.gate_sources import Gates, read_gates
 from gatewright.runs.growing import gate_into
@@ -146,29 +145,15 @@ def gate_set_job(source: GateSet, own_only: bool, *, is_file: bool) -> Job:
 
 def tracing_job(labels: LabelTree) -> Job:
     """Gates around each sample's own labels."""
-    # These are slow to load, and other gates need none of them.
-    from gatewright.gates.outlines import Outline
-    from gatewright.gates.siblings import separate_outlines
-    from gatewright.learn.examples.collection import read_examples
-    from gatewright.learn.examples.training_set import TrainingSet
+    # This is slow to load, and other gates do not need it.
+    from gatewright.learn.examples.traced_gates import trace_gates
 
     def trace(sample: Sample) -> JobResult:
-        sample = holding(sample)
         tree = labels.tree_for(sample)
         skipped = missing_branches(tree.strategy, sample, lambda axis: axis)
         strategy = tree.strategy.without(skipped)
-        labelled = tree.membership(sample, strategy)
-        examples, _ = read_examples(sample, tree, strategy, _TRACED_EVENTS, 0, labelled=labelled)
-        counts = {path: labelled.count(path) for path in labelled.events}
-        del labelled  # It can take hundreds of megabytes.
-        placed = {}
-        for plot, example in examples.items():
-            lesson = TrainingSet([example])
-            outlines = [each or Outline.empty(lesson.frame) for each in lesson.binned.outlines[0]]
-            outlines = separate_outlines(outlines, lesson.disjoint)
-            for path, outline in zip(plot.populations, outlines, strict=True):
-                gate = Gate(outline.shape(lesson.frame), plot.axes)
-                placed[path] = PlacedGate(gate, "traced", stored_count=counts[path])
+        masks = PackedMasks.under(tree, sample, strategy)
+        placed = trace_gates(sample, tree, masks, strategy, _TRACED_EVENTS)
         gates = {path: each.gate for path, each in placed.items()}
         membership = Membership.under(gates, strategy, sample)
         return JobResult(GatedSample.from_membership(placed, membership, skipped))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 
-from gatewright.data.arrays import Floats, Indices, subsample
+from gatewright.data.arrays import Floats, Indices
 from gatewright.data.axis import Axis
 from gatewright.data.channels import is_time, same_channel
 from gatewright.data.errors import InputError
@@ -65,7 +65,7 @@ class OtherMarkers:
 
     def _checked_axis(self, axis: Axis) -> Axis | None:
         own = resolve_axis(self._sample, self._bind(axis))
-        events = subsample(np.arange(len(self._sample), dtype=np.uint32), _CHECKED_EVENTS)
+        events = np.arange(0, len(self._sample), -(-len(self._sample) // _CHECKED_EVENTS) or 1)
         found, expected = Spread.of(self._positions.read([own], events)[0]), self._spreads.get(axis)
         if not (found and expected) or found.low == found.high or is_other_scale(found, expected):
             return None

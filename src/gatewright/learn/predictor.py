@@ -67,6 +67,9 @@ class Predictor:
 
     def gate(self, sample: Sample) -> JobResult:
         """Gate the branches that the sample has the channels for."""
+        return JobResult(self.gate_with_events(sample)[0])
+
+    def gate_with_events(self, sample: Sample) -> tuple[GatedSample, Membership]:
         strategy = self._around_own_gates(sample, self._strategy)
         bound = self._matrices.bind((a for plot in strategy.plots for a in plot.axes), sample)
         skipped = missing_branches(strategy, sample, lambda a: resolve_axis(sample, bound[a]))
@@ -82,7 +85,7 @@ class Predictor:
             if (flags := tuple(found)) and not placed.reviewed:
                 score = round((placed.confidence or 0) / 2, 3)
                 gates[path] = replace(placed, confidence=score, flags=flags + placed.flags)
-        return JobResult(GatedSample.from_membership(gates, view.membership, skipped))
+        return GatedSample.from_membership(gates, view.membership, skipped), view.membership
 
     def _around_own_gates(self, sample: Sample, strategy: Strategy) -> Strategy:
         """Take the axes off plots that the sample cannot show, but keeps gates of its own for.

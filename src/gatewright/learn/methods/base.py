@@ -53,13 +53,10 @@ class FieldMethod(ABC):
         not_found = (proposal.fields.max(axis=(1, 2)) <= 0) & (static.max(axis=(1, 2)) > 0)
         fixed = locked | proposal.keeps_static | not_found
         proposal.fields[fixed] = static[fixed]
-        shapes = self.fit_shapes(proposal.fields, new.histograms.density, fixed)
-        if not fixed.all():
-            piles, each = find_piles(new.parent), zip(shapes, self.plot.static_shapes, strict=True)
-            shapes = [holding_piles(placed, drawn, piles) for placed, drawn in each]
+        shapes = self.fit_shapes(proposal.fields, new, fixed)
         return PlacedShapes(shapes, proposal, not_found)
 
-    def fit_shapes(self, fields: Floats, density: Floats, fixed: Mask) -> list[Shape]:
+    def fit_shapes(self, fields: Floats, new: NewPlot, fixed: Mask) -> list[Shape]:
         """Move and bend the static shapes onto the fields, except those that are `fixed`."""
         plot = self.plot
         if fixed.all():
@@ -70,11 +67,13 @@ class FieldMethod(ABC):
         ]
         if not any(each.fixed or each.is_box for each in outlines):
             outlines = plot.examples.starting_outlines(outlines, fields)
-        outlines = fit_to_fields(outlines, resolve_overlaps(fields, plot.disjoint), density)
-        outlines = separate_outlines(outlines, plot.disjoint)
+        fields, piles = resolve_overlaps(fields, plot.disjoint), find_piles(new.parent)
+        fitted = fit_to_fields(outlines, fields, new.histograms.density)
+        fitted = separate_outlines(fitted, plot.disjoint)
+        # Corners are paired with those that the fit started from, which may be an example's.
         return [
-            static if outline.fixed else outline.shape(plot.frame)
-            for outline, static in zip(outlines, plot.static_shapes, strict=True)
+            static if end.fixed else holding_piles(end.shape(plot.frame), start.source_shape, piles)
+            for start, end, static in zip(outlines, fitted, plot.static_shapes, strict=True)
         ]
 
 

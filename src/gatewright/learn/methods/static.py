@@ -19,7 +19,7 @@ class StaticMethod(FieldMethod):
         noise = np.full_like(fields, unaligned_error(mismatch))
         return Proposal(fields, noise, disagreement, mismatch, np.zeros(len(fields), dtype=bool))
 
-    def fit_shapes(self, fields: Floats, density: Floats, fixed: Mask) -> list[Shape]:
+    def fit_shapes(self, fields: Floats, new: NewPlot, fixed: Mask) -> list[Shape]:
         return list(self.plot.static_shapes)
 
 
