@@ -11,7 +11,9 @@ from gatewright.data.errors import InputError
 from gatewright.data.sample import Sample
 from gatewright.data.wording import some_of
 from gatewright.gates.gate_set import GateSet
+from gatewright.gates.gate_tree import GateTree
 from gatewright.gates.labels import LabelTree, columns_called, label_key
+from gatewright.gates.packed_masks import PackedMasks
 from gatewright.gates.strategy import ROOT, Strategy
 from gatewright.search.targets import column_and_value, masks_by_value
 
@@ -28,11 +30,17 @@ class TrueEvents(NamedTuple):
 Truth = Callable[[Sample, Collection[str]], dict[str, TrueEvents]]
 
 
-def gates_truth(ours: Strategy, source: GateSet | LabelTree) -> Truth:
+def gates_truth(
+    ours: Strategy,
+    source: GateSet | LabelTree,
+    apply: Callable[[GateTree | LabelTree, Sample, Strategy], PackedMasks] = PackedMasks.under,
+) -> Truth:
+    """The truth in a file of gates. `apply` may know a sample's populations already."""
+
     def true_events(sample: Sample, paths: Collection[str]) -> dict[str, TrueEvents]:
         tree = source.tree_for(sample)
         pairs = {p: other for p, other in _match_populations(ours, tree.strategy) if p in paths}
-        theirs = tree.membership(sample, part=tree.strategy.leading_to(pairs.values()))
+        theirs = apply(tree, sample, tree.strategy.leading_to(pairs.values()))
         mask = cache(theirs.mask)
         return {
             path: TrueEvents(mask(other), mask(tree.strategy[other].parent), mask(ROOT))
