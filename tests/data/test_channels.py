@@ -32,7 +32,9 @@ def test_another_marker_on_the_same_detector_is_refused():
 
 def test_the_error_gives_the_rename_that_fixes_it():
     sample, axis = panel(("PE-A", "CD3"), ("APC-A", "CD8")), gw.Axis("FITC-A", "CD8a")
-    with pytest.raises(gw.InputError, match=r"donor07 has no marker 'CD8a'.*--rename CD8=CD8a"):
+    with pytest.raises(
+        gw.InputError, match=r"donor07 has no marker 'CD8a'.*rename={'CD8': 'CD8a'}"
+    ):
         find_channel(sample, axis)
     assert find_channel(gw.read_cohort(sample, rename={"CD8": "CD8a"})["donor07"], axis) == 1
 

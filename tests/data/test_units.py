@@ -70,7 +70,7 @@ def test_gates_from_an_undeclared_table_are_refused_on_the_raw_file(files, tmp_p
     gw.save_run(found, tmp_path / "run")
     gw.export(found, "gatingml", tmp_path / "a.xml")
     for gates in (tmp_path / "run", tmp_path / "a.xml"):
-        assert "--transformed" in gw.apply(gates, raw).failures["raw"]
+        assert "transformed=" in gw.apply(gates, raw).failures["raw"]
         assert not gw.apply(gates, table).failures
     assert gw.apply(found, gw.read_cohort(table, transformed=ARCSINH)).failures
 
@@ -79,7 +79,7 @@ def test_gates_from_a_raw_file_need_a_table_to_be_declared(files):
     raw, table = files
     found = gw.find_gates(raw, target=TARGET)
     for gates in (found, BRIGHT):
-        assert "--transformed" in gw.apply(gates, table).failures["table"]
+        assert "transformed=" in gw.apply(gates, table).failures["table"]
         declared = gw.apply(gates, gw.read_cohort(table, transformed=ARCSINH))
         assert (leaf_mask(declared) == leaf_mask(gw.apply(gates, raw))).all()
     model = gw.train(gw.read_cohort(table, transformed=ARCSINH), gates=BRIGHT, method="static")
@@ -126,7 +126,7 @@ def test_our_h5ad_export_reads_back_as_compensated_and_untransformed(files, tmp_
 
 def test_a_search_says_when_a_table_looks_raw():
     frame = pd.DataFrame(DYES, columns=MARKERS)
-    assert "'*=none'" in " ".join(gw.find_gates(frame, target=TARGET).notes)
+    assert "transformed={'*': 'none'}" in " ".join(gw.find_gates(frame, target=TARGET).notes)
     found = gw.find_gates(gw.read_cohort(frame, transformed={"*": "none"}), target=TARGET)
     assert "CD3+" in found.targets["target"].phenotype
 

@@ -92,7 +92,7 @@ def test_a_name_given_again_replaces_its_gate_and_keeps_its_children():
 def test_a_misspelled_marker_or_a_transformed_table_fails_the_sample():
     table = sample_of(CD3=np.linspace(0, 6, 100))
     assert "Closest: 'CD3'" in gw.apply(gw.Tree().range("T", "CD33", 1), table).failures["s"]
-    assert "--transformed" in gw.apply(gw.Tree().range("T", "CD3", 1500), table).failures["s"]
+    assert "transformed=" in gw.apply(gw.Tree().range("T", "CD3", 1500), table).failures["s"]
 
 
 @pytest.mark.parametrize(

@@ -238,14 +238,14 @@ def test_whatever_is_left_out_is_named():
         ({"arms": "A"}, {}, "Closest: 'arms'"),
         (TWO, {"reference": "C"}, "Choose from A and B"),
         (TWO, {"measure": "median:*"}, "Name one marker"),
-        (TWO | {"code": PAIRS}, {}, "pass --donor code"),
+        (TWO | {"code": PAIRS}, {}, "pass `donor='code'`"),
         (TWO | {"donor": PAIRS, "mouse": range(12)}, {}, "donor or mouse"),
         (TWO | {"mouse": PAIRS + 1}, {}, "numbered afresh"),
         ({"diagnosis": TWO["arm"], "patient": PAIRS + 1}, {"by": "diagnosis"}, "numbered afresh"),
         (TRIAL | {"stim": ["", "SEB"] * 6}, {}, r"differ in stim \(SEB and a blank cell\)"),
         (TRIAL | {"stim": ["NA", "SEB"] * 6}, {"subtract": {"stim": "NA"}}, "count as missing"),
         (TRIAL, {}, r"PTID=P1 arm=pre differ in stim \(none and SEB\)"),
-        (TRIAL, {"subtract": {"stim": "none"}, "within": "PTID"}, "--within PTID --within arm"),
+        (TRIAL, {"subtract": {"stim": "none"}, "within": "PTID"}, r"within=\['PTID', 'arm'\]"),
     ],
 )
 def test_an_impossible_or_ambiguous_comparison_says_why(columns, options, cause):

@@ -113,7 +113,7 @@ def test_each_sample_loses_the_mean_of_its_own_controls():
         ),
         ({"by": "stim", **UNSTIMULATED}, "cannot also form the groups"),
         ({"subtract": {"stim": "unstim"}}, "Choose from none and SEB"),
-        ({"by": "donor"}, "only with --subtract"),
+        ({"by": "donor"}, "only with `subtract="),
         ({"where": {"day": 0}, "exclude": {"day": "0.0"}}, "No gated sample is left"),
         ({"measures": "mode:x"}, "no measure 'mode:x'"),
         ({"measures": "median:z"}, "no marker 'z'"),

@@ -25,7 +25,8 @@ def matrix_notes(gating: Gating) -> Iterator[str]:
     if names and all(gating.cohort.attempt(_lacks_matrix, name) is True for name in names):
         yield (
             "No file has a spillover matrix, so markers are shown as they were recorded. Unless "
-            "they are compensated or unmixed already, give a matrix with --compensation."
+            "they are compensated or unmixed already, give a matrix with "
+            "`read_cohort(compensation=...)`."
         )
 
 

@@ -153,7 +153,7 @@ def _bin_means(
     size: int,
     means: Floats,
 ) -> None:
-    address, row_bytes = np.int64(halves.ctypes.data), 2 * np.int64(offsets[-1])
+    address, row_bytes = halves.ctypes.data, 2 * int(offsets[-1])
     for row in range(-(-len(starts) // size)):
         first = row * size
         count = size if first + size <= len(starts) else len(starts) - first
@@ -162,7 +162,7 @@ def _bin_means(
             # Each detector's turn requests a few rows of the bin after next.
             ahead = first + 2 * size
             for event in range(ahead + slot, min(ahead + size, len(starts)), len(offsets)):
-                prefetch(address + 2 * np.int64(starts[event]), row_bytes + 2)
+                prefetch(int(address) + 2 * int(starts[event]), row_bytes + 2)
             for event in range(np.uint64(first), np.uint64(first + count)):
                 half = halves[starts[event] + offset]
                 if swapped:

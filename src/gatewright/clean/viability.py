@@ -116,9 +116,11 @@ def _recognised_channel(sample: Sample) -> int | str:
         return sure[0]
     names = " or ".join(f"'{sample.channels[index].name}'" for index in sure or possible)
     if sure:
-        return f"the viability dye could be on {names}. Name its channel with --viability"
+        return f"the viability dye could be on {names}. Name its channel with `viability=...`"
     perhaps = f", though {names} may have one" if possible else ""
-    return f"no viability dye was recognised{perhaps}. If there is one, name it with --viability"
+    return (
+        f"no viability dye was recognised{perhaps}. If there is one, name it with `viability=...`"
+    )
 
 
 @lru_cache(maxsize=64)

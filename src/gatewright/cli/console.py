@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 import typer
 
+from gatewright.data.options import with_flags
 from gatewright.data.progress import Progress, silent
 from gatewright.data.wording import some_of
 from gatewright.gates.results import Cell
@@ -22,7 +23,7 @@ def say(text: str, *, error: bool = False) -> None:
     """Print a line. If the reader has gone, as after `| head`, the command still finishes."""
     stream = sys.stderr if error else sys.stdout
     try:
-        print(_CONTROL.sub(" ", text), file=stream, flush=True)
+        print(_CONTROL.sub(" ", with_flags(text)), file=stream, flush=True)
     except OSError as failure:
         if failure.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second.
             raise

@@ -16,7 +16,7 @@ from gatewright.data.units import declare, holds_measurements
 ALL_MARKERS = "*"
 _MATRIX_MAY_BE_APPLIED = (
     "It is transformed and still has a spillover matrix, which may have been applied already. If "
-    "it has not, give it with --compensation; if it has, an identity matrix."
+    "it has not, give it with `read_cohort(compensation=...)`; if it has, an identity matrix."
 )
 
 

@@ -143,7 +143,11 @@ def find_channel(sample: Sample, axis: Axis) -> int:
     if found:
         names = " and ".join(f"'{channels[index].name}'" for index in found)
         alike = len({name_key(channels[index].name) for index in found}) == 1
-        remedy = "Change the heading in the file" if alike else "Pass --rename CHANNEL=unused"
+        remedy = (
+            "Change the heading in the file"
+            if alike
+            else "Pass `read_cohort(rename={'CHANNEL': 'unused'})`"
+        )
         raise InputError(
             f"{sample.title} has '{axis.label}' on more than one channel: {names}. "
             f"{remedy} for each that is not meant."
@@ -160,9 +164,11 @@ def find_channel(sample: Sample, axis: Axis) -> int:
         )
     guess = likely_name(sample, axis)
     remedy = (
-        f"Closest: '{guess}'. Pass --rename {guess}={axis.label} if they are the same."
+        f"Closest: '{guess}'. Pass `read_cohort(rename={{{guess!r}: {axis.label!r}}})` if they "
+        "are the same."
         if guess
-        else "List its channels with `gatewright inspect`, and pass --rename OLD=NEW."
+        else "List its channels with `gatewright inspect`, and pass "
+        "`read_cohort(rename={'OLD': 'NEW'})`."
     )
     raise MissingChannelError(f"{sample.title} has no marker '{axis.label}'. {remedy}")
 

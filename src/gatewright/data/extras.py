@@ -10,7 +10,7 @@ from gatewright.data.errors import InputError
 _EXTRAS = {
     "unet": ("torch", "Training a network needs PyTorch"),
     "anndata": ("anndata", "h5ad files need AnnData"),
-    "dask": ("distributed", "--scheduler needs Dask"),
+    "dask": ("distributed", "`scheduler=...` needs Dask"),
 }
 
 

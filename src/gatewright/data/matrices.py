@@ -153,7 +153,7 @@ def refuse_missing_matrix(sample: Sample, axes: Iterable[Axis]) -> None:
     if any(matrix_doubt(sample, axis) == NO_MATRIX for axis in axes):
         raise InputError(
             f"{sample.title} has no spillover matrix, and the examples were compensated. Export "
-            "it with its matrix, or give one with --compensation."
+            "it with its matrix, or give one with `read_cohort(compensation=...)`."
         )
 
 
@@ -172,7 +172,8 @@ def refuse_other_compensation(sample: Sample, axes: Collection[Axis]) -> None:
             ours, theirs = ("a", "none") if own else ("no", "one")
             raise InputError(
                 f"{sample.title} has {ours} spillover matrix for '{axis.label}', and the first "
-                f"sample has {theirs}. Give one matrix for all with --compensation."
+                f"sample has {theirs}. Give one matrix for all with "
+                "`read_cohort(compensation=...)`."
             )
 
 
@@ -194,7 +195,8 @@ def refuse_unused_matrix(sample: Sample, axes: Iterable[Axis]) -> None:
         raise InputError(
             f"The matrix that was given would do nothing to {sample.title}: the gates on "
             f"{some_of(meant)} were drawn on uncompensated values, or on channels that it does "
-            "not name. Leave out --compensation, or use gates on the compensated channels."
+            "not name. Leave out `read_cohort(compensation=...)`, or use gates on the "
+            "compensated channels."
         )
 
 
@@ -255,7 +257,8 @@ def _refuse_compensated_channel(sample: Sample, axis: Axis, channel: Channel) ->
     if axis.compensation and sample.adjustments.spillover:
         raise InputError(
             f"{sample.title} is compensated already in '{channel.name}', so the matrix that was "
-            "given cannot replace its own. Leave out --compensation, or give the original file."
+            "given cannot replace its own. Leave out `read_cohort(compensation=...)`, or give "
+            "the original file."
         )
     if not (axis.compensation or axis.table_range or has_compensated_name(axis.channel)):
         raise InputError(
@@ -281,7 +284,7 @@ def _refuse_missing_detectors(
             raise (MissingChannelError if is_source else InputError)(
                 f"{sample.title} lacks the detector '{name}' of the spillover matrix, which "
                 f"compensating '{axis.label}' needs. Export the file with all of its channels, or "
-                "give a matrix for those that it has with --compensation."
+                "give a matrix for those that it has with `read_cohort(compensation=...)`."
             )
 
 

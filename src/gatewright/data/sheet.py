@@ -29,7 +29,7 @@ def sheet_headings(sheet: Sheet) -> list[str]:
 def find_heading(name: str, headings: Collection[str]) -> str:
     """The heading that `name` means, whatever its letter case and punctuation."""
     if not headings:
-        raise InputError(f"'{name}' needs a sample sheet. Give one with --metadata.")
+        raise InputError(f"'{name}' needs a sample sheet. Give one with `sheet=...`.")
     for heading in headings:
         if name_key(heading) == name_key(name):
             return heading

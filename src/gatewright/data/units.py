@@ -78,8 +78,9 @@ def declare(sample: Sample, index: int, transform: Transform) -> Channel:
         if channel.log_step or not transform.inverse(top) < _MAX_RAW:
             raise InputError(
                 f"{sample.title} has values up to {top:.4g} in '{channel.label}', which that "
-                f"{transform.kind} transform cannot have given. Correct --transformed, or "
-                f"declare the channel as raw: --transformed '{channel.label}=none'."
+                f"{transform.kind} transform cannot have given. Correct "
+                "`read_cohort(transformed=...)`, or declare the channel as raw: "
+                f"`read_cohort(transformed={{{channel.label!r}: 'none'}})`."
             )
     return replace(
         channel, transform=transform, scale=transform, compensated=channel.compensated or None

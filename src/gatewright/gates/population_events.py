@@ -32,7 +32,7 @@ _BLOCK_VALUES = 1 << 16
 def check_subsample(events: int | None, seed: int) -> None:
     is_whole = all(isinstance(each, int | np.integer) for each in (events or 1, seed))
     if not is_whole or (events is not None and events < 1) or seed < 0:
-        raise InputError("--events must be a whole number from 1, and the seed one from 0.")
+        raise InputError("`events=...` must be a whole number from 1, and the seed one from 0.")
 
 
 def draw_events(members: Indices, most: int | None, seed: int, sample: str) -> Indices:

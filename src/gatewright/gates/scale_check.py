@@ -74,6 +74,6 @@ def refuse_other_scale(sample: str, axis: Axis, found: Spread, expected: Spread)
         raise InputError(
             f"{sample} is on a different scale from the examples: '{axis.label}' runs from "
             f"{a:.4g} to {b:.4g} here, and from {c:.4g} to {d:.4g} in them. One is probably "
-            "transformed and the other raw. Say how a table was transformed with --transformed, "
-            "or export the sample as the examples were."
+            "transformed and the other raw. Say how a table was transformed with "
+            "`read_cohort(transformed=...)`, or export the sample as the examples were."
         )

@@ -25,12 +25,12 @@ Ends = tuple[float, float]
 # To count as raw, values must be at least this many times as large as the transformed ones.
 _MIN_RAW_RATIO = 10
 _DECLARE_SAMPLE = (
-    "Say how its values were transformed, as in --transformed '*=arcsinh:5', or that they are "
-    "raw: --transformed '*=none'."
+    "Say how its values were transformed, as in `read_cohort(transformed={'*': 'arcsinh:5'})`, "
+    "or that they are raw: `read_cohort(transformed={'*': 'none'})`."
 )
 _DECLARE_SOURCE = (
     "If they were drawn on a transformed table, make them again with its transform declared, as "
-    "in --transformed '*=arcsinh:5'. They then fit raw files too."
+    "in `read_cohort(transformed={'*': 'arcsinh:5'})`. They then fit raw files too."
 )
 
 
@@ -53,8 +53,8 @@ def refuse_redeclared(sample: Sample, gates: Iterable[Gate]) -> None:
             if (index := _channel(sample, axis)) is not None and sample.channels[index].is_curved:
                 raise InputError(
                     f"{sample.title} has a gate on '{axis.label}' that was drawn before its "
-                    "transform was declared. Leave out --transformed, or make the gates again "
-                    "with it, in a new run."
+                    "transform was declared. Leave out `read_cohort(transformed=...)`, or make "
+                    "the gates again with it, in a new run."
                 )
 
 

@@ -59,7 +59,8 @@ class Matrices:
         if not (assigned := self._assigned_to(sample)) and self.mixed:
             raise InputError(
                 f"{sample.title} is not in the workspace, whose examples have different "
-                "compensation matrices. Add it there, or give its matrix with --compensation."
+                "compensation matrices. Add it there, or give its matrix with "
+                "`read_cohort(compensation=...)`."
             )
         return assigned
 
@@ -68,7 +69,7 @@ class Matrices:
         if len(found) > 1:
             raise InputError(
                 f"The workspace has {len(found)} samples that could be {sample.title}, with "
-                "different matrices. Give its matrix with --compensation."
+                "different matrices. Give its matrix with `read_cohort(compensation=...)`."
             )
         return next(iter(found), None)
 

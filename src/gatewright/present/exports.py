@@ -99,15 +99,15 @@ def export(
     kind = f"a {to} export"
     if population:
         if to not in ("fcs", "h5ad"):
-            raise InputError("--population goes only with --to fcs or h5ad.")
+            raise InputError("`population=...` goes only with `to='fcs'` or h5ad.")
         options["population"], kind = population, f"{kind} of {gating.strategy[population].path}"
     if events is not None:
         if to != "h5ad":
-            raise InputError("--events goes only with --to h5ad.")
+            raise InputError("`events=...` goes only with `to='h5ad'`.")
         options |= {"events": events, "seed": seed}
     if workspace:
         if to != "wsp":
-            raise InputError("--workspace goes only with --to wsp.")
+            raise InputError("`workspace=...` goes only with `to='wsp'`.")
         options["workspace"] = Path(workspace)
     suffix = path.suffix.lower()
     if chosen.suffix and suffix in _KNOWN_SUFFIXES and suffix != chosen.suffix:
@@ -124,5 +124,5 @@ def missing_workspace_note(gating: Gating) -> str | None:
         return None
     return (
         f"{source} is no longer there, so this is a new workspace, without its groups and layouts. "
-        "To patch a copy of it instead, export with --workspace."
+        "To patch a copy of it instead, export with `workspace=...`."
     )

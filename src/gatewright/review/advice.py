@@ -2,6 +2,8 @@
 
 import re
 
+from gatewright.data.options import with_flags
+
 _REWORDED = {
     r"Pass --rename .*? if they are the same\.": (
         "If they are the same, map it on the Samples page."
@@ -41,6 +43,7 @@ _BETWEEN_SENTENCES = re.compile(r"(?<=[.?]) (?=[A-Z])")
 
 
 def for_the_page(message: str) -> str:
+    message = with_flags(message)
     for pattern, words in _REWORDED.items():
         message = re.sub(pattern, words, message)
     if "--" not in message:

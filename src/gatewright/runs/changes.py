@@ -133,8 +133,9 @@ def add_ungated(
     if adjustments is not None:
         if any(adjustments.then(file.adjustments) != adjustments for file in files.values()):
             raise InputError(
-                "The run was started with another --rename, --compensation or --transformed. "
-                "Leave them out, or name another folder with -o."
+                "The run was started with another `read_cohort(rename=...)`, "
+                "`read_cohort(compensation=...)` or `read_cohort(transformed=...)`. Leave them "
+                "out, or name another folder with `run=...`."
             )
         given = given.with_sources(
             {n: replace(f, adjustments=adjustments) for n, f in files.items()}

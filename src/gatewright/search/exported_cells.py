@@ -160,7 +160,7 @@ def _parent(given: SearchInput, traced: Sequence[_Traced]) -> str | None:
         if outside := [top for top in populations if top and not f"{path}/".startswith(f"{top}/")]:
             raise InputError(
                 f"Only the cells of '{outside[0]}' were exported, so gates cannot start from "
-                f"'{path}'. Leave out --parent, or export that population."
+                f"'{path}'. Leave out `parent=...`, or export that population."
             )
         return path
     if len(populations) > 1:
@@ -259,7 +259,7 @@ def _notes(traced: Mapping[str, _Traced], parent: str | None, dropped: Sequence[
     notes = [f"The gates go beneath '{parent}'."] if parent else []
     if dropped:
         notes.append(
-            "Channels that were dropped from the export are used only if --marker names them."
+            "Channels that were dropped from the export are used only if `markers=...` names them."
         )
     if lost := [name for name, each in traced.items() if each.whole is None]:
         notes.append(

@@ -203,7 +203,8 @@ def _note_on_raw_table(sample: Sample, axes: Sequence[Axis]) -> list[str]:
         return []
     return [
         f"{sample.title} is taken as transformed, but its values reach {max(tops):,.0f}. If they "
-        "are raw, pass --transformed '*=none', so that they are searched on the usual scales."
+        "are raw, pass `read_cohort(transformed={'*': 'none'})`, so that they are searched on "
+        "the usual scales."
     ]
 
 

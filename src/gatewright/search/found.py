@@ -192,7 +192,9 @@ def _shortfall(found: Evidence) -> str | None:
     if not floor or min(found.held_out[-1].purity, found.fitted.purity) >= floor:
         return None
     remedy = (
-        "Allow more steps or markers." if found.limits.method == "joint" else "Raise --outliers."
+        "Allow more steps or markers."
+        if found.limits.method == "joint"
+        else "Raise `outliers=...`."
     )
     best = min(found.held_out[-1], found.fitted)
     return (

@@ -79,7 +79,7 @@ def candidate_axes(
             axes[index] = replace(axis, marker=axis.marker or channel.marker)
     if len(axes) > MAX_MARKERS:
         raise InputError(
-            f"{sample.title} has over {MAX_MARKERS} markers. Choose some with --marker."
+            f"{sample.title} has over {MAX_MARKERS} markers. Choose some with `markers=...`."
         )
     return list(axes.values()), [axes[index] for index in named - excluded], left_out
 

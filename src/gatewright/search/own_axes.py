@@ -34,7 +34,7 @@ def own_axes(sample: Sample, axes: Sequence[Axis], targets: Targets) -> list[Axi
     try:
         own = [resolve_axis(sample, axis) for axis in axes]
     except InputError as error:
-        raise InputError(f"{error} Or leave the marker out with --forbid.") from None
+        raise InputError(f"{error} Or leave the marker out with `forbid=...`.") from None
     refuse_other_axis_units(sample, own)
     if not isinstance(targets.source, GateSet):
         refuse_other_compensation(sample, own)

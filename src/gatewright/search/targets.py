@@ -88,7 +88,7 @@ class Targets:
             events = membership.events[tree.strategy[self.parent].path] if self.parent else events
         elif named or self.parent:
             raise InputError(
-                f"'{self.parent or named[0]}' needs --gates to say what it is. For a column of "
+                f"'{self.parent or named[0]}' needs `gates=...` to say what it is. For a column of "
                 "labels, give the target as COLUMN=VALUE."
             )
         if any(map(np.ma.is_masked, masks.values())):  # An event without a label may be a target.

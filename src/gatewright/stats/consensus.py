@@ -222,7 +222,9 @@ def _trace(votes: Votes, readings: Readings, sample: Sample) -> GatedSample:
 
 def _read_voters(gates: Sequence[Gates] | Mapping[str, Gates]) -> dict[str, GateSet | LabelTree]:
     if isinstance(gates, str | Path) or len(gates) < 2:
-        raise InputError("A consensus needs at least two gatings. Repeat --gates.")
+        raise InputError(
+            "A consensus needs at least two gatings. Give each of them in `gates=...`."
+        )
     if isinstance(gates, Mapping):
         if taken := sorted(_HEADINGS.intersection(gates)):
             raise InputError(f"'{taken[0]}' is a column of the agreement table. Use another name.")

@@ -63,14 +63,14 @@ def column_truth(ours: Strategy, text: str, wanted: str | None) -> tuple[Truth, 
     if value != "*" and len(meant) != 1:
         raise InputError(
             f"{text} could be the truth for {some_of([ours.short_names[p] for p in meant])}. Say "
-            "which with --population."
+            "which with `population=...`."
         )
 
     def true_events(sample: Sample, paths: Collection[str]) -> dict[str, TrueEvents]:
         if not sample.annotations and not columns_called(sample, heading):
             raise InputError(
-                f"{sample.title} has no labels. Give --labels: a clustered h5ad export or a table "
-                "that has rows for it."
+                f"{sample.title} has no labels. Give `labels=...`: a clustered h5ad export or a "
+                "table that has rows for it."
             )
         return {
             path: TrueEvents(np.asarray(mask), None, ~np.ma.getmaskarray(mask))

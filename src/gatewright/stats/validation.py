@@ -181,7 +181,7 @@ def cross_validate(
     scores = score(main)
     if scores.by_population(min_events=min_events).empty:
         raise InputError(
-            f"No population has {min_events:,} true events in any sample. Lower --min-events."
+            f"No population has {min_events:,} true events in any sample. Lower `min_events=...`."
         )
     table = pd.DataFrame({"examples": sizes, "f1": _curve(list(map(score, curve)), min_events)})
     notes = [

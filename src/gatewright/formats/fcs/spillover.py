@@ -12,7 +12,7 @@ from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError
 
 SPILLOVER_KEYWORDS = ("$SPILLOVER", "SPILL", "SPILLOVER", "$SPILL")
-_REMEDY = "Give the matrix with --compensation, or export the file again."
+_REMEDY = "Give the matrix with `read_cohort(compensation=...)`, or export the file again."
 _WHOLE_PART = re.compile(r"-?\d{1,2}")
 # Diva writes no trailing zeros, except before an exponent.
 _DECIMALS = re.compile(r"\d*[1-9]|\d+[eE][-+]?\d+")
@@ -64,7 +64,8 @@ def _comp_fault(text: str, names: tuple[str, ...]) -> str:
         return ""
     return (
         "Its keyword $COMP looks like spillover, but by the standard it has been subtracted "
-        "already. If it has not, give it with --compensation; if it has, an identity matrix."
+        "already. If it has not, give it with `read_cohort(compensation=...)`; if it has, an "
+        "identity matrix."
     )
 
 

@@ -136,7 +136,8 @@ def _match_axis_order(
     here, elsewhere = (" x ".join(axis.label for axis in axes) for axes in (own, wanted))
     raise InputError(
         f"{sample.title} has '{path}' on {here}, and other examples have it on {elsewhere}. Draw "
-        "it on the same markers, or pass --rename OLD=NEW if they are the same."
+        "it on the same markers, or pass `read_cohort(rename={'OLD': 'NEW'})` if they are "
+        "the same."
     )
 
 

@@ -58,7 +58,8 @@ def span_runs(
                 others = "it is empty" if is_fault else "it spans the whole run"
                 notes.append(
                     f"'{path}' cuts the run of {', '.join(cut)}. In other samples {others}. "
-                    "Predict with --clean to cut their own faults, or lock it to keep the times."
+                    "Predict with `clean=True` to cut their own faults, or lock it to keep the "
+                    "times."
                 )
         if len(plot.axes) == 1:
             del examples[plot]

@@ -4,6 +4,7 @@ from collections import Counter
 from functools import partial
 
 from gatewright.data.names import natural_sort
+from gatewright.data.options import with_flags
 from gatewright.data.progress import Progress
 from gatewright.data.wording import counted, some_of
 from gatewright.gates.gating import Gating
@@ -26,7 +27,7 @@ _MAX_PICTURED = 12
 
 def excluded_samples(roster: Roster) -> Section | None:
     gating = roster.gating
-    reasons = {name: f"Not gated. {why}" for name, why in gating.failures.items()}
+    reasons = {name: f"Not gated. {with_flags(why)}" for name, why in gating.failures.items()}
     reasons |= {
         name: f"Taken out of the run. {sentence(why) or 'No reason was recorded.'}"
         for name, why in gating.removed.items()

@@ -210,7 +210,7 @@ def compare(
     if test is not None and test not in get_args(Test):
         raise InputError(f"There is no test '{test}'. Choose {', '.join(get_args(Test))}.")
     if within and not subtract:
-        raise InputError("--within goes only with --subtract, to find a sample's control.")
+        raise InputError("`within=...` goes only with `subtract=...`, to find a sample's control.")
     wanted, where, exclude = Measure.parse(measure), where or {}, exclude or {}
     paths = gating.strategy.paths(populations) or None
     gating = with_given_sheet(gating, sheet)
@@ -226,7 +226,7 @@ def compare(
         shared = conditions.headings_of(within) or usual
         eligible = conditions.select(where, exclude, control.heading)
         background = match_controls(
-            conditions, control, list(design.cells), eligible, shared, averaged, "--within"
+            conditions, control, list(design.cells), eligible, shared, averaged, "within"
         )
         notes.append(background.note)
     needed = background.needed if background else list(design.cells)

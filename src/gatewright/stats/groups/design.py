@@ -63,8 +63,8 @@ def design_of(
         if may_be_renumbered(conditions, samples, by, donor):
             raise QuestionError(
                 f"Each {by} has a {donor} 1.",
-                "If that is the same one, pass --test paired. If each group is numbered afresh, "
-                "pass --test welch.",
+                "If that is the same one, pass `test='paired'`. If each group is numbered afresh, "
+                "pass `test='welch'`.",
                 {
                     "It is the same one": {"test": "paired"},
                     "Each group is numbered afresh": {"test": "welch"},
@@ -83,7 +83,7 @@ def design_of(
     elif test in PAIRED_TESTS and not repeated:
         raise QuestionError(
             "A paired test needs donors that are in several groups.",
-            "Name their column with --donor.",
+            "Name their column with `donor=...`.",
             donor_answers(conditions.factors(samples, [by, donor]))
             | {"Use an unpaired test": {"test": "welch" if test == "paired" else "mann-whitney"}},
         )
@@ -124,9 +124,9 @@ def _check_donors(
         raise QuestionError(
             f"The samples with {describe_group([donor, by], key)} differ in {heading} "
             f"({some_of(kinds)}), and would be averaged.",
-            f"Choose one with --where {heading}=VALUE, or --subtract the control. If they are "
-            f"repeats, pass --average {heading}. If they are not of one {donor}, give each its own "
-            "name in the sheet.",
+            f"Choose one with `where={{{heading!r}: 'VALUE'}}`, or `subtract=...` the control. If "
+            f"they are repeats, pass `average={heading!r}`. If they are not of one {donor}, give "
+            "each its own name in the sheet.",
             {
                 **{f"Use only {heading} {k}": {"where": {heading: [k]}} for k in named},
                 **{f"Subtract {heading} {k}": {"subtract": {heading: [k]}} for k in named},

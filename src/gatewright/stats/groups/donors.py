@@ -44,7 +44,7 @@ def find_donors(conditions: Conditions, samples: Sequence[str], by: str, given: 
     if len({frozenset(map(tuple, conditions.grouped(samples, [h]).values())) for h in named}) > 1:
         raise QuestionError(
             f"Donors could be in {' or '.join(named)}, which group the samples differently.",
-            "Choose with --donor.",
+            "Choose with `donor=...`.",
             donor_answers(named),
         )
     if named:
@@ -53,8 +53,8 @@ def find_donors(conditions: Conditions, samples: Sequence[str], by: str, given: 
     if alike := [h for h in factors if _repeats_like_donors(conditions, samples, by, h, factors)]:
         raise QuestionError(
             f"The values of {some_of(alike)} repeat as donors' would.",
-            f"If samples with the same value are from one donor, pass --donor {alike[0]}. If not, "
-            "pass --donor none.",
+            f"If samples with the same value are from one donor, pass `donor={alike[0]!r}`. If "
+            "not, pass `donor='none'`.",
             donor_answers(alike) | {"Every sample is from another donor": {"donor": "none"}},
         )
     return ""

@@ -23,7 +23,7 @@ class Control:
     def of(cls, conditions: Conditions, subtract: Values) -> "Control":
         given = [(column, each) for column, values in subtract.items() for each in as_list(values)]
         if len(given) != 1:
-            raise InputError("--subtract takes one column and one value, such as stim=none.")
+            raise InputError("`subtract=...` takes one column and one value, such as stim=none.")
         heading = conditions.heading(given[0][0])
         return cls(heading, conditions.value(heading, given[0][1]))
 
@@ -79,13 +79,13 @@ def match_controls(
     """Find each sample's controls among `eligible`. Refuses a missing or an ambiguous control.
 
     Several controls in one group are replicates, and are averaged, unless the sheet tells them
-    apart as it does the group's other samples. `option` is what the command calls `by`.
+    apart as it does the group's other samples. `option` is what the caller calls `by`.
     """
     if control.heading in by:
         raise QuestionError(
             f"'{control.heading}' tells controls from the other samples, so it cannot also form "
             "the groups.",
-            f"Give {option} the columns that a sample shares with its control.",
+            f"Give `{option}=...` the columns that a sample shares with its control.",
             {"Do not match by it": {"within": [each for each in by if each != control.heading]}},
         )
     cells = conditions.cells
@@ -93,8 +93,8 @@ def match_controls(
         if blank := [name for name in samples if not cells.at[name, heading]]:
             raise QuestionError(
                 f"There is no {heading} for {some_of(blank)}, and so no control to subtract.",
-                "Fill in the sheet, choose the others with --where, or leave these out with "
-                f"--exclude sample={blank[0]}.",
+                "Fill in the sheet, choose the others with `where=...`, or leave these out with "
+                f"`exclude={{'sample': {blank[0]!r}}}`.",
                 _leaving_out(conditions, blank),
             )
     tubes = [name for name in eligible if cells.at[name, control.heading] == control.value]
@@ -107,7 +107,8 @@ def match_controls(
         raise QuestionError(
             f"There is no gated control ({control}) for "
             f"{some_of([describe_group(by, key) for key in lacking])}.{others}",
-            f"Check {option} and the sheet, or leave out {some_of(without)} with --exclude.",
+            f"Check `{option}=...` and the sheet, or leave out {some_of(without)} with "
+            "`exclude=...`.",
             _leaving_out(conditions, without),
         )
     used = {key: controls[key] for key in groups}
@@ -116,8 +117,8 @@ def match_controls(
         raise QuestionError(
             f"The control for {describe_group(by, key)} could be any of {some_of(used[key])}, "
             f"which differ in {heading} ({some_of(kinds)}).",
-            f"Match by it too, with {' '.join(f'{option} {each}' for each in (*by, heading))}, "
-            f"or take their mean, with --average {heading}.",
+            f"Match by it too, with `{option}={[*by, heading]!r}`, "
+            f"or take their mean, with `average={heading!r}`.",
             {
                 f"Use the control with the same {heading}": {"within": [*by, heading]},
                 "They are repeats: average them": {"average": [*average, heading]},

@@ -115,7 +115,7 @@ class Conditions:
                 if self.heading(column) != ignoring:
                     kept &= self.having(column, values) == is_wanted
         if not kept.any():
-            raise InputError("No gated sample is left. Check --where and --exclude.")
+            raise InputError("No gated sample is left. Check `where=...` and `exclude=...`.")
         return list(kept.index[kept])
 
     def factors(self, samples: Sequence[str], besides: Collection[str]) -> list[str]:

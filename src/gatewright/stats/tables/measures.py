@@ -73,7 +73,7 @@ def measure_populations(
 ) -> Measured:
     """Measure these populations, or all. A value that rests on under `min_events` is left blank."""
     if min_events < 0:
-        raise InputError(f"--min-events is a number of events, and cannot be {min_events}.")
+        raise InputError(f"`min_events=...` is a number of events, and cannot be {min_events}.")
     shown = [each.path for each in gating.strategy if paths is None or each.path in paths]
     counts = CountGrid(gating.strategy, {name: own.counts for name, own in gating.samples.items()})
     measured = Measured()

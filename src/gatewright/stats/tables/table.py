@@ -89,7 +89,9 @@ def table(
     ['sample', 'population', 'count', 'median:CD4', 'flags', 'population_flags']
     """
     if not subtract and (by or average):
-        raise InputError("--by and --average go only with --subtract, to find a sample's control.")
+        raise InputError(
+            "`by=...` and `average=...` go only with `subtract=...`, to find a sample's control."
+        )
     wanted, where, exclude = parse_measures(measures), where or {}, exclude or {}
     gatings = {name: with_given_sheet(each, sheet) for name, each in _open_runs(runs).items()}
     paths = _paths(gatings, as_list(populations))
@@ -107,7 +109,7 @@ def table(
         if control:
             eligible = [k for k in conditions.select(where, exclude, control.heading) if k in names]
             shared, averaged = conditions.headings_of(by), conditions.headings_of(average)
-            matched = match_controls(conditions, control, keys, eligible, shared, averaged, "--by")
+            matched = match_controls(conditions, control, keys, eligible, shared, averaged, "by")
             background = matched.renamed(names)
         needed = only_samples(gating, background.needed if background else samples)
         measured = measure_populations(needed, wanted, paths[run], min_events, scheduler, progress)

@@ -17,7 +17,7 @@ def widen(
     if not join:
         return _by_sample(long, measures, headings)
     if "run" not in long or "run" in headings:
-        raise InputError("--join puts several runs side by side. Give more than one.")
+        raise InputError("`join=...` puts several runs side by side. Give more than one.")
     keys = [find_heading(each, ["sample", *headings]) for each in join]
     runs = {
         str(run): _by_specimen(_by_sample(rows, measures, headings), keys, str(run))
@@ -52,12 +52,12 @@ def _by_specimen(rows: pd.DataFrame, keys: list[str], run: str) -> pd.DataFrame:
     if blank := list(rows.loc[rows[keys].isna().any(axis=1), "sample"]):
         raise InputError(
             f"{run} has no {' or '.join(keys)} for {some_of(blank)}. Fill in the sheet, or leave "
-            "them out with --exclude."
+            "them out with `exclude=...`."
         )
     for key, own in rows[rows.duplicated(keys, keep=False)].groupby(keys, sort=False):
         raise InputError(
             f"{run} has several samples for {describe_group(keys, list(map(str, key)))}: "
-            f"{some_of(list(own['sample']))}. Add a --join that tells them apart, or choose with "
-            "--where."
+            f"{some_of(list(own['sample']))}. Add a `join=...` that tells them apart, or choose "
+            "with `where=...`."
         )
     return rows
