@@ -148,7 +148,7 @@ def test_a_column_is_scored_on_the_labelled_events_only(study, exported):
         assert (row.precision, row.recall, row.f1) == pytest.approx(expected[:3])
         assert row.events == len(own)
     for truth, options, message in (
-        ("cluster=killer", {"labels": obs}, "--population"),
+        ("cluster=killer", {"labels": obs}, "population="),
         ("cluster=kiler", {"labels": obs, "population": "CD8"}, "No event has"),
         ("cluster=CD8", {}, "--labels"),
         ("cluster=CD8", {"labels": obs.assign(event_index=2500)}, "from 0 to 2,499"),
