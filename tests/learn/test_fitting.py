@@ -93,3 +93,11 @@ def test_an_open_rectangle_gives_way_to_a_fixed_polygon_by_one_edge():
     box = Outline.of(gw.Rectangle((-np.inf, 0.1), (0.5, np.inf)), UNIT)
     found = separate_outlines([box, polygon], [(0, 1)])[0].shape(UNIT)
     assert (*found.low, *found.high) == pytest.approx((-np.inf, 0.1, 0.48, np.inf), abs=1e-5)
+
+
+def test_a_histogram_keeps_every_event_and_their_mean():
+    points = np.random.default_rng(0).uniform(0.1, 0.9, (2, 2500))
+    counts, places = histogram(points), (np.arange(64) + 0.5) / 64
+    means = [counts.sum(axis=axis) @ places / 2500 for axis in (0, 1)]
+    assert means == pytest.approx(points.mean(axis=1), abs=1e-5)
+    assert histogram(np.array([[np.nan, 0.5, np.inf], [0.5, np.nan, -np.inf]])).sum() == 3

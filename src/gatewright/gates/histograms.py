@@ -12,6 +12,8 @@ BINS = 64
 IMAGE_CHANNELS = 6
 # Events. The log density is capped at this sample size, so that larger samples look the same.
 _NOMINAL_EVENTS = 20_000
+# Events whose places stay in the fastest cache.
+_BINNED_TOGETHER = 1024
 _BIN_OFFSETS = np.subtract.outer(np.arange(BINS), np.arange(BINS)).astype(np.float32)
 
 
@@ -98,20 +100,34 @@ def interpolation_matrix(bins: int, new_bins: int) -> Floats:
 
 
 @kernel
+def within(place: np.float32, last: np.float32) -> np.float32:
+    """From 0 to `last`, so that it is safe as an index. NaN gives 0."""
+    return min(place, last) if place > 0 else np.float32(0)
+
+
+@kernel
 def _histogram(points: Floats, weights: Floats, bins: int) -> Floats:
-    counts = np.zeros((bins, bins))
-    for event in range(len(weights)):
-        x = min(max(points[0, event] * bins - 0.5, 0.0), bins - 1.001)
-        y = min(max(points[1, event] * bins - 0.5, 0.0), bins - 1.001)
-        # Unsigned indices spare numba its test for negative ones.
-        column, row, one = np.uint32(x), np.uint32(y), np.uint32(1)
-        right, upper = x - column, (y - row) * weights[event]
-        lower = weights[event] - upper
-        counts[row, column] += lower * (1 - right)
-        counts[row, column + one] += lower * right
-        counts[row + one, column] += upper * (1 - right)
-        counts[row + one, column + one] += upper * right
-    return counts.astype(np.float32)
+    counts, cells = np.zeros(bins * bins), np.empty(_BINNED_TOGETHER, np.uint32)
+    rights, uppers = np.empty(len(cells), np.float32), np.empty(len(cells), np.float32)
+    size, half, last = np.float32(bins), np.float32(0.5), np.float32(bins - 1.001)
+    for start in range(0, len(weights), len(cells)):
+        part = slice(start, start + len(cells))
+        xs, ys, own = points[0, part], points[1, part], weights[part]
+        # The places are found first, in a loop that vectorises.
+        for event in range(len(own)):
+            x, y = within(xs[event] * size - half, last), within(ys[event] * size - half, last)
+            cells[event] = np.int32(y) * np.int32(bins) + np.int32(x)
+            rights[event], uppers[event] = x - np.floor(x), (y - np.floor(y)) * own[event]
+        for event in range(len(own)):
+            # Unsigned indices spare numba its test for negative ones.
+            cell, one = np.uint64(cells[event]), np.uint64(1)
+            above, right, upper = cell + np.uint64(bins), rights[event], uppers[event]
+            lower = own[event] - upper
+            counts[cell] += lower - lower * right
+            counts[cell + one] += lower * right
+            counts[above] += upper - upper * right
+            counts[above + one] += upper * right
+    return counts.astype(np.float32).reshape(bins, bins)
 
 
 @summing_kernel

@@ -37,7 +37,7 @@ def label_groups(labels: Mask) -> Indices:
 def choose_events(labels: Mask) -> tuple[Indices, Floats]:
     """A few thousand events that include the rare populations, and how many each stands for."""
     groups, chosen, weights = label_groups(labels), [], []
-    for group in np.unique(groups):
+    for group in np.unique_counts(groups).values:  # It sorts, where `unique` hashes slowly.
         members = np.flatnonzero(groups == group)
         wanted = min(max(_EVENTS * len(members) // len(groups), _MIN_GROUP_EVENTS), len(members))
         chosen.append(members[np.arange(wanted) * len(members) // wanted])

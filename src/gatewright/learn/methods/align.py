@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from gatewright.data.arrays import Floats, Indices, Mask, kernel
-from gatewright.gates.histograms import BINS, blur, hellinger_distance, resize, shift_images
+from gatewright.gates.histograms import BINS, blur, hellinger_distance, resize, shift_images, within
 from gatewright.learn.examples.binned_examples import BinnedExamples, normalize_weights
 from gatewright.learn.examples.plot_histograms import PlotHistograms
 from gatewright.learn.methods.base import FieldMethod, average_fields
@@ -92,7 +92,7 @@ def align_examples(examples: BinnedExamples, histograms: PlotHistograms) -> Alig
         [examples.histograms[e] for e in chosen], histograms, ungated_distances
     )
     images = np.concatenate([examples.fields[chosen], examples.densities[chosen, None]], 1)
-    warped = warp_images(images, shifts)
+    warped = warp_images(np.ascontiguousarray(images), shifts)
     warped_fields, warped_densities = warped[:, :-1], warped[:, -1]
 
     mismatches = hellinger_distance(warped_densities, density)
@@ -226,18 +226,25 @@ def _instrument_moved(
 @kernel
 def warp_images(images: Floats, shifts: Floats) -> Floats:
     """Resample each example's images at the positions that its shifts point to."""
-    moved = np.empty_like(images)
-    bins = images.shape[-1]
+    moved, bins = np.empty_like(images), images.shape[-1]
+    size, last = np.float32(bins), np.float32(bins - 1.001)
+    cells = np.empty(bins, np.uint32)
+    rights, ups = np.empty(bins, np.float32), np.empty(bins, np.float32)
     for example in range(len(images)):
         for row in range(bins):
+            # A row's places are found first, in a loop that vectorises.
             for column in range(bins):
-                x = min(max(column + shifts[example, 0, row, column] * bins, 0.0), bins - 1.001)
-                y = min(max(row + shifts[example, 1, row, column] * bins, 0.0), bins - 1.001)
-                left, bottom = int(x), int(y)
-                for layer in range(images.shape[1]):
-                    cell = images[example, layer]
-                    a, b = cell[bottom, left], cell[bottom, left + 1]
-                    c, d = cell[bottom + 1, left], cell[bottom + 1, left + 1]
-                    lower, upper = a + (x - left) * (b - a), c + (x - left) * (d - c)
-                    moved[example, layer, row, column] = lower + (y - bottom) * (upper - lower)
+                x = np.float32(column) + np.float32(shifts[example, 0, row, column]) * size
+                y = np.float32(row) + np.float32(shifts[example, 1, row, column]) * size
+                x, y = within(x, last), within(y, last)
+                cells[column] = np.int32(y) * np.int32(bins) + np.int32(x)
+                rights[column], ups[column] = x - np.floor(x), y - np.floor(y)
+            for layer in range(images.shape[1]):
+                image, target = images[example, layer].reshape(-1), moved[example, layer, row]
+                for column in range(bins):
+                    cell, one = cells[column], np.uint32(1)
+                    above = cell + np.uint32(bins)
+                    a, b, c, d = image[cell], image[cell + one], image[above], image[above + one]
+                    lower, upper = a + rights[column] * (b - a), c + rights[column] * (d - c)
+                    target[column] = lower + ups[column] * (upper - lower)
     return moved
