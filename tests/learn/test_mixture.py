@@ -170,3 +170,11 @@ def test_skipping_mixtures_in_clear_valleys_changes_no_count(blood, monkeypatch)
     thorough = model.predict(blood.cohort).frequencies()["count"]
     assert quick.tolist() == pytest.approx(thorough.tolist(), rel=0.002)
     assert 0 < quick_runs < len(runs) - quick_runs
+
+
+def test_whether_a_gate_encloses_a_cluster_does_not_depend_on_the_seed(data):
+    folder = data / "cohorts/gvhd"
+    example = gw.read_sample(next(folder.glob("samples/gvhd11*")))
+    for seed in range(4):
+        model = gw.train([example], gates=folder / "gating_structure.csv", seed=seed)
+        assert {kind for plot in model.plots for kind in plot.gate_kinds.values()} == {CLUSTER}

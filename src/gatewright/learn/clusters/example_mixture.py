@@ -12,7 +12,7 @@ from gatewright.data.axis import Axis
 from gatewright.learn.clusters.student import Components
 
 # F1. A gate encloses a cluster if the mixture reproduces it on the examples to within this.
-_MAX_CLUSTER_LOSS = 0.08
+MAX_CLUSTER_LOSS = 0.08
 
 ReadMarkers = Callable[[Sequence[Axis], Indices], dict[Axis, Floats]]
 """Reads some of a parent's events on other axes. It leaves out any that the sample cannot give."""
@@ -61,7 +61,7 @@ class ExampleMixture:
 
 def encloses_cluster(mixtures: Iterable[ExampleMixture], populations: int) -> Mask:
     """For each population, whether its gate encloses a cluster, and does not cut a tail."""
-    return typical_losses(mixtures, populations) <= _MAX_CLUSTER_LOSS
+    return typical_losses(mixtures, populations) <= MAX_CLUSTER_LOSS
 
 
 def typical_losses(mixtures: Iterable[ExampleMixture], populations: int) -> Floats:

@@ -34,13 +34,17 @@ def label_groups(labels: Mask) -> Indices:
     return np.asarray(powers @ labels)
 
 
-def choose_events(labels: Mask) -> tuple[Indices, Floats]:
-    """A few thousand events that include the rare populations, and how many each stands for."""
+def choose_events(labels: Mask, start: float = 0) -> tuple[Indices, Floats]:
+    """A few thousand events that include the rare populations, and how many each stands for.
+
+    They are evenly spaced, and the first lies at `start` of that spacing.
+    """
     groups, chosen, weights = label_groups(labels), [], []
     for group in np.unique_counts(groups).values:  # It sorts, where `unique` hashes slowly.
         members = np.flatnonzero(groups == group)
         wanted = min(max(_EVENTS * len(members) // len(groups), _MIN_GROUP_EVENTS), len(members))
-        chosen.append(members[np.arange(wanted) * len(members) // wanted])
+        offset = int(start * len(members))
+        chosen.append(members[(np.arange(wanted) * len(members) + offset) // wanted])
         weights.append(np.full(wanted, len(members) / wanted, np.float32))
     order = np.argsort(np.concatenate(chosen))
     return np.concatenate(chosen)[order], np.concatenate(weights)[order]
