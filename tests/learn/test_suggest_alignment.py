@@ -2,6 +2,7 @@ import numpy as np
 from builders import XY, blobs, template_of
 
 import gatewright as gw
+from gatewright.runs import executor
 
 
 def test_a_drift_that_alignment_undoes_needs_no_example():
@@ -13,3 +14,11 @@ def test_a_drift_that_alignment_undoes_needs_no_example():
         "other": blobs(2, [*centres, (2, 2)], 8000),
     }
     assert list(gw.suggest(samples, model=model, n=1).samples) == ["other"]
+
+
+def test_processes_suggest_what_threads_do(flow, flow_model, monkeypatch):
+    in_threads = gw.suggest(flow.cohort, n=2, model=flow_model)
+    monkeypatch.setattr(executor, "_MIN_SECONDS_FOR_PROCESSES", 0)
+    monkeypatch.setattr(executor, "_MIN_SAMPLES_PER_PROCESS", 1)
+    files = gw.read_cohort(list(flow.cohort.paths.values()))
+    assert gw.suggest(files, n=2, model=flow_model).samples == in_threads.samples

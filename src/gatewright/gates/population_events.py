@@ -58,7 +58,7 @@ def row_blocks(
         some = events[start : start + size]
         if rows is not None:
             first, last = int(some[0]), int(some[-1])
-            stored = rows[first : last + 1] if last - first < len(some) else rows.take(some, axis=0)
+            stored = rows[first : last + 1] if last - first < len(some) else rows[some]
             # In a product of matrices, one missing value would spread along its whole row.
             if np.isfinite(stored).all():
                 yield stored.astype(float) @ weights

@@ -18,7 +18,7 @@ from gatewright.runs.kept_gates import KeptGates
 from gatewright.runs.study import FileState
 
 # Roughly the processor time of placing one plot's gates, at any number of events.
-_SECONDS_A_PLOT = 0.005
+SECONDS_A_PLOT = 0.005
 
 
 def prediction_job(
@@ -66,7 +66,7 @@ def job_for(
         files = [_file_facts(cohort, name) for name in cohort] if share else None
         return model_digest(model), list(strategy.by_path), sorted(locked), share, groups, files
 
-    seconds = _SECONDS_A_PLOT * len(strategy.plots)
+    seconds = SECONDS_A_PLOT * len(strategy.plots)
     provenance = replace(provenance, method=model.method)
     return with_checks(Job(prepare, provenance, settings, strategy, None, seconds, scheduler))
 

@@ -1,7 +1,9 @@
 """Choosing the samples to gate by hand: those that best represent all the others."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -21,8 +23,10 @@ from gatewright.learn.examples.plot_histograms import PlotHistograms, bin_events
 from gatewright.learn.model import Model
 from gatewright.learn.nn.aligner import predict_shifts
 from gatewright.learn.plot_model import PlotModel
+from gatewright.learn.predict import SECONDS_A_PLOT
 from gatewright.learn.predictor import Predictor
 from gatewright.learn.train import train
+from gatewright.runs.executor import execute
 from gatewright.runs.gate_sources import Gates, read_gates_for
 
 # The distances between all pairs of samples are held in memory: 1.6 GB for this many.
@@ -119,6 +123,7 @@ def suggest(
     source = None if gates is None else read_gates_for(gates, cohort)
     examples: list[Floats] = []
     done: list[str] = []
+    seconds = 0.0
     if isinstance(source, LabelTree):
         describe = _describe_ungated(source, cohort)
     else:
@@ -126,8 +131,10 @@ def suggest(
             (model, list(model.examples)) if model else _train_static_model(source, cohort)
         )
         describe = _describe_predicted_parents(model, cohort)
+        seconds = SECONDS_A_PLOT * len(model.plots)
         examples = [_example_features(model, name) for name in done]
-    features, failures = cohort.process(describe, "Comparing", progress)
+    with closing(execute(cohort, describe, seconds)) as outcomes:
+        features, failures = cohort.gather(outcomes, "Comparing", progress)
     names = [name for name in features if name not in done]
     if not names:
         raise InputError("\n".join(["No sample is left to suggest.", *failures.values()]))
@@ -171,15 +178,14 @@ def _train_static_model(source: GateSet | None, cohort: Cohort) -> tuple[Model, 
 
 
 def _describe_predicted_parents(model: Model, cohort: Cohort) -> Callable[[Sample], Floats]:
-    predictor = Predictor(model, cohort, model.strategy, model.locked)
+    return partial(_describe, model, Predictor(model, cohort, model.strategy, model.locked))
 
-    def describe(sample: Sample) -> Floats:
-        clouds = predictor.clouds(sample)
-        return _features(
-            [_align(PlotHistograms.of(plot.frame, *clouds[plot]), plot) for plot in model.plots]
-        )
 
-    return describe
+def _describe(model: Model, predictor: Predictor, sample: Sample) -> Floats:
+    clouds = predictor.clouds(sample)
+    return _features(
+        [_align(PlotHistograms.of(plot.frame, *clouds[plot]), plot) for plot in model.plots]
+    )
 
 
 def _example_features(model: Model, name: str) -> Floats:

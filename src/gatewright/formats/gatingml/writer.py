@@ -15,6 +15,8 @@ from gatewright.formats.output import Output
 from gatewright.gates.gate import Boolean
 from gatewright.gates.gating import Gating
 
+_IDENTITY = TypeAdapter(Identity)
+
 
 def export_gatingml(gating: Gating, output: Output, progress: Progress) -> dict[str, str]:
     """Write `path/<sample>.xml`, or a lone sample's gates to a `path` that ends in `.xml`."""
@@ -53,8 +55,6 @@ def write_gatingml(gating: Gating, sample: Sample, path: Path) -> None:
             document.add_boolean("and", [(identifier, True)], heading)
     # So that a folder of these files can be matched to its samples again.
     made_for = Identity(sample.path.name if sample.path else "", (sample.name,), sample.acquisition)
-    add_custom(
-        document.root, "gatewright", {"sample": TypeAdapter(Identity).dump_json(made_for).decode()}
-    )
+    add_custom(document.root, "gatewright", {"sample": _IDENTITY.dump_json(made_for).decode()})
     document.root.insert(0, document.root[-1])
     write_xml(document.root, path)
