@@ -167,6 +167,15 @@ def test_clusters_that_look_like_numbers_keep_their_names(tmp_path, names, form)
     assert sample.annotations["cluster"].tolist() == names * 150
 
 
+def test_a_tenth_subcluster_in_a_file_of_events_is_not_the_first(tmp_path):
+    names = ["0", *(f"1.{n}" for n in range(12)), "2"] * 50
+    levels = [f"{n % 30 / 10:.2f}" for n in range(len(names))]
+    pd.DataFrame({"CD4": levels, "cluster": names}).to_csv(tmp_path / "s.csv", index=False)
+    sample = gw.read_sample(tmp_path / "s.csv")
+    assert sample.annotations["cluster"].tolist() == names
+    assert sample["CD4"] == pytest.approx(list(map(float, levels)))
+
+
 def test_two_label_columns_of_one_name_are_refused(tmp_path):
     (tmp_path / "labels.csv").write_text("sample,event_index,CD69+,CD69+\ns,0,1,0\n")
     with pytest.raises(gw.InputError, match="two different columns 'CD69"):

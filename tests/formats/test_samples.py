@@ -1,6 +1,7 @@
 import pytest
 
 import gatewright as gw
+from gatewright.formats.sample_names import name_files
 
 
 def touch(folder, *names):
@@ -28,3 +29,8 @@ def test_a_file_given_twice_counts_once_and_brackets_are_not_a_pattern(tmp_path)
 def test_finding_nothing_is_an_error(tmp_path, entry, cause):
     with pytest.raises(gw.InputError, match=cause):
         gw.read_cohort(tmp_path / entry)
+
+
+def test_names_that_differ_only_in_case_take_no_folders(tmp_path):
+    names = name_files([tmp_path / "x.fcs", tmp_path / "X.FCS"])
+    assert list(names.values()) == ["x.fcs", "X.FCS"]

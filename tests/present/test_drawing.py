@@ -22,7 +22,7 @@ from gatewright.present.density_png import density_png
 from gatewright.present.drawing import contour_levels
 from gatewright.present.fonts import FONT
 from gatewright.present.gate_labels import place_labels
-from gatewright.present.lettering import percentage
+from gatewright.present.lettering import fit_name, percentage
 from gatewright.present.ticks import minor_ticks, ticks
 
 UNIT = Frame((0, 0), (1, 1))
@@ -155,3 +155,8 @@ def test_a_letter_that_the_font_lacks_comes_from_an_installed_one():
         for suffix in ("png", "pdf"):
             figure.savefig(io.BytesIO(), format=suffix, dpi=50)
     assert len(figure.texts[0].get_fontfamily()) > 1
+
+
+def test_shortened_quadrants_keep_their_signs():
+    names = [f"Comp-FITC-A{x} , Comp-PE-Cy7-A{y}" for x in "+-" for y in "+-"]
+    assert len({fit_name(name, 8) for name in names}) == 4

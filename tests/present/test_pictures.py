@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import numpy as np
+import pytest
 from builders import XY, blobs, sample_of, template_of
 from matplotlib.image import imread
 
@@ -37,3 +40,8 @@ def test_the_report_shows_every_line_of_a_label_that_had_to_be_broken(tmp_path):
     gw.report(gating, tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
     assert all(f">{line}<" in page for gate in shown for line in gate.lines)
+
+
+def test_a_gating_without_samples_is_not_exported(flow, tmp_path):
+    with pytest.raises(gw.InputError, match="no gated sample"):
+        gw.export(replace(flow, samples={}), "png", tmp_path / "plots")

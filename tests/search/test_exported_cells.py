@@ -150,7 +150,7 @@ def test_a_column_is_scored_on_the_labelled_events_only(study, exported):
     for truth, options, message in (
         ("cluster=killer", {"labels": obs}, "population="),
         ("cluster=kiler", {"labels": obs, "population": "CD8"}, "No event has"),
-        ("cluster=CD8", {}, "--labels"),
+        ("cluster=CD8", {}, "`labels=...`"),
         ("cluster=CD8", {"labels": obs.assign(event_index=2500)}, "from 0 to 2,499"),
         ("cluster=CD8", {"labels": pd.concat([obs, obs])}, "several rows"),
     ):

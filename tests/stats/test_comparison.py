@@ -240,6 +240,8 @@ def test_whatever_is_left_out_is_named():
         (TWO, {"measure": "median:*"}, "Name one marker"),
         (TWO | {"code": PAIRS}, {}, "pass `donor='code'`"),
         (TWO | {"donor": PAIRS, "mouse": range(12)}, {}, "donor or mouse"),
+        (TWO | {"donor": ["01", "1", *PAIRS[2:] + 10]}, {}, "has both '0?1' and '0?1'"),
+        (TWO | {"donor": ["D 7", "d-07", *PAIRS[2:]]}, {}, "spell them alike"),
         (TWO | {"mouse": PAIRS + 1}, {}, "numbered afresh"),
         ({"diagnosis": TWO["arm"], "patient": PAIRS + 1}, {"by": "diagnosis"}, "numbered afresh"),
         (TRIAL | {"stim": ["", "SEB"] * 6}, {}, r"differ in stim \(SEB and a blank cell\)"),

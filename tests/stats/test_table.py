@@ -76,6 +76,14 @@ def test_a_blank_value_has_its_reason():
     assert set(rows["flags"]) == {study().quality().loc[0, "flags"]} != {""}
 
 
+def test_a_label_column_is_no_marker_but_one_that_is_named_like_a_population_is():
+    gate = gw.Gate(gw.Rectangle((0,), (9,)), XY[:1])
+    sample = sample_of(x=[1.0, 3.0], CD4=[0.5, 1.5], t_cells=[1, 0])
+    gating = gw.apply(template_of({"CD4": gate, "T cells": gate}), [sample])
+    medians = gw.table(gating, "median:*").long.filter(like="median:")
+    assert medians.iloc[0].to_dict() == {"median:x": 2, "median:CD4": 1}
+
+
 @pytest.mark.parametrize(("third", "values"), [("CD4", [2, 2, 2]), ("CD8", [np.nan, 2, np.nan])])
 def test_an_unnamed_detector_has_the_marker_that_the_others_agree_on(third, values):
     samples = [

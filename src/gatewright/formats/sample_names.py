@@ -51,7 +51,8 @@ def name_files(paths: Iterable[Path]) -> dict[Path, str]:
     twins = Counter((path.parent, text_key(name)) for path, name in names.items())
     names = {p: p.name if twins[p.parent, text_key(n)] > 1 else n for p, n in names.items()}
     for level in range(max((len(path.parents) for path in names), default=0) - 1):
-        uses = Counter(text_key(name) for name in names.values())
+        # Within one folder, its name would tell nothing apart.
+        uses = Counter(key for key, _ in {(text_key(n), p.parent) for p, n in names.items()})
         for path, name in names.items():
             if uses[text_key(name)] > 1 and level < len(path.parents) - 1:
                 names[path] = f"{path.parents[level].name}_{name}"

@@ -4,13 +4,17 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+import numpy as np
+
 from gatewright.data.axis import Axis
-from gatewright.data.channels import find_channel, name_key
+from gatewright.data.channels import find_channel, is_time, name_key
 from gatewright.data.cohort import Cohort
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError, MissingChannelError, suggestion
-from gatewright.data.sample import Channel, Sample
+from gatewright.data.sample import ALL_EVENTS, Channel, Sample
 from gatewright.gates.gated_sample import GatedSample
+from gatewright.gates.labels import label_key
+from gatewright.gates.strategy import Strategy
 
 
 def marker_axes(
@@ -32,6 +36,19 @@ def marker_axes(
         unmixed = [name for name in compensation.sources if name not in compensation.detectors]
         axes |= {name: Axis(name, compensation=compensation) for name in unmixed}
     return axes
+
+
+def measured_axes(sample: Sample, gated: GatedSample, strategy: Strategy) -> dict[str, Axis]:
+    """The `marker_axes` without time, or a table's 0/1 columns for the populations."""
+    names = {label_key(name) for each in strategy for name in (each.name, each.path)}
+    labels = {
+        channel.name
+        for index, channel in enumerate(sample.channels)
+        if label_key(channel.name) in names
+        and np.isin(sample.store.column(index, ALL_EVENTS), (0, 1)).all()
+    }
+    axes = marker_axes(sample, gated)
+    return {n: axis for n, axis in axes.items() if not is_time(n) and axis.channel not in labels}
 
 
 def marker_axis(sample: Sample, gated: GatedSample, marker: str) -> Axis:

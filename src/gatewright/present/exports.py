@@ -94,6 +94,8 @@ def export(
     """
     if to not in _EXPORTS:
         raise InputError(f"There is no format '{to}'. Choose {', '.join(_EXPORTS)}.")
+    if not gating.samples:
+        raise InputError("There is no gated sample to export.")
     chosen, path = _EXPORTS[to], Path(path)
     options: dict[str, object] = dict(chosen.options)
     kind = f"a {to} export"

@@ -1,6 +1,7 @@
 """The wording and the width of text in pictures."""
 
 import math
+import re
 from functools import lru_cache
 
 from matplotlib.textpath import TextToPath
@@ -11,6 +12,7 @@ from gatewright.present.fonts import FONT, font_for
 LINE_HEIGHT = 1.2
 # Characters of a sample's name in a legend or a title.
 _MAX_NAME = 26
+_SIGN = re.compile(r"(?<=\S)[-+\N{MINUS SIGN}](?=[\s,])")
 # A smaller number gets an exponent. One event in 100 million is still a plain percentage.
 _SMALLEST_PLAIN = 1e-6
 _SMALLEST_PROBABILITY = 0.001
@@ -22,8 +24,15 @@ def text_width(text: str) -> float:
 
 
 def short_name(name: str, most: int = _MAX_NAME) -> str:
-    """Long names tend to differ at their ends, so it is the middle that is cut."""
-    return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"
+    """Long names tend to differ at their ends, so it is the middle that is cut.
+
+    A marker's sign stays, since quadrants differ in nothing else.
+    """
+    if len(name) <= most:
+        return name
+    start, end = most // 2 - 1, len(name) + -most // 2
+    signs = "".join(each[0] for each in _SIGN.finditer(name) if start <= each.start() < end)[:4]
+    return f"{name[:start]}…{signs}{' ' if signs else ''}{name[end:].lstrip()}"
 
 
 def fit_name(name: str, width: float) -> str:

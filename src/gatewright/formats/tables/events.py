@@ -22,13 +22,29 @@ if TYPE_CHECKING:
 _HEAD_BYTES = 1 << 17
 # A column with no more distinct values than this may name clusters, whatever they look like.
 _MAX_NAMES = 1000
+# Among this many events, a measured channel has more distinct values than there are clusters.
+_PROBED = 2000
+_MAX_CLUSTERS = 200
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d[.,]?([eE][-+]?\d+)?")
 # FlowJo heads the columns of its CSV exports "detector :: marker".
 _MARKER_SEPARATOR = " :: "
 
 
 def read_table(path: Path, name: str) -> Sample:
-    return sample_from_columns(read_columns(path), name, path)
+    columns = list(read_columns(path))
+    if doubtful := [name_key(heading) for heading, values in columns if _may_hide_tenth(values)]:
+        for place, (heading, written) in enumerate(read_columns(path, doubtful)):
+            if name_key(heading) in doubtful and len({*written}) > len({*columns[place][1]}):
+                columns[place] = heading, written
+    return sample_from_columns(columns, name, path)
+
+
+def _may_hide_tenth(values: NDArray[Any]) -> bool:
+    """Whether a column could have subclusters `1.1` to `1.9`, and a `1.10` that was read as 1.1."""
+    if values.dtype.kind != "f" or len(np.unique(values[:_PROBED])) > _MAX_CLUSTERS:
+        return False
+    tenths = (np.unique(values[np.abs(values) < _MAX_CLUSTERS]) * 10).round(6)
+    return bool((np.unique_counts(tenths[tenths % 1 == 0] // 10).counts >= 9).any())
 
 
 def read_columns(path: Path, texts: Collection[str] = ()) -> Iterable[tuple[str, NDArray[Any]]]:

@@ -18,7 +18,7 @@ from gatewright.data.sample import Sample
 from gatewright.data.scales import is_marker_channel
 from gatewright.formats.tables.pages import TableLike
 from gatewright.gates.gating import Gating
-from gatewright.gates.marker_values import common_names, marker_axes
+from gatewright.gates.marker_values import common_names, measured_axes
 from gatewright.gates.strategy import ROOT
 from gatewright.present.figures.channels import Display, Scales, named_axis, on_scale_of, own_axis
 from gatewright.present.figures.samples import Names, Where, choose_samples, listed
@@ -101,7 +101,7 @@ def plot_markers(
 def _stained(gating: Gating, names: list[str]) -> list[str]:
     """The channels with a marker's name. In a panel that names none, all that could have one."""
     some = names[:: len(names) // _PANEL_SAMPLES + 1]
-    panels = {name: marker_axes(gating.cohort[name], gating.gated(name)) for name in some}
+    panels = {n: measured_axes(gating.cohort[n], gating.gated(n), gating.strategy) for n in some}
     shared = common_names(panels)
     channels = [
         (shared[sample][name], axis.marker)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from gatewright.data.channels import name_key
-from gatewright.data.errors import QuestionError
+from gatewright.data.errors import InputError, QuestionError
+from gatewright.data.names import text_key
 from gatewright.data.wording import some_of
 from gatewright.stats.tables.conditions import Conditions
 
@@ -23,6 +24,8 @@ _OF_DONORS = re.compile(
 )
 # Headings by which a person is rarely in two groups.
 _TRAIT = re.compile(r"sex|gender|genotype|diagnos|disease|cohort|respon[sd]|outcome")
+# What typing or a spreadsheet adds or drops: leading zeros, and a gap between a word and a number.
+_PADDING = re.compile(r"(?<![\d.,])0+(?=\d)|(?<=[^\W\d_])[ _-]+(?=\d)")
 # Two values are more likely a trait, such as smoker or not, than two donors.
 _MIN_DONORS = 3
 # A donor rarely gives more than triplicates of one condition.
@@ -31,6 +34,20 @@ _MAX_REPLICATES = 3
 
 def find_donors(conditions: Conditions, samples: Sequence[str], by: str, given: str | None) -> str:
     """The heading of the donors' column, or `""` if every sample is independent."""
+    heading = _donor_heading(conditions, samples, by, given)
+    spellings: dict[str, str] = {}
+    for cell in conditions.distinct(samples, heading) if heading else ():
+        if (other := spellings.setdefault(_PADDING.sub("", text_key(cell)), cell)) != cell:
+            raise InputError(
+                f"The sheet's {heading} has both '{other}' and '{cell}'. If they are one donor, "
+                "spell them alike. If not, give them names that differ more."
+            )
+    return heading
+
+
+def _donor_heading(
+    conditions: Conditions, samples: Sequence[str], by: str, given: str | None
+) -> str:
     if given is not None:
         heading = "" if name_key(given) == "none" else conditions.heading(given)
         return "" if heading == by else heading

@@ -11,7 +11,7 @@ import pandas as pd
 
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
-from gatewright.data.channels import is_time, name_key
+from gatewright.data.channels import name_key
 from gatewright.data.cohort import Failure
 from gatewright.data.errors import InputError
 from gatewright.data.progress import Progress
@@ -19,7 +19,7 @@ from gatewright.data.sample import Sample
 from gatewright.data.wording import some_of
 from gatewright.gates.gating import Gating
 from gatewright.gates.marker_statistics import Wanted, marker_statistics
-from gatewright.gates.marker_values import common_names, marker_axes, marker_axis
+from gatewright.gates.marker_values import common_names, marker_axis, measured_axes
 from gatewright.runs.cluster import Scheduler
 from gatewright.runs.executor import execute
 from gatewright.stats.tables.measure_names import EVERY_MARKER, Measure
@@ -145,7 +145,7 @@ def _measure_sample(
     gating: Gating, paths: Sequence[str], markers: Sequence[str], wanted: Wanted, sample: Sample
 ) -> _Statistics:
     gated = gating.samples[sample.name]
-    every = {name: axis for name, axis in marker_axes(sample, gated).items() if not is_time(name)}
+    every = measured_axes(sample, gated, gating.strategy)
     named, missing = {}, {}
     for marker in (each for each in markers if each != EVERY_MARKER):
         try:
