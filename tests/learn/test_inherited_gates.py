@@ -28,7 +28,7 @@ def test_more_examples_with_inherited_gates_do_about_as_well_as_one(kind, seed):
         )
         for n in (1, 2, 4)
     )
-    assert min(two, four) > one - 0.03
+    assert min(two, four) > one - 0.02
 
 
 def test_an_example_that_the_gate_cuts_through_is_left_out_and_named(tmp_path):

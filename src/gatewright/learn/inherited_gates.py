@@ -5,18 +5,18 @@ nobody adjusted. It is the second if the cells have drifted under it, until it c
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from gatewright.data.arrays import Floats, Indices
+from gatewright.data.arrays import Indices
 from gatewright.gates.histograms import hellinger_distance
 from gatewright.gates.strategy import Plot
 from gatewright.learn.examples.binned_examples import BinnedExamples
-from gatewright.learn.gate_fit import sum_on_boundary, sum_weighted
+from gatewright.learn.gate_fit import sum_weighted
 from gatewright.learn.methods.align import OTHER_RUN_DISTANCE, align_examples
+from gatewright.learn.methods.crowding import crowding
 
-# A share of the population. Boundaries with fewer events on them are all equally clear.
-_CLEAR_BOUNDARY = 0.01
 # Events in a gate. With fewer, how it sits is chance.
 _MIN_EVENTS = 100
 # One minus the F1 between the inherited gate and the aligned one. Below it the gate serves.
@@ -28,8 +28,15 @@ _MIN_CROWDING = 1.5
 _MAX_FITTING_CROWDING = 0.5
 
 
-def inherited_plots(plots: Mapping[Plot, BinnedExamples]) -> dict[Plot, list[int]]:
-    """The plots whose gates were inherited and must be free to move, each with its misfits.
+class LeftOut(NamedTuple):
+    """The examples in which a gate cuts a cluster, and all that the plot should not learn from."""
+
+    misfits: list[int]
+    examples: list[int]
+
+
+def inherited_plots(plots: Mapping[Plot, BinnedExamples]) -> dict[Plot, LeftOut]:
+    """The plots whose gates were inherited and must be free to move.
 
     A tree that was copied as a whole, to samples that differ, shows no wish to hold any one gate.
     Thresholds on tails stay held even then, since the cells do not show where those belong.
@@ -49,9 +56,29 @@ def inherited_plots(plots: Mapping[Plot, BinnedExamples]) -> dict[Plot, list[int
     copied = [plot for plot, examples in plots.items() if examples.held_still.all()]
     # On one plot alone, a response can pass for drift.
     has_drifted = sum(_are_other_runs(plots[plot]) for plot in copied) > 1
+    inherited = {plot: LeftOut(misfits, misfits) for plot, misfits in found.items()}
     if len(copied) > len(plots) / 2 and (found or has_drifted):
-        return {plot: [] for plot in copied if _has_clear_gate(plots[plot])} | found
-    return found
+        for plot in (each for each in copied if _has_clear_gate(plots[each])):
+            misfits = found.get(plot, [])
+            inherited[plot] = LeftOut(misfits, _worse_fits(plots[plot], misfits))
+    return inherited
+
+
+def _worse_fits(examples: BinnedExamples, misfits: list[int]) -> list[int]:
+    """The misfits, and the examples that the gate fits clearly worse than the best of the rest.
+
+    Once a gate is known to be a copy, a poor fit has nothing to teach.
+    """
+    rest = np.setdiff1d(np.arange(len(examples.names)), misfits)
+    fields, counts = examples.mean_field, [examples.histograms[e].counts for e in rest]
+    crowded = np.array([crowding(fields, each) for each in counts])
+    events = np.array([sum_weighted(fields > 0, each) for each in counts])
+    judged = (crowded < _MAX_FITTING_CROWDING).any(axis=0) & (events >= _MIN_EVENTS).any(axis=0)
+    if not judged.any():
+        return misfits
+    fit = np.log(crowded[:, judged]).mean(axis=1)
+    worse = rest[fit > fit.min() + np.log(_MIN_CROWDING)].tolist()
+    return sorted(_if_spared(examples, {*misfits, *worse})) or misfits
 
 
 def _if_spared(examples: BinnedExamples, left_out: set[int]) -> set[int]:
@@ -68,7 +95,7 @@ def _are_other_runs(examples: BinnedExamples) -> bool:
 
 def _has_clear_gate(examples: BinnedExamples) -> bool:
     return any(
-        (_crowding(examples.mean_field, each.counts) < _MAX_FITTING_CROWDING).any()
+        (crowding(examples.mean_field, each.counts) < _MAX_FITTING_CROWDING).any()
         for each in examples.histograms
     )
 
@@ -100,28 +127,22 @@ def _misfits_among(examples: BinnedExamples, group: Indices, populations: list[i
         examples.fields[group[0], populations],
         [examples.histograms[e].counts for e in group],
     )
-    crowding = np.array([_crowding(fields, each) for each in counts])
+    crowded = np.array([crowding(fields, each) for each in counts])
     events = np.array([sum_weighted(fields > 0, each) for each in counts])
-    judged = ((crowding < _MAX_FITTING_CROWDING) & (events >= _MIN_EVENTS)).any(axis=0)
+    judged = ((crowded < _MAX_FITTING_CROWDING) & (events >= _MIN_EVENTS)).any(axis=0)
     if not judged.any():
         return set()
-    best = int(np.log(crowding[:, judged]).sum(axis=1).argmin())
-    judged &= (crowding[best] < _MAX_FITTING_CROWDING) & (events[best] >= _MIN_EVENTS)
+    best = int(np.log(crowded[:, judged]).sum(axis=1).argmin())
+    judged &= (crowded[best] < _MAX_FITTING_CROWDING) & (events[best] >= _MIN_EVENTS)
     guide, found = examples.select([group[best]]), set()
-    for n in np.flatnonzero((crowding > _MIN_CROWDING * crowding[best])[:, judged].any(axis=1)):
+    for n in np.flatnonzero((crowded > _MIN_CROWDING * crowded[best])[:, judged].any(axis=1)):
         # Alignment follows the instrument and the stain, so cells that responded move nothing.
         moved = align_examples(guide, examples.histograms[group[n]]).proposal.fields[populations]
         members = sum_weighted(moved > 0, counts[n])
         disputed = sum_weighted((moved > 0) != (fields > 0), counts[n]) / (
             members + events[n] + 1e-9
         )
-        is_clearer = crowding[n] > _MIN_CROWDING * _crowding(moved, counts[n])
+        is_clearer = crowded[n] > _MIN_CROWDING * crowding(moved, counts[n])
         if (judged & is_clearer & (disputed > _MIN_DISPUTED) & (members >= _MIN_EVENTS)).any():
             found.add(int(group[n]))
     return found
-
-
-def _crowding(fields: Floats, counts: Floats) -> Floats:
-    """The events on each boundary, as a share of those inside it."""
-    near = sum_on_boundary(fields, counts)
-    return np.asarray((near + 1) / (sum_weighted(fields > 0, counts) + 1) + _CLEAR_BOUNDARY)

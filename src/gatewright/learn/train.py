@@ -210,9 +210,9 @@ def _leave_out_misfits(training_sets: dict[Plot, TrainingSet]) -> list[str]:
     """Drop the examples that an inherited gate does not fit, free such gates, and return notes."""
     notes, freed = [], []
     binned = {plot: training.binned for plot, training in training_sets.items()}
-    for plot, misfits in inherited_plots(binned).items():
-        training_sets[plot] = training_sets[plot].without(misfits)
-        if names := ", ".join(binned[plot].names[e] for e in misfits):
+    for plot, left_out in inherited_plots(binned).items():
+        training_sets[plot] = training_sets[plot].without(left_out.examples)
+        if names := ", ".join(binned[plot].names[e] for e in left_out.misfits):
             notes.append(
                 f"Left out {names} for the plot of '{plot.populations[0]}': a gate there or "
                 "above it is the same as in an example that it fits, and cuts through a cluster. "
@@ -223,7 +223,8 @@ def _leave_out_misfits(training_sets: dict[Plot, TrainingSet]) -> list[str]:
     if freed:
         notes.append(
             "The examples have drifted apart under the same gates, so these count as inherited "
-            f"from a group, and follow the cells: {', '.join(freed)}. Lock any that must stay."
+            f"from a group, and follow the cells from the examples that they fit best: "
+            f"{', '.join(freed)}. Lock any that must stay."
         )
     return notes
 
