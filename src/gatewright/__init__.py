@@ -5,7 +5,7 @@ from types import FunctionType, ModuleType
 
 import lazy_loader
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 # The public names are listed in __init__.pyi, and imported on first use to keep start-up short.
 _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
