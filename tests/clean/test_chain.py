@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from gatewright.clean.steps import COHORT_GATE, OWN_GATE
 from gatewright.data.panel import scatter
 from gatewright.data.sample import ArrayStore
 from gatewright.formats.fcs.writer import write_sample
+from gatewright.gates.gate_tree import GateTree
+from gatewright.gates.gated_sample import PlacedGate
 
 TOP = 262_144
 FLOW_CHANNELS = ["Time", "FSC-A", "FSC-H", "FSC-W", "SSC-A", "Viability"]
@@ -271,6 +274,17 @@ def test_a_live_gate_on_a_second_marker_is_not_the_share_of_live_cells():
     assert gating.quality()["percent_live"][0] == pytest.approx(
         100 * np.mean(kinds != "dead"), 0.03
     )
+
+
+@pytest.mark.parametrize(("name", "is_live"), [("Live/Dead-", True), ("Live/Dead+", False)])
+def test_a_gate_named_after_the_dye_is_told_by_its_sign(name, is_live):
+    sample, _ = blood(markers={"V1-A": "Zombie Violet", "7-AAD-A": "CD3"})
+    axes = gw.Axis("7-AAD-A", "CD3"), gw.Axis("V1-A", "Zombie Violet")
+    gate = gw.Gate(gw.Rectangle((50, -np.inf), (np.inf, 5000)), axes)
+    tree = GateTree.of([(gw.Population.gated_by(gate, name, ""), PlacedGate(gate))])
+    gating = gw.apply(gw.GateSet(Path("gates.xml"), template=tree), sample)
+    share = gating.frequencies()["percent_of_parent"][0]
+    assert (gating.quality()["percent_live"][0] == pytest.approx(share, abs=0.1)) == is_live
 
 
 def test_a_tube_of_dead_cells_has_no_share_of_live_ones_where_none_can_be_told():

@@ -141,6 +141,24 @@ def test_a_table_that_does_not_fit_is_refused(tmp_path, text, cause):
     assert cause in outcome(path, compensation=table(tmp_path, text))
 
 
+def test_a_lost_row_is_refused_where_no_marker_tells_which_detectors_are_stained(tmp_path):
+    path = tube(tmp_path / "a.fcs", P1S=" ", P2S=" ", P3S=" ")
+    matrix = table(tmp_path, TABLE.partition("APC-A,0,")[0])
+    assert "no row for 'APC-A'. Add" in outcome(path, compensation=matrix)
+
+
+def test_a_detector_without_a_row_has_no_statistics(tmp_path):
+    matrix = table(tmp_path, TABLE.partition("APC-A,0,")[0])
+    cohort = gw.read_cohort(tube(tmp_path / "a.fcs", P3S=" "), compensation=matrix)
+    gating = gw.apply(template_of({"bright": above(1000, PE)}), cohort)
+    assert list(gw.table(gating, "median:*").long.filter(like="median:")) == [
+        "median:CD3",
+        "median:CD19",
+    ]
+    with pytest.raises(gw.InputError, match="no row for 'APC-A'"):
+        gw.table(gating, "median:APC-A")
+
+
 def test_a_matrix_that_no_gate_would_use_is_refused(tmp_path):
     path, matrix = tube(tmp_path / "a.fcs"), table(tmp_path, TABLE)
     assert "would do nothing" in outcome(path, gw.Axis("PE-A"), compensation=matrix)

@@ -168,8 +168,8 @@ def test_clusters_that_look_like_numbers_keep_their_names(tmp_path, names, form)
 
 
 def test_a_tenth_subcluster_in_a_file_of_events_is_not_the_first(tmp_path):
-    names = ["0", *(f"1.{n}" for n in range(12)), "2"] * 50
-    levels = [f"{n % 30 / 10:.2f}" for n in range(len(names))]
+    names = ["1.1", "1.10", "1.2", "2"] * 50
+    levels = ["-0.00", "0.00", "1.10", "1.25"] * 50
     pd.DataFrame({"CD4": levels, "cluster": names}).to_csv(tmp_path / "s.csv", index=False)
     sample = gw.read_sample(tmp_path / "s.csv")
     assert sample.annotations["cluster"].tolist() == names

@@ -149,7 +149,7 @@ def test_a_target_with_two_modes_is_warned_of():
         ({"target": FIT.index < 3}, "has 3 events"),
         ({"target": FIT.index >= 0}, "Every event is the target"),
         ({"target": [True, False]}, "for each of the 12,000 events"),
-        ({"target": "lable=T"}, "no columns 'lable'. Closest: 'label'"),
+        ({"target": "lable=T"}, "no column 'lable'. Closest: 'label'"),
         ({"target": "T"}, "needs `gates="),
         ({"target": "label=T", "markers": ["a"]}, "Fewer than two markers"),
         ({"target": "label=T", "forbid": ["z"]}, "no marker 'z'"),

@@ -39,6 +39,15 @@ def is_unmixed(axis: Axis) -> bool:
     )
 
 
+def has_no_row(sample: Sample, axis: Axis) -> bool:
+    """Whether the axis's matrix reads its channel, but gives it no compensated value."""
+    matrix = sample.spillover if isinstance(axis.compensation, str) else axis.compensation
+    if not matrix or len(matrix.sources) == len(matrix.detectors):
+        return False
+    own = respell_matrix(sample, matrix)
+    return axis.channel in own.detectors and axis.channel not in own.sources
+
+
 def takes_compensation(channel: Channel) -> bool:
     """Whether the channel measures fluorescence."""
     return is_marker_channel(channel.name) and not is_mass(channel.name)
@@ -201,17 +210,19 @@ def refuse_unused_matrix(sample: Sample, axes: Iterable[Axis]) -> None:
 
 
 def _missing_row(sample: Sample, matrix: Spillover) -> str:
-    """A message if the matrix lacks the row of a stained detector. Otherwise empty.
+    """A message if the matrix lacks the row of a detector that may be stained. Otherwise empty.
 
     Such a matrix would pass as spectral, and that dye's light would be shared among the others.
     """
     rowless = {*matrix.detectors} - {*matrix.sources}
-    stained = [each for each in sample.channels if each.name in rowless and each.marker]
+    has_markers = any(each.marker for each in sample.channels if each.name in matrix.detectors)
+    stained = [c for c in sample.channels if c.name in rowless and (c.marker or not has_markers)]
     if len(rowless) > _MAX_LOST_ROWS or not stained:
         return ""
+    stain = f", which has '{stained[0].marker}' on it" if has_markers else ""
     return (
-        f"The matrix that was given has a column and no row for '{stained[0].name}', which has "
-        f"'{stained[0].marker}' on it. Add its row, or remove its column."
+        f"The matrix that was given has a column and no row for '{stained[0].name}'{stain}. "
+        "Add its row, or remove its column."
     )
 
 

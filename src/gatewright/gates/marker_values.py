@@ -11,6 +11,7 @@ from gatewright.data.channels import find_channel, is_time, name_key
 from gatewright.data.cohort import Cohort
 from gatewright.data.compensation import Spillover
 from gatewright.data.errors import InputError, MissingChannelError, suggestion
+from gatewright.data.matrices import has_no_row
 from gatewright.data.sample import ALL_EVENTS, Channel, Sample
 from gatewright.gates.gated_sample import GatedSample
 from gatewright.gates.labels import label_key
@@ -39,7 +40,7 @@ def marker_axes(
 
 
 def measured_axes(sample: Sample, gated: GatedSample, strategy: Strategy) -> dict[str, Axis]:
-    """The `marker_axes` without time, or a table's 0/1 columns for the populations."""
+    """The `marker_axes` without time, a table's 0/1 label columns, or detectors left raw."""
     names = {label_key(name) for each in strategy for name in (each.name, each.path)}
     labels = {
         channel.name
@@ -47,8 +48,11 @@ def measured_axes(sample: Sample, gated: GatedSample, strategy: Strategy) -> dic
         if label_key(channel.name) in names
         and np.isin(sample.store.column(index, ALL_EVENTS), (0, 1)).all()
     }
-    axes = marker_axes(sample, gated)
-    return {n: axis for n, axis in axes.items() if not is_time(n) and axis.channel not in labels}
+    return {
+        name: axis
+        for name, axis in marker_axes(sample, gated).items()
+        if not (is_time(name) or axis.channel in labels or has_no_row(sample, axis))
+    }
 
 
 def marker_axis(sample: Sample, gated: GatedSample, marker: str) -> Axis:

@@ -19,6 +19,7 @@ from gatewright.clean.stable_gate import is_stable
 from gatewright.data.arrays import Floats
 from gatewright.data.axis import Axis
 from gatewright.data.channels import is_time
+from gatewright.data.compensation import Spillover
 from gatewright.formats.atomic import atomic_path
 from gatewright.gates.gating import Gating
 from gatewright.gates.shapes import Ellipse, Shape
@@ -213,6 +214,7 @@ def _summary(target: Evidence, found: FoundGates) -> list[str]:
         *target.summary,
         "Vertices are in the file's own units, compensated where marked. Edges are straight on the "
         "scale that is named. Check each gate on the day's sample.",
+        *_matrix_in_words(target.axes),
         *_parents_in_words(found),
     ]
     owners = {own[-1]: name for name, own in found.step_paths.items()}
@@ -222,6 +224,11 @@ def _summary(target: Evidence, found: FoundGates) -> list[str]:
     if rivals:
         lines.append(f"Then exclude events that pass all gates of: {', '.join(rivals)}.")
     return lines
+
+
+def _matrix_in_words(axes: Sequence[Axis]) -> Iterator[str]:
+    if any(isinstance(axis.compensation, Spillover) for axis in axes):
+        yield "Give the sorter the matrix that these gates assume. It is in gates.xml."
 
 
 def _piles(axis: Axis, values: Floats) -> str:

@@ -128,12 +128,14 @@ def as_texts(target: Target) -> list[str]:
 def masks_by_value(sample: Sample, heading: str, value: str) -> dict[str, Mask]:
     """The events that have a value in a column, by that value. `*` stands for every cluster."""
     found: list[NDArray[Any]] = columns_called(sample, heading)
-    if len(found) != 1:
+    if len(found) > 1:
+        raise InputError(f"{sample.title} has {len(found)} columns '{heading}'. Rename one.")
+    if not found:
         known = [*sample.annotations, *(channel.name for channel in sample.channels)]
         hint = suggestion(heading, known)
         if sample.keywords:
             hint += f" Put the labels in {sample.name}.csv beside it, a row per event."
-        raise InputError(f"{sample.title} has {len(found) or 'no'} columns '{heading}'.{hint}")
+        raise InputError(f"{sample.title} has no column '{heading}'.{hint}")
     names, codes = categories(found[0])
     if value == "*":
         if len(names) > MAX_TARGETS:

@@ -19,8 +19,14 @@ MIN_CELLS = 200
 # Events. Fewer do not give the share that is alive to within a tenth.
 _MIN_BEFORE_LIVE = 25
 _LIVE = re.compile(r"(?<![a-z])(a?live|living|viable|non?t?[- ]?dead)(?![a-z])", re.IGNORECASE)
-_ONLY_LIVE = re.compile(rf"({_LIVE.pattern}|cells?|events|singlets?|single|gate|[\W_])+", re.I)
-_UNWANTED = re.compile(r"(dead|debris|doublets?|beads?|non?t?[- ]?(live|viable))\b", re.IGNORECASE)
+_ONLY_LIVE = re.compile(
+    rf"({_LIVE.pattern}|cells?|events|singlets?|single|gate|dead|neg(ative)?|[\W_])+", re.IGNORECASE
+)
+# The dye Live/Dead is on the cells that are dead.
+_UNWANTED = re.compile(
+    r"(dead|debris|doublets?|beads?|non?t?[- ]?(live|viable))\b|live[\W_]?dead ?(\+|pos|hi)",
+    re.IGNORECASE,
+)
 _DNA_OR_BEADS = re.compile(r"Ir19[13]|19[13]Ir|Ce140|140Ce|DNA|bead", re.IGNORECASE)
 
 

@@ -34,17 +34,22 @@ def read_table(path: Path, name: str) -> Sample:
     columns = list(read_columns(path))
     if doubtful := [name_key(heading) for heading, values in columns if _may_hide_tenth(values)]:
         for place, (heading, written) in enumerate(read_columns(path, doubtful)):
-            if name_key(heading) in doubtful and len({*written}) > len({*columns[place][1]}):
+            if name_key(heading) in doubtful and _has_both_spellings(written):
                 columns[place] = heading, written
     return sample_from_columns(columns, name, path)
 
 
 def _may_hide_tenth(values: NDArray[Any]) -> bool:
-    """Whether a column could have subclusters `1.1` to `1.9`, and a `1.10` that was read as 1.1."""
+    """Whether a column could have subclusters, of which `1.10` was read as `1.1`."""
     if values.dtype.kind != "f" or len(np.unique(values[:_PROBED])) > _MAX_CLUSTERS:
         return False
-    tenths = (np.unique(values[np.abs(values) < _MAX_CLUSTERS]) * 10).round(6)
-    return bool((np.unique_counts(tenths[tenths % 1 == 0] // 10).counts >= 9).any())
+    distinct = np.unique(values[np.abs(values) < _MAX_NAMES])
+    return bool((distinct == distinct.round(2)).all() and (distinct % 1).any())
+
+
+def _has_both_spellings(written: NDArray[Any]) -> bool:
+    names = {str(each).strip() for each in {*written}}
+    return any(f"{name}0" in names for name in names if re.fullmatch(r"\d+\.[1-9]", name))
 
 
 def read_columns(path: Path, texts: Collection[str] = ()) -> Iterable[tuple[str, NDArray[Any]]]:

@@ -14,6 +14,7 @@ from gatewright.data.axis import Axis
 from gatewright.data.channels import name_key
 from gatewright.data.cohort import Failure
 from gatewright.data.errors import InputError
+from gatewright.data.matrices import has_no_row
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
 from gatewright.data.wording import some_of
@@ -152,6 +153,11 @@ def _measure_sample(
             named[marker] = marker_axis(sample, gated, marker)
         except InputError as error:
             missing[marker] = str(error)
+        if marker in named and has_no_row(sample, named[marker]):
+            missing[marker] = (
+                f"The matrix of {sample.title} has no row for '{named.pop(marker).channel}', so "
+                "that channel has no compensated value."
+            )
     # A missing marker may be on an unnamed detector, which the other samples will tell.
     more = {n: a for n, a in every.items() if EVERY_MARKER in markers or (missing and not a.marker)}
     axes = {axis: n for n, axis in enumerate(dict.fromkeys([*named.values(), *more.values()]))}
