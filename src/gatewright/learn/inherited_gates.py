@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gatewright.data.arrays import Indices
+from gatewright.data.arrays import Floats, Indices
 from gatewright.gates.histograms import hellinger_distance
 from gatewright.gates.strategy import Plot
 from gatewright.learn.examples.binned_examples import BinnedExamples
 from gatewright.learn.gate_fit import sum_weighted
 from gatewright.learn.methods.align import OTHER_RUN_DISTANCE, align_examples
-from gatewright.learn.methods.crowding import crowding
+from gatewright.learn.methods.crowding import crowding, disputed
 
 # Events in a gate. With fewer, how it sits is chance.
 _MIN_EVENTS = 100
@@ -70,9 +70,8 @@ def _worse_fits(examples: BinnedExamples, misfits: list[int]) -> list[int]:
     Once a gate is known to be a copy, a poor fit has nothing to teach.
     """
     rest = np.setdiff1d(np.arange(len(examples.names)), misfits)
-    fields, counts = examples.mean_field, [examples.histograms[e].counts for e in rest]
-    crowded = np.array([crowding(fields, each) for each in counts])
-    events = np.array([sum_weighted(fields > 0, each) for each in counts])
+    counts = [examples.histograms[e].counts for e in rest]
+    crowded, events = _crowding_and_events(examples.mean_field, counts)
     judged = (crowded < _MAX_FITTING_CROWDING).any(axis=0) & (events >= _MIN_EVENTS).any(axis=0)
     if not judged.any():
         return misfits
@@ -127,8 +126,7 @@ def _misfits_among(examples: BinnedExamples, group: Indices, populations: list[i
         examples.fields[group[0], populations],
         [examples.histograms[e].counts for e in group],
     )
-    crowded = np.array([crowding(fields, each) for each in counts])
-    events = np.array([sum_weighted(fields > 0, each) for each in counts])
+    crowded, events = _crowding_and_events(fields, counts)
     judged = ((crowded < _MAX_FITTING_CROWDING) & (events >= _MIN_EVENTS)).any(axis=0)
     if not judged.any():
         return set()
@@ -139,10 +137,14 @@ def _misfits_among(examples: BinnedExamples, group: Indices, populations: list[i
         # Alignment follows the instrument and the stain, so cells that responded move nothing.
         moved = align_examples(guide, examples.histograms[group[n]]).proposal.fields[populations]
         members = sum_weighted(moved > 0, counts[n])
-        disputed = sum_weighted((moved > 0) != (fields > 0), counts[n]) / (
-            members + events[n] + 1e-9
-        )
+        differs = disputed(moved, fields, counts[n]) > _MIN_DISPUTED
         is_clearer = crowded[n] > _MIN_CROWDING * crowding(moved, counts[n])
-        if (judged & is_clearer & (disputed > _MIN_DISPUTED) & (members >= _MIN_EVENTS)).any():
+        if (judged & is_clearer & differs & (members >= _MIN_EVENTS)).any():
             found.add(int(group[n]))
     return found
+
+
+def _crowding_and_events(fields: Floats, counts: list[Floats]) -> tuple[Floats, Floats]:
+    """By example and population: how crowded the boundary is, and the events inside it."""
+    crowded = np.array([crowding(fields, each) for each in counts])
+    return crowded, np.array([sum_weighted(fields > 0, each) for each in counts])

@@ -223,7 +223,7 @@ def _leave_out_misfits(training_sets: dict[Plot, TrainingSet]) -> list[str]:
     if freed:
         notes.append(
             "The examples have drifted apart under the same gates, so these count as inherited "
-            f"from a group, and follow the cells from the examples that they fit best: "
+            "from a group, and follow the cells from the examples that they fit best: "
             f"{', '.join(freed)}. Lock any that must stay."
         )
     return notes

@@ -30,7 +30,7 @@ def short_name(name: str, most: int = _MAX_NAME) -> str:
     """
     if len(name) <= most:
         return name
-    start, end = most // 2 - 1, len(name) + -most // 2
+    start, end = most // 2 - 1, len(name) - (most + 1) // 2
     signs = "".join(each[0] for each in _SIGN.finditer(name) if start <= each.start() < end)[:4]
     return f"{name[:start]}…{signs}{' ' if signs else ''}{name[end:].lstrip()}"
 

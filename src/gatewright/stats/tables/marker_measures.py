@@ -18,6 +18,7 @@ from gatewright.data.matrices import has_no_row
 from gatewright.data.progress import Progress
 from gatewright.data.sample import Sample
 from gatewright.data.wording import some_of
+from gatewright.gates.gated_sample import GatedSample
 from gatewright.gates.gating import Gating
 from gatewright.gates.marker_statistics import Wanted, marker_statistics
 from gatewright.gates.marker_values import common_names, marker_axis, measured_axes
@@ -150,14 +151,9 @@ def _measure_sample(
     named, missing = {}, {}
     for marker in (each for each in markers if each != EVERY_MARKER):
         try:
-            named[marker] = marker_axis(sample, gated, marker)
+            named[marker] = _compensated_axis(sample, gated, marker)
         except InputError as error:
             missing[marker] = str(error)
-        if marker in named and has_no_row(sample, named[marker]):
-            missing[marker] = (
-                f"The matrix of {sample.title} has no row for '{named.pop(marker).channel}', so "
-                "that channel has no compensated value."
-            )
     # A missing marker may be on an unnamed detector, which the other samples will tell.
     more = {n: a for n, a in every.items() if EVERY_MARKER in markers or (missing and not a.marker)}
     axes = {axis: n for n, axis in enumerate(dict.fromkeys([*named.values(), *more.values()]))}
@@ -169,6 +165,16 @@ def _measure_sample(
         tuple((name, axes[axis]) for name, axis in named.items()),
     )
     return _Statistics(panel, marker_statistics(sample, populations, list(axes), wanted), missing)
+
+
+def _compensated_axis(sample: Sample, gated: GatedSample, marker: str) -> Axis:
+    axis = marker_axis(sample, gated, marker)
+    if has_no_row(sample, axis):
+        raise InputError(
+            f"The matrix of {sample.title} has no row for '{axis.channel}', so that channel has no "
+            "compensated value."
+        )
+    return axis
 
 
 def _quantiles(measure: Measure) -> tuple[float, ...]:
